@@ -1,0 +1,9 @@
+"""Where the headers and templates are, in a wheel and in a checkout alike."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+DATA_ROOT = _PACKAGE / "data" if (_PACKAGE / "data" / "include").is_dir() else _PACKAGE.parent
+INCLUDE_DIR = DATA_ROOT / "include"
+SIM_DIR = DATA_ROOT / "sim"
+TEMPLATE_DIR = DATA_ROOT / "templates"
