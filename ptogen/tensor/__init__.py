@@ -1,0 +1,1 @@
+"""The tensor level: importers, the block program, its passes and its lowering to the PTO dialect."""

@@ -1,0 +1,75 @@
+"""What the builder can tell of an integer function without running the kernel."""
+
+import operator
+from collections.abc import Callable
+
+from ptogen.tensor.block.ops import constant_of
+from ptogen.tensor.block.values import DType, Value
+
+
+def _quotient(left: int, right: int) -> int:
+    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+
+
+_EXACT: dict[str, Callable[..., int]] = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "andi": operator.and_,
+    "ori": operator.or_,
+    "xori": operator.xor,
+    "divsi": _quotient,
+    "remsi": lambda left, right: left - right * _quotient(left, right),
+    "floordivsi": operator.floordiv,
+    "ceildivsi": lambda left, right: -(-left // right),
+    "minsi": min,
+    "maxsi": max,
+    "extsi": int,
+    "trunci": int,
+    "cmpi.eq": operator.eq,
+    "cmpi.ne": operator.ne,
+    "cmpi.slt": operator.lt,
+    "cmpi.sle": operator.le,
+    "cmpi.sgt": operator.gt,
+    "cmpi.sge": operator.ge,
+}
+_RIGHT_IDENTITY = {"addi": 0, "subi": 0, "muli": 1, "divsi": 1, "floordivsi": 1, "ceildivsi": 1, "ori": 0, "xori": 0}
+_COMMUTATIVE = ("addi", "muli", "ori", "xori")
+
+
+def fold_numbers(function: str, *numbers: int) -> int | None:
+    """The function of signed integers of unlimited width, if it is one that folds."""
+    try:
+        return int(_EXACT[function](*numbers)) if function in _EXACT else None
+    except ZeroDivisionError:
+        return None
+
+
+def fold(function: str, operands: list[Value]) -> Value | int | None:
+    """An operand or a number that equals the result, but for its shape."""
+    if function == "select":
+        condition = constant_of(operands[0])
+        return None if condition is None else operands[1 if condition else 2]
+    if function not in _EXACT:
+        return None
+    numbers = [constant_of(operand) for operand in operands]
+    if operands[0].dtype is DType.I1:
+        return _fold_logic(function, operands, numbers)
+    known = [int(number) for number in numbers if number is not None]
+    if len(known) == len(operands):
+        return fold_numbers(function, *known)
+    if function == "muli" and 0 in known:
+        return 0
+    if function in _RIGHT_IDENTITY and numbers[1] == _RIGHT_IDENTITY[function]:
+        return operands[0]
+    if function in _COMMUTATIVE and numbers[0] == _RIGHT_IDENTITY[function]:
+        return operands[1]
+    return None
+
+
+def _fold_logic(function: str, operands: list[Value], numbers: list[int | float | None]) -> Value | None:
+    if function in ("andi", "ori"):
+        for position, number in enumerate(numbers):
+            if number is not None:
+                return operands[1 - position] if bool(number) == (function == "andi") else operands[position]
+    return None

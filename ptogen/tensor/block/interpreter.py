@@ -1,0 +1,193 @@
+"""Runs a block program in NumPy. It is the definition that importers, passes and the lowering are tested against."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from ptogen.launch_plan import Argument, Call, ConstantData, KernelArgument, Scratch
+from ptogen.tensor.block import ops
+from ptogen.tensor.block.access import Access
+from ptogen.tensor.block.numpy_functions import NUMPY_TYPES, Array, apply
+from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.block.program import BlockProgram, Kernel
+from ptogen.tensor.block.values import Buffer, DType, Index, Number, Value
+
+_NEVER_WRITTEN = 0xFF  # a NaN in every float type
+
+
+class InterpreterError(Exception):
+    """The program left an array, failed a check, or was called with shapes that it does not take."""
+
+
+def interpret(program: BlockProgram, *arguments: Array | Number, grid: Sequence[int] = ()) -> None:
+    """Follows the launch plan, in place on C-contiguous arrays. Results are arrays too, after the inputs."""
+    plan = program.plan
+    given = dict(zip((parameter.name for parameter in plan.parameters), arguments, strict=True))
+    shapes = {name: each.shape for name, each in given.items() if isinstance(each, np.ndarray)}
+    call = Call(shapes, {name: each for name, each in given.items() if not isinstance(each, np.ndarray)}, grid)
+    for rule in plan.requirements:
+        if call.evaluate(rule.left) != call.evaluate(rule.right):
+            raise InterpreterError(rule.message)
+    scratch = [np.full(-(-call.evaluate(size) // 8) * 8, _NEVER_WRITTEN, np.uint8) for size in plan.scratch_bytes]
+
+    def resolve(argument: KernelArgument) -> Array | Number:
+        match argument:
+            case Argument(name):
+                return given[name]
+            case Scratch(index):
+                return scratch[index]
+            case ConstantData(data):
+                return np.frombuffer(data, np.uint8)
+        return call.evaluate(argument)
+
+    kernels = {kernel.name: kernel for kernel in program.kernels}
+    for launch in plan.launches:
+        sizes = [call.evaluate(size) for size in launch.grid]
+        interpret_kernel(kernels[launch.kernel], [resolve(argument) for argument in launch.arguments], sizes)
+
+
+def interpret_kernel(kernel: Kernel, arguments: Sequence[Array | Number], grid: Sequence[int]) -> None:
+    sizes = (*grid, 1, 1, 1)[:3]
+    for place in itertools.product(*map(range, reversed(sizes))):
+        program = _Program(place[::-1], sizes)
+        for parameter, argument in zip(kernel.parameters, arguments, strict=True):
+            if isinstance(parameter, Buffer):
+                program.memory[parameter] = np.asarray(argument).reshape(-1).view(np.uint8)
+            else:
+                program.values[parameter] = np.array(argument).astype(NUMPY_TYPES[parameter.dtype])
+        program.run(kernel.body, [])
+
+
+class _Program:
+    """One point of the grid."""
+
+    def __init__(self, place: Sequence[int], grid: Sequence[int]) -> None:
+        self.place = place
+        self.grid = grid
+        self.memory: dict[Buffer, Array] = {}
+        self.values: dict[Value, Array] = {}
+
+    def run(self, region: Region, arguments: Sequence[Array]) -> list[Array]:
+        self.values.update(zip(region.arguments, arguments, strict=True))
+        for op in region.ops:
+            outcome = self.execute(op, [self.values[operand] for operand in op.operands])
+            for result, array in zip(op.results, outcome, strict=True):
+                self.values[result] = np.asarray(array)
+        return [self.values[value] for value in region.yields]
+
+    def execute(self, op: Op, operands: list[Array]) -> Sequence[Array]:
+        match op:
+            case ops.For():
+                start, stop, step, *carried = operands
+                for counter in range(int(start), int(stop), int(step)):
+                    carried = self.run(op.regions[0], [np.array(counter, start.dtype), *carried])
+                return carried
+            case ops.While():
+                while (tested := self.run(op.regions[0], operands))[0]:
+                    operands = self.run(op.regions[1], tested[1:])
+                return tested[1:]
+            case ops.If():
+                return self.run(op.regions[0 if operands[0] else 1], [])
+            case ops.Reduce():
+                return [np.take(each, -1, op.axis) for each in self.scan(op.regions[0], operands, op.axis)]
+            case ops.Scan():
+                flipped = (op.axis,) if op.reverse else ()
+                scanned = self.scan(op.regions[0], [np.flip(each, flipped) for each in operands], op.axis)
+                return [np.flip(each, flipped) for each in scanned]
+            case ops.Assert():
+                if not operands[0]:
+                    raise InterpreterError(f"{op.location}: {op.message}")
+                return []
+            case ops.MemoryOp():
+                return self.transfer(op, operands)
+        return [self.compute(op, operands)]
+
+    def compute(self, op: Op, operands: list[Array]) -> Array:
+        shape, dtype = op.result.shape, NUMPY_TYPES[op.result.dtype]
+        match op:
+            case ops.Constant():
+                with np.errstate(over="ignore"):
+                    return np.array(op.number).astype(dtype)
+            case ops.ProgramId():
+                return np.array(self.place[op.axis], dtype)
+            case ops.NumPrograms():
+                return np.array(self.grid[op.axis], dtype)
+            case ops.Iota():
+                return np.arange(shape[0], dtype=dtype)
+            case ops.Map():
+                return apply(op.function, operands, op.result.dtype)
+            case ops.Broadcast():
+                return np.broadcast_to(operands[0], shape)
+            case ops.Reshape():
+                return operands[0].reshape(shape)
+            case ops.Transpose():
+                return operands[0].transpose(op.order)
+            case ops.Slice():
+                return np.take(operands[0], op.start + op.step * np.arange(shape[op.axis]), op.axis)
+            case ops.Concat():
+                return np.concatenate(operands, op.axis)
+            case ops.Take():
+                return np.take_along_axis(operands[0], operands[1], op.axis)
+        assert isinstance(op, ops.Dot)
+        left, right, *addend = (each.astype(np.float64 if op.result.dtype.is_float else np.int64) for each in operands)
+        with np.errstate(all="ignore"):
+            return np.asarray(sum(addend, left @ right)).astype(dtype)
+
+    def scan(self, combiner: Region, operands: list[Array], axis: int) -> list[Array]:
+        """By doubling, so that the combiner runs on whole arrays a few times."""
+        running = [np.moveaxis(each, axis, 0).copy() for each in operands]
+        distance = 1
+        while distance < len(running[0]):
+            earlier, later = [each[:-distance] for each in running], [each[distance:] for each in running]
+            for each, combined in zip(running, list(map(np.copy, self.run(combiner, earlier + later))), strict=True):
+                each[distance:] = combined
+            distance *= 2
+        return [np.moveaxis(each, 0, axis) for each in running]
+
+    def transfer(self, op: ops.MemoryOp, operands: list[Array]) -> list[Array]:
+        buffer = op.access.buffer
+        raw = self.memory[buffer.parameter]
+        memory = raw[: len(raw) // buffer.dtype.bytes * buffer.dtype.bytes].view(NUMPY_TYPES[buffer.dtype])
+        addresses, live = self.addresses(op.access)
+        touched = addresses[live]
+        if touched.size and not 0 <= touched.min() <= touched.max() < len(memory):
+            span = f"{touched.min()} to {touched.max()}"
+            raise InterpreterError(f"{op.location}: touches elements {span} of {buffer.name}, which has {len(memory)}")
+        if isinstance(op, ops.Store):
+            memory[touched] = operands[0][live]
+            return []
+        result = np.zeros(op.access.shape, memory.dtype)
+        if isinstance(op, ops.Atomic):
+            elements = zip(touched, *(each[live] for each in operands), strict=True)
+            result[live] = [_update(memory, op.function, buffer.dtype, *element) for element in elements]
+        else:
+            result[...] = operands[0]
+            result[live] = memory[touched]
+        return [result]
+
+    def addresses(self, access: Access) -> tuple[Array, Array]:
+        def number(index: Index) -> int:
+            return index if isinstance(index, int) else int(self.values[index])
+
+        addresses = np.full(access.shape, number(access.offset), np.int64)
+        live = np.full(access.shape, self.values[access.mask] if access.mask else True)
+        for axis, positions in zip(access.axes, np.indices(access.shape, sparse=True), strict=True):
+            live &= (number(axis.low) <= positions) & (positions < number(axis.end))
+            if axis.modulus is not None:
+                positions = (number(axis.first) + positions) % number(axis.modulus)
+            elif axis.indices:
+                positions = self.values[axis.indices].astype(np.int64)[positions]
+            addresses += number(axis.stride) * positions
+        if access.offsets:
+            addresses += self.values[access.offsets]
+        return addresses, live
+
+
+def _update(memory: Array, function: str, dtype: DType, address: int, value: Array, *expected: Array) -> Array:
+    old = np.array(memory[address])
+    if function not in ("cas", "exchange"):
+        memory[address] = apply(function, [old, np.asarray(value)], dtype)
+    elif all(old.tobytes() == each.tobytes() for each in expected):
+        memory[address] = value
+    return old
