@@ -1,0 +1,8 @@
+// What the device compiler provides without any header.
+#pragma once
+
+#include "control.hpp"
+#include "cross_core.hpp"
+#include "flags.hpp"
+#include "identity.hpp"
+#include "qualifiers.hpp"

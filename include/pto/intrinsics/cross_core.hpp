@@ -1,0 +1,38 @@
+// Signals between cores.
+#pragma once
+
+#include "flags.hpp"
+
+// The simulated counters need no memory.
+inline void set_ffts_base_addr(uint64_t) {}
+
+// `message` is count | mode << 4 | id << 8.
+PTOSIM_API void ffts_cross_core_sync(pipe_t pipe, uint64_t message) {
+    PTOSIM_CALL("ffts_cross_core_sync");
+    ptosim::signal_cores(ptosim::Pipe(pipe), message >> 4 & 3, message >> 8 & 15);
+}
+
+PTOSIM_API void wait_flag_dev(int64_t id) {
+    PTOSIM_CALL("wait_flag_dev");
+    ptosim::await_cores(ptosim::Pipe::S, static_cast<int>(id));
+}
+
+PTOSIM_API void wait_flag_dev(pipe_t pipe, int64_t id) {
+    PTOSIM_CALL("wait_flag_dev");
+    ptosim::await_cores(ptosim::Pipe(pipe), static_cast<int>(id));
+}
+
+PTOSIM_API void set_intra_block(pipe_t pipe, int64_t id) {
+    PTOSIM_CALL("set_intra_block");
+    ptosim::signal_in_block(ptosim::Pipe(pipe), static_cast<int>(id));
+}
+
+PTOSIM_API void wait_intra_block(pipe_t pipe, int64_t id) {
+    PTOSIM_CALL("wait_intra_block");
+    ptosim::await_in_block(ptosim::Pipe(pipe), static_cast<int>(id));
+}
+
+#define __builtin_cce_ffts_cross_core_sync ffts_cross_core_sync
+#define __builtin_cce_wait_flag_dev wait_flag_dev
+#define __builtin_cce_set_intra_block set_intra_block
+#define __builtin_cce_wait_intra_block wait_intra_block

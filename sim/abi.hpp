@@ -1,0 +1,57 @@
+// The C interface through which a launcher runs a kernel. docs/machine-model.md describes the report.
+#pragma once
+
+#include <stdint.h>
+
+extern "C" {
+
+// Unpacks `arguments` and calls the kernel. Block and subblock ids come from get_block_idx() and its kin.
+typedef void (*ptosim_entry)(const void* arguments);
+
+struct ptosim_array {
+    const void* base;
+    uint64_t bytes;
+    const char* name;
+    uint64_t read_only;  // if not 0, a store to it is a finding and is not carried out
+};
+
+enum ptosim_option : uint32_t {
+    PTOSIM_NO_CHECKS = 1,    // no races or never-written data; bounds, flags and deadlocks are still checked
+    PTOSIM_STRICT = 2,       // a set must be ordered after the last wait on its flag
+    PTOSIM_SITES = 4,        // add "sites" to the report
+    PTOSIM_TRACE = 8,        // add "trace" to the report
+    PTOSIM_INTERRUPTS = 16,  // catch SIGINT during the launch, and end it with PTOSIM_INTERRUPTED
+};
+
+struct ptosim_launch {
+    ptosim_entry cube;             // with `vector`: each block has one cube core and two vector cores
+    ptosim_entry vector;           // either alone: each block is one core of that kind
+    ptosim_entry unified;          // instead of both: each block is one core that has every pipe and memory
+    const void* const* arguments;  // one packed block for each device
+    const ptosim_array* arrays;    // all GM that any device may touch. Null: GM bounds are not checked
+    const char* costs;             // null, or overrides of the cost table: "flag_latency=40,cube_cores=20"
+    uint64_t schedule_seed;        // 0 runs each instruction as early as it can; others pick another legal order
+    double time_limit;             // seconds of wall time; 0 for none
+    uint32_t array_count;
+    uint32_t blocks;   // on each device
+    uint32_t devices;  // at least 1
+    uint32_t arch;     // 0 for A2/A3, 1 for A5
+    uint32_t options;  // ptosim_option bits
+    uint32_t threads;  // most host threads to use; 0 for as many as the process may use
+};
+
+enum ptosim_status : int32_t {
+    PTOSIM_CLEAN = 0,  // there may be warnings
+    PTOSIM_FINDINGS = 1,
+    PTOSIM_INTERRUPTED = 2,
+    PTOSIM_REFUSED = 3,  // the report is {"error": "..."}
+};
+
+// Runs the launch and sets `*report` to a JSON text, which the caller hands to ptosim_free. Thread-safe.
+int32_t ptosim_run(const ptosim_launch* launch, char** report);
+void ptosim_free(char* report);
+
+// The default cost table, as a static JSON object of names and numbers.
+const char* ptosim_default_costs();
+
+}  // extern "C"

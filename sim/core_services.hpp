@@ -1,0 +1,82 @@
+// What code running on a simulated core may ask of it: who it is, its memories, its private state, and reports.
+#pragma once
+
+#include "hardware.hpp"
+#include "linkage.hpp"
+
+// The first statement of every PTOSIM_API function: all that is issued until it returns belongs to the caller's source
+// line, under this name. The outermost call wins, so an instruction may be built from other instructions.
+#define PTOSIM_CALL(name) const ::ptosim::Call ptosim_call(name, __builtin_return_address(0))
+
+namespace ptosim {
+
+void enter_call(const char* name, const void* return_address);
+void leave_call();
+
+struct Call {
+    Call(const char* name, const void* return_address) { enter_call(name, return_address); }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() { leave_call(); }
+};
+
+struct Identity {
+    Arch arch;
+    CoreKind kind;
+    int32_t block, block_count;
+    int32_t subblock, subblock_count;  // 0 of 1, except on the vector cores of a mixed launch
+    int32_t device, device_count;
+    bool mixed;  // a block has one cube core and two vector cores
+};
+
+// Inside a body, this is the core that issued the instruction.
+const Identity& identity();
+inline Arch arch() { return identity().arch; }
+
+// The host pointer for an on-chip address: what a tile holds and `tile.data()` returns. `address` is either an offset
+// in the space or such a pointer cast to an integer. A cube core's UB is its first vector core's, and a vector core's
+// L1 is its cube core's. An address out of range gives a pointer that is reported when it is used.
+void* on_chip(Space space, uint64_t address);
+// The same place in the UB of vector core `subblock` of this block.
+void* in_subblock(const void* ub_pointer, int subblock);
+Space space_of(const void* pointer);
+uint32_t address_of(const void* on_chip_pointer);
+
+// Call these just before reading or writing one element on the scalar unit, on chip or in GM. They do not return if
+// the access is out of bounds.
+void scalar_read(const void* pointer, size_t bytes);
+void scalar_write(void* pointer, size_t bytes);
+
+// One zero-filled T for each core, fresh in each launch: control registers, event counters and the like. It belongs
+// to the scalar program, so copy what a body needs into its arguments.
+void* core_storage(const void* key, size_t bytes);
+template <typename T>
+T& core_local() {
+    static char key;
+    return *static_cast<T*>(core_storage(&key, sizeof(T)));
+}
+
+enum class Fault : uint8_t {
+    Race,
+    Deadlock,
+    FlagMisuse,
+    Uninitialized,
+    OutOfBounds,
+    Misaligned,
+    Overlap,
+    InvalidArgument,  // what the device's headers assert at run time
+    Unsupported,
+    Crash,
+    Timeout,
+};
+
+// Report against the current call, or inside a body against its instruction. The run goes on.
+void fault(Fault kind, const char* format, ...) __attribute__((format(printf, 2, 3)));
+void warn(Fault kind, const char* format, ...) __attribute__((format(printf, 2, 3)));
+// Ends the block, after a fault that leaves no way to go on.
+[[noreturn]] void halt();
+
+// Standard output, kept in block order however many host threads run.
+void print(const char* format, ...) __attribute__((format(printf, 1, 2)));
+
+}  // namespace ptosim
