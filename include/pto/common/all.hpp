@@ -1,0 +1,7 @@
+// The types that every instruction takes.
+#pragma once
+
+#include "assign.hpp"
+#include "describe.hpp"
+#include "event.hpp"
+#include "pto_tile.hpp"
