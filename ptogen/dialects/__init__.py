@@ -1,0 +1,13 @@
+"""One declaration for each op. Importing this package registers them."""
+
+from ptogen.diagnostics import Source
+from ptogen.dialects import arith, control, func, math, pto
+from ptogen.ir.nodes import Module
+from ptogen.parser.parser import Lookup, Parser
+
+__all__ = ["arith", "control", "func", "math", "parse", "pto"]
+
+
+def parse(source: Source, lookup: Lookup = lambda name: None) -> Module:
+    """Reads a file. `lookup` is asked about ops that are not registered yet."""
+    return Parser(source, lookup).module()

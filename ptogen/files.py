@@ -1,0 +1,66 @@
+"""Reading inputs as people save them, and writing outputs whole or not at all."""
+
+import codecs
+import os
+import stat
+import sys
+from contextlib import suppress
+from os import PathLike
+
+from ptogen.diagnostics import Location, Source, error
+
+MAX_INPUT_BYTES = 32 << 20
+StrPath = str | PathLike[str]
+
+
+def source_from_text(text: str, name: str) -> Source:
+    return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def read_source(path: StrPath) -> Source:
+    """Reads a file, or standard input for `-`."""
+    path = os.fspath(path)
+    name = "<stdin>" if path == "-" else path
+    start = Location(Source(name, ""), 0)
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+        else:
+            with open(path, "rb") as file:
+                data = file.read(MAX_INPUT_BYTES + 1)
+    except OSError as failure:
+        raise error(start, f"cannot read the file: {failure.strerror}") from None
+    if len(data) > MAX_INPUT_BYTES:
+        raise error(start, f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
+    if data.startswith(b"ML\xefR"):
+        raise error(start, "this is MLIR bytecode; print it as text first")
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+    # Bytes of another encoding are harmless in a comment, and the parser refuses them elsewhere.
+    text = data.decode(encoding, errors="replace")
+    if "\0" in text:
+        raise error(start, "this is not a text file in UTF-8, or in UTF-16 with a byte order mark")
+    return source_from_text(text, name)
+
+
+def write_atomically(path: StrPath, content: str | bytes, *, executable: bool = False) -> None:
+    """Replaces the file in one step, so that a failure leaves the old one untouched. Raises OSError."""
+    data = content.encode() if isinstance(content, str) else content
+    old_mode = os.stat(path).st_mode if os.path.exists(path) else None
+    if old_mode is not None and not stat.S_ISREG(old_mode):
+        with open(path, "wb") as device:  # /dev/null or a pipe must be written to, not replaced
+            device.write(data)
+        return
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".ptogen-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if executable else 0o666), "wb") as file:
+            file.write(data)
+        if old_mode is not None and not executable:
+            os.chmod(draft, stat.S_IMODE(old_mode))
+        os.replace(draft, target)
+    except BaseException as failure:
+        with suppress(OSError):
+            os.unlink(draft)
+        if isinstance(failure, OSError):
+            failure.filename, failure.filename2 = os.fspath(path), None
+        raise

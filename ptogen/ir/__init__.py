@@ -1,0 +1,1 @@
+"""The IR: types, attributes, operations, their declarations, a builder and a printer."""

@@ -1,0 +1,1 @@
+"""The MLIR reader. `ptogen.dialects.parse` is the way in."""
