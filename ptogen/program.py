@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ptogen.diagnostics import Diagnostic
 from ptogen.ir.nodes import Module, Operation
 from ptogen.ir.types import ScalarType
 from ptogen.target import Arch, Core
 
-# Callers give the "user" parameters, and the launcher supplies the others. A pass asks for one by putting
-# `ptogen.role = "..."` among the function's `arg_attrs`.
-Role = Literal["user", "ffts", "workspace", "block_idx", "block_num", "subblock_idx", "computed"]
+if TYPE_CHECKING:
+    from ptogen.launch_plan import LaunchPlan
+
+# Callers give the "user" parameters, and the launcher supplies the others.
+Role = Literal["user", "ffts", "block_idx", "block_num", "subblock_idx"]
 
 
 class Parameter(NamedTuple):
@@ -44,7 +46,7 @@ class Program(NamedTuple):
     module: Module  # the IR that the C++ was written from
     origins: dict[int, Operation]  # by line of the C++, from 1
     kernels: tuple[Kernel, ...]
-    launches: Any = None  # how the tensor level wants its kernels launched; None for PTO input
+    launches: LaunchPlan | None = None  # how the tensor level wants its kernels launched; None for PTO input
 
     @property
     def arch(self) -> Arch:

@@ -63,7 +63,7 @@ def _check_layout(op: Operation, arch: Arch) -> str | None:
     height, width = tile.box
     free_rows = tile.space is Space.VEC or tile.fractal == 32 or tile.rows == 1
     if tile.cols % width or (tile.rows % height and not free_rows):
-        return f"a {tile.layout} tile of {tile.element} is made of whole {height}x{width} boxes, not {tile.rows}x{tile.cols}"
+        return f"this {tile.layout} tile is made of whole {height}x{width} boxes, not {tile.rows}x{tile.cols}"
     return None
 
 
