@@ -1,0 +1,4 @@
+// The cube unit.
+#pragma once
+
+#include "matmul.hpp"

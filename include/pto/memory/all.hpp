@@ -1,0 +1,6 @@
+// Transfers between memories.
+#pragma once
+
+#include "load.hpp"
+#include "move.hpp"
+#include "store.hpp"

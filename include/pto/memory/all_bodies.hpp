@@ -1,0 +1,8 @@
+#pragma once
+
+#include "fixpipe_body.hpp"
+#include "from_mat_body.hpp"
+#include "from_vec_body.hpp"
+#include "load_body.hpp"
+#include "store_body.hpp"
+#include "windows_body.hpp"
