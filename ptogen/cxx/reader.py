@@ -1,0 +1,112 @@
+"""Reads a kernel's C++ with libclang, as one kind of core would see it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from clang import cindex
+
+from ptogen.cxx import cache
+from ptogen.cxx.includes import PROJECT_SEARCH_PATH
+from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, prelude_key, target_flags
+from ptogen.cxx.toolchain import ToolchainError, find_compiler
+from ptogen.diagnostics import Diagnostic, Location
+from ptogen.resources import INCLUDE_DIR, SIM_DIR
+
+Cursor = Any
+Kind = cindex.CursorKind
+GLOBAL_MARK = "ptogen.global"
+_MAIN_FILE = "/ptogen-kernel.cpp"
+_RECURSE = 2
+_SCOPES = (Kind.NAMESPACE, Kind.LINKAGE_SPEC, Kind.UNEXPOSED_DECL)
+_HEADER = (
+    f'#include "{PRELUDE.name}"\n#undef __global__\n#define __global__ __attribute__((annotate("{GLOBAL_MARK}")))\n'
+)
+
+
+@dataclass
+class Unit:
+    """A parsed source. Its cursors stay valid while the unit is alive."""
+
+    source: CppSource
+    translation_unit: Any
+    foreign_folders: tuple[str, ...]
+
+    def errors(self) -> list[Diagnostic]:
+        found = (note for note in self.translation_unit.diagnostics if note.severity >= cindex.Diagnostic.Error)
+        return [Diagnostic("error", self._location_of_error(note), note.spelling) for note in found]
+
+    def declarations(self, scope: Cursor = None) -> Iterator[Cursor]:
+        """The user's own declarations outside functions, through namespaces and `extern "C"`."""
+        for child in (scope or self.translation_unit.cursor).get_children():
+            if self.is_users(child):
+                yield from self.declarations(child) if child.kind in _SCOPES else [child]
+
+    def is_users(self, cursor: Cursor) -> bool:
+        """Whether it is written in the source or a header of its own, not in the instruction set or the system."""
+        file = cursor.location.file
+        return file is not None and not file.name.startswith(self.foreign_folders)
+
+    def location(self, cursor: Cursor) -> Location:
+        at = cursor.location
+        header = at.file.name if at.file and at.file.name != _MAIN_FILE else None
+        return self.source.location(header, at.line, at.column)
+
+    def _location_of_error(self, error: Any) -> Location:
+        # An error inside a template of the instruction set belongs to the call that instantiated it.
+        return self.location(next(filter(self.is_users, [error, *error.children]), error))
+
+
+def read(source: CppSource, core: CoreKind) -> Unit:
+    """Parse the source. This succeeds on wrong C++ too: see `Unit.errors`."""
+    system = find_compiler().system_include_dirs()
+    flags = [*target_flags(source.arch, core), "-w", "-Wno-everything", "-nostdinc"]
+    flags += [f"-I{folder}" for folder in (PRELUDE.parent, *PROJECT_SEARCH_PATH)]
+    flags += [f"-isystem{folder}" for folder in system]
+    flags += ["-include-pch", str(_precompiled_header(flags)), "-Xclang", "-fno-validate-pch"]
+    parsed = _parse(_MAIN_FILE, source.standard_text, ["-xc++", *source.flags(), *flags])
+    foreign = (INCLUDE_DIR, SIM_DIR, PRELUDE.parent, *system)
+    return Unit(source, parsed, tuple(f"{folder}/" for folder in foreign))
+
+
+def descendants(cursor: Cursor) -> list[Cursor]:
+    """Every cursor under this one, in preorder. Several times faster than `walk_preorder`."""
+    found: list[Cursor] = []
+
+    def visit(child: Cursor, _parent: Cursor, _data: object) -> int:
+        child._tu = cursor._tu
+        found.append(child)
+        return _RECURSE
+
+    visitor = cindex.conf.lib.clang_visitChildren.argtypes[1]
+    cindex.conf.lib.clang_visitChildren(cursor, visitor(visit), found)
+    return found
+
+
+def kind_of(cursor: Cursor) -> Any:
+    """The cursor's kind, or None for one that the Python bindings have no name for."""
+    try:
+        return cursor.kind
+    except ValueError:
+        return None
+
+
+def _precompiled_header(flags: list[str]) -> Path:
+    def build(draft: Path) -> None:
+        header = _parse(str(PRELUDE.with_name("reader.hpp")), _HEADER, ["-xc++-header", *flags])
+        try:
+            header.save(str(draft))
+        except cindex.TranslationUnitSaveError:
+            raise ToolchainError(f"libclang cannot write to {draft.parent}; is the disk full?") from None
+
+    # The flags hold the headers' paths, which libclang records.
+    return cache.obtain(f"{cache.key_of(flags, prelude_key(), _HEADER, cindex.__file__)}.pch", build)
+
+
+def _parse(name: str, text: str, flags: list[str]) -> Any:
+    incomplete = cindex.TranslationUnit.PARSE_INCOMPLETE if "-xc++-header" in flags else 0
+    try:
+        return cindex.Index.create(excludeDecls=True).parse(name, flags, [(name, text)], incomplete)
+    except (cindex.TranslationUnitLoadError, cindex.LibclangError) as error:
+        raise ToolchainError(f"libclang cannot read C++ here: {error}") from None

@@ -1,0 +1,80 @@
+"""A kernel's C++ text, and the macros under which the device's compiler would see it."""
+
+import enum
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ptogen.cxx.cache import key_of
+from ptogen.cxx.includes import fingerprint
+from ptogen.cxx.launch_syntax import rewrite_launches
+from ptogen.diagnostics import Location, Source
+from ptogen.files import StrPath, read_source
+from ptogen.resources import TEMPLATE_DIR
+from ptogen.target import Arch
+
+PRELUDE = TEMPLATE_DIR / "runner" / "prelude.hpp"
+STANDARD = "-std=c++20"
+_GENERATIONS = {Arch.A3: (2201, 220), Arch.A5: (3101, 310)}
+
+
+class CoreKind(enum.Enum):
+    CUBE = "cube"
+    VECTOR = "vector"
+    UNIFIED = "unified"  # no device's: one core with every pipe, for code that mixes both kinds of work unguarded
+
+
+_SIDES = {CoreKind.CUBE: ["CUBE"], CoreKind.VECTOR: ["VEC"], CoreKind.UNIFIED: ["CUBE", "VEC"]}
+
+
+@dataclass(frozen=True)
+class CppSource:
+    """`folder` is where the text's includes are looked for first."""
+
+    file: Source
+    arch: Arch = Arch.A3
+    folder: Path | None = None
+    include_dirs: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()
+
+    @cached_property
+    def standard_text(self) -> str:
+        return rewrite_launches(self.file.text)
+
+    @property
+    def search_path(self) -> tuple[Path, ...]:
+        return tuple(path.absolute() for path in (self.folder, *self.include_dirs) if path)
+
+    def key(self) -> str:
+        contents = fingerprint(self.standard_text, None, self.search_path)
+        return key_of(contents, prelude_key(), self.arch.value, self.defines)
+
+    def location(self, header: str | None, line: int, column: int = 1) -> Location:
+        """A place in the text, or in a header that it includes. Without a column, the line's first word."""
+        file = read_source(header) if header else self.file
+        text = file.line_text(min(max(line, 1), len(file.line_starts)))
+        return file.at_line(line, min(max(column, len(text) - len(text.lstrip()) + 1), len(text) + 1))
+
+    def flags(self) -> list[str]:
+        return [*(f"-I{path}" for path in self.search_path), *(f"-D{define}" for define in self.defines)]
+
+
+def read_cpp(
+    path: StrPath, arch: Arch = Arch.A3, include_dirs: Iterable[StrPath] = (), defines: Iterable[str] = ()
+) -> CppSource:
+    return CppSource(read_source(path), arch, Path(path).parent, tuple(map(Path, include_dirs)), tuple(defines))
+
+
+def prelude_key() -> str:
+    return fingerprint(PRELUDE.read_text(), None)
+
+
+def target_flags(arch: Arch, core: CoreKind) -> list[str]:
+    npu_arch, aicore = _GENERATIONS[arch]
+    macros = [f"__NPU_ARCH__={npu_arch}", f"__CCE_AICORE__={aicore}"]
+    for side in _SIDES[core]:
+        macros += [f"__DAV_{side}__", f"__DAV_C{aicore}_{side}__"]
+    if arch is Arch.A5:
+        macros.append("__DAV_C310__")
+    return [STANDARD, "-DPTOGEN_PREBUILT", *(f"-D{macro}" for macro in macros)]

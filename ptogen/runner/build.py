@@ -1,0 +1,134 @@
+"""Builds a kernel's C++ for one kind of core, against the prebuilt library."""
+
+import ctypes
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from ptogen.cxx import cache
+from ptogen.cxx.signature import Signature, Supplier
+from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, prelude_key, target_flags
+from ptogen.cxx.toolchain import Compiler, CompilerRefusal, ToolchainError, find_compiler
+from ptogen.diagnostics import error
+from ptogen.resources import INCLUDE_DIR, SIM_DIR
+from ptogen.runner.library import library_path, loaded_library, open_library
+
+# Line tables name the source and its search path by these, so that a build is valid wherever the files lie.
+MAIN_FILE = "ptogen-kernel.cpp"
+SEARCH_FOLDER = "/ptogen-search-{}"
+
+# A kernel only issues instructions, so optimising it would cost more than it saves.
+_COMPILE = [
+    *("-O0", "-g1", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-fwrapv", "-ffp-contract=off"),
+    # The device's compiler is Clang, and takes conversions that g++ refuses without these.
+    *("-fpermissive", "-Wno-narrowing"),
+    # The emulator's own hooks see each scalar load and store.
+    *("-fsanitize=kernel-address", "--param=asan-instrumentation-with-call-threshold=0"),
+    *("--param=asan-stack=0", "--param=asan-globals=0"),
+]
+# The C and C++ libraries come with the emulator's, and reading them again would double the time to link.
+_LINK = ["-shared", "-nodefaultlibs", "-fno-use-linker-plugin", "-Wl,--no-as-needed"]
+_ENTRIES = PRELUDE.with_name("entries.cpp.jinja")
+_PLACE = re.compile(r"^(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error: )?(.*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Image:
+    """A source as built for one kind of core, and loaded."""
+
+    path: Path
+    library: ctypes.CDLL
+
+    def entry(self, position: int) -> int:
+        """The address of the entry for the signature at this position."""
+        return ctypes.cast(self.library[_symbol(position)], ctypes.c_void_p).value or 0
+
+
+def build_images(
+    source: CppSource, signatures: Sequence[Signature], cores: Sequence[CoreKind]
+) -> dict[CoreKind, Image]:
+    """Each image has an entry for every signature that runs on its kind of core."""
+    find_compiler()
+    loaded_library()
+    if len(cores) < 2:
+        return {core: _build_image(source, signatures, core) for core in cores}
+    with ThreadPoolExecutor(len(cores)) as pool:
+        return dict(zip(cores, pool.map(lambda core: _build_image(source, signatures, core), cores), strict=True))
+
+
+def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreKind) -> Image:
+    compiler, flags = find_compiler(), [*_COMPILE, *target_flags(source.arch, core)]
+
+    def build(draft: Path) -> None:
+        text = f"{source.standard_text}\n{_entries(signatures, core)}"
+        draft.with_name(MAIN_FILE).write_text(text, encoding="utf-8")
+        maps = [f"-fdebug-prefix-map={path}={SEARCH_FOLDER.format(n)}" for n, path in enumerate(source.search_path)]
+        header = _precompiled_header(compiler, flags)
+        command = [*flags, "-include", header.with_suffix(""), *source.flags(), *maps, MAIN_FILE]
+        try:
+            compiler.run([*command, *_LINK, library_path(), "-lgcc", "-o", draft.name], draft.parent)
+        except CompilerRefusal as refusal:
+            raise _located(str(refusal), source) from None
+
+    key = cache.key_of(compiler.identity, flags, _LINK, source.key(), signatures, _ENTRIES.read_text())
+    path = cache.obtain(f"{key}.so", build)
+    try:
+        return Image(path, open_library(path))
+    except ToolchainError as failure:
+        if missing := re.search(r"undefined symbol: (\S+)", str(failure)):
+            raise error(source.file.at_line(1), f"`{missing[1]}` is used but never defined") from None
+        raise
+
+
+def _symbol(position: int) -> str:
+    return f"ptogen_entry_{position}"
+
+
+def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
+    import jinja2  # a cached run does without it
+
+    def argument(signature: Signature, position: int) -> int | str:
+        supplier = signature.parameters[position].supplier
+        return position if supplier in (Supplier.CALLER, Supplier.FFTS) else supplier.value
+
+    entries = [
+        {
+            "symbol": _symbol(number),
+            "function": function.name,
+            "arguments": [argument(signature, position) for position in function.arguments],
+            "is_stub": signature.is_stub,
+            "slot_count": len(signature.parameters),
+        }
+        for number, signature in enumerate(signatures)
+        for function in signature.functions
+        if function.core is core
+    ]
+    return jinja2.Template(_ENTRIES.read_text(), trim_blocks=True).render(entries=entries)
+
+
+def _precompiled_header(compiler: Compiler, flags: list[str]) -> Path:
+    contents = prelude_key()
+
+    def build(draft: Path) -> None:
+        compiler.run([*flags, "-xc++-header", PRELUDE, "-o", draft], draft.parent)
+        if prelude_key() != contents:
+            raise ToolchainError("the emulator's headers changed while they were being built; try again")
+
+    return cache.obtain(f"{cache.key_of(compiler.identity, flags, contents)}.hpp.gch", build)
+
+
+def _located(printed: str, source: CppSource) -> Exception:
+    """g++'s first error, at the user's line that led to it."""
+    places = list(_PLACE.finditer(printed))
+    first = next((number for number, place in enumerate(places) if place[4]), None)
+    if first is None:
+        return ToolchainError(f"g++ failed on {source.file.name}:\n{printed}")
+    foreign = tuple(f"{folder}/" for folder in (INCLUDE_DIR, SIM_DIR, PRELUDE.parent, "/usr"))
+    for place in places[first], *places[:first]:
+        if place[1] == MAIN_FILE or (os.path.isfile(place[1]) and not place[1].startswith(foreign)):
+            header = None if place[1] == MAIN_FILE else place[1]
+            return error(source.location(header, int(place[2]), int(place[3] or 1)), places[first][5])
+    return error(source.file.at_line(1), places[first][0])

@@ -1,0 +1,149 @@
+"""A fault that the emulator saw, told in the terms of the user's input."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from ptogen.diagnostics import Diagnostic, Source, printable
+from ptogen.ir.definition import Use
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import TileType
+from ptogen.runner.sites import Site
+
+_CORE_NAMES = {"cube": "the cube core", "vector0": "vector core 0", "vector1": "vector core 1"}
+
+
+@dataclass(frozen=True)
+class Party:
+    """One instruction's part in a finding. `facts` is the emulator's record of it (docs/machine-model.md)."""
+
+    site: Site | None
+    facts: Mapping[str, Any]
+
+    @property
+    def tile(self) -> str | None:
+        """The name of the operand that holds the bytes at fault."""
+        operation = self.site and self.site.operation
+        if not operation or self.facts.get("space") in (None, "GM"):
+            return None
+        tiles = [
+            (value, operation.definition.operand[role].use if role in operation.definition.operand else Use.NONE)
+            for value, role in zip(operation.operands, operation.roles, strict=True)
+            if isinstance(value.type, TileType) and _is_in(value.type, self.facts["space"])
+        ]
+        tiles = [(value, use) for value, use in tiles if _address_of(value) in (None, self.facts.get("address"))]
+        wanted = Use.READ if "read" in self.facts.get("action", "") else Use.WRITE
+        tiles = [(value, use) for value, use in tiles if use & wanted] or tiles
+        return " or ".join(dict.fromkeys(f"%{value.name}" for value, _ in tiles if value.name)) or None
+
+    @property
+    def iteration(self) -> str | None:
+        """The loop counters where they follow from constant bounds, else how often the line had run."""
+        execution, operation = self.facts.get("execution", 0), self.site and self.site.operation
+        if execution and operation and (counters := _loop_counters(operation, execution - 1)):
+            return "when " + ", ".join(counters)
+        in_loop = operation and any(outer.name in ("scf.for", "scf.while") for outer in operation.ancestors())
+        return f"on pass {execution} through this line" if execution > 1 or (execution and in_loop) else None
+
+    def __str__(self) -> str:
+        facts = self.facts
+        text = " ".join(filter(None, [facts.get("name"), facts.get("action")]))
+        if "begin" in facts:
+            memory = f"`{facts['array']}`" if facts.get("array") else facts.get("space", "memory")
+            text += f" bytes {facts['begin']} to {facts['end']} of {memory}" + (f" ({self.tile})" if self.tile else "")
+        where = [f"pipe {facts['pipe']}"] if facts.get("pipe") else []
+        where += [_CORE_NAMES.get(facts["core"], f"the {facts['core']} core")] if facts.get("core") else []
+        where += [f"block {facts['block']}"] if "block" in facts else []
+        where += [f"device {facts['device']}"] if facts.get("device") else []
+        return ", ".join(filter(None, [text, where and "on " + " of ".join(where), self.iteration]))
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {name: value for name, value in self.facts.items() if name != "site"}
+        return fields | place_to_json(self.site) | {"tile": self.tile, "iteration": self.iteration}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`count` is how often it happened. The first party is where it showed."""
+
+    kind: str
+    rule: str
+    message: str
+    cure: str
+    count: int
+    parties: tuple[Party, ...]
+    severity: Literal["error", "warning"]
+    input: Source
+
+    @property
+    def lines(self) -> list[int]:
+        """Its lines in the input file; a party in a header has none."""
+        locations = (party.site.location for party in self.parties if party.site)
+        return list(dict.fromkeys(location.line for location in locations if location.file == self.input.name))
+
+    def is_waived_by(self, waivers: Iterable[str]) -> bool:
+        names = {f"{self.kind}:{party.site.location.line}" for party in self.parties if party.site}
+        return not names.isdisjoint(waivers)
+
+    def __str__(self) -> str:
+        repeats = f" ({self.count} times)" if self.count > 1 else ""
+        first = self.parties[0].site if self.parties else None
+        lines = [self._at(first, self.severity, f"{self.kind}: {self.message}{repeats}")]
+        lines += [printable(f"      = {party}") for party in self.parties[:1]]
+        lines += [self._at(party.site, "note", str(party)) for party in self.parties[1:]]
+        lines += [printable(f"      = cure: {self.cure}")] if self.cure else []
+        return "\n".join(lines)
+
+    def _at(self, site: Site | None, severity: Literal["error", "warning", "note"], message: str) -> str:
+        if site:
+            return str(Diagnostic(severity, site.location, message))
+        return printable(f"{self.input.name}: {severity}: {message}")
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in ("kind", "lines", "message", "rule", "cure", "count")}
+        return fields | {"parties": [party.to_json() for party in self.parties]}
+
+
+def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for each fault at the same lines, though it showed in several builds, unrolled copies or launches."""
+    merged: dict[object, Finding] = {}
+    for finding in findings:
+        places = tuple(party.site and str(party.site.location) for party in finding.parties)
+        is_located = places and all(places)
+        key = (finding.kind, finding.rule, frozenset(places), None if is_located else finding.message)
+        known = merged.get(key)
+        merged[key] = replace(known, count=known.count + finding.count) if known else finding
+    return list(merged.values())
+
+
+def place_to_json(site: Site | None) -> dict[str, Any]:
+    if not site:
+        return {"file": None, "line": None, "loc": None}
+    origin = site.location.origin
+    return {"file": site.location.file, "line": site.location.line, "loc": str(origin) if origin else None}
+
+
+def _is_in(tile: TileType, memory: str) -> bool:
+    return memory.lower() in (tile.space.memory.lower(), tile.space.value)
+
+
+def _address_of(tile: Value) -> int | None:
+    address = tile.op.optional("addr") if tile.op and tile.op.name == "pto.alloc_tile" else None
+    return address.constant if address else None
+
+
+def _loop_counters(operation: Operation, passes: int) -> list[str]:
+    """The counters of the loops around an operation that has run `passes` times before; none if they are uncertain."""
+    around = [outer for outer in operation.ancestors() if outer.name.startswith("scf.")]
+    counters = []
+    for loop in around:
+        if loop.name != "scf.for":
+            return []
+        first, end, step = (bound.constant for bound in loop.operands[:3])
+        if first is None or not step or (loop is not around[-1] and (end is None or end <= first)):
+            return []
+        passes, trip = (0, passes) if loop is around[-1] else divmod(passes, -((first - end) // step))
+        if end is not None and first + trip * step >= end:
+            return []  # its function was called more than once
+        counters.append(f"%{loop.body.arguments[0].name or 'counter'} = {first + trip * step}")
+    return counters[::-1]

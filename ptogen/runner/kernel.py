@@ -1,0 +1,137 @@
+"""A built kernel, ready to launch."""
+
+import abc
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ptogen.cxx.signature import Parameter, Signature, Supplier
+from ptogen.cxx.source import CoreKind, CppSource
+from ptogen.diagnostics import Source
+from ptogen.program import Program
+from ptogen.runner import machine
+from ptogen.runner.arguments import Packed, checked_array, checked_blocks, pack, region_of
+from ptogen.runner.build import Image, build_images
+from ptogen.runner.errors import ArgumentError
+from ptogen.runner.report import KernelError, Record, Report
+from ptogen.runner.settings import Settings
+from ptogen.runner.sites import Locator
+
+Blocks = int | Sequence[int] | None
+
+
+class Binary:
+    """One C++ text with the signatures of its kernels. It is built for a kind of core when a kernel needs that."""
+
+    def __init__(
+        self, source: CppSource, signatures: Sequence[Signature], input: Source, program: Program | None = None
+    ) -> None:
+        self.source = source
+        self.signatures = tuple(signatures)
+        self.program = program
+        self.locator = Locator(source, input, program.origins if program else None)
+        self._images: dict[CoreKind, Image] = {}
+
+    def entries(self, signature: Signature) -> dict[CoreKind, int]:
+        cores = [function.core for function in signature.functions]
+        self._images |= build_images(self.source, self.signatures, [c for c in cores if c not in self._images])
+        return {core: self._images[core].entry(self.signatures.index(signature)) for core in cores}
+
+
+class Kernel(abc.ABC):
+    """What `ptogen.load` returns. `parameters` are those that a caller gives."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+
+    def __init__(self, binary: Binary) -> None:
+        self.binary = binary
+
+    @property
+    def cpp(self) -> str:
+        return self.binary.source.file.text
+
+    @property
+    def program(self) -> Program | None:
+        """What the compiler made of the input; None for C++ input."""
+        return self.binary.program
+
+    def launch(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
+        """Run on the arrays in place. Raises KernelError on findings; `settings` are those of `Settings`."""
+        return _passed(self.check(*arguments, blocks=blocks, **settings))
+
+    def check(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
+        """Like `launch`, but findings are only returned."""
+        chosen = Settings.from_keywords(settings)
+        return Report(self.run(arguments, blocks, chosen), self.binary.locator, chosen)
+
+    def launch_on_devices(
+        self,
+        arguments: Sequence[Sequence[object]],
+        *,
+        blocks: int = 1,
+        windows: Mapping[str, object] | None = None,
+        **settings: Any,
+    ) -> Report:
+        """Run on as many devices as there are argument lists. `windows` are arrays reached by address alone."""
+        chosen = Settings.from_keywords(settings)
+        return _passed(
+            Report(self.run_on_devices(arguments, blocks, windows or {}, chosen), self.binary.locator, chosen)
+        )
+
+    @abc.abstractmethod
+    def run(self, arguments: Sequence[object], blocks: Blocks, settings: Settings) -> list[Record]:
+        """The emulator's report for each launch made."""
+
+    def run_on_devices(
+        self, arguments: Sequence[Sequence[object]], blocks: int, windows: Mapping[str, object], settings: Settings
+    ) -> list[Record]:
+        raise ArgumentError(f"{self.name} makes launches of its own, so it runs on one device only")
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.name}({', '.join(map(str, self.parameters))})>"
+
+
+class DeviceKernel(Kernel):
+    """A function for each kind of core that has work."""
+
+    def __init__(self, binary: Binary, signature: Signature) -> None:
+        super().__init__(binary)
+        self.name, self.signature = signature.name, signature
+        self.parameters = tuple(each for each in signature.parameters if each.supplier is Supplier.CALLER)
+        self.entries = binary.entries(signature)
+
+    def run(self, arguments: Sequence[object], blocks: Blocks, settings: Settings) -> list[Record]:
+        return self.run_on_devices([arguments], 1 if blocks is None else blocks, {}, settings)
+
+    def run_on_devices(
+        self, arguments: Sequence[Sequence[object]], blocks: Blocks, windows: Mapping[str, object], settings: Settings
+    ) -> list[Record]:
+        devices = [self.pack(values) for values in arguments]
+        regions = devices[0].regions if len(devices) == 1 else _regions_of_all(devices)
+        for name, window in windows.items():
+            regions.append(region_of(checked_array(self.name, Parameter(name, None, True), window), name))
+        slots, arch = [device.slots for device in devices], self.binary.source.arch
+        return [machine.run(self.entries, slots, regions, arch, checked_blocks(blocks), settings)]
+
+    def pack(self, values: Sequence[object]) -> Packed:
+        parameters = self.signature.parameters
+        if len(values) != len(self.parameters) and self.program is None:
+            # Hand-written hosts pass the FFTS address, and their argument lists should carry over.
+            as_written = [replace(each, supplier=Supplier.CALLER) for each in parameters]
+            parameters = tuple(as_written) if len(values) == len(as_written) else parameters
+        return pack(self.name, parameters, values)
+
+
+def _regions_of_all(devices: Sequence[Packed]) -> list[machine.Region]:
+    regions: dict[tuple[int, int], machine.Region] = {}
+    for number, device in enumerate(devices):
+        for region in device.regions:
+            regions.setdefault((region.address, region.size), replace(region, name=f"{region.name} of device {number}"))
+    return list(regions.values())
+
+
+def _passed(report: Report) -> Report:
+    if not report.ok:
+        raise KernelError(report)
+    return report

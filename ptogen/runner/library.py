@@ -1,0 +1,87 @@
+"""The emulator as one shared library: the machine and every instruction's body, optimised for this host."""
+
+import contextlib
+import ctypes
+import functools
+import os
+import platform
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from ptogen.cxx import cache
+from ptogen.cxx.includes import body_files, fingerprint
+from ptogen.cxx.toolchain import Compiler, ToolchainError, find_compiler
+
+_COMPILE = ["-std=c++17", "-O2", "-fPIC", "-fno-semantic-interposition", "-fno-gnu-unique", "-pthread"]
+# Kernels name the library by its soname, so the loader gives them the copy that is already in the process.
+_LINK = ["-shared", "-pthread", "-Wl,-soname,libptosim.so,-Bsymbolic,-z,defs,--no-as-needed"]
+_MOST_JOBS = 8
+
+
+def library_path() -> Path:
+    compiler = find_compiler()
+    flags = [*_COMPILE, "-mcpu=native" if platform.machine() in ("aarch64", "ppc64le") else "-march=native"]
+    objects = {
+        body: f"{cache.key_of(compiler.identity, flags, _processor(), _contents(body))}.o" for body in body_files()
+    }
+
+    def link(draft: Path) -> None:
+        compiler.run([*_LINK, *_compile_all(compiler, flags, objects), "-o", draft], draft.parent)
+
+    return cache.obtain(f"{cache.key_of(_LINK, sorted(objects.values()))}.so", link)
+
+
+@functools.cache
+def loaded_library() -> ctypes.CDLL:
+    return open_library(library_path())
+
+
+def open_library(path: Path) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(path), os.RTLD_NOW | os.RTLD_LOCAL)
+    except OSError as error:
+        raise ToolchainError(f"cannot load a build: {error}") from None
+
+
+def _contents(body: Path) -> str:
+    return fingerprint(body.read_text(), body.parent, bodies=True)
+
+
+@functools.cache
+def _processor() -> str:
+    """What -march=native depends on; a home folder may be shared by different hosts."""
+    with contextlib.suppress(OSError), open("/proc/cpuinfo") as lines:
+        return next((line for line in lines if re.match("flags|Features", line)), platform.machine())
+    return platform.machine()
+
+
+def _compile_all(compiler: Compiler, flags: list[str], objects: dict[Path, str]) -> list[Path]:
+    def obtain(body: Path) -> Path:
+        def build(draft: Path) -> None:
+            before = _contents(body)
+            compiler.run([*flags, "-c", "-xc++", body, "-o", draft], draft.parent)
+            if _contents(body) != before:
+                raise ToolchainError(f"{body} changed while it was being built; try again")
+
+        return cache.obtain(objects[body], build)
+
+    missing = [body for body, name in objects.items() if not cache.find(name)]
+    pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_JOBS))
+    try:
+        _show_progress(0, len(missing))
+        for done, job in enumerate(as_completed([pool.submit(obtain, body) for body in missing]), 1):
+            job.result()
+            _show_progress(done, len(missing))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [obtain(body) for body in objects]
+
+
+def _show_progress(done: int, total: int) -> None:
+    message = "ptogen: building the emulator for this machine, once"
+    if total and sys.stderr.isatty():
+        print(f"\r{message}: {done} of {total} parts", end="\n" * (done == total), file=sys.stderr, flush=True)
+    elif total and not done:
+        print(f"{message} ({total} parts)", file=sys.stderr, flush=True)

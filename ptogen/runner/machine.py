@@ -1,0 +1,102 @@
+"""The emulator's C interface (sim/abi.hpp), from Python."""
+
+import ctypes
+import functools
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ptogen.cxx.source import CoreKind
+from ptogen.runner.errors import ArgumentError
+from ptogen.runner.library import loaded_library
+from ptogen.runner.settings import Settings
+from ptogen.target import Arch
+
+_NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS = 1, 2, 4, 8, 16
+_INTERRUPTED, _REFUSED = 2, 3
+
+
+class _Array(ctypes.Structure):
+    _fields_ = (
+        ("base", ctypes.c_void_p),
+        ("bytes", ctypes.c_uint64),
+        ("name", ctypes.c_char_p),
+        ("read_only", ctypes.c_uint64),
+    )
+
+
+class _Launch(ctypes.Structure):
+    _fields_ = (
+        *((core.value, ctypes.c_void_p) for core in (CoreKind.CUBE, CoreKind.VECTOR, CoreKind.UNIFIED)),
+        ("arguments", ctypes.POINTER(ctypes.c_char_p)),
+        ("arrays", ctypes.POINTER(_Array)),
+        ("costs", ctypes.c_char_p),
+        ("schedule_seed", ctypes.c_uint64),
+        ("time_limit", ctypes.c_double),
+        *((name, ctypes.c_uint32) for name in ("array_count", "blocks", "devices", "arch", "options", "threads")),
+    )
+
+
+@dataclass(frozen=True)
+class Region:
+    """Global memory that a launch may touch. `owner` keeps it alive."""
+
+    address: int
+    size: int
+    name: str
+    read_only: bool
+    owner: object
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    library = loaded_library()
+    library.ptosim_default_costs.restype = ctypes.c_char_p
+    return library
+
+
+def default_costs() -> dict[str, float]:
+    """The cost model's table, whose entries `costs` overrides."""
+    return dict(json.loads(_library().ptosim_default_costs()))
+
+
+def run(
+    entries: Mapping[CoreKind, int],
+    arguments: Sequence[bytes],
+    regions: Sequence[Region],
+    arch: Arch,
+    blocks: int,
+    settings: Settings,
+) -> dict[str, Any]:
+    """Run one launch, with a block of packed arguments for each device, and return the emulator's report."""
+    options = _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
+    options |= _SITES * settings.profile | _TRACE * settings.trace
+    options |= _INTERRUPTS * (threading.current_thread() is threading.main_thread())
+    arrays = [(region.address, region.size, region.name.encode(), region.read_only) for region in regions]
+    launch = _Launch(
+        arguments=(ctypes.c_char_p * len(arguments))(*arguments),
+        arrays=(_Array * max(len(arrays), 1))(*arrays),
+        costs=",".join(f"{name}={value}" for name, value in settings.costs.items()).encode() or None,
+        schedule_seed=settings.schedule_seed,
+        time_limit=settings.time_limit,
+        array_count=len(arrays),
+        blocks=blocks,
+        devices=len(arguments),
+        arch=arch is Arch.A5,
+        options=options,
+        threads=settings.threads,
+        **{core.value: address for core, address in entries.items()},
+    )
+    library, text = _library(), ctypes.c_char_p()
+    try:
+        status = library.ptosim_run(ctypes.byref(launch), ctypes.byref(text))
+        report: dict[str, Any] = json.loads((text.value or b"{}").decode(errors="replace"))
+    finally:
+        library.ptosim_free(text)
+    if status == _INTERRUPTED:
+        raise KeyboardInterrupt
+    if status == _REFUSED:
+        raise ArgumentError(report["error"])
+    return report

@@ -1,0 +1,49 @@
+"""A host function that launches kernels with `<<<...>>>`."""
+
+import ctypes
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from ptogen.runner import machine
+from ptogen.runner.arguments import checked_blocks
+from ptogen.runner.errors import ArgumentError
+from ptogen.runner.kernel import Blocks, DeviceKernel, Kernel
+from ptogen.runner.report import Record
+from ptogen.runner.settings import Settings
+
+# As LaunchQueue in templates/runner/prelude.hpp.
+_LAUNCH = np.dtype([("entry", np.uintp), ("blocks", np.uint64), ("closure", "V1008")])
+_CAPACITY = 256
+_QUEUE = np.dtype([("count", np.uint64), ("padding", np.uint64), ("launches", _LAUNCH, _CAPACITY)])
+_one_stub_at_a_time = threading.Lock()
+
+
+class StubKernel(DeviceKernel):
+    """The stub runs once in each core's build, where it only queues its launches. They then run in order."""
+
+    def run(self, arguments: Sequence[object], blocks: Blocks, settings: Settings) -> list[Record]:
+        if blocks is not None:
+            raise ArgumentError(f"{self.name} is a launch stub, which sets its own block count; leave out `blocks`")
+        packed, arch, queued = self.pack(arguments), self.binary.source.arch, {}
+        for core, entry in self.entries.items():
+            queue = np.zeros((), _QUEUE)
+            slots = packed.slots + bytes(ctypes.c_void_p(queue.ctypes.data))
+            with _one_stub_at_a_time:  # on a simulated core, so that a crash or an endless loop is a finding
+                host = machine.run({core: entry}, [slots], packed.regions, arch, 1, settings)
+            if host["findings"]:
+                return [host]
+            if queue["count"] > _CAPACITY:
+                raise ArgumentError(f"{self.name} makes {queue['count']} launches; the limit is {_CAPACITY}")
+            queued[core] = queue["launches"][: int(queue["count"])]
+        runs = []
+        for launches in zip(*queued.values(), strict=False):
+            entries = {core: int(launch["entry"]) for core, launch in zip(queued, launches, strict=True)}
+            closure, count = launches[0]["closure"].tobytes(), checked_blocks(launches[0]["blocks"])
+            runs.append(machine.run(entries, [closure], packed.regions, arch, count, settings))
+            if runs[-1]["findings"] and not settings.waive:
+                break
+        return runs
+
+    run_on_devices = Kernel.run_on_devices  # type: ignore[assignment]
