@@ -54,7 +54,8 @@ class _Side:
                 self.functions[_qualified_name(declaration)] = declaration
             elif declaration.spelling == _INSTANCE:
                 named = (node.referenced for node in descendants(declaration) if kind_of(node) == Kind.DECL_REF_EXPR)
-                self.functions |= {_INSTANCE: found for found in named if found.kind == Kind.FUNCTION_DECL}
+                if (found := next(named, None)) is not None and found.kind == Kind.FUNCTION_DECL:
+                    self.functions[_INSTANCE] = found
 
     def reach(self, name: str) -> _Body:
         """What a function does, with all that it calls."""

@@ -3,8 +3,9 @@
 from ptogen.cxx.toolchain import ToolchainError
 from ptogen.runner.errors import ArgumentError
 from ptogen.runner.findings import Finding
+from ptogen.runner.generated.search import generate_inputs
 from ptogen.runner.kernel import Kernel
 from ptogen.runner.loading import load
 from ptogen.runner.report import KernelError, Report
 
-__all__ = ["ArgumentError", "Finding", "Kernel", "KernelError", "Report", "ToolchainError", "load"]
+__all__ = ["ArgumentError", "Finding", "Kernel", "KernelError", "Report", "ToolchainError", "generate_inputs", "load"]

@@ -67,7 +67,7 @@ def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreK
         draft.with_name(MAIN_FILE).write_text(text, encoding="utf-8")
         maps = [f"-fdebug-prefix-map={path}={SEARCH_FOLDER.format(n)}" for n, path in enumerate(source.search_path)]
         header = _precompiled_header(compiler, flags)
-        command = [*flags, "-include", header.with_suffix(""), *source.flags(), *maps, MAIN_FILE]
+        command = [*flags, "-include", str(header.with_suffix("")), *source.flags(), *maps, MAIN_FILE]
         try:
             compiler.run([*command, *_LINK, library_path(), "-lgcc", "-o", draft.name], draft.parent)
         except CompilerRefusal as refusal:
@@ -106,7 +106,7 @@ def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
         for function in signature.functions
         if function.core is core
     ]
-    return jinja2.Template(_ENTRIES.read_text(), trim_blocks=True).render(entries=entries)
+    return str(jinja2.Template(_ENTRIES.read_text(), trim_blocks=True).render(entries=entries))
 
 
 def _precompiled_header(compiler: Compiler, flags: list[str]) -> Path:

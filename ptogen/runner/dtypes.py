@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_FLOATS = {
+_FLOATS: dict[str, type[Any]] = {
     "f16": np.float16,
     "f32": np.float32,
     "tf32": np.float32,

@@ -55,7 +55,7 @@ class Party:
         where += [_CORE_NAMES.get(facts["core"], f"the {facts['core']} core")] if facts.get("core") else []
         where += [f"block {facts['block']}"] if "block" in facts else []
         where += [f"device {facts['device']}"] if facts.get("device") else []
-        return ", ".join(filter(None, [text, where and "on " + " of ".join(where), self.iteration]))
+        return ", ".join(filter(None, [text, "on " * bool(where) + " of ".join(where), self.iteration]))
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in self.facts.items() if name != "site"}

@@ -74,7 +74,7 @@ def run(
     options = _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
     options |= _SITES * settings.profile | _TRACE * settings.trace
     options |= _INTERRUPTS * (threading.current_thread() is threading.main_thread())
-    arrays = [(region.address, region.size, region.name.encode(), region.read_only) for region in regions]
+    arrays = [_Array(region.address, region.size, region.name.encode(), region.read_only) for region in regions]
     launch = _Launch(
         arguments=(ctypes.c_char_p * len(arguments))(*arguments),
         arrays=(_Array * max(len(arrays), 1))(*arrays),

@@ -1,11 +1,11 @@
 """A tensor-level program: the runner is the host that follows its launch plan."""
 
-import dataclasses
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ptogen.cxx.signature import Parameter
+from ptogen.cxx.signature import Parameter, Supplier
 from ptogen.launch_plan import Argument, Call, ConstantData, KernelArgument, LaunchPlan, Scratch
 from ptogen.runner import machine
 from ptogen.runner.arguments import check_count, checked_array, checked_blocks, checked_number, pack
@@ -42,13 +42,12 @@ class PlannedKernel(Kernel):
 
         runs = []
         for launch in self.plan.launches:
-            count = int(np.prod([max(call.evaluate(size), 0) for size in launch.grid], dtype=object))
+            count = math.prod(max(call.evaluate(size), 0) for size in launch.grid)
             if not count:
                 continue
             kernel = self._kernels[launch.kernel]
-            # The caller's dtypes are checked already, and a kernel may see an array as another type.
-            untyped = [dataclasses.replace(p, dtype=None) if p.is_array else p for p in kernel.signature.parameters]
-            packed = pack(kernel.name, untyped, [value_of(each) for each in launch.arguments], strided=True)
+            parameters = _as_the_caller_sees(kernel.signature.parameters, launch.arguments)
+            packed = pack(kernel.name, parameters, [value_of(each) for each in launch.arguments], strided=True)
             arch = self.binary.source.arch
             runs.append(
                 machine.run(kernel.entries, [packed.slots], packed.regions, arch, checked_blocks(count), settings)
@@ -66,8 +65,9 @@ class PlannedKernel(Kernel):
                 continue
             array = arrays[parameter.name] = checked_array(self.name, parameter, value, strided=declared.shape is None)
             if declared.shape is not None and array.ndim != len(declared.shape):
-                if all(isinstance(size, int) for size in declared.shape) and array.size == np.prod(declared.shape):
-                    arrays[parameter.name] = array.reshape(declared.shape)
+                fixed = [size for size in declared.shape if isinstance(size, int)]
+                if len(fixed) == len(declared.shape) and array.size == math.prod(fixed):
+                    arrays[parameter.name] = array.reshape(fixed)
                     continue
                 raise ArgumentError(f"`{parameter}` of {self.name} needs {len(declared.shape)} axes, not {array.shape}")
         call = Call({name: array.shape for name, array in arrays.items()}, numbers, _grid(blocks))
@@ -79,6 +79,15 @@ class PlannedKernel(Kernel):
             if (left := call.evaluate(rule.left)) != (right := call.evaluate(rule.right)):
                 raise ArgumentError(f"{self.name}: {rule.message} ({rule.left} is {left}, {rule.right} is {right})")
         return arrays, call
+
+
+def _as_the_caller_sees(parameters: Sequence[Parameter], arguments: Sequence[KernelArgument]) -> list[Parameter]:
+    """Arrays go by the plan's names, and without a type: the caller's are checked already, and scratch has none."""
+    remaining, renamed = iter(arguments), []
+    for parameter in parameters:
+        argument = next(remaining, None) if parameter.supplier is Supplier.CALLER else None
+        renamed.append(Parameter(str(argument), None, True) if argument and parameter.is_array else parameter)
+    return renamed
 
 
 def _grid(blocks: Blocks) -> tuple[int, ...]:

@@ -1,0 +1,40 @@
+"""Arrays in and out of `.npz` files."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from ptogen.diagnostics import Source, error
+from ptogen.files import write_atomically
+from ptogen.runner.dtypes import Array
+
+
+def read_arrays(path: str) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if name.endswith(".npy")]
+            return {name.removesuffix(".npy"): _read_member(archive, name) for name in names}
+    except OSError as failure:
+        complaint = f"cannot read the file: {failure.strerror or failure}"
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError, RuntimeError) as failure:
+        complaint = f"this is not a sound .npz file of plain arrays, as np.savez writes: {failure}"
+    raise error(Source(path, "").at_line(1), complaint)
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as member:
+        return np.lib.format.read_array(member, allow_pickle=False)
+
+
+def write_arrays(path: str, arrays: Mapping[str, Array]) -> None:
+    """Unlike np.savez, this takes any name for an array and leaves the file's suffix alone."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, array in arrays.items():
+            is_foreign = array.dtype.type.__module__ != "numpy"  # bf16 and fp8 go as raw bits
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array.view(f"u{array.itemsize}") if is_foreign else array)
+    write_atomically(path, content.getvalue())

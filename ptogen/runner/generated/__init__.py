@@ -1,0 +1,1 @@
+"""Inputs for a kernel that comes without data."""
