@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ptogen.cli.flags import add_compile_flags, options_from
+
 from ptogen.diagnostics import printable, suggestion
 
 if TYPE_CHECKING:
@@ -91,7 +92,12 @@ def _run(arguments: argparse.Namespace) -> int:
     )
     arrays = read_arrays(arguments.data) if arguments.data else {}
     kernel = load_file(
-        arguments.input, options_from(arguments), arguments.kernel, arguments.cores, arguments.include_dirs, arguments.defines
+        arguments.input,
+        options_from(arguments),
+        arguments.kernel,
+        arguments.cores,
+        arguments.include_dirs,
+        arguments.defines,
     )
     for warning in kernel.program.warnings if kernel.program else ():
         print(warning, file=sys.stderr)
@@ -143,7 +149,9 @@ def _generated_values(arguments: argparse.Namespace, kernel: Kernel) -> tuple[In
             else:
                 fixed[parameter.name] = _number(word)
     with open(os.devnull, "w") as nowhere, _standard_output_to(nowhere.fileno()):
-        inputs = generate_inputs(kernel, seed=arguments.seed, blocks=arguments.blocks, values=fixed, sizes=dict(arguments.size))
+        inputs = generate_inputs(
+            kernel, seed=arguments.seed, blocks=arguments.blocks, values=fixed, sizes=dict(arguments.size)
+        )
     values = inputs.arguments()
     return inputs, list(values.values()), {saved: values[name] for name, saved in names.items()}
 

@@ -23,7 +23,12 @@ from ptogen.runner.stub import StubKernel
 _NUMBERS = (1, 0, 2, 4, 16, 64, 128, 256, 1024, 4096, 16384)
 _REALS = Fill("reals")
 _SMALL_INTEGERS = Fill("integers", 0, 7)
-_INDICES = (Fill("steps", high=1), _SMALL_INTEGERS, *(Fill("integers", n, n) for n in (0, 1, 2, 16, 128)), Fill("steps", high=128))
+_INDICES = (
+    Fill("steps", high=1),
+    _SMALL_INTEGERS,
+    *(Fill("integers", n, n) for n in (0, 1, 2, 16, 128)),
+    Fill("steps", high=128),
+)
 _FREE_AXIS = 48
 _MAPPING_BYTES = 1 << 34
 _TRIAL_FILL_BYTES = 1 << 18
@@ -158,7 +163,9 @@ class _Search:
 
     def _scalars(self, guess: Guess) -> dict[str, int | float]:
         chosen = {name: choices[0] for name, choices in self.choices.items() if choices} | guess | dict(self.values)
-        return {name: value for name, value in chosen.items() if name not in self.arrays and not isinstance(value, Fill)}
+        return {
+            name: value for name, value in chosen.items() if name not in self.arrays and not isinstance(value, Fill)
+        }
 
     def _fill(self, name: str, guess: Guess) -> Fill:
         if name in self.values:
@@ -192,7 +199,9 @@ class _Search:
                 raise ArgumentError(f"`{known[name]}` cannot have the size {size}: give an array's length in elements")
         for name in self.values.keys() & self.arrays.keys():
             if not isinstance(self.values[name], int) or abs(self.values[name]) >= 1 << 62:
-                raise ArgumentError(f"the array `{name}` can only be filled with a whole number, not {self.values[name]}")
+                raise ArgumentError(
+                    f"the array `{name}` can only be filled with a whole number, not {self.values[name]}"
+                )
 
 
 def _choices(parameter: Parameter) -> Sequence[int | Fill]:
