@@ -21,7 +21,7 @@ from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.folding import fold, fold_numbers
 from ptogen.tensor.block.ops import Op, Region, constant_of
 from ptogen.tensor.block.program import Kernel
-from ptogen.tensor.block.values import Buffer, DType, Index, Number, Shape, Value, wrap
+from ptogen.tensor.block.values import Buffer, DType, Index, Number, Shape, Value, resized, wrap
 
 # Fills a region: takes its arguments, builds ops, and returns what it yields.
 Body = Callable[..., Sequence[Value]]
@@ -283,8 +283,8 @@ class Builder:
         self._require_types([fill], [Value(dtype)], "the fill of a load")
         return self.append(ops.Load([fill], [Value(dtype, access.shape)], access)).result
 
-    def store(self, access: Access, value: Value) -> None:
-        self.append(ops.Store([self._stored(access, value)], [], self._checked(access)))
+    def store(self, access: Access, value: Value, adds: bool = False) -> None:
+        self.append(ops.Store([self._stored(access, value)], [], self._checked(access), adds))
 
     def atomic(self, function: str, access: Access, value: Value, expected: Value | None = None) -> Value:
         self.require(function in functions.ATOMICS, f"no atomic {function}")
@@ -307,6 +307,18 @@ class Builder:
                     positions = self.iota(axis.size, number, len(access.axes))
                     live = self.map("andi", live, self.map(f"cmpi.{predicate}", positions, bound))
         return live
+
+    def addresses(self, access: Access) -> Value:
+        """Where each element of the access lies in its buffer, as an i32 value that broadcasts to its shape."""
+        total = self.as_value(access.offset, DType.I32)
+        for number, axis in enumerate(access.axes):
+            positions = self.convert(axis.indices, DType.I32) if axis.indices else self.iota(axis.size)
+            if axis.modulus is not None:
+                positions = self.map("addi", positions, self.as_value(axis.first, DType.I32))
+                positions = self.map("remsi", positions, self.as_value(axis.modulus, DType.I32))
+            term = self.map("muli", positions, self.as_value(axis.stride, DType.I32))
+            total = self.map("addi", total, self.along(term, number, len(access.axes)))
+        return self.map("addi", total, self.convert(access.offsets, DType.I32)) if access.offsets else total
 
     def clamp(self, index: Index, lowest: Index, highest: Index) -> Index:
         return self.index("minsi", self.index("maxsi", index, lowest), highest)
@@ -375,10 +387,6 @@ class Builder:
     def _require_types(self, values: Sequence[Value], wanted: Sequence[Value], what: str) -> None:
         if [(value.dtype, value.shape) for value in values] != [(value.dtype, value.shape) for value in wanted]:
             raise CompileError(f"{what} has {list(values)} where {list(wanted)} is expected", self.location)
-
-
-def resized(shape: Shape, axis: int, size: int) -> Shape:
-    return (*shape[:axis], size, *shape[axis + 1 :])
 
 
 def _stretches(shape: Shape, target: Shape) -> bool:

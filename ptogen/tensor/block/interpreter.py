@@ -1,12 +1,13 @@
 """Runs a block program in NumPy. It is the definition that importers, passes and the lowering are tested against."""
 
 import itertools
+from collections import defaultdict, deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from ptogen.launch_plan import Argument, Call, ConstantData, KernelArgument, Scratch
-from ptogen.tensor.block import ops
+from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.numpy_functions import NUMPY_TYPES, Array, apply
 from ptogen.tensor.block.ops import Op, Region
@@ -67,6 +68,7 @@ class _Program:
         self.grid = grid
         self.memory: dict[Buffer, Array] = {}
         self.values: dict[Value, Array] = {}
+        self.in_flight: dict[machine_ops.Channel, deque[Array]] = defaultdict(deque)
 
     def run(self, region: Region, arguments: Sequence[Array]) -> list[Array]:
         self.values.update(zip(region.arguments, arguments, strict=True))
@@ -99,6 +101,15 @@ class _Program:
                 if not operands[0]:
                     raise InterpreterError(f"{op.location}: {op.message}")
                 return []
+            case machine_ops.Send():
+                self.in_flight[op.channel].append(operands[0])
+                if len(self.in_flight[op.channel]) > op.channel.depth:
+                    raise InterpreterError(f"{op.location}: {op.channel} overflows")
+                return []
+            case machine_ops.Receive():
+                return [self.in_flight[op.channel].popleft()]
+            case machine_ops.Pick():
+                return [operands[0].reshape(-1, operands[0].shape[-1])[np.divmod(operands[1], op.pitch)]]
             case ops.MemoryOp():
                 return self.transfer(op, operands)
         return [self.compute(op, operands)]
@@ -155,7 +166,10 @@ class _Program:
             span = f"{touched.min()} to {touched.max()}"
             raise InterpreterError(f"{op.location}: touches elements {span} of {buffer.name}, which has {len(memory)}")
         if isinstance(op, ops.Store):
-            memory[touched] = operands[0][live]
+            if op.adds:
+                np.add.at(memory, touched, operands[0][live])
+            else:
+                memory[touched] = operands[0][live]
             return []
         result = np.zeros(op.access.shape, memory.dtype)
         if isinstance(op, ops.Atomic):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -56,12 +55,13 @@ class Op:
     def substitute(self, new: Callable[[Value], Value]) -> None:
         self.operands = [new(operand) for operand in self.operands]
 
-    def copied(self, new: Callable[[Value], Value]) -> Self:
+    def copied(self, new: Callable[[Value], Value], fresh: Callable[[Value], Value] = Value.like) -> Self:
         """The same op on other inputs, with fresh results and without its regions."""
-        twin = copy.copy(self)
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
         twin.substitute(new)
         twin.regions = []
-        twin.results = [result.like() for result in self.results]
+        twin.results = [fresh(result) for result in self.results]
         for result in twin.results:
             result.op = twin
         return twin
@@ -180,9 +180,14 @@ class Load(MemoryOp):
 
 
 class Store(MemoryOp):
-    """Writes the live elements of the operand. Of several that go to one address, any one stays."""
+    """Writes the live elements of the operand. Of several that go to one address, any one stays.
 
+    With `adds`, they are added to memory atomically instead.
+    """
+
+    fields = ("access", "adds")
     has_effect = True
+    adds: bool
 
 
 class Atomic(MemoryOp):
@@ -216,6 +221,9 @@ class While(Op):
 
 class If(Op):
     """Runs the first or the second region, by a scalar i1. The results are what it yields."""
+
+
+CONTROL = (For, While, If)
 
 
 def constant_of(value: Value) -> Number | None:

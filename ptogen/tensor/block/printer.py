@@ -22,6 +22,10 @@ def print_kernel(kernel: Kernel) -> str:
     return "\n".join([*printer.lines, "}"])
 
 
+def _is_shown(op: Op, field: str) -> bool:
+    return field != "access" and getattr(op, field) is not False
+
+
 class _Printer:
     def __init__(self) -> None:
         self.lines: list[str] = []
@@ -32,7 +36,7 @@ class _Printer:
         name = value.name if value.name and value.name not in self.taken else f"{value.name}{len(self.names)}"
         self.taken.add(name)
         self.names[value] = f"%{name}"
-        return f"%{name}: {'x'.join([*map(str, value.shape), str(value.dtype)])}"
+        return f"%{name}: {'x'.join([*map(str, value.shape), str(value.dtype)])}{' on cube' * value.on_cube}"
 
     def use(self, value: Index) -> str:
         if isinstance(value, int):
@@ -51,7 +55,7 @@ class _Printer:
         parts = [self.access(op.access)] if isinstance(op, ops.MemoryOp) else []
         parts += map(self.use, op.operands)
         if not isinstance(op, ops.Map):
-            parts += [f"{field}={getattr(op, field)}" for field in op.fields if field != "access"]
+            parts += [f"{field}={getattr(op, field)}" for field in op.fields if _is_shown(op, field)]
         results = f"{', '.join(map(self.define, op.results))} = " if op.results else ""
         self.lines.append(f"{indent}{results}{name} {', '.join(parts)}".rstrip())
         for region in op.regions:

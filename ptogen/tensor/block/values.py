@@ -37,6 +37,18 @@ class DType(Enum):
         return self.value
 
 
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def squeezed(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size != 1)
+
+
+def resized(shape: Shape, axis: int, size: int) -> Shape:
+    return (*shape[:axis], size, *shape[axis + 1 :])
+
+
 def integer_type(bits: int) -> DType:
     return DType(f"i{bits}")
 
@@ -52,11 +64,12 @@ def wrap(number: int, dtype: DType) -> int:
 class Value:
     """An immutable block of a fixed shape. Shape `()` is a scalar. Values compare by identity."""
 
-    __slots__ = ("dtype", "name", "op", "shape")
+    __slots__ = ("dtype", "name", "on_cube", "op", "shape")
 
-    def __init__(self, dtype: DType, shape: Shape = (), name: str = "") -> None:
+    def __init__(self, dtype: DType, shape: Shape = (), name: str = "", on_cube: bool = False) -> None:
         self.dtype = dtype
         self.shape = shape
+        self.on_cube = on_cube  # set by placement: the block lives in the cube core's memories
         self.name = name  # only a hint, for printing and for the C++
         self.op: Op | None = None  # what computes it; None for parameters and region arguments
 
@@ -65,7 +78,7 @@ class Value:
         return math.prod(self.shape)
 
     def like(self) -> Value:
-        return Value(self.dtype, self.shape, self.name)
+        return Value(self.dtype, self.shape, self.name, self.on_cube)
 
     def __repr__(self) -> str:
         return f"<{self.name or 'value'}: {'x'.join([*map(str, self.shape), str(self.dtype)])}>"

@@ -1,0 +1,1 @@
+"""Instruction selection: from a placed block program to the PTO dialect."""
