@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ptogen.diagnostics import CompileError, Location
+from ptogen.diagnostics import Location, error
 from ptogen.tensor.block import functions, ops
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.folding import fold, fold_numbers
@@ -39,7 +39,7 @@ class Builder:
 
     def require(self, condition: bool, message: str) -> None:
         if not condition:
-            raise CompileError(message, self.location)
+            raise error(self.location, message)
 
     def append(self, op: Op) -> Op:
         op.location = self.location
@@ -386,7 +386,7 @@ class Builder:
 
     def _require_types(self, values: Sequence[Value], wanted: Sequence[Value], what: str) -> None:
         if [(value.dtype, value.shape) for value in values] != [(value.dtype, value.shape) for value in wanted]:
-            raise CompileError(f"{what} has {list(values)} where {list(wanted)} is expected", self.location)
+            raise error(self.location, f"{what} has {list(values)} where {list(wanted)} is expected")
 
 
 def _stretches(shape: Shape, target: Shape) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ptogen.launch_plan import KernelArgument, Launch, LaunchPlan, Size, formula
-from ptogen.target import Target
+from ptogen.target import Arch
 from ptogen.tensor.block.program import Kernel
 from ptogen.tensor.block.values import Buffer, DType
 
@@ -11,7 +11,7 @@ from ptogen.tensor.block.values import Buffer, DType
 @dataclass
 class Job:
     kernel: Kernel
-    target: Target
+    arch: Arch
     grid: tuple[Size, ...]
     arguments: list[KernelArgument]
     block_limit: int  # the most elements that a block may take on chip, padding included

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 
 from ptogen.launch_plan import formula
+from ptogen.target import CUBE_CORES
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import Op, Region
@@ -15,7 +16,7 @@ from ptogen.tensor.passes.job import Job
 
 def map_grid(job: Job) -> None:
     has_cube_work = any(isinstance(op, ops.Dot) and suits_cube(op) for op in job.kernel.body.walk())
-    _linearise(job, job.target.cube_cores if has_cube_work else job.target.vector_cores)
+    _linearise(job, CUBE_CORES if has_cube_work else 2 * CUBE_CORES)
 
 
 def flatten_grid(job: Job) -> None:
@@ -40,7 +41,9 @@ def _linearise(job: Job, cores: int | None) -> None:
     if blocks == programs:
         program(b.program_id(0))
     else:
-        b.loop(b.program_id(0), b.map("muli", b.map("muli", sizes[0], sizes[1]), sizes[2]), b.num_programs(0), [], program)
+        b.loop(
+            b.program_id(0), b.map("muli", b.map("muli", sizes[0], sizes[1]), sizes[2]), b.num_programs(0), [], program
+        )
     job.grid = (blocks,)
 
 

@@ -7,7 +7,7 @@ if its result is needed. A block that a later loop needs is computed again, or e
 import math
 from collections.abc import Iterable, Sequence
 
-from ptogen.target import Space
+from ptogen.target import MEMORY_BYTES, Space
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.builder import Builder
@@ -48,7 +48,7 @@ def _first_misfit(job: Job) -> tuple[Value, list[int], int] | None:
             for axis, size in enumerate(batch):
                 if size > 1:
                     return op.result, [axis], size
-            if round_up(rows, 32) * round_up(columns, 32) * 4 > job.target.capacity(Space.ACC):
+            if round_up(rows, 32) * round_up(columns, 32) * 4 > MEMORY_BYTES[job.arch][Space.ACC]:
                 return op.result, [len(batch) + (columns > rows)], 2
             if max(rows, columns) > _LONGEST_CUBE_SIDE:
                 return op.result, [len(batch) + (columns > rows)], 2
@@ -139,7 +139,9 @@ class _Splitter(Rewriter):
             opens_loops = not is_piecewise and any(map(self.touches, nested(op)))
             earlier = [inner for each in run for inner in nested(each)]
             has_regions = any(isinstance(each, ops.CONTROL) for each in (op, *run))
-            waits = not unfinished.isdisjoint(reads(op)) or _clash(nested(op), earlier, is_piecewise and not has_regions)
+            waits = not unfinished.isdisjoint(reads(op)) or _clash(
+                nested(op), earlier, is_piecewise and not has_regions
+            )
             if stands_alone or opens_loops or waits:
                 self.loop_over(run)
                 run, unfinished = [], set()
