@@ -1,0 +1,1 @@
+"""Python objects to MLIR text, by way of their own optional packages."""
