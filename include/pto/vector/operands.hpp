@@ -1,0 +1,107 @@
+// From tiles to the operands of a request, and the compile-time checks that the vector instructions share.
+#pragma once
+
+#include "../common/all.hpp"
+#include "requests.hpp"
+
+namespace pto::detail {
+
+using namespace ptosim::vec;
+
+// The valid region.
+template <typename T>
+PTO_INLINE Grid grid(const T& tile) {
+    return {(uint8_t*)tile.data(), int32_t(tile.GetValidRow()), int32_t(tile.GetValidCol()), T::RowStride,
+            ptosim::dtype_of<typename T::DType>};
+}
+
+// The valid region in memory order: the columns of a column-major tile count as rows.
+template <typename T>
+PTO_INLINE Grid lines(const T& tile) {
+    const Grid valid = detail::grid(tile);
+    return T::isRowMajor ? valid : Grid{valid.data, valid.cols, valid.rows, T::Rows, valid.dtype};
+}
+
+// The declared shape, in memory order.
+template <typename T>
+PTO_INLINE Grid whole(const T& tile) {
+    constexpr int32_t length = T::isRowMajor ? T::Cols : T::Rows;
+    return {(uint8_t*)tile.data(), T::Numel / length, length, length, ptosim::dtype_of<typename T::DType>};
+}
+
+// For instructions that only move elements: a packed pair counts as one byte.
+PTO_INLINE Grid unpacked(Grid elements) {
+    if (ptosim::is_packed(elements.dtype)) elements.dtype = ptosim::DType::U8;
+    return elements;
+}
+
+template <typename T>
+PTO_INLINE Source source(const T& tile) { return {Spread::Tile, detail::lines(tile)}; }
+
+template <typename T>
+PTO_INLINE Source scalar_source(T value) {
+    Source scalar{Spread::Scalar, {nullptr, 0, 0, 0, ptosim::dtype_of<T>}};
+    __builtin_memcpy(&scalar.bits, &value, sizeof value);
+    return scalar;
+}
+
+// A list of types is written as a parameter list, so that a macro can pass it on and quote it.
+template <typename T, typename List>
+inline constexpr bool listed = false;
+template <typename T, typename... Allowed>
+inline constexpr bool listed<T, void(Allowed...)> = ptosim::contains(ptosim::dtype_set<Allowed...>, ptosim::dtype_of<T>);
+
+template <typename First, typename... Rest>
+inline constexpr bool same_elements = (std::is_same_v<typename First::DType, typename Rest::DType> && ...);
+template <typename... T>
+inline constexpr bool in_ub = ((T::Loc == TileType::Vec) && ...);
+template <typename... T>
+inline constexpr bool row_major = (T::isRowMajor && ...);
+template <typename... T>
+inline constexpr bool all_valid = ((T::ValidRow == T::Rows && T::ValidCol == T::Cols) && ...);
+template <typename T>
+inline constexpr size_t element_size = sizeof(typename T::DType);
+
+// Return types that tell an overload with one more operand from one with trailing events.
+template <typename... T>
+using IfTiles = std::enable_if_t<(is_tile_data_v<T> && ...), RecordEvent>;
+template <typename... T>
+using IfEvents = std::enable_if_t<(!(is_tile_data_v<T> || std::is_enum_v<T> || std::is_arithmetic_v<T>) && ...), RecordEvent>;
+
+}  // namespace pto::detail
+
+// clang-format off
+#define PTOSIM_FLOATS (half, float)
+#define PTOSIM_BASIC (int16_t, int32_t, half, float)
+#define PTOSIM_INTEGERS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t)
+#define PTOSIM_INTEGERS_64 (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t)
+#define PTOSIM_NUMBERS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, half, bfloat16_t, float)
+#define PTOSIM_NUMBERS_64 (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
+#define PTOSIM_MULTIPLIABLE (int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
+#define PTOSIM_DIVISIBLE (int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, float)
+// clang-format on
+
+#define PTOSIM_CHECK_LIST(what, Tile, list) \
+    static_assert(::pto::detail::listed<typename Tile::DType, void list>, what " must be one of " #list)
+
+#ifdef PTO_NPU_ARCH_A5
+#define PTOSIM_CHECK_TYPE(name, Tile, on_a2a3, on_a5) PTOSIM_CHECK_LIST(name ": on A5 the element type", Tile, on_a5)
+#else
+#define PTOSIM_CHECK_TYPE(name, Tile, on_a2a3, on_a5) PTOSIM_CHECK_LIST(name ": on A2/A3 the element type", Tile, on_a2a3)
+#endif
+
+#define PTOSIM_CHECK_VEC(name, ...) static_assert(::pto::detail::in_ub<__VA_ARGS__>, name ": the tiles must be Vec tiles")
+#define PTOSIM_CHECK_ALIKE(name, ...)   \
+    PTOSIM_CHECK_VEC(name, __VA_ARGS__); \
+    static_assert(::pto::detail::same_elements<__VA_ARGS__>, name ": the tiles must have one element type")
+#define PTOSIM_CHECK_ROW_MAJOR(name, ...) \
+    static_assert(::pto::detail::row_major<__VA_ARGS__>, name ": these tiles must be row-major: " #__VA_ARGS__)
+#define PTOSIM_CHECK_ROWS_ALIKE(name, ...) \
+    PTOSIM_CHECK_ALIKE(name, __VA_ARGS__); \
+    PTOSIM_CHECK_ROW_MAJOR(name, __VA_ARGS__)
+#define PTOSIM_CHECK_SIZE(name, Tile) \
+    static_assert(::pto::detail::element_size<Tile> <= (::pto::detail::kA5 ? 8 : 4), name ": 64-bit elements need A5")
+#define PTOSIM_CHECK_A5(name, Tile) static_assert(::pto::detail::kA5 || Tile::Rows < 0, name ": only A5 has this instruction")
+
+// The template parameter that comes first in instructions with a choice of precision.
+#define PTOSIM_PRECISION(algorithm) auto Precision = algorithm::DEFAULT,
