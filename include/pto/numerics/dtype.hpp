@@ -53,13 +53,11 @@ constexpr bool is_floating(DType type) { return type >= DType::F32 && type != DT
 constexpr bool is_unsigned(DType type) { return type != DType::I4 && is_integer(type) && int(type) % 2 == 0; }
 constexpr bool is_packed(DType type) { return type == DType::I4 || type == DType::E2M1 || type == DType::E1M2; }
 
-// sizeof the C++ type, so 1 for a packed pair.
-constexpr int size_of(DType type) {
-    if (type >= DType::I8 && type <= DType::U64) return 1 << (int(type) - int(DType::I8)) / 2;
-    return type == DType::F32 ? 4 : type == DType::F16 || type == DType::BF16 ? 2 : 1;
-}
+inline constexpr uint8_t kElementBits[] = {4, 8, 8, 16, 16, 32, 32, 64, 64, 32, 16, 16, 8, 8, 8, 8, 4, 4, 8};
+constexpr int bits_of(DType type) { return kElementBits[int(type)]; }
 
-constexpr int bits_of(DType type) { return is_packed(type) ? 4 : 8 * size_of(type); }
+// sizeof the C++ type, so 1 for a packed pair.
+constexpr int size_of(DType type) { return (bits_of(type) + 7) / 8; }
 
 constexpr const char* name_of(DType type) {
     constexpr const char* kNames[] = {"i4",   "i8",     "u8",     "i16",    "u16",  "i32",    "u32",

@@ -14,13 +14,13 @@ PTOSIM_API RecordEvent TEXPANDS(Dst& dst, typename Dst::DType scalar, Events&...
     if constexpr (Dst::Loc == TileType::Vec) {
         detail::issue_fill(detail::lines(dst), value.bits);
     } else {
-        int64_t bytes = sizeof scalar;
+        int32_t count = 1;
         if constexpr (is_conv_tile_v<Dst>) {
-            for (int dim = 0; dim < Dst::totalDimCount; ++dim) bytes *= dst.GetShape(dim);
+            for (int dim = 0; dim < Dst::totalDimCount; ++dim) count *= int32_t(dst.GetShape(dim));
         } else {
-            bytes *= Dst::Numel;
+            count = Dst::Numel;
         }
-        detail::issue_fill_l1({dst.data(), bytes}, value.grid.dtype, value.bits);
+        detail::issue_fill_l1({(uint8_t*)dst.data(), 1, count, count, value.grid.dtype}, value.bits);
     }
     return {};
 }
@@ -37,7 +37,8 @@ PTOSIM_API RecordEvent TROWEXPAND(Dst& dst, Src& src, Events&... events) {
     constexpr bool one_block_each = !detail::kA5 && size > 1 && Dst::Cols * size == 32 && Src::Numel == Dst::Rows &&
                                     (Src::isRowMajor ? Src::Rows : Src::Cols) == 1 && detail::all_valid<Dst, Src>;
     const detail::Grid values = detail::unpacked(detail::grid(src));
-    detail::issue_row_copies(detail::unpacked(detail::grid(dst)), one_block_each ? values.strided(1) : values, one_block_each);
+    detail::issue_row_copies(detail::unpacked(detail::grid(dst)), one_block_each ? values.strided(1) : values,
+                             one_block_each);
     return {};
 }
 
@@ -53,25 +54,32 @@ PTOSIM_API RecordEvent TCOLEXPAND(Dst& dst, Src& src, Events&... events) {
 
 // Which source is the narrow one is known only from the valid shapes, so each says how it would be spread.
 #define PTOSIM_EXPAND(name, issue, formula, on_a2a3, on_a5, spread, tmp) \
-    PTOSIM_INSTRUCTION(name); \
-    PTOSIM_CHECK_ALIKE(name, Dst, Src0, Src1); \
-    PTOSIM_CHECK_ROW_MAJOR(name, Dst); \
-    PTOSIM_CHECK_TYPE(name, Dst, on_a2a3, on_a5); \
-    detail::issue({detail::formula, detail::grid(dst), {detail::spread<Src0>, detail::grid(src0)}, {detail::spread<Src1>, detail::grid(src1)}, {}, tmp}); \
+    PTOSIM_INSTRUCTION(name);                                            \
+    PTOSIM_CHECK_ALIKE(name, Dst, Src0, Src1);                           \
+    PTOSIM_CHECK_ROW_MAJOR(name, Dst);                                   \
+    PTOSIM_CHECK_TYPE(name, Dst, on_a2a3, on_a5);                        \
+    detail::issue({detail::formula,                                      \
+                   detail::grid(dst),                                    \
+                   {detail::spread<Src0>, detail::grid(src0)},           \
+                   {detail::spread<Src1>, detail::grid(src1)},           \
+                   {},                                                   \
+                   tmp});                                                \
     return {}
 
-#define PTOSIM_EXPANDS(suffix, formula, on_a2a3, on_a5, ...) \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events> \
+#define PTOSIM_EXPANDS(suffix, formula, on_a2a3, on_a5, ...)                                                         \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                            \
     PTOSIM_API detail::IfEvents<Events...> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
-        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows, {}); \
-    } \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events> \
-    PTOSIM_API detail::IfTiles<Tmp> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp, Events&... events) { \
-        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows, detail::whole(tmp)); \
-    } \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events> \
-    PTOSIM_API RecordEvent TCOLEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
-        PTOSIM_EXPAND("TCOLEXPAND" #suffix, issue_column_expand, formula, on_a2a3, on_a5, down_columns, {}); \
+        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows, {});              \
+    }                                                                                                                \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events>              \
+    PTOSIM_API detail::IfTiles<Tmp> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp,                   \
+                                                       Events&... events) {                                          \
+        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows,                   \
+                      detail::whole(tmp));                                                                           \
+    }                                                                                                                \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                            \
+    PTOSIM_API RecordEvent TCOLEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                 \
+        PTOSIM_EXPAND("TCOLEXPAND" #suffix, issue_column_expand, formula, on_a2a3, on_a5, down_columns, {});         \
     }
 
 namespace detail {
@@ -96,11 +104,12 @@ PTOSIM_API std::enable_if_t<detail::in_ub<Dst, Src>, RecordEvent> TFILLPAD(Dst& 
     static_assert(Dst::PadVal != PadValue::Null, "TFILLPAD: the destination needs a pad value");
     static_assert(detail::element_size<Dst> == detail::element_size<Src> && detail::element_size<Dst> <= 4,
                   "TFILLPAD: the elements of both tiles must have one size, of at most 32 bits");
-    static_assert(Dst::Rows >= Src::Rows && Dst::Cols >= Src::Cols, "TFILLPAD: the destination is smaller than the source");
+    static_assert(Dst::Rows >= Src::Rows && Dst::Cols >= Src::Cols,
+                  "TFILLPAD: the destination is smaller than the source");
     static_assert(Mode == TFillPadMode::Expand || (Dst::Rows == Src::Rows && Dst::Cols == Src::Cols),
                   "TFILLPAD: only the Expand mode takes tiles of different shapes");
-    detail::issue_padding({detail::unpacked(detail::lines(dst)), detail::unpacked(detail::lines(src)), GetPadValue<Dst>(),
-                           Mode != TFillPadMode::InPlace, Dst::PadVal == Src::PadVal});
+    detail::issue_padding({detail::unpacked(detail::lines(dst)), detail::unpacked(detail::lines(src)),
+                           GetPadValue<Dst>(), Mode != TFillPadMode::InPlace, Dst::PadVal == Src::PadVal});
     return {};
 }
 
@@ -121,7 +130,8 @@ template <typename Dst, PadValue Pad = PadValue::Zero, typename... Events>
 PTOSIM_API std::enable_if_t<Dst::Loc == TileType::Mat, RecordEvent> TFILLPAD(Dst& dst, Dst&, Events&... events) {
     PTOSIM_INSTRUCTION("TFILLPAD");
     static_assert(is_Nz_layout<Dst>::value, "TFILLPAD: a Mat tile must have the NZ layout");
-    static_assert(Dst::PadVal == PadValue::Zero || Dst::PadVal == PadValue::Null, "TFILLPAD: pads a Mat tile only with zeros");
+    static_assert(Dst::PadVal == PadValue::Zero || Dst::PadVal == PadValue::Null,
+                  "TFILLPAD: pads a Mat tile only with zeros");
     detail::issue_l1_padding(detail::grid(dst), Dst::Rows, Dst::Cols, Dst::Compact == CompactMode::RowAlignedPadding);
     return {};
 }

@@ -34,22 +34,33 @@ PTO_INLINE RecordEvent quantize(Dst& dst, Src& src, Para& scale, Para* offset, c
     constexpr bool asymmetric = Kind == QuantType::INT8_ASYM;
     static_assert(asymmetric || Kind == QuantType::INT8_SYM, "TQUANT: a scale tile goes with INT8_SYM or INT8_ASYM");
     static_assert(holds<Src, float> && holds<Para, float>, "TQUANT: the source and its parameters must be float");
-    static_assert(asymmetric ? holds<Dst, uint8_t> : holds<Dst, int8_t>, "TQUANT: INT8_SYM gives int8_t and INT8_ASYM uint8_t");
+    static_assert(asymmetric ? holds<Dst, uint8_t> : holds<Dst, int8_t>,
+                  "TQUANT: INT8_SYM gives int8_t and INT8_ASYM uint8_t");
     const Grid values = detail::grid(src);
     const Source shift = offset ? Source{Spread::Row, detail::grid(*offset).strided(1)} : Source{};
-    issue_quantize({asymmetric ? Formula::MulAdd : Formula::Mul, detail::grid(dst).shaped(values.rows, values.cols),
-                    {Spread::Tile, values}, {Spread::Row, detail::grid(scale).strided(1)}, asymmetric ? shift : Source{}, tmp});
+    issue_quantize({asymmetric ? Formula::MulAdd : Formula::Mul,
+                    detail::grid(dst).shaped(values.rows, values.cols),
+                    {Spread::Tile, values},
+                    {Spread::Row, detail::grid(scale).strided(1)},
+                    asymmetric ? shift : Source{},
+                    tmp});
     return {};
 }
 
-template <bool FourBit, bool RoundsScaleUp, Grouping Groups, typename Dst, typename Src, typename Exp, typename Max, typename Scaling>
-PTO_INLINE RecordEvent microscale(Dst& dst, Src& src, Exp& exponents, Max& maxima, Scaling& scales, const Grid& boxed = {}) {
+template <bool FourBit, bool RoundsScaleUp, Grouping Groups, typename Dst, typename Src, typename Exp, typename Max,
+          typename Scaling>
+PTO_INLINE RecordEvent microscale(Dst& dst, Src& src, Exp& exponents, Max& maxima, Scaling& scales,
+                                  const Grid& boxed = {}) {
     PTOSIM_CHECK_A5("TQUANT to an MX format", Src);
     PTOSIM_CHECK_LIST("TQUANT: the source type", Src, (half, bfloat16_t, float));
-    static_assert(!FourBit || (holds<Dst, float4_e2m1x2_t> && !holds<Src, float>), "TQUANT: MXFP4 goes from half or bfloat16_t to float4_e2m1x2_t");
-    static_assert(Groups != Grouping::DownColumnsInterleaved || (Src::Rows % 64 == 0 && Exp::Rows == Src::Rows / 64 && Exp::Cols == round_up(2 * Src::Cols, 32)),
-                  "TQUANT: interleaved exponents need a multiple of 64 rows, and a tile with a row for each 64 and twice the columns");
-    issue_microscaling({detail::whole(dst), detail::grid(src), detail::whole(exponents), detail::whole(maxima), detail::whole(scales), boxed, Groups, FourBit, RoundsScaleUp});
+    static_assert(!FourBit || (holds<Dst, float4_e2m1x2_t> && !holds<Src, float>),
+                  "TQUANT: MXFP4 goes from half or bfloat16_t to float4_e2m1x2_t");
+    static_assert(Groups != Grouping::DownColumnsInterleaved ||
+                      (Src::Rows % 64 == 0 && Exp::Rows == Src::Rows / 64 && Exp::Cols == round_up(2 * Src::Cols, 32)),
+                  "TQUANT: interleaved exponents need a multiple of 64 rows, and a tile with a row for each 64 and "
+                  "twice the columns");
+    issue_microscaling({detail::whole(dst), detail::grid(src), detail::whole(exponents), detail::whole(maxima),
+                        detail::whole(scales), boxed, Groups, FourBit, RoundsScaleUp});
     return {};
 }
 
@@ -64,7 +75,8 @@ PTOSIM_API RecordEvent TCVT(Dst& dst, Src& src, RoundMode mode, SaturationMode s
 }
 
 template <bool SetsControl = true, typename Dst, typename Src, typename Tmp, typename... Events>
-PTOSIM_API detail::IfTiles<Tmp> TCVT(Dst& dst, Src& src, Tmp& tmp, RoundMode mode, SaturationMode saturation, Events&... events) {
+PTOSIM_API detail::IfTiles<Tmp> TCVT(Dst& dst, Src& src, Tmp& tmp, RoundMode mode, SaturationMode saturation,
+                                     Events&... events) {
     PTOSIM_INSTRUCTION("TCVT");
     return detail::convert<SetsControl>(dst, src, detail::whole(tmp), mode, saturation);
 }
@@ -89,38 +101,50 @@ PTOSIM_API detail::IfTiles<Para> TQUANT(Dst& dst, Src& src, Para& scale, Para* o
 }
 
 template <auto Kind, typename Dst, typename Src, typename Para, typename Tmp, typename... Events>
-PTOSIM_API detail::IfTiles<Para, Tmp> TQUANT(Dst& dst, Src& src, Para& scale, Tmp& tmp, Para* offset = nullptr, Events&... events) {
+PTOSIM_API detail::IfTiles<Para, Tmp> TQUANT(Dst& dst, Src& src, Para& scale, Tmp& tmp, Para* offset = nullptr,
+                                             Events&... events) {
     PTOSIM_INSTRUCTION("TQUANT");
     return detail::quantize<Kind>(dst, src, scale, offset, detail::whole(tmp));
 }
 
-template <QuantType Kind, typename Dst, typename Src, typename Exp, typename Max, typename Scaling, QuantScaleAlg Scale = QuantScaleAlg::OCP, typename... Events>
+template <QuantType Kind, typename Dst, typename Src, typename Exp, typename Max, typename Scaling,
+          QuantScaleAlg Scale = QuantScaleAlg::OCP, typename... Events>
 PTOSIM_API RecordEvent TQUANT(Dst& dst, Src& src, Exp* exponents, Max* maxima, Scaling* scales, Events&... events) {
     PTOSIM_INSTRUCTION("TQUANT");
-    static_assert(Kind == QuantType::MXFP8 || Kind == QuantType::MXFP4_E2M1, "TQUANT: exponent tiles go with an MX format");
-    return detail::microscale<Kind == QuantType::MXFP4_E2M1, Scale == QuantScaleAlg::NV, detail::Grouping::AlongRows>(dst, src, *exponents, *maxima, *scales);
+    static_assert(Kind == QuantType::MXFP8 || Kind == QuantType::MXFP4_E2M1,
+                  "TQUANT: exponent tiles go with an MX format");
+    return detail::microscale<Kind == QuantType::MXFP4_E2M1, Scale == QuantScaleAlg::NV, detail::Grouping::AlongRows>(
+        dst, src, *exponents, *maxima, *scales);
 }
 
-template <QuantType Kind, VecStoreMode Store, typename Dst, typename Src, typename Exp, typename Max, typename Scaling, typename... Events>
-PTOSIM_API RecordEvent TQUANT(Dst& dst, Src& src, Exp* exponents, Max* maxima, Scaling* scales, Exp* boxed_exponents, Events&... events) {
+template <QuantType Kind, VecStoreMode Store, typename Dst, typename Src, typename Exp, typename Max, typename Scaling,
+          typename... Events>
+PTOSIM_API RecordEvent TQUANT(Dst& dst, Src& src, Exp* exponents, Max* maxima, Scaling* scales, Exp* boxed_exponents,
+                              Events&... events) {
     PTOSIM_INSTRUCTION("TQUANT");
     return detail::microscale<Kind == QuantType::MXFP4_E2M1, false, detail::Grouping::AlongRows>(
-        dst, src, *exponents, *maxima, *scales, Store == VecStoreMode::NZ ? detail::whole(*boxed_exponents) : detail::Grid{});
+        dst, src, *exponents, *maxima, *scales,
+        Store == VecStoreMode::NZ ? detail::whole(*boxed_exponents) : detail::Grid{});
 }
 
-template <int Axis, MxQuantAlg Format, bool Interleave, typename Dst, typename Src, typename Exp, typename Max, typename Scaling, typename... Events>
+template <int Axis, MxQuantAlg Format, bool Interleave, typename Dst, typename Src, typename Exp, typename Max,
+          typename Scaling, typename... Events>
 PTOSIM_API RecordEvent TQUANT(Dst& dst, Src& src, Exp* exponents, Max* maxima, Scaling* scales, Events&... events) {
     PTOSIM_INSTRUCTION("TQUANT");
     using detail::Grouping;
-    static_assert(Axis == 0 || (Axis == 1 && !Interleave), "TQUANT: groups lie along axis 0 or 1, and only 0 interleaves");
+    static_assert(Axis == 0 || (Axis == 1 && !Interleave),
+                  "TQUANT: groups lie along axis 0 or 1, and only 0 interleaves");
     static_assert(Format != MxQuantAlg::Hif4, "TQUANT: neither A2/A3 nor A5 has HiFloat4");
-    constexpr Grouping groups = Axis == 1 ? Grouping::AlongRows : Interleave ? Grouping::DownColumnsInterleaved : Grouping::DownColumns;
+    constexpr Grouping groups = Axis == 1    ? Grouping::AlongRows
+                                : Interleave ? Grouping::DownColumnsInterleaved
+                                             : Grouping::DownColumns;
     constexpr bool four_bit = Format == MxQuantAlg::OcpMxFp4E2M1 || Format == MxQuantAlg::NvMxFp4E2M1;
     constexpr bool rounds_up = Format == MxQuantAlg::NvMxFp8E4M3 || Format == MxQuantAlg::NvMxFp4E2M1;
     return detail::microscale<four_bit, rounds_up, groups>(dst, src, *exponents, *maxima, *scales);
 }
 
-template <int Axis, MxQuantAlg Format, typename Dst, typename Src, typename Exp, typename Max, typename Scaling, typename... Events>
+template <int Axis, MxQuantAlg Format, typename Dst, typename Src, typename Exp, typename Max, typename Scaling,
+          typename... Events>
 PTOSIM_API RecordEvent TQUANT(Dst& dst, Src& src, Exp* exponents, Max* maxima, Scaling* scales, Events&... events) {
     PTOSIM_CALL("TQUANT");
     return TQUANT<Axis, Format, false>(dst, src, exponents, maxima, scales, events...);
@@ -132,8 +156,13 @@ PTOSIM_API RecordEvent TDEQUANT(Dst& dst, Src& src, Para& scale, Para& offset, E
     using detail::Spread;
     PTOSIM_CHECK_ROW_MAJOR("TDEQUANT", Dst, Src);
     PTOSIM_CHECK_LIST("TDEQUANT: the source type", Src, (int8_t, int16_t));
-    static_assert(detail::holds<Dst, float> && detail::holds<Para, float>, "TDEQUANT: the result and the parameters must be float");
-    detail::issue_dequantize({detail::Formula::SubMul, detail::grid(dst), detail::source(src), {Spread::Row, detail::grid(offset)}, {Spread::Row, detail::grid(scale)}});
+    static_assert(detail::holds<Dst, float> && detail::holds<Para, float>,
+                  "TDEQUANT: the result and the parameters must be float");
+    detail::issue_dequantize({detail::Formula::SubMul,
+                              detail::grid(dst),
+                              detail::source(src),
+                              {Spread::Row, detail::grid(offset)},
+                              {Spread::Row, detail::grid(scale)}});
     return {};
 }
 
@@ -143,7 +172,8 @@ PTOSIM_API RecordEvent TADDDEQRELU(Dst& dst, Src0& src0, Src1& src1, float scale
     PTOSIM_CHECK_ROWS_ALIKE("TADDDEQRELU", Src0, Src1);
     PTOSIM_CHECK_ROW_MAJOR("TADDDEQRELU", Dst);
     static_assert(detail::holds<Dst, half> && detail::holds<Src0, int32_t>, "TADDDEQRELU: goes from int32_t to half");
-    detail::issue_add_dequantize({detail::Formula::Add, detail::grid(dst), detail::source(src0), detail::source(src1), detail::scalar_source(scale), detail::whole(tmp)});
+    detail::issue_add_dequantize({detail::Formula::Add, detail::grid(dst), detail::source(src0), detail::source(src1),
+                                  detail::scalar_source(scale), detail::whole(tmp)});
     return {};
 }
 

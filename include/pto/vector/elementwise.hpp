@@ -17,18 +17,18 @@ constexpr Formula remainder(Formula formula, Algorithm precision) {
 namespace pto {
 
 // The family macros end in the arguments of the request that follow its destination.
-#define PTOSIM_ELEMENTWISE(name, formula, on_a2a3, on_a5, ...)                                  \
-    PTOSIM_INSTRUCTION(name);                                                                   \
-    PTOSIM_CHECK_TYPE(name, Dst, on_a2a3, on_a5);                                               \
-    using detail::Formula; \
-    detail::issue_elementwise({formula, detail::lines(dst), __VA_ARGS__});     \
+#define PTOSIM_ELEMENTWISE(name, formula, on_a2a3, on_a5, ...)             \
+    PTOSIM_INSTRUCTION(name);                                              \
+    PTOSIM_CHECK_TYPE(name, Dst, on_a2a3, on_a5);                          \
+    using detail::Formula;                                                 \
+    detail::issue_elementwise({formula, detail::lines(dst), __VA_ARGS__}); \
     return {}
 
-#define PTOSIM_UNARY(name, formula, on_a2a3, on_a5, ...)                         \
-    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>        \
+#define PTOSIM_UNARY(name, formula, on_a2a3, on_a5, ...)                                 \
+    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                \
     PTOSIM_API detail::IfEvents<Events...> name(Dst& dst, Src& src, Events&... events) { \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src);                                \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src)); \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src);                                        \
+        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src));         \
     }
 
 #define PTOSIM_BINARY(name, formula, on_a2a3, on_a5, ...)                                               \
@@ -38,60 +38,63 @@ namespace pto {
         PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src0), detail::source(src1)); \
     }
 
-#define PTOSIM_BINARY_WITH_TMP(name, formula, on_a2a3, on_a5, ...)                                             \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events>        \
-    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp, Events&... events) {      \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                       \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src0), detail::source(src1), {},     \
-                           detail::whole(tmp));                                                                \
+#define PTOSIM_BINARY_WITH_TMP(name, formula, on_a2a3, on_a5, ...)                                         \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events>    \
+    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp, Events&... events) {  \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                   \
+        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src0), detail::source(src1), {}, \
+                           detail::whole(tmp));                                                            \
     }
 
-#define PTOSIM_WITH_SCALAR(name, formula, on_a2a3, on_a5, ...)                                                  \
-    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                                       \
+#define PTOSIM_WITH_SCALAR(name, formula, on_a2a3, on_a5, ...)                                                       \
+    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                                            \
     PTOSIM_API detail::IfEvents<Events...> name(Dst& dst, Src& src, typename Src::DType scalar, Events&... events) { \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                    \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src), detail::scalar_source(scalar)); \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                         \
+        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src), detail::scalar_source(scalar));      \
     }
 
-#define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, on_a2a3, on_a5, ...)                                              \
-    template <__VA_ARGS__ typename Dst, typename Src, typename Tmp, typename... Events>                             \
-    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src& src, typename Src::DType scalar, Tmp& tmp, Events&... events) { \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                        \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src), detail::scalar_source(scalar), {},  \
-                           detail::whole(tmp));                                                                     \
+#define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, on_a2a3, on_a5, ...)                                             \
+    template <__VA_ARGS__ typename Dst, typename Src, typename Tmp, typename... Events>                            \
+    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src& src, typename Src::DType scalar, Tmp& tmp,                 \
+                                         Events&... events) {                                                      \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                       \
+        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src), detail::scalar_source(scalar), {}, \
+                           detail::whole(tmp));                                                                    \
     }
 
 // The last three arguments say which of dst, src0 and src1 are the formula's a, b and c.
-#define PTOSIM_ACCUMULATING(name, formula, a, b, c)                                                    \
-    template <typename Dst, typename Src0, typename Src1, typename... Events>                          \
-    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                 \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                               \
+#define PTOSIM_ACCUMULATING(name, formula, a, b, c)                                                            \
+    template <typename Dst, typename Src0, typename Src1, typename... Events>                                  \
+    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                         \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                       \
         PTOSIM_ELEMENTWISE(#name, formula, PTOSIM_FLOATS, PTOSIM_FLOATS, detail::source(a), detail::source(b), \
-                           detail::source(c));                                                         \
+                           detail::source(c));                                                                 \
     }
 
-#define PTOSIM_NARROWING(name, formula)                                                                            \
-    template <typename Dst, typename Src0, typename Src1, typename... Events>                                      \
-    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                             \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Src0, Src1);                                                                \
-        PTOSIM_CHECK_ROW_MAJOR(#name, Dst);                                                                        \
-        static_assert(detail::holds<Dst, half> ? detail::holds<Src0, float> : detail::holds<Src0, half, int16_t>,  \
-                      #name ": narrows float to half, or half or int16_t to int8_t");                              \
-        PTOSIM_ELEMENTWISE(#name, formula, (int8_t, half), (int8_t, half), detail::source(src0), detail::source(src1)); \
+#define PTOSIM_NARROWING(name, formula)                                                                           \
+    template <typename Dst, typename Src0, typename Src1, typename... Events>                                     \
+    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                            \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Src0, Src1);                                                               \
+        PTOSIM_CHECK_ROW_MAJOR(#name, Dst);                                                                       \
+        static_assert(detail::holds<Dst, half> ? detail::holds<Src0, float> : detail::holds<Src0, half, int16_t>, \
+                      #name ": narrows float to half, or half or int16_t to int8_t");                             \
+        PTOSIM_ELEMENTWISE(#name, formula, (int8_t, half), (int8_t, half), detail::source(src0),                  \
+                           detail::source(src1));                                                                 \
     }
 
-#define PTOSIM_TERNARY(name, scalar_name, formula)                                                                  \
-    template <typename Dst, typename... Events>                                                                     \
-    PTOSIM_API RecordEvent name(Dst& dst, Dst& src0, Dst& src1, Dst& src2, Events&... events) {                     \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst);                                                                        \
-        PTOSIM_ELEMENTWISE(#name, formula, PTOSIM_BASIC, PTOSIM_NUMBERS_64, detail::source(src0), detail::source(src1), \
-                           detail::source(src2));                                                                   \
-    }                                                                                                               \
-    template <typename Dst, typename... Events>                                                                     \
-    PTOSIM_API RecordEvent scalar_name(Dst& dst, Dst& src0, typename Dst::DType scalar, Dst& src1, Events&... events) { \
-        PTOSIM_CHECK_ROWS_ALIKE(#scalar_name, Dst);                                                                 \
-        PTOSIM_ELEMENTWISE(#scalar_name, formula, PTOSIM_BASIC, PTOSIM_NUMBERS_64, detail::source(src0),            \
-                           detail::scalar_source(scalar), detail::source(src1));                                    \
+#define PTOSIM_TERNARY(name, scalar_name, formula)                                                       \
+    template <typename Dst, typename... Events>                                                          \
+    PTOSIM_API RecordEvent name(Dst& dst, Dst& src0, Dst& src1, Dst& src2, Events&... events) {          \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst);                                                             \
+        PTOSIM_ELEMENTWISE(#name, formula, PTOSIM_BASIC, PTOSIM_NUMBERS_64, detail::source(src0),        \
+                           detail::source(src1), detail::source(src2));                                  \
+    }                                                                                                    \
+    template <typename Dst, typename... Events>                                                          \
+    PTOSIM_API RecordEvent scalar_name(Dst& dst, Dst& src0, typename Dst::DType scalar, Dst& src1,       \
+                                       Events&... events) {                                              \
+        PTOSIM_CHECK_ROWS_ALIKE(#scalar_name, Dst);                                                      \
+        PTOSIM_ELEMENTWISE(#scalar_name, formula, PTOSIM_BASIC, PTOSIM_NUMBERS_64, detail::source(src0), \
+                           detail::scalar_source(scalar), detail::source(src1));                         \
     }
 
 // clang-format off
@@ -192,14 +195,14 @@ PTOSIM_API RecordEvent TAXPY(Dst& dst, Src& src, typename Src::DType scalar, Eve
                        detail::scalar_source(scalar), detail::source(dst));
 }
 
-#define PTOSIM_PARTIAL(name, formula, on_a5) \
-    template <typename Dst, typename Src0, typename Src1, typename... Events> \
-    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
-        PTOSIM_INSTRUCTION(#name); \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1); \
-        PTOSIM_CHECK_TYPE(#name, Dst, PTOSIM_BASIC, on_a5); \
+#define PTOSIM_PARTIAL(name, formula, on_a5)                                                                     \
+    template <typename Dst, typename Src0, typename Src1, typename... Events>                                    \
+    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                           \
+        PTOSIM_INSTRUCTION(#name);                                                                               \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                         \
+        PTOSIM_CHECK_TYPE(#name, Dst, PTOSIM_BASIC, on_a5);                                                      \
         detail::issue_partial({detail::formula, detail::grid(dst), detail::source(src0), detail::source(src1)}); \
-        return {}; \
+        return {};                                                                                               \
     }
 
 PTOSIM_PARTIAL(TPARTADD, Formula::Add, PTOSIM_NUMBERS_64)

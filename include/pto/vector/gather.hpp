@@ -9,19 +9,25 @@ template <typename Dst, typename Src, typename Indices>
 PTO_INLINE RecordEvent gather_elements(Dst& dst, Src& src, Indices& indices, const Grid& tmp) {
     PTOSIM_CHECK_ALIKE("TGATHER", Dst, Src);
     constexpr size_t size = element_size<Dst>, index_size = element_size<Indices>;
-    static_assert(kA5 || ((size == 2 || size == 4) && index_size == 4), "TGATHER: A2/A3 takes elements of 16 or 32 bits, and indices of 32");
-    static_assert(index_size == 4 || (index_size == 2 && size < 8), "TGATHER: indices have 32 bits, or 16 for narrower elements");
+    static_assert(kA5 || ((size == 2 || size == 4) && index_size == 4),
+                  "TGATHER: A2/A3 takes elements of 16 or 32 bits, and indices of 32");
+    static_assert(index_size == 4 || (index_size == 2 && size < 8),
+                  "TGATHER: indices have 32 bits, or 16 for narrower elements");
     issue_gather({unpacked(detail::grid(dst)), unpacked(detail::lines(src)), detail::grid(indices), tmp});
     return {};
 }
 
 template <CmpMode Mode, typename Dst, typename Src, typename Counts, typename Tmp>
-PTO_INLINE RecordEvent gather_matches(Dst& dst, Src& src, const Source& key, Counts& counts, Tmp& tmp, int first_index) {
+PTO_INLINE RecordEvent gather_matches(Dst& dst, Src& src, const Source& key, Counts& counts, Tmp& tmp,
+                                      int first_index) {
     PTOSIM_CHECK_VEC("TGATHER", Dst, Src);
     PTOSIM_CHECK_LIST("TGATHER: the index type", Dst, (int32_t, uint32_t));
-    PTOSIM_CHECK_TYPE("TGATHER", Src, (int32_t, half, float), (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, half, float));
-    static_assert(Mode == CmpMode::EQ || (Mode == CmpMode::GT && (kA5 || !holds<Src, int32_t>)), "TGATHER: compares by EQ or GT, and on A2/A3 integers only by EQ");
-    issue_matches({Mode, detail::whole(dst), detail::grid(counts), detail::grid(src), key, detail::whole(tmp), first_index});
+    PTOSIM_CHECK_TYPE("TGATHER", Src, (int32_t, half, float),
+                      (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, half, float));
+    static_assert(Mode == CmpMode::EQ || (Mode == CmpMode::GT && (kA5 || !holds<Src, int32_t>)),
+                  "TGATHER: compares by EQ or GT, and on A2/A3 integers only by EQ");
+    issue_matches(
+        {Mode, detail::whole(dst), detail::grid(counts), detail::grid(src), key, detail::whole(tmp), first_index});
     return {};
 }
 
@@ -43,7 +49,8 @@ PTOSIM_API detail::IfTiles<Indices> TGATHER(Dst& dst, Src& src, Indices& indices
     return detail::gather_elements(dst, src, indices, {});
 }
 
-template <typename Dst, typename Src, MaskPattern Pattern = MaskPattern::P1111, auto Axis = GatherAxis::GATHER_ROW, typename... Events>
+template <typename Dst, typename Src, MaskPattern Pattern = MaskPattern::P1111, auto Axis = GatherAxis::GATHER_ROW,
+          typename... Events>
 PTOSIM_API detail::IfEvents<Events...> TGATHER(Dst& dst, Src& src, Events&... events) {
     PTOSIM_INSTRUCTION("TGATHER");
     PTOSIM_CHECK_VEC("TGATHER", Dst, Src);
@@ -56,14 +63,17 @@ PTOSIM_API detail::IfEvents<Events...> TGATHER(Dst& dst, Src& src, Events&... ev
 }
 
 template <typename Dst, typename Src, typename Keys, typename Counts, typename Tmp, CmpMode Mode, typename... Events>
-PTOSIM_API RecordEvent TGATHER(Dst& dst, Src& src, Keys& keys, Counts& counts, Tmp& tmp, int first_index, Events&... events) {
+PTOSIM_API RecordEvent TGATHER(Dst& dst, Src& src, Keys& keys, Counts& counts, Tmp& tmp, int first_index,
+                               Events&... events) {
     PTOSIM_INSTRUCTION("TGATHER");
-    return detail::gather_matches<Mode>(dst, src, {detail::Spread::Row, detail::grid(keys).strided(1)}, counts, tmp, first_index);
+    return detail::gather_matches<Mode>(dst, src, {detail::Spread::Row, detail::grid(keys).strided(1)}, counts, tmp,
+                                        first_index);
 }
 
 // The form that ptoas emits, with one key for all rows.
 template <typename Dst, typename Src, typename Tmp, typename Counts, CmpMode Mode, typename... Events>
-PTOSIM_API RecordEvent TGATHER(Dst& dst, Src& src, typename Src::DType key, Tmp& tmp, Counts& counts, int first_index, Events&... events) {
+PTOSIM_API RecordEvent TGATHER(Dst& dst, Src& src, typename Src::DType key, Tmp& tmp, Counts& counts, int first_index,
+                               Events&... events) {
     PTOSIM_INSTRUCTION("TGATHER");
     return detail::gather_matches<Mode>(dst, src, detail::scalar_source(key), counts, tmp, first_index);
 }
@@ -75,7 +85,8 @@ PTOSIM_API RecordEvent TGATHERB(Dst& dst, Src& src, Offsets& offsets, Events&...
     PTOSIM_CHECK_ROW_MAJOR("TGATHERB", Dst);
     static_assert(detail::element_size<Dst> <= 4, "TGATHERB: elements have at most 32 bits");
     static_assert(detail::element_size<Offsets> == 4, "TGATHERB: offsets have 32 bits");
-    detail::issue_block_gather({detail::unpacked(detail::grid(dst)), detail::unpacked(detail::lines(src)), detail::grid(offsets)});
+    detail::issue_block_gather(
+        {detail::unpacked(detail::grid(dst)), detail::unpacked(detail::lines(src)), detail::grid(offsets)});
     return {};
 }
 
@@ -85,12 +96,14 @@ PTOSIM_API detail::IfTiles<Indices> TSCATTER(Dst& dst, Src& src, Indices& indice
     PTOSIM_CHECK_ALIKE("TSCATTER", Dst, Src);
     PTOSIM_CHECK_TYPE("TSCATTER", Dst, PTOSIM_NUMBERS, PTOSIM_NUMBERS_64);
     PTOSIM_CHECK_LIST("TSCATTER: the index type", Indices, (int16_t, uint16_t, int32_t, uint32_t));
-    static_assert(detail::element_size<Indices> == (detail::element_size<Dst> < 4 ? 2 : 4), "TSCATTER: elements of up to 16 bits take 16-bit indices, and wider ones 32-bit indices");
+    static_assert(detail::element_size<Indices> == (detail::element_size<Dst> < 4 ? 2 : 4),
+                  "TSCATTER: elements of up to 16 bits take 16-bit indices, and wider ones 32-bit indices");
     detail::issue_scatter({detail::whole(dst), detail::lines(src), detail::lines(indices)});
     return {};
 }
 
-template <MaskPattern Pattern = MaskPattern::P1111, auto Axis = ScatterAxis::SCATTER_ROW, typename Dst, typename Src, typename... Events>
+template <MaskPattern Pattern = MaskPattern::P1111, auto Axis = ScatterAxis::SCATTER_ROW, typename Dst, typename Src,
+          typename... Events>
 PTOSIM_API detail::IfEvents<Events...> TSCATTER(Dst& dst, Src& src, Events&... events) {
     PTOSIM_INSTRUCTION("TSCATTER");
     PTOSIM_CHECK_ALIKE("TSCATTER", Dst, Src);

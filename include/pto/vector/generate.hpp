@@ -5,11 +5,12 @@
 
 namespace pto {
 
-#define PTOSIM_SEQUENCE(tmp) \
-    PTOSIM_INSTRUCTION("TCI"); \
-    static_assert(detail::holds<Dst, T>, "TCI: the start value must have the tile's element type"); \
-    static_assert(Dst::Rows == 1, "TCI: the tile must have one row"); \
-    PTOSIM_CHECK_TYPE("TCI", Dst, (int16_t, uint16_t, int32_t, uint32_t, half, float), (int16_t, uint16_t, int32_t, uint32_t)); \
+#define PTOSIM_SEQUENCE(tmp)                                                                              \
+    PTOSIM_INSTRUCTION("TCI");                                                                            \
+    static_assert(detail::holds<Dst, T>, "TCI: the start value must have the tile's element type");       \
+    static_assert(Dst::Rows == 1, "TCI: the tile must have one row");                                     \
+    PTOSIM_CHECK_TYPE("TCI", Dst, (int16_t, uint16_t, int32_t, uint32_t, half, float),                    \
+                      (int16_t, uint16_t, int32_t, uint32_t));                                            \
     detail::issue_sequence({detail::grid(dst), detail::scalar_source(start).bits, Descending != 0, tmp}); \
     return {}
 
@@ -40,7 +41,8 @@ PTOSIM_API RecordEvent TRANDOM(Dst& dst, TRandomKey& key, TRandomCounter& counte
     PTOSIM_CHECK_ROW_MAJOR("TRANDOM", Dst);
     PTOSIM_CHECK_LIST("TRANDOM: the element type", Dst, (int32_t, uint32_t));
     static_assert(Rounds == 7 || Rounds == 10, "TRANDOM: makes 7 or 10 rounds");
-    detail::issue_random({detail::grid(dst), {key[0], key[1]}, {counter[0], counter[1], counter[2], counter[3]}, Rounds});
+    detail::issue_random(
+        {detail::grid(dst), {key[0], key[1]}, {counter[0], counter[1], counter[2], counter[3]}, Rounds});
     return {};
 }
 

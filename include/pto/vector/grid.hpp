@@ -12,9 +12,13 @@ constexpr int32_t ceil_div(int32_t value, int32_t unit) { return (value + unit -
 constexpr int32_t round_up(int32_t value, int32_t unit) { return ceil_div(value, unit) * unit; }
 
 template <typename T>
-constexpr T smaller(T a, T b) { return b < a ? b : a; }
+constexpr T smaller(T a, T b) {
+    return b < a ? b : a;
+}
 template <typename T>
-constexpr T larger(T a, T b) { return a < b ? b : a; }
+constexpr T larger(T a, T b) {
+    return a < b ? b : a;
+}
 
 // Counts are of values, so two to a byte in the packed types. An absent operand has no rows.
 struct Grid {
@@ -30,7 +34,7 @@ struct Grid {
     int32_t per_repeat() const { return int32_t{kRepeatBytes} / element_bytes(); }
     int64_t repeats() const { return int64_t{rows} * ceil_div(cols, per_repeat()); }
 
-    uint8_t* at(int64_t row, int64_t col = 0) const { return data + (row * stride + col) * bits_of(dtype) / 8; }
+    uint8_t* at(int64_t row, int64_t col = 0) const { return data + ((row * stride + col) * bits_of(dtype) >> 3); }
     // From the first byte to the last.
     int64_t span() const { return empty() ? 0 : at(rows - 1, cols) - data; }
     bool overlaps(const Grid& other) const { return data < other.data + other.span() && other.data < data + span(); }

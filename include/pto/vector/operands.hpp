@@ -36,7 +36,9 @@ PTO_INLINE Grid unpacked(Grid elements) {
 }
 
 template <typename T>
-PTO_INLINE Source source(const T& tile) { return {Spread::Tile, detail::lines(tile)}; }
+PTO_INLINE Source source(const T& tile) {
+    return {Spread::Tile, detail::lines(tile)};
+}
 
 template <typename T>
 PTO_INLINE Source scalar_source(T value) {
@@ -49,7 +51,8 @@ PTO_INLINE Source scalar_source(T value) {
 template <typename T, typename List>
 inline constexpr bool listed = false;
 template <typename T, typename... Allowed>
-inline constexpr bool listed<T, void(Allowed...)> = ptosim::contains(ptosim::dtype_set<Allowed...>, ptosim::dtype_of<T>);
+inline constexpr bool listed<T, void(Allowed...)> =
+    ptosim::contains(ptosim::dtype_set<Allowed...>, ptosim::dtype_of<T>);
 
 template <typename First, typename... Rest>
 inline constexpr bool same_elements = (std::is_same_v<typename First::DType, typename Rest::DType> && ...);
@@ -66,7 +69,8 @@ inline constexpr size_t element_size = sizeof(typename T::DType);
 template <typename... T>
 using IfTiles = std::enable_if_t<(is_tile_data_v<T> && ...), RecordEvent>;
 template <typename... T>
-using IfEvents = std::enable_if_t<(!(is_tile_data_v<T> || std::is_enum_v<T> || std::is_arithmetic_v<T>) && ...), RecordEvent>;
+using IfEvents =
+    std::enable_if_t<(!(is_tile_data_v<T> || std::is_enum_v<T> || std::is_arithmetic_v<T>) && ...), RecordEvent>;
 
 }  // namespace pto::detail
 
@@ -87,11 +91,13 @@ using IfEvents = std::enable_if_t<(!(is_tile_data_v<T> || std::is_enum_v<T> || s
 #ifdef PTO_NPU_ARCH_A5
 #define PTOSIM_CHECK_TYPE(name, Tile, on_a2a3, on_a5) PTOSIM_CHECK_LIST(name ": on A5 the element type", Tile, on_a5)
 #else
-#define PTOSIM_CHECK_TYPE(name, Tile, on_a2a3, on_a5) PTOSIM_CHECK_LIST(name ": on A2/A3 the element type", Tile, on_a2a3)
+#define PTOSIM_CHECK_TYPE(name, Tile, on_a2a3, on_a5) \
+    PTOSIM_CHECK_LIST(name ": on A2/A3 the element type", Tile, on_a2a3)
 #endif
 
-#define PTOSIM_CHECK_VEC(name, ...) static_assert(::pto::detail::in_ub<__VA_ARGS__>, name ": the tiles must be Vec tiles")
-#define PTOSIM_CHECK_ALIKE(name, ...)   \
+#define PTOSIM_CHECK_VEC(name, ...) \
+    static_assert(::pto::detail::in_ub<__VA_ARGS__>, name ": the tiles must be Vec tiles")
+#define PTOSIM_CHECK_ALIKE(name, ...)    \
     PTOSIM_CHECK_VEC(name, __VA_ARGS__); \
     static_assert(::pto::detail::same_elements<__VA_ARGS__>, name ": the tiles must have one element type")
 #define PTOSIM_CHECK_ROW_MAJOR(name, ...) \
@@ -101,7 +107,8 @@ using IfEvents = std::enable_if_t<(!(is_tile_data_v<T> || std::is_enum_v<T> || s
     PTOSIM_CHECK_ROW_MAJOR(name, __VA_ARGS__)
 #define PTOSIM_CHECK_SIZE(name, Tile) \
     static_assert(::pto::detail::element_size<Tile> <= (::pto::detail::kA5 ? 8 : 4), name ": 64-bit elements need A5")
-#define PTOSIM_CHECK_A5(name, Tile) static_assert(::pto::detail::kA5 || Tile::Rows < 0, name ": only A5 has this instruction")
+#define PTOSIM_CHECK_A5(name, Tile) \
+    static_assert(::pto::detail::kA5 || Tile::Rows < 0, name ": only A5 has this instruction")
 
 // The template parameter that comes first in instructions with a choice of precision.
 #define PTOSIM_PRECISION(algorithm) auto Precision = algorithm::DEFAULT,

@@ -12,81 +12,88 @@ inline constexpr bool one_per_row = !T::isBoxedLayout && (T::isRowMajor || T::Co
 
 // Four shapes of f32 that A2/A3 reduces 32 bytes at a time, which takes another amount of tmp.
 template <typename Dst, typename Src>
-inline constexpr bool reduced_by_blocks = !Dst::isRowMajor && Dst::ValidCol == 1 && holds<Src, float> && all_valid<Src> &&
-                                          Src::Numel == 8192 && Src::Rows >= 8 && Src::Rows <= 64;
+inline constexpr bool reduced_by_blocks = !Dst::isRowMajor && Dst::ValidCol == 1 && holds<Src, float> &&
+                                          all_valid<Src> && Src::Numel == 8192 && Src::Rows >= 8 && Src::Rows <= 64;
 
 }  // namespace pto::detail
 
 namespace pto {
 
-#define PTOSIM_CHECK_ROW_REDUCTION(name, Dst, Src) \
-    PTOSIM_CHECK_VEC(name, Dst, Src); \
+#define PTOSIM_CHECK_ROW_REDUCTION(name, Dst, Src)                                               \
+    PTOSIM_CHECK_VEC(name, Dst, Src);                                                            \
     static_assert(detail::plain_rows<Src>, name ": the source must be row-major and not boxed"); \
     static_assert(detail::one_per_row<Dst>, name ": a destination must be row-major, or column-major with one column")
 
-#define PTOSIM_CHECK_COLUMN_REDUCTION(name, Dst, Src) \
-    PTOSIM_CHECK_VEC(name, Dst, Src); \
-    static_assert(detail::plain_rows<Dst> && detail::plain_rows<Src>, name ": the tiles must be row-major and not boxed")
+#define PTOSIM_CHECK_COLUMN_REDUCTION(name, Dst, Src)                 \
+    PTOSIM_CHECK_VEC(name, Dst, Src);                                 \
+    static_assert(detail::plain_rows<Dst> && detail::plain_rows<Src>, \
+                  name ": the tiles must be row-major and not boxed")
 
-#define PTOSIM_ROW_REDUCTION(name, formula, on_a5) \
-    template <typename Dst, typename Src, typename Tmp, typename... Events> \
-    PTOSIM_API RecordEvent name(Dst& dst, Src& src, Tmp& tmp, Events&... events) { \
-        PTOSIM_INSTRUCTION(#name); \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src); \
-        PTOSIM_CHECK_ROW_REDUCTION(#name, Dst, Src); \
-        PTOSIM_CHECK_TYPE(#name, Src, PTOSIM_BASIC, on_a5); \
-        detail::issue_row_reduction({detail::formula, detail::grid(dst), detail::grid(src), detail::whole(tmp), detail::reduced_by_blocks<Dst, Src>}); \
-        return {}; \
+#define PTOSIM_ROW_REDUCTION(name, formula, on_a5)                                                              \
+    template <typename Dst, typename Src, typename Tmp, typename... Events>                                     \
+    PTOSIM_API RecordEvent name(Dst& dst, Src& src, Tmp& tmp, Events&... events) {                              \
+        PTOSIM_INSTRUCTION(#name);                                                                              \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                    \
+        PTOSIM_CHECK_ROW_REDUCTION(#name, Dst, Src);                                                            \
+        PTOSIM_CHECK_TYPE(#name, Src, PTOSIM_BASIC, on_a5);                                                     \
+        detail::issue_row_reduction({detail::formula, detail::grid(dst), detail::grid(src), detail::whole(tmp), \
+                                     detail::reduced_by_blocks<Dst, Src>});                                     \
+        return {};                                                                                              \
     }
 
-#define PTOSIM_COLUMN_REDUCTION(name, formula, on_a5) \
-    template <typename Dst, typename Src, typename... Events> \
-    PTOSIM_API detail::IfEvents<Events...> name(Dst& dst, Src& src, Events&... events) { \
-        PTOSIM_INSTRUCTION(#name); \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src); \
-        PTOSIM_CHECK_COLUMN_REDUCTION(#name, Dst, Src); \
-        PTOSIM_CHECK_TYPE(#name, Src, PTOSIM_BASIC, on_a5); \
+#define PTOSIM_COLUMN_REDUCTION(name, formula, on_a5)                                            \
+    template <typename Dst, typename Src, typename... Events>                                    \
+    PTOSIM_API detail::IfEvents<Events...> name(Dst& dst, Src& src, Events&... events) {         \
+        PTOSIM_INSTRUCTION(#name);                                                               \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                     \
+        PTOSIM_CHECK_COLUMN_REDUCTION(#name, Dst, Src);                                          \
+        PTOSIM_CHECK_TYPE(#name, Src, PTOSIM_BASIC, on_a5);                                      \
         detail::issue_column_reduction({detail::formula, detail::grid(dst), detail::grid(src)}); \
-        return {}; \
+        return {};                                                                               \
     }
 
-#define PTOSIM_SEARCH(name, issue, formula, check_layout, on_a2a3, on_a5) \
-    template <typename Indices, typename Src, typename Tmp, typename... Events> \
-    PTOSIM_API detail::IfEvents<Events...> name(Indices& indices, Src& src, Tmp& tmp, Events&... events) { \
-        PTOSIM_INSTRUCTION(#name); \
-        check_layout(#name, Indices, Src); \
-        PTOSIM_CHECK_TYPE(#name, Src, on_a2a3, on_a5); \
-        PTOSIM_CHECK_LIST(#name ": the index type", Indices, (int32_t, uint32_t)); \
-        detail::issue({detail::formula, {}, detail::grid(indices), detail::grid(src), detail::whole(tmp)}); \
-        return {}; \
-    } \
-    template <typename Values, typename Indices, typename Src, typename Tmp, typename... Events> \
+#define PTOSIM_SEARCH(name, issue, formula, check_layout, on_a2a3, on_a5)                                           \
+    template <typename Indices, typename Src, typename Tmp, typename... Events>                                     \
+    PTOSIM_API detail::IfEvents<Events...> name(Indices& indices, Src& src, Tmp& tmp, Events&... events) {          \
+        PTOSIM_INSTRUCTION(#name);                                                                                  \
+        check_layout(#name, Indices, Src);                                                                          \
+        PTOSIM_CHECK_TYPE(#name, Src, on_a2a3, on_a5);                                                              \
+        PTOSIM_CHECK_LIST(#name ": the index type", Indices, (int32_t, uint32_t));                                  \
+        detail::issue({detail::formula, {}, detail::grid(indices), detail::grid(src), detail::whole(tmp)});         \
+        return {};                                                                                                  \
+    }                                                                                                               \
+    template <typename Values, typename Indices, typename Src, typename Tmp, typename... Events>                    \
     PTOSIM_API detail::IfTiles<Tmp> name(Values& values, Indices& indices, Src& src, Tmp& tmp, Events&... events) { \
-        PTOSIM_INSTRUCTION(#name); \
-        check_layout(#name, Values, Src); \
-        check_layout(#name, Indices, Src); \
-        PTOSIM_CHECK_ALIKE(#name, Values, Src); \
-        PTOSIM_CHECK_TYPE(#name, Src, on_a2a3, on_a5); \
-        PTOSIM_CHECK_INDICES(#name, Indices, Src); \
-        detail::issue({detail::formula, detail::grid(values), detail::grid(indices), detail::grid(src), detail::whole(tmp)}); \
-        return {}; \
+        PTOSIM_INSTRUCTION(#name);                                                                                  \
+        check_layout(#name, Values, Src);                                                                           \
+        check_layout(#name, Indices, Src);                                                                          \
+        PTOSIM_CHECK_ALIKE(#name, Values, Src);                                                                     \
+        PTOSIM_CHECK_TYPE(#name, Src, on_a2a3, on_a5);                                                              \
+        PTOSIM_CHECK_INDICES(#name, Indices, Src);                                                                  \
+        detail::issue(                                                                                              \
+            {detail::formula, detail::grid(values), detail::grid(indices), detail::grid(src), detail::whole(tmp)}); \
+        return {};                                                                                                  \
     }
 
-#define PTOSIM_CHECK_INDICES(name, Indices, Values) \
+#define PTOSIM_CHECK_INDICES(name, Indices, Values)                                              \
     PTOSIM_CHECK_LIST(name ": the index type", Indices, (int16_t, uint16_t, int32_t, uint32_t)); \
-    static_assert(detail::element_size<Indices> >= detail::element_size<Values>, name ": 32-bit values need 32-bit indices")
+    static_assert(detail::element_size<Indices> >= detail::element_size<Values>,                 \
+                  name ": 32-bit values need 32-bit indices")
 
-#define PTOSIM_PARTIAL_SEARCH(name, formula) \
-    template <typename Dst, typename Src0, typename Src1, typename DstIdx, typename Src0Idx, typename Src1Idx, typename... Events> \
-    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, DstIdx& dst_index, Src0Idx& src0_index, Src1Idx& src1_index, Events&... events) { \
-        PTOSIM_INSTRUCTION(#name); \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src0, Src1); \
-        PTOSIM_CHECK_ALIKE(#name, DstIdx, Src0Idx, Src1Idx); \
-        PTOSIM_CHECK_TYPE(#name, Dst, PTOSIM_FLOATS, PTOSIM_FLOATS); \
-        PTOSIM_CHECK_INDICES(#name, DstIdx, Dst); \
-        detail::issue_partial_search({detail::formula, {detail::grid(dst), detail::grid(src0), detail::grid(src1)}, \
+#define PTOSIM_PARTIAL_SEARCH(name, formula)                                                                           \
+    template <typename Dst, typename Src0, typename Src1, typename DstIdx, typename Src0Idx, typename Src1Idx,         \
+              typename... Events>                                                                                      \
+    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, DstIdx& dst_index, Src0Idx& src0_index,              \
+                                Src1Idx& src1_index, Events&... events) {                                              \
+        PTOSIM_INSTRUCTION(#name);                                                                                     \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src0, Src1);                                                                    \
+        PTOSIM_CHECK_ALIKE(#name, DstIdx, Src0Idx, Src1Idx);                                                           \
+        PTOSIM_CHECK_TYPE(#name, Dst, PTOSIM_FLOATS, PTOSIM_FLOATS);                                                   \
+        PTOSIM_CHECK_INDICES(#name, DstIdx, Dst);                                                                      \
+        detail::issue_partial_search({detail::formula,                                                                 \
+                                      {detail::grid(dst), detail::grid(src0), detail::grid(src1)},                     \
                                       {detail::grid(dst_index), detail::grid(src0_index), detail::grid(src1_index)}}); \
-        return {}; \
+        return {};                                                                                                     \
     }
 
 // clang-format off
@@ -118,7 +125,8 @@ PTOSIM_API detail::IfTiles<Tmp> TCOLSUM(Dst& dst, Src& src, Tmp& tmp, bool pairw
     PTOSIM_CHECK_ALIKE("TCOLSUM", Dst, Src);
     PTOSIM_CHECK_COLUMN_REDUCTION("TCOLSUM", Dst, Src);
     PTOSIM_CHECK_TYPE("TCOLSUM", Src, PTOSIM_BASIC, PTOSIM_NUMBERS);
-    detail::issue_column_reduction({detail::Formula::Add, detail::grid(dst), detail::grid(src), detail::whole(tmp), false, pairwise});
+    detail::issue_column_reduction(
+        {detail::Formula::Add, detail::grid(dst), detail::grid(src), detail::whole(tmp), false, pairwise});
     return {};
 }
 
@@ -133,7 +141,8 @@ PTOSIM_API RecordEvent TPAIRREDUCESUM(Dst& dst, Src& src, Events&... events) {
     if constexpr (detail::kA5 && Dst::ValidCol == Dst::Cols && Src::ValidCol == Src::Cols) {
         pairs = pairs.flat(sums.rows * sums.cols);
     }
-    detail::issue_pair_sums(pairs.rows == 1 ? sums.flat(pairs.cols / 2) : sums.shaped(pairs.rows, pairs.cols / 2), pairs);
+    detail::issue_pair_sums(pairs.rows == 1 ? sums.flat(pairs.cols / 2) : sums.shaped(pairs.rows, pairs.cols / 2),
+                            pairs);
     return {};
 }
 

@@ -8,8 +8,38 @@ namespace ptosim::vec {
 
 // What becomes of the elements a, b and c. arithmetic_body.hpp gives each its meaning.
 enum class Formula : uint8_t {
-    Add, Sub, Mul, Div, Max, Min, And, Or, Xor, Shl, Shr, Fmod, Rem, ExactFmod, ExactRem, Pow, LeakyRelu, AddRelu, SubRelu,
-    ExpDif, Abs, Not, Relu, Exp, Log, Sqrt, Rsqrt, MulAdd, MulAddRelu, AddAdd, SubAdd, SubMul,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Max,
+    Min,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Fmod,
+    Rem,
+    ExactFmod,
+    ExactRem,
+    Pow,
+    LeakyRelu,
+    AddRelu,
+    SubRelu,
+    ExpDif,
+    Abs,
+    Not,
+    Relu,
+    Exp,
+    Log,
+    Sqrt,
+    Rsqrt,
+    MulAdd,
+    MulAddRelu,
+    AddAdd,
+    SubAdd,
+    SubMul,
 };
 
 // How a source covers the destination.
@@ -46,7 +76,7 @@ void issue_column_expand(const Elementwise& request);
 void issue_partial(const Elementwise& request);
 
 void issue_fill(const Grid& dst, uint64_t bits);
-void issue_fill_l1(const Range& dst, DType dtype, uint64_t bits);
+void issue_fill_l1(const Grid& dst, uint64_t bits);
 void issue_row_copies(const Grid& dst, const Grid& src, bool one_block_each);
 void issue_column_copies(const Grid& dst, const Grid& src);
 

@@ -49,15 +49,17 @@ PTOSIM_API detail::IfTiles<Src1> TCMPS(Mask& mask, Src0& src0, Src1& src1, CmpMo
     return {};
 }
 
-#define PTOSIM_CHECK_SELECTABLE(name, Dst) \
-    static_assert(detail::kA5 || detail::element_size<Dst> == 2 || detail::element_size<Dst> == 4, name ": A2/A3 selects among elements of 16 or 32 bits")
+#define PTOSIM_CHECK_SELECTABLE(name, Dst)                                                         \
+    static_assert(detail::kA5 || detail::element_size<Dst> == 2 || detail::element_size<Dst> == 4, \
+                  name ": A2/A3 selects among elements of 16 or 32 bits")
 
 template <typename Dst, typename Mask, typename Tmp, typename Src0, typename Src1, typename... Events>
 PTOSIM_API RecordEvent TSEL(Dst& dst, Mask& mask, Src0& src0, Src1& src1, Tmp& tmp, Events&... events) {
     PTOSIM_INSTRUCTION("TSEL");
     PTOSIM_CHECK_ROWS_ALIKE("TSEL", Dst, Src0, Src1);
     PTOSIM_CHECK_SELECTABLE("TSEL", Dst);
-    detail::issue_selection({detail::grid(dst), detail::mask_bytes(mask), detail::grid(src0), detail::source(src1), detail::whole(tmp)});
+    detail::issue_selection(
+        {detail::grid(dst), detail::mask_bytes(mask), detail::grid(src0), detail::source(src1), detail::whole(tmp)});
     return {};
 }
 
@@ -66,7 +68,8 @@ PTOSIM_API RecordEvent TSELS(Dst& dst, Mask& mask, Src& src, Tmp& tmp, typename 
     PTOSIM_INSTRUCTION("TSELS");
     PTOSIM_CHECK_ROWS_ALIKE("TSELS", Dst, Src);
     PTOSIM_CHECK_SELECTABLE("TSELS", Dst);
-    detail::issue_selection({detail::grid(dst), detail::mask_bytes(mask), detail::grid(src), detail::scalar_source(scalar), detail::whole(tmp)});
+    detail::issue_selection({detail::grid(dst), detail::mask_bytes(mask), detail::grid(src),
+                             detail::scalar_source(scalar), detail::whole(tmp)});
     return {};
 }
 

@@ -10,7 +10,9 @@ struct MrgSortExecutedNumList {
 };
 
 template <typename... Lists>
-constexpr uint32_t GETMRGSORTTMPSIZE() { return (Lists::Cols + ...); }
+constexpr uint32_t GETMRGSORTTMPSIZE() {
+    return (Lists::Cols + ...);
+}
 
 namespace detail {
 
@@ -24,8 +26,8 @@ PTO_INLINE RecordEvent sort_groups(Dst& dst, Src& src, Indices& indices, const G
     return {};
 }
 
-#define PTOSIM_CHECK_MERGE(...) \
-    PTOSIM_CHECK_ROWS_ALIKE("TMRGSORT", Dst, __VA_ARGS__); \
+#define PTOSIM_CHECK_MERGE(...)                                       \
+    PTOSIM_CHECK_ROWS_ALIKE("TMRGSORT", Dst, __VA_ARGS__);            \
     PTOSIM_CHECK_TYPE("TMRGSORT", Dst, PTOSIM_FLOATS, PTOSIM_FLOATS); \
     static_assert(detail::one_row<Dst, __VA_ARGS__>, "TMRGSORT: each tile must have one row")
 
@@ -64,19 +66,23 @@ PTOSIM_API detail::IfTiles<Src> TMRGSORT(Dst& dst, Src& src, uint32_t block_leng
 }
 
 template <typename Dst, typename Tmp, typename Src0, typename Src1, bool StopsEarly, typename... Events>
-PTOSIM_API RecordEvent TMRGSORT(Dst& dst, MrgSortExecutedNumList& taken, Tmp& tmp, Src0& src0, Src1& src1, Events&... events) {
+PTOSIM_API RecordEvent TMRGSORT(Dst& dst, MrgSortExecutedNumList& taken, Tmp& tmp, Src0& src0, Src1& src1,
+                                Events&... events) {
     PTOSIM_INSTRUCTION("TMRGSORT");
     return detail::merge_lists<StopsEarly>(dst, taken, tmp, src0, src1);
 }
 
 template <typename Dst, typename Tmp, typename Src0, typename Src1, typename Src2, bool StopsEarly, typename... Events>
-PTOSIM_API RecordEvent TMRGSORT(Dst& dst, MrgSortExecutedNumList& taken, Tmp& tmp, Src0& src0, Src1& src1, Src2& src2, Events&... events) {
+PTOSIM_API RecordEvent TMRGSORT(Dst& dst, MrgSortExecutedNumList& taken, Tmp& tmp, Src0& src0, Src1& src1, Src2& src2,
+                                Events&... events) {
     PTOSIM_INSTRUCTION("TMRGSORT");
     return detail::merge_lists<StopsEarly>(dst, taken, tmp, src0, src1, src2);
 }
 
-template <typename Dst, typename Tmp, typename Src0, typename Src1, typename Src2, typename Src3, bool StopsEarly, typename... Events>
-PTOSIM_API RecordEvent TMRGSORT(Dst& dst, MrgSortExecutedNumList& taken, Tmp& tmp, Src0& src0, Src1& src1, Src2& src2, Src3& src3, Events&... events) {
+template <typename Dst, typename Tmp, typename Src0, typename Src1, typename Src2, typename Src3, bool StopsEarly,
+          typename... Events>
+PTOSIM_API RecordEvent TMRGSORT(Dst& dst, MrgSortExecutedNumList& taken, Tmp& tmp, Src0& src0, Src1& src1, Src2& src2,
+                                Src3& src3, Events&... events) {
     PTOSIM_INSTRUCTION("TMRGSORT");
     return detail::merge_lists<StopsEarly>(dst, taken, tmp, src0, src1, src2, src3);
 }
@@ -88,11 +94,16 @@ PTOSIM_API RecordEvent THISTOGRAM(Dst& dst, Src& src, Prefix& prefix, Events&...
     PTOSIM_CHECK_A5("THISTOGRAM", Dst);
     PTOSIM_CHECK_ROW_MAJOR("THISTOGRAM", Dst, Src);
     PTOSIM_CHECK_LIST("THISTOGRAM: the source type", Src, (uint16_t, uint32_t));
-    static_assert(detail::holds<Dst, uint32_t> && detail::holds<Prefix, uint8_t>, "THISTOGRAM: counts are uint32_t and prefixes uint8_t");
+    static_assert(detail::holds<Dst, uint32_t> && detail::holds<Prefix, uint8_t>,
+                  "THISTOGRAM: counts are uint32_t and prefixes uint8_t");
     constexpr int higher_bytes = int{detail::element_size<Src>} - 1 - int(Byte);
     static_assert(higher_bytes >= 0, "THISTOGRAM: the element has no such byte");
-    static_assert(detail::holds<Src, uint16_t> ? !Prefix::isRowMajor && Prefix::Cols == 1 : higher_bytes == 0 || (Prefix::isRowMajor && Prefix::Rows == higher_bytes && Prefix::Cols == Src::Cols),
-                  "THISTOGRAM: the prefix of uint16_t is one column; that of uint32_t has the source's width and a row for each higher byte");
+    static_assert(
+        detail::holds<Src, uint16_t>
+            ? !Prefix::isRowMajor && Prefix::Cols == 1
+            : higher_bytes == 0 || (Prefix::isRowMajor && Prefix::Rows == higher_bytes && Prefix::Cols == Src::Cols),
+        "THISTOGRAM: the prefix of uint16_t is one column; that of uint32_t has the source's width and a row for each "
+        "higher byte");
     detail::issue_histogram({detail::grid(dst), detail::grid(src), detail::grid(prefix), int(Byte)});
     return {};
 }
