@@ -66,20 +66,20 @@ PTOSIM_API RecordEvent TCOLEXPAND(Dst& dst, Src& src, Events&... events) {
                    tmp});                                                \
     return {}
 
-#define PTOSIM_EXPANDS(suffix, formula, on_a2a3, on_a5, ...)                                                         \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                            \
-    PTOSIM_API detail::IfEvents<Events...> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
-        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows, {});              \
-    }                                                                                                                \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events>              \
-    PTOSIM_API detail::IfTiles<Tmp> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp,                   \
-                                                       Events&... events) {                                          \
-        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows,                   \
-                      detail::whole(tmp));                                                                           \
-    }                                                                                                                \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                            \
-    PTOSIM_API RecordEvent TCOLEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                 \
-        PTOSIM_EXPAND("TCOLEXPAND" #suffix, issue_column_expand, formula, on_a2a3, on_a5, down_columns, {});         \
+#define PTOSIM_EXPANDS(suffix, formula, on_a2a3, on_a5, ...)                                                           \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                              \
+    PTOSIM_API detail::IfWaitable<Events...> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
+        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows, {});                \
+    }                                                                                                                  \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events>                \
+    PTOSIM_API detail::IfTiles<Tmp> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp,                     \
+                                                       Events&... events) {                                            \
+        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows,                     \
+                      detail::whole(tmp));                                                                             \
+    }                                                                                                                  \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                              \
+    PTOSIM_API RecordEvent TCOLEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                   \
+        PTOSIM_EXPAND("TCOLEXPAND" #suffix, issue_column_expand, formula, on_a2a3, on_a5, down_columns, {});           \
     }
 
 namespace detail {

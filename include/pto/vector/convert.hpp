@@ -82,13 +82,13 @@ PTOSIM_API detail::IfTiles<Tmp> TCVT(Dst& dst, Src& src, Tmp& tmp, RoundMode mod
 }
 
 template <bool SetsControl = true, typename Dst, typename Src, typename... Events>
-PTOSIM_API detail::IfEvents<Events...> TCVT(Dst& dst, Src& src, RoundMode mode, Events&... events) {
+PTOSIM_API detail::IfWaitable<Events...> TCVT(Dst& dst, Src& src, RoundMode mode, Events&... events) {
     PTOSIM_INSTRUCTION("TCVT");
     return detail::convert<SetsControl>(dst, src, {}, mode, detail::default_saturation<Dst, Src>);
 }
 
 template <bool SetsControl = true, typename Dst, typename Src, typename Tmp, typename... Events>
-PTOSIM_API detail::IfEvents<Events...> TCVT(Dst& dst, Src& src, Tmp& tmp, RoundMode mode, Events&... events) {
+PTOSIM_API detail::IfWaitable<Events...> TCVT(Dst& dst, Src& src, Tmp& tmp, RoundMode mode, Events&... events) {
     PTOSIM_INSTRUCTION("TCVT");
     return detail::convert<SetsControl>(dst, src, detail::whole(tmp), mode, detail::default_saturation<Dst, Src>);
 }

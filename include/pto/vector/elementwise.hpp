@@ -24,18 +24,18 @@ namespace pto {
     detail::issue_elementwise({formula, detail::lines(dst), __VA_ARGS__}); \
     return {}
 
-#define PTOSIM_UNARY(name, formula, on_a2a3, on_a5, ...)                                 \
-    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                \
-    PTOSIM_API detail::IfEvents<Events...> name(Dst& dst, Src& src, Events&... events) { \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src);                                        \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src));         \
+#define PTOSIM_UNARY(name, formula, on_a2a3, on_a5, ...)                                   \
+    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                  \
+    PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, Events&... events) { \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src);                                          \
+        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src));           \
     }
 
-#define PTOSIM_BINARY(name, formula, on_a2a3, on_a5, ...)                                               \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>               \
-    PTOSIM_API detail::IfEvents<Events...> name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {  \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src0), detail::source(src1)); \
+#define PTOSIM_BINARY(name, formula, on_a2a3, on_a5, ...)                                                \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                \
+    PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                 \
+        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src0), detail::source(src1));  \
     }
 
 #define PTOSIM_BINARY_WITH_TMP(name, formula, on_a2a3, on_a5, ...)                                         \
@@ -46,11 +46,11 @@ namespace pto {
                            detail::whole(tmp));                                                            \
     }
 
-#define PTOSIM_WITH_SCALAR(name, formula, on_a2a3, on_a5, ...)                                                       \
-    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                                            \
-    PTOSIM_API detail::IfEvents<Events...> name(Dst& dst, Src& src, typename Src::DType scalar, Events&... events) { \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                         \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src), detail::scalar_source(scalar));      \
+#define PTOSIM_WITH_SCALAR(name, formula, on_a2a3, on_a5, ...)                                                         \
+    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                                              \
+    PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, typename Src::DType scalar, Events&... events) { \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                           \
+        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src), detail::scalar_source(scalar));        \
     }
 
 #define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, on_a2a3, on_a5, ...)                                             \

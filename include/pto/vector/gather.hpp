@@ -51,7 +51,7 @@ PTOSIM_API detail::IfTiles<Indices> TGATHER(Dst& dst, Src& src, Indices& indices
 
 template <typename Dst, typename Src, MaskPattern Pattern = MaskPattern::P1111, auto Axis = GatherAxis::GATHER_ROW,
           typename... Events>
-PTOSIM_API detail::IfEvents<Events...> TGATHER(Dst& dst, Src& src, Events&... events) {
+PTOSIM_API detail::IfWaitable<Events...> TGATHER(Dst& dst, Src& src, Events&... events) {
     PTOSIM_INSTRUCTION("TGATHER");
     PTOSIM_CHECK_VEC("TGATHER", Dst, Src);
     PTOSIM_CHECK_ROW_MAJOR("TGATHER", Dst, Src);
@@ -104,7 +104,7 @@ PTOSIM_API detail::IfTiles<Indices> TSCATTER(Dst& dst, Src& src, Indices& indice
 
 template <MaskPattern Pattern = MaskPattern::P1111, auto Axis = ScatterAxis::SCATTER_ROW, typename Dst, typename Src,
           typename... Events>
-PTOSIM_API detail::IfEvents<Events...> TSCATTER(Dst& dst, Src& src, Events&... events) {
+PTOSIM_API detail::IfWaitable<Events...> TSCATTER(Dst& dst, Src& src, Events&... events) {
     PTOSIM_INSTRUCTION("TSCATTER");
     PTOSIM_CHECK_ALIKE("TSCATTER", Dst, Src);
     PTOSIM_CHECK_TYPE("TSCATTER", Dst, PTOSIM_NUMBERS, PTOSIM_NUMBERS_64);

@@ -1,6 +1,8 @@
 // From tiles to the operands of a request, and the compile-time checks that the vector instructions share.
 #pragma once
 
+#include <utility>
+
 #include "../common/all.hpp"
 #include "requests.hpp"
 
@@ -69,8 +71,7 @@ inline constexpr size_t element_size = sizeof(typename T::DType);
 template <typename... T>
 using IfTiles = std::enable_if_t<(is_tile_data_v<T> && ...), RecordEvent>;
 template <typename... T>
-using IfEvents =
-    std::enable_if_t<(!(is_tile_data_v<T> || std::is_enum_v<T> || std::is_arithmetic_v<T>) && ...), RecordEvent>;
+using IfWaitable = decltype(((void)std::declval<T&>().Wait(), ...), RecordEvent{});
 
 }  // namespace pto::detail
 

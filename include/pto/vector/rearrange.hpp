@@ -59,13 +59,13 @@ PTOSIM_API RecordEvent TTRANS(Dst& dst, Src& src, Tmp& tmp, Events&... events) {
     return {}
 
 template <typename Dst, typename Src0, typename Src1, typename... Events>
-PTOSIM_API detail::IfEvents<Events...> TCONCAT(Dst& dst, Src0& src0, Src1& src1, Events&... events) {
+PTOSIM_API detail::IfWaitable<Events...> TCONCAT(Dst& dst, Src0& src0, Src1& src1, Events&... events) {
     PTOSIM_CONCATENATE({}, {});
 }
 
 // The lengths say how much of each row to take, in elements times the size of a length.
 template <typename Dst, typename Src0, typename Src1, typename Lengths0, typename Lengths1, typename... Events>
-PTOSIM_API std::enable_if_t<is_tile_data_v<Lengths1>, detail::IfEvents<Events...>> TCONCAT(
+PTOSIM_API std::enable_if_t<is_tile_data_v<Lengths1>, detail::IfWaitable<Events...>> TCONCAT(
     Dst& dst, Src0& src0, Src1& src1, Lengths0& lengths0, Lengths1& lengths1, Events&... events) {
     PTOSIM_CHECK_ALIKE("TCONCAT", Lengths0, Lengths1);
     PTOSIM_CHECK_LIST("TCONCAT: the type of the lengths", Lengths0, PTOSIM_INTEGERS);
@@ -100,7 +100,7 @@ PTOSIM_API RecordEvent TDEINTERLEAVE(Dst& dst1, Dst& dst0, Src& src1, Src& src0,
 }
 
 template <typename Dst, typename Src, typename... Events>
-PTOSIM_API detail::IfEvents<Events...> TDEINTERLEAVE(Dst& dst1, Dst& dst0, Src& src, Events&... events) {
+PTOSIM_API detail::IfWaitable<Events...> TDEINTERLEAVE(Dst& dst1, Dst& dst0, Src& src, Events&... events) {
     PTOSIM_WEAVE("TDEINTERLEAVE", issue_deinterleave, detail::grid(src), {});
 }
 

@@ -43,7 +43,7 @@ namespace pto {
 
 #define PTOSIM_COLUMN_REDUCTION(name, formula, on_a5)                                            \
     template <typename Dst, typename Src, typename... Events>                                    \
-    PTOSIM_API detail::IfEvents<Events...> name(Dst& dst, Src& src, Events&... events) {         \
+    PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, Events&... events) {       \
         PTOSIM_INSTRUCTION(#name);                                                               \
         PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                     \
         PTOSIM_CHECK_COLUMN_REDUCTION(#name, Dst, Src);                                          \
@@ -54,7 +54,7 @@ namespace pto {
 
 #define PTOSIM_SEARCH(name, issue, formula, check_layout, on_a2a3, on_a5)                                           \
     template <typename Indices, typename Src, typename Tmp, typename... Events>                                     \
-    PTOSIM_API detail::IfEvents<Events...> name(Indices& indices, Src& src, Tmp& tmp, Events&... events) {          \
+    PTOSIM_API detail::IfWaitable<Events...> name(Indices& indices, Src& src, Tmp& tmp, Events&... events) {        \
         PTOSIM_INSTRUCTION(#name);                                                                                  \
         check_layout(#name, Indices, Src);                                                                          \
         PTOSIM_CHECK_TYPE(#name, Src, on_a2a3, on_a5);                                                              \
