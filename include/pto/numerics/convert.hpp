@@ -143,6 +143,7 @@ PTOSIM_INLINE Shorts to_f16(Floats value, bool ties_away) {
 
 inline void to_f32(DType type, const void* from, float* to, size_t count) {
     using namespace simd;
+    using simd::load, simd::store;
     const auto* bytes = static_cast<const uint8_t*>(from);
     const size_t whole = count - count % kLanes;
     size_t i = 0;
@@ -164,6 +165,7 @@ inline void to_f32(DType type, const void* from, float* to, size_t count) {
 inline void from_f32(DType type, const float* from, void* to, size_t count, Rounding mode = Rounding::NearestEven,
                      Overflow overflow = Overflow::Ieee) {
     using namespace simd;
+    using simd::load, simd::store;
     auto* bytes = static_cast<uint8_t*>(to);
     const bool away = mode == Rounding::NearestAway;
     const bool fast = (away || mode == Rounding::NearestEven) && overflow == Overflow::Ieee;

@@ -7,6 +7,7 @@
 namespace ptosim::vec::arithmetic {
 
 using namespace simd;
+using simd::load, simd::store;
 
 // Element i of a source is data[i & mask], so that one loop serves tiles, scalars and repeated blocks.
 template <typename T>

@@ -47,6 +47,7 @@ inline void store_integers(const Plan& plan, int64_t* values, uint8_t* to, size_
 // Floats reach the narrow integers by way of a saturated int32, so that without saturation +inf wraps to -1.
 inline void store_floats(const Plan& plan, float* values, uint8_t* to, size_t count) {
     using namespace simd;
+    using simd::load, simd::store;
     const DType type = plan.dst.dtype;
     const auto each_vector = [&](auto change) {
         for (size_t i = 0; i < count; i += kLanes) store(values + i, change(load<Floats>(values + i)));

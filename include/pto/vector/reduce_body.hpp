@@ -17,6 +17,7 @@ PTOSIM_INLINE V combine(V a, V b) {
 template <Formula How>
 void reduce_float_rows(const Reduction& request) {
     using namespace simd;
+    using simd::load, simd::store;
     using Quad = float __attribute__((vector_size(16)));
     constexpr int32_t kWidth = 16;
     constexpr float kNeutral = How == Formula::Add   ? -0.0f
