@@ -4,4 +4,5 @@
 #include "assign.hpp"
 #include "describe.hpp"
 #include "event.hpp"
+#include "fifo.hpp"
 #include "pto_tile.hpp"

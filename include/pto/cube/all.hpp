@@ -1,4 +1,5 @@
 // The cube unit.
 #pragma once
 
+#include "img2col.hpp"
 #include "matmul.hpp"

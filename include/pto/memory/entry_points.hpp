@@ -35,6 +35,14 @@ struct Placement {
     bool whole_boxes = false;  // a split TINSERT
 };
 
+struct Indexing {
+    bool by_rows = true;
+    pto::ScatterOOB outside = pto::ScatterOOB::Undefined;  // a gather gives zeros for what it skips
+    pto::ScatterAtomicOp combine = pto::ScatterAtomicOp::None;
+    bool one_element = false;
+    bool on_vector_core = false;  // which then gathers for the cube core
+};
+
 void issue_load(const TileDesc& tile, const ViewDesc& view);
 void issue_load(const ConvDesc& tile, const ViewDesc& view);
 void issue_prefetch(const TileDesc& tile, const ViewDesc& view);
@@ -46,5 +54,11 @@ void issue_from_filter(const TileDesc& dst, const ConvDesc& src, const Placement
 void issue_from_vec(const TileDesc& dst, const TileDesc& src, const Placement& placement);
 void issue_extract_to_boxes(const TileDesc& dst, const TileDesc& src, int32_t row, int32_t col);
 void issue_arrange_scales(const TileDesc& dst, const TileDesc& src, const TileDesc& tmp, bool grouped_by_rows);
+void issue_gather(const TileDesc& dst, const ViewDesc& table, const TileDesc& indices, const Indexing& how);
+void issue_gather_to_mat(const TileDesc& dst, const ViewDesc& table, const ViewDesc& indices, void* scratch,
+                         const Indexing& how);
+void issue_scatter(const ViewDesc& table, const TileDesc& src, const TileDesc& indices, const Indexing& how);
+void print_tile(const TileDesc& tile, pto::PrintFormat format);
+void print_view(const ViewDesc& view, pto::PrintFormat format);
 
 }  // namespace ptosim

@@ -88,6 +88,10 @@ constexpr void check_conversion() {
     }
 }
 
+// A5's TMOV takes an Acc tile as packed exactly when its valid rows are dynamic.
+template <typename Acc>
+inline constexpr CompactMode kMovedAs = Acc::ValidRow == DYNAMIC ? CompactMode::Normal : CompactMode::Null;
+
 // What SET_QUANT_SCALAR and SET_QUANT_VECTOR leave for a later TPUSH.
 struct QuantRegisters {
     uint64_t scalar;

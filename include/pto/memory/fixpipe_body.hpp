@@ -69,7 +69,7 @@ inline void run(const Drain& drain) {
         for (int32_t r = 0; r < from.rows; ++r) convert_row(staged + r * from.cols, from.cols, drain);
         from = rows_at(staged, from.rows, from.cols, from.cols * 4 / size_of(drain.to_type), drain.to.element_bits);
     }
-    options.atomic ? add_window(drain.to, from, drain.to_type) : copy_window(drain.to, from);
+    options.atomic ? combine_window(drain.to, from, drain.to_type) : copy_window(drain.to, from);
 }
 
 inline void issue(const Drain& drain, const Operand& target) {

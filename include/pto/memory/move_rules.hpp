@@ -99,9 +99,7 @@ PTO_INLINE RecordEvent move(Dst& dst, Src& src, Placement at, uint64_t scalar = 
         ptosim::TileDesc from = describe(src);
         if constexpr (Src::Loc == TileType::Acc || sizeof...(Options) > 0) {
             check_from_acc<How, Dst, Src, Options...>();
-            // A5's TMOV takes an Acc tile as packed exactly when its valid rows are dynamic.
-            if constexpr (How == Kind::Move)
-                from.compact = Src::ValidRow == DYNAMIC ? CompactMode::Normal : CompactMode::Null;
+            if constexpr (How == Kind::Move) from.compact = kMovedAs<Src>;
             ptosim::issue_from_acc(describe(dst), from, at, fixpipe_with<Options...>(scalar, per_column));
         } else if constexpr (Src::Loc == TileType::Mat) {
             check_from_mat<How, Dst, Src>();

@@ -60,7 +60,9 @@ inline Range memory_range(const Matrix& matrix) {
 
 // Element (r, c) of `from` goes to element (r, c) of `to`, over the shape of `to`.
 void copy_window(const Matrix& to, const Matrix& from);
-void add_window(const Matrix& to, const Matrix& from, DType type);
+// Integer sums wrap, and NaN wins a maximum or minimum.
+void combine_window(const Matrix& to, const Matrix& from, DType type,
+                    pto::ScatterAtomicOp op = pto::ScatterAtomicOp::Add);
 void fill_window(const Matrix& to, uint64_t bits);
 
 void issue_copy(Pipe pipe, const Matrix& to, const Matrix& from);

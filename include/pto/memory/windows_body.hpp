@@ -146,7 +146,7 @@ inline void copy_and_pad(const Copy& copy) {
     if (!is_empty(copy.padding)) fill_window(copy.padding, copy.pad_bits * uint64_t{0x100000001});
 }
 
-inline void add(const Copy& copy) { add_window(copy.to, copy.from, copy.type); }
+inline void add(const Copy& copy) { combine_window(copy.to, copy.from, copy.type); }
 
 }  // namespace windows
 
@@ -165,9 +165,16 @@ PTOSIM_BODY void copy_window(const Matrix& to, const Matrix& from) {
     copy(lines_of(to), lines_of(from), lines, length);
 }
 
-PTOSIM_BODY void add_window(const Matrix& to, const Matrix& from, DType type) {
+PTOSIM_BODY void combine_window(const Matrix& to, const Matrix& from, DType type, pto::ScatterAtomicOp op) {
+    using Op = pto::ScatterAtomicOp;
+    if (op == Op::None) return copy_window(to, from);
+    const auto value = [=](uint64_t bits) {
+        return is_integer(type) ? double(decode_integer(type, bits)) : decode_float(type, bits);
+    };
     windows::set_each(to, [&](int32_t r, int32_t c) -> uint64_t {
         const uint64_t a = load_bits(type, to.data, to.offset(r, c)), b = load_bits(type, from.data, from.offset(r, c));
+        if (op != Op::Add)
+            return value(b) != value(b) || (op == Op::Max ? value(b) > value(a) : value(b) < value(a)) ? b : a;
         if (is_integer(type)) return a + b;
         if (type == DType::F32) return bit_cast<uint32_t>(bit_cast<float>(uint32_t(a)) + bit_cast<float>(uint32_t(b)));
         return encode(type, exact(double(decode_float(type, a) + decode_float(type, b))));

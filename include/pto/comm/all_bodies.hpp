@@ -1,0 +1,4 @@
+#pragma once
+
+#include "signals_body.hpp"
+#include "transfers_body.hpp"

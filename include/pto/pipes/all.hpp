@@ -1,0 +1,5 @@
+// Hand-over between cores.
+#pragma once
+
+#include "pipe.hpp"
+#include "sync_all.hpp"

@@ -1,0 +1,38 @@
+// A pipe between cores as plain state: a ring of slots, a "ready" signal and a "free" signal.
+#pragma once
+
+#include "../common/fifo.hpp"
+#include "../memory/entry_points.hpp"
+
+namespace ptosim {
+
+// One side of a ring, as one core sees it.
+struct RingEnd {
+    uint8_t flag, direction;
+    bool produces;
+    uint32_t slot_bytes, slots, local_slots;
+    void* memory;
+    uint32_t vec_base, mat_base;
+
+    uint32_t tileIndex = 0, subTileIndex = 0;
+    int32_t entryOffset = 0;
+    bool waits = true, signals = true;  // a kernel may switch either off and call it by hand
+
+    pto::TileSplitAxis last_split = pto::TILE_UP_DOWN;
+    bool by_hand = false;
+    uint32_t opening_credits_used = 0;
+};
+
+// A producer waits for "free" and signals "ready"; a consumer does the reverse. Both do nothing on the wrong core.
+void ring_wait(RingEnd& end, pto::TileSplitAxis split);
+void ring_signal(const RingEnd& end, pto::TileSplitAxis split);
+
+void ring_push(RingEnd& end, const TileDesc& tile, pto::TileSplitAxis split, int subblock, DType entry_type,
+               Order entry_order, const Fixpipe& fixpipe);
+// These return the tile's new place, or the place of the entry in GM.
+void* ring_pop(RingEnd& end, const TileDesc& tile, pto::TileSplitAxis split, int subblock);
+void* ring_take_view(RingEnd& end, const ViewDesc& view, pto::TileSplitAxis split);
+void ring_release(const RingEnd& end, pto::TileSplitAxis split);
+void ring_close(RingEnd& producer);
+
+}  // namespace ptosim
