@@ -163,12 +163,5 @@ for _definition in (
         )
         for name, what in (("dim", "size"), ("stride", "stride"))
     ),
-    OpDef(
-        "pto.declare_global",
-        "A view that a pipe op will point at a slot.",
-        results=[VIEW],
-        syntax=Format("{} -> &result"),
-        pure=True,
-    ),
 ):
     define(_definition)

@@ -1,5 +1,28 @@
 """The ops that become calls of the instruction library, a file for each family."""
 
-from ptogen.dialects.pto.instructions import elementwise
+from importlib import import_module
 
-__all__ = ["elementwise"]
+FAMILIES = (
+    "transfer",
+    "indexed_transfer",
+    "moves",
+    "matmul",
+    "elementwise",
+    "selection",
+    "broadcast",
+    "reduction",
+    "generation",
+    "rearrangement",
+    "gather",
+    "sorting",
+    "conversion",
+    "microscaling",
+    "reservations",
+    "pipes",
+    "pipe_front_end",
+    "fixpipe",
+    "communication",
+    "inspection",
+)
+for _family in FAMILIES:
+    import_module(f"{__name__}.{_family}")

@@ -1,0 +1,245 @@
+"""Copies between tiles: whole, out of a window or into one."""
+
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from ptogen.dialects.pto.instructions import rules as must
+from ptogen.dialects.pto.instructions.calls import Condition, Forms, write_form
+from ptogen.dialects.pto.instructions.declaration import (
+    BLOCK_BYTES,
+    DST,
+    ROW_AND_COLUMN,
+    SCALAR_DETOUR,
+    SRC,
+    instruction,
+    keyword,
+    updates,
+)
+from ptogen.dialects.pto.instructions.ins_outs import InsOuts
+from ptogen.dialects.pto.instructions.microscaling import GROUP_AXIS, REPACKING_RULES
+from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, LONGS, LOW_PRECISION, element_of
+from ptogen.dialects.pto.instructions.transfer import (
+    A5_QUANTISED,
+    FIXPIPE_RULES,
+    QUANT_OPERANDS,
+    QUANT_SCALAR,
+    RELU,
+    from_acc,
+)
+from ptogen.ir.definition import PLAIN, Inner, Rule, Use
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.writer import Writer
+from ptogen.target import Arch, Pipe, Space
+
+_SINGLE_MODES = "single_mode_vec0", "single_mode_vec1"
+_ACC_TO_VEC = keyword(
+    "accToVecMode", ".acc_to_vec_mode", "AccToVecMode", f"{' '.join(_SINGLE_MODES)} dual_mode_split_m dual_mode_split_n"
+)
+
+
+def _route(op: Operation) -> str:
+    return f"{op['src'].tile.space}>{op['dst'].tile.space}"
+
+
+def _on_route(route: str, *rules: Rule) -> Rule:
+    return must.when(f"from {route.replace('>', ' to ')}", lambda op: _route(op) == route, *rules)
+
+
+def _routes(a3: str, a5: str) -> Rule:
+    allowed = {Arch.A3: a3.split(), Arch.A5: a5.split()}
+
+    def check(op: Operation, arch: Arch) -> str | None:
+        if _route(op) in allowed[arch]:
+            return None
+        return f"on {arch.title} it goes from {must.listed(allowed[arch], 'or')}, not {_route(op)}".replace(">", " to ")
+
+    return must.described(f"goes {a3} (on A5: {a5})".replace(">", "→"), check)
+
+
+def _move_pipe(op: Operation, arch: Arch) -> Pipe:
+    """V within vec, MTE3 from vec to mat, MTE1 from mat, FIX from acc and into the fixpipe buffer"""
+    source, dst = op["src"].tile.space, op["dst"].tile
+    if source is Space.VEC:
+        return Pipe.V if dst.space is Space.VEC else Pipe.MTE3
+    to_fixpipe = dst.space is Space.SCALING and op.name == "pto.tmov" and element_of(dst) != "e8m0"
+    return Pipe.FIX if source is Space.ACC or to_fixpipe else Pipe.MTE1
+
+
+def _is_quantised(op: Operation) -> bool:
+    return "fp" in op.roles or "preQuantScalar" in op.roles
+
+
+def _fixpipe_forms(name: str, corner: str = "") -> dict[str | Condition, str]:
+    return {
+        "fp accToVecMode": f"{name}<dst, src, fp, accToVecMode, reluPreMode>(dst, src, fp{corner})",
+        "fp": f"{name}_FP<dst, src, fp, reluPreMode?>(dst, src, fp{corner})",
+        "preQuantScalar|accToVecMode|reluPreMode": (
+            f"{name}<dst, src, accToVecMode, reluPreMode>(dst, src, {QUANT_SCALAR}{corner})"
+        ),
+        "": f"{name}(dst, src{corner})",
+    }
+
+
+_COMMON = must.all_of(
+    must.on(Arch.A3, must.elements("src dst", f"{ANY_NUMBER} {LONGS}", f"{ANY_NUMBER} {LONGS} {LOW_PRECISION}")),
+    FIXPIPE_RULES,
+    must.when("with accToVecMode", "accToVecMode", must.lives("src", Space.ACC), must.in_vec("dst")),
+    _on_route("acc>mat", must.on(Arch.A3, must.each("dst", "must have fractal=512", lambda dst: dst.fractal == 512))),
+)
+
+
+def _repacks(op: Operation) -> bool:
+    return "fp" in op.roles and op["fp"].tile.space is not Space.SCALING
+
+
+def _repacking_uses(op: Operation) -> dict[str, Use]:
+    return {"src": Use.UPDATE, "fp": Use.SCRATCH} if _repacks(op) else {}
+
+
+def _move_apart(op: Operation, arch: Arch) -> Any:
+    if _repacks(op):
+        return combinations(["src", "dst", "fp"], 2)
+    return [] if op["src"].tile.layout == op["dst"].tile.layout else [("dst", "src")]
+
+
+def _as_rows(writer: Writer, value: Value) -> str:
+    """A row-major tile on the bytes of a column-major one."""
+    tile, name = value.tile, writer.value(value)
+    turned = replace(tile, rows=tile.cols, cols=tile.rows, valid_rows=None, valid_cols=None, blayout="row_major")
+    rows = writer.temporary(f"{name}_rows", writer.spell(turned), f"({name}.GetValidCol(), {name}.GetValidRow())")
+    writer.call("TRESHAPE", [rows, name])
+    return rows
+
+
+_MOVE_FORMS: Forms = {_repacks: "TMOV<grpAxis?>(dst, src, fp)", **_fixpipe_forms("TMOV")}
+
+
+def _emit_move(writer: Writer, op: Operation) -> None:
+    src, dst = op["src"], op["dst"]
+    # A5's copy within UB reads every tile as row-major.
+    if writer.arch is Arch.A5 and src.tile.layout == dst.tile.layout == "DN" and _route(op) == "vec>vec":
+        writer.call("TMOV", [_as_rows(writer, dst), _as_rows(writer, src)])
+    else:
+        write_form(writer, op, _MOVE_FORMS)
+
+
+_MOVES = "vec>vec mat>left mat>right mat>bias mat>scaling acc>mat acc>vec"
+instruction(
+    "tmov",
+    "Copies a tile, changing its layout if need be. With fp in vec as scratch, it repacks MX exponents to ZZ.",
+    [SRC, DST, *QUANT_OPERANDS],
+    _MOVE_FORMS,
+    must.when("when it repacks exponents", _repacks, *REPACKING_RULES),
+    must.when(
+        "as a plain copy",
+        lambda op: not _repacks(op),
+        must.demand("grpAxis is only for repacking exponents", lambda op: "grpAxis" not in op.attrs),
+        _routes(_MOVES, f"{_MOVES} vec>mat"),
+        _COMMON,
+        must.on(Arch.A3, must.same_shape("src dst"), must.advised(_routes(_MOVES.removesuffix(" acc>vec"), _MOVES))),
+        must.when("from mat", lambda op: op["src"].tile.space is Space.MAT, must.same_shape("src dst")),
+        must.when("when it quantises", _is_quantised, must.among("accToVecMode", *_SINGLE_MODES)),
+        must.when("with fp", "fp", must.elements("src", "i32 f32"), must.on(Arch.A3, must.laid_out("dst", "NZ"))),
+        must.when("with fp or reluPreMode", "fp|reluPreMode", must.laid_out("src", "NZ")),
+    ),
+    attributes=[_ACC_TO_VEC, RELU, GROUP_AXIS._replace(default="axis1")],
+    older_names=["tmov.fp"],
+    syntax=InsOuts(generic_with="fp preQuantScalar"),
+    pipe=_move_pipe,
+    uses=_repacking_uses,
+    apart=_move_apart,
+    emit=_emit_move,
+)
+
+
+def _window_inside(window: str, whole: str, *, valid: bool) -> Rule:
+    def check(op: Operation, arch: Arch) -> str | None:
+        sizes = op[window].tile.valid if valid else op[window].tile.shape
+        for operand, size, limit in zip(ROW_AND_COLUMN, sizes, op[whole].tile.shape, strict=True):
+            start = op[operand.name].constant
+            if start is not None and not 0 <= start <= limit - (size or 0):
+                requirement = f"with {operand.name} = {start}, {window} must still lie inside {whole}"
+                return must.fault(op, requirement, "src dst")
+        return None
+
+    return must.described(f"at a constant corner, {window} must lie inside {whole}", check)
+
+
+def _window_inner(op: Operation, arch: Arch) -> Inner:
+    if _route(op) != "vec>vec":
+        return PLAIN
+    column, tile = op["indexCol"].constant, op["src"].tile
+    window = op["dst"].tile if op.name == "pto.textract" else tile
+    by_blocks = column is not None and column * tile.element.bytes % BLOCK_BYTES == 0 and window.valid_cols != 1
+    return PLAIN if arch is Arch.A3 or (by_blocks and window.valid_cols is not None) else SCALAR_DETOUR
+
+
+_WINDOW_RULES = (
+    _COMMON,
+    must.when("with accToVecMode", "accToVecMode", must.only_on(Arch.A5)),
+    must.when("unless src is in acc", lambda op: not from_acc(op), must.same_element("src dst")),
+    must.when(
+        "from acc",
+        from_acc,
+        must.laid_out("src", "NZ"),
+        must.when("quantised", _is_quantised, must.converts("f32>i8 i32>i8,i16,f16", A5_QUANTISED)),
+        must.when(
+            "unquantised", lambda op: not _is_quantised(op), must.converts("f32>f16,bf16", "f32>f16,bf16,f32 i32>i32")
+        ),
+    ),
+    _on_route("acc>mat", must.laid_out("dst", "NZ")),
+)
+_WINDOW_DETAILS: dict[str, Any] = {
+    "syntax": InsOuts("src fp indexRow indexCol preQuantScalar dst", generic_with="fp preQuantScalar"),
+    "pipe": _move_pipe,
+    "apart": lambda op, arch: [("dst", "src")],
+    "inner": _window_inner,
+}
+_CORNER = ", indexRow, indexCol"
+_EXTRACTS = "vec>vec mat>left mat>right acc>mat"
+instruction(
+    "textract",
+    "Copies the window of src that starts at a row and column.",
+    [SRC, *ROW_AND_COLUMN, DST, *QUANT_OPERANDS],
+    _fixpipe_forms("TEXTRACT", _CORNER),
+    _routes(_EXTRACTS, f"{_EXTRACTS} mat>scaling vec>mat acc>vec"),
+    _window_inside("dst", "src", valid=False),
+    *_WINDOW_RULES,
+    _on_route("mat>left", must.laid_out("src", "NZ ZN ZZ ND"), must.laid_out("dst", "ZZ NZ")),
+    _on_route("mat>right", must.laid_out("src", "NZ ZN ZZ ND"), must.laid_out("dst", "ZN")),
+    must.on(
+        Arch.A5,
+        _on_route("mat>right", must.laid_out("src", "NZ ZN")),
+        _on_route("vec>vec", must.laid_out("src dst", "ND")),
+        _on_route("acc>vec", must.laid_out("dst", "ND")),
+    ),
+    attributes=[_ACC_TO_VEC, RELU],
+    older_names=["textract_fp"],
+    **_WINDOW_DETAILS,
+)
+instruction(
+    "tinsert",
+    "Copies src into the window of dst that starts at a row and column.",
+    [SRC, *ROW_AND_COLUMN, updates("dst"), *QUANT_OPERANDS],
+    {"tinsertMode": f"TINSERT<tinsertMode>(dst, src{_CORNER})", **_fixpipe_forms("TINSERT", _CORNER)},
+    _routes("vec>vec acc>mat", "vec>vec vec>mat acc>mat acc>vec"),
+    _window_inside("src", "dst", valid=True),
+    *_WINDOW_RULES,
+    must.when(
+        "with tinsertMode", "tinsertMode", must.in_vec("src"), must.lives("dst", Space.MAT), must.laid_out("src", "NZ")
+    ),
+    must.on(
+        Arch.A5,
+        _on_route("acc>vec", must.laid_out("dst", "ND NZ")),
+        _on_route("vec>mat", must.laid_out("src", "ND NZ"), must.laid_out("dst", "NZ")),
+        _on_route("vec>vec", must.laid_out("src", "ND NZ"), must.alike("src dst", "layout", lambda tile: tile.layout)),
+    ),
+    attributes=[
+        _ACC_TO_VEC,
+        RELU,
+        keyword("tinsertMode", ".tinsert_mode", "TInsertMode", "split2:SPLIT2 split4:SPLIT4"),
+    ],
+    older_names=["tinsert_fp"],
+    **_WINDOW_DETAILS,
+)
