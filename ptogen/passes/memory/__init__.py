@@ -1,0 +1,71 @@
+"""Gives an address to each tile and reserved buffer that has none. docs/sync-and-memory.md tells how."""
+
+from collections import defaultdict
+
+from ptogen.analysis.calls import Calls
+from ptogen.analysis.reading import read_flows
+from ptogen.analysis.wording import subject
+from ptogen.diagnostics import note
+from ptogen.ir.builder import make
+from ptogen.ir.nodes import Module, Operation
+from ptogen.ir.types import I64
+from ptogen.options import Options
+from ptogen.passes.memory.buffers import RESERVATION, needs_address
+from ptogen.passes.memory.own_sync import fence_shared_bytes
+from ptogen.passes.memory.packing import Addresses
+from ptogen.passes.memory.pinned import pinned_range
+from ptogen.passes.memory.planner import OutOfMemory, Planner, Ranges
+
+__all__ = ["OutOfMemory", "plan_memory"]
+
+
+def plan_memory(module: Module, options: Options) -> None:
+    """Raises OutOfMemory, and then gives no tile an address."""
+    calls = Calls(module)
+    plans: dict[Operation, tuple[Planner, Addresses]] = {}
+    for function in calls.callees_first():
+        if any(map(needs_address, calls.ops[function])):
+            planner = Planner(function, calls, options.sync != "none", _taken_elsewhere(function, calls, plans))
+            plans[function] = planner, planner.plan()
+    for function, (planner, addresses) in plans.items():
+        _assign(function, addresses)
+        module.warnings += planner.warnings
+        if planner.needs_fences:
+            _fence(module, function, calls, {buffer.op for buffer in addresses})
+
+
+def _taken_elsewhere(function: Operation, calls: Calls, plans: dict[Operation, tuple[Planner, Addresses]]) -> Ranges:
+    taken: Ranges = defaultdict(list)
+    callees = calls.reached_from(function)
+    callers = [other for other in calls.ops if function in calls.called and function in calls.reached_from(other)]
+    for other in callees + callers:
+        for space, bytes_ in filter(None, map(pinned_range, calls.ops[other])):
+            taken[space].append(bytes_)
+        for buffer, address in plans[other][1].items() if other in plans else ():
+            taken[buffer.space].append(range(address, address + buffer.size))
+    return taken
+
+
+def _assign(function: Operation, addresses: Addresses) -> None:
+    constants: dict[int, Operation] = {}
+    for buffer, address in addresses.items():
+        if buffer.op.name == RESERVATION:
+            buffer.op.attrs.update(base=address, auto=False)
+            continue
+        if address not in constants:
+            constants[address] = make("arith.constant", buffer.op.location, [I64], value=address)
+        buffer.op.set("addr", constants[address].result)
+    function.body.set_ops([*constants.values(), *function.body.ops])
+
+
+def _fence(module: Module, function: Operation, calls: Calls, planned: set[Operation]) -> None:
+    conflicts = [conflict for flow in read_flows(function, calls) for conflict in fence_shared_bytes(flow, planned)]
+    if conflicts:
+        earlier, later = conflicts[0].earlier, conflicts[0].later
+        module.warn(
+            later.step.op,
+            f"to fit, {subject(later)} shares bytes with {subject(earlier)}, and the kernel's own sync does not order "
+            f"their uses; full barriers are added at {len(conflicts)} of its instructions, "
+            "where --enable-insert-sync would use flags",
+            note(earlier.step.op.location, f"{subject(earlier)} is used here"),
+        )

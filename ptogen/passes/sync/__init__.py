@@ -1,0 +1,46 @@
+"""Inserts the sync that a kernel lacks. docs/sync-and-memory.md tells how."""
+
+from ptogen.analysis.calls import Calls
+from ptogen.analysis.flow import Flow
+from ptogen.analysis.reading import is_irregular, read_flows
+from ptogen.ir.nodes import Module, Operation
+from ptogen.options import Options
+from ptogen.passes.sync.barriers import drain_at_exits, fence_everything, fence_the_opaque
+from ptogen.passes.sync.flags import Flag, insert_flags
+from ptogen.target import FLAG_IDS
+
+
+def insert_sync(module: Module, options: Options) -> None:
+    if options.sync == "none":
+        return
+    calls = Calls(module)
+    functions = calls.callees_first()
+    flows: dict[Operation, list[Flow]] = {}
+    for function in functions:
+        if options.sync == "barriers" or is_irregular(function, calls) or function in calls.reached_from(function):
+            fence_everything(function, calls)
+        else:
+            fence_the_opaque(function, calls)
+        if options.sync != "barriers":
+            flows[function] = read_flows(function, calls)
+    # A flag can be up across a call, so functions that call each other keep clear of one another's.
+    linked = [function for function in flows if function in calls.called or calls.sites[function]]
+    shared = {flag for function in linked for flow in flows[function] for flag in _own_flags(flow)}
+    inserted: dict[Operation, set[Flag]] = {function: set() for function in functions}
+    for function in functions:
+        taken = set().union(*(inserted[callee] for callee in calls.reached_from(function)))
+        for flow in flows.pop(function, ()):
+            inserted[function] |= insert_flags(
+                flow, taken | (shared if function in linked else _own_flags(flow)), options
+            )
+        drain_at_exits(function, calls)
+
+
+def _own_flags(flow: Flow) -> set[Flag]:
+    """Those that the kernel's author or the library's instructions use."""
+    flags = {flag for _, flag in flow.library_flags}
+    for signal in flow.signals:
+        if signal.target and signal.id:
+            low, high = signal.id.low, signal.id.high
+            flags.update((signal.pipe, signal.target, id_) for id_ in range(FLAG_IDS) if low <= id_ <= high)
+    return flags

@@ -1,0 +1,61 @@
+"""Collects ops to insert beside others, and puts them all in with one pass over each block."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ptogen.analysis.flow import Flow, Node, Point
+from ptogen.dialects.pto.sync import SECTIONS
+from ptogen.ir.builder import make
+from ptogen.ir.nodes import Block, Operation
+from ptogen.target import Core, Pipe
+
+_SECTION_OF = {core: name for name, core in SECTIONS.items()}
+
+
+def barrier(beside: Operation, pipe: Pipe = Pipe.ALL, guards: str | None = None) -> Operation:
+    return make("pto.barrier", beside.location, pipe=pipe.value, guards=guards)
+
+
+class Edits:
+    def __init__(self) -> None:
+        self.before: dict[Operation, list[Operation]] = defaultdict(list)
+        self.after: dict[Operation, list[Operation]] = defaultdict(list)
+
+    def at(self, flow: Flow, point: Point, ops: list[Operation]) -> None:
+        """Call in the order of the points."""
+        owner = point.owner
+        if isinstance(owner, Node):
+            anchor, behind = owner.op, point.side == "after"
+        elif owner.owner is None:
+            behind = point.side != "head"
+            anchor = owner.nodes[-1 if behind else 0].op
+        else:
+            behind = False
+            block = _block_of(owner.owner.op, owner.region)
+            anchor = block.ops[0 if point.side == "head" else -1]
+        if flow.core and not any(outer.name in SECTIONS for outer in anchor.ancestors()):
+            ops = [_section(flow.core, ops)]
+        (self.after if behind else self.before)[anchor] += ops
+
+    def apply(self) -> None:
+        for block in dict.fromkeys(op.parent for op in (*self.before, *self.after)):
+            assert block
+            ops: list[Operation] = []
+            for op in block.ops:
+                ops += (*self.before.get(op, ()), op, *self.after.get(op, ()))
+            block.set_ops(ops)
+
+
+def _block_of(op: Operation, region: int) -> Block:
+    if not op.regions[region]:
+        op.regions[region].append(Block(op))
+        op.regions[region][0].append(make("scf.yield", op.location))
+    return op.regions[region][0]
+
+
+def _section(core: Core, ops: list[Operation]) -> Operation:
+    section = make(_SECTION_OF[core], ops[0].location)
+    section.add_region([Block()])
+    section.body.set_ops(ops)
+    return section

@@ -1,0 +1,149 @@
+"""Writes the placed handoffs and barriers of one core into the IR."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from enum import IntEnum, auto
+
+from ptogen.analysis.flow import Flow, Point
+from ptogen.analysis.ordering import Conflict
+from ptogen.analysis.wording import dependency
+from ptogen.ir.builder import Builder, make
+from ptogen.ir.nodes import Block, Operation, Value
+from ptogen.ir.types import I1, INDEX
+from ptogen.options import Options
+from ptogen.passes.sync.edits import Edits, barrier
+from ptogen.passes.sync.flag_ids import IdAllocator
+from ptogen.passes.sync.handoff import Handoff
+from ptogen.passes.sync.placement import place_sync
+from ptogen.target import FLAG_IDS, Pipe
+
+Flag = tuple[Pipe, Pipe, int]
+_NEVER_USED = {(Pipe.V, Pipe.S, 7), (Pipe.S, Pipe.V, 7)}  # the vendor's compiler keeps clear of these too
+
+
+class _Turn(IntEnum):
+    """The order of the sync at one point."""
+
+    BARRIER = auto()
+    DRAIN = auto()
+    WAIT = auto()
+    PAIR = auto()
+    PRIME = auto()
+    SET = auto()
+
+
+def insert_flags(flow: Flow, taken: set[Flag], options: Options) -> set[Flag]:
+    """Keeps clear of the flags that are `taken`, and returns those that it used."""
+    handoffs, barriers = place_sync(flow)
+    writer = _Writer(flow, options.annotate_sync)
+    for each in barriers:
+        writer.barrier(each.point, each.pipe, [each.conflict])
+    by_pipes: dict[tuple[Pipe, Pipe], list[Handoff]] = defaultdict(list)
+    for handoff in handoffs:
+        by_pipes[handoff.source, handoff.target].append(handoff)
+    taken = taken | _NEVER_USED
+    used: set[Flag] = set()
+    for pipes, between in by_pipes.items():
+        ids = [id_ for id_ in range(min(options.flag_ids, FLAG_IDS)) if (*pipes, id_) not in taken]
+        if not ids:
+            for handoff in between:
+                writer.barrier(handoff.consumer.before, Pipe.ALL, handoff.conflicts)
+            continue
+        allocator = IdAllocator(flow, between, ids)
+        for priming in allocator.run():
+            writer.prime((*pipes, priming.id), priming.set_at, priming.wait_at)
+        for handoff in allocator.handoffs:
+            writer.handoff(handoff)
+        used.update((*pipes, id_) for id_ in allocator.uses)
+    writer.apply()
+    return used
+
+
+class _Writer:
+    def __init__(self, flow: Flow, annotate: bool) -> None:
+        self.flow = flow
+        self.annotate = annotate
+        self.ops: dict[Point, list[tuple[_Turn, list[Operation]]]] = defaultdict(list)
+        self.barriers: set[tuple[Point, Pipe]] = set()
+
+    def _guards(self, conflicts: list[Conflict]) -> str | None:
+        return "; ".join(dict.fromkeys(map(dependency, conflicts[:4]))) if self.annotate else None
+
+    def barrier(self, point: Point, pipe: Pipe, conflicts: list[Conflict]) -> None:
+        if (point, pipe) not in self.barriers:
+            self.barriers.add((point, pipe))
+            self.ops[point].append(
+                (_Turn.BARRIER, [barrier(conflicts[0].later.step.op, pipe, self._guards(conflicts))])
+            )
+
+    def prime(self, flag: Flag, set_at: Point, wait_at: Point) -> None:
+        beside = self.flow.function
+        first, last = (
+            ("lets the first iteration start", "takes the last iteration's set") if self.annotate else (None, None)
+        )
+        self.ops[set_at].append((_Turn.PRIME, [_flag_op("set", flag, beside, first)]))
+        self.ops[wait_at].append((_Turn.DRAIN, [_flag_op("wait", flag, beside, last)]))
+
+    def handoff(self, handoff: Handoff) -> None:
+        guards = self._guards(handoff.conflicts)
+        earlier, later = handoff.conflicts[0].earlier.step.op, handoff.conflicts[0].later.step.op
+        for point in handoff.sets:
+            turn = _Turn.PAIR if handoff.collapsed else _Turn.SET
+            self.ops[point].append((turn, _flag_ops("set", handoff, earlier, guards)))
+        for point in handoff.waits:
+            turn = _Turn.PAIR if handoff.collapsed else _Turn.WAIT
+            self.ops[point].append((turn, _flag_ops("wait", handoff, later, guards)))
+
+    def apply(self) -> None:
+        edits = Edits()
+        for point in sorted(self.ops, key=lambda point: point.order):
+            turns = sorted(self.ops[point], key=lambda entry: entry[0])
+            edits.at(self.flow, point, [op for _, ops in turns for op in ops])
+        edits.apply()
+
+
+def _flag_op(verb: str, flag: Flag, beside: Operation, guards: str | None, id_: Value | None = None) -> Operation:
+    op = make(f"pto.{verb}_flag_dyn" if id_ else f"pto.{verb}_flag", beside.location)
+    op.attrs = {"src_pipe": flag[0].value, "dst_pipe": flag[1].value}
+    if id_:
+        op.add("event_id", id_)
+    else:
+        op.attrs["event_id"] = f"EVENT_ID{flag[2]}"
+    if guards:
+        op.attrs["guards"] = guards
+    return op
+
+
+def _flag_ops(verb: str, handoff: Handoff, beside: Operation, guards: str | None) -> list[Operation]:
+    flag = (handoff.source, handoff.target, handoff.first_id)
+    if handoff.width == 1:
+        return [_flag_op(verb, flag, beside, guards)]
+    builder = Builder(Block(), beside.location)
+    id_ = _turn(handoff, builder)
+    if handoff.first_id:
+        id_ = builder.binary("arith.addi", id_, builder.constant(handoff.first_id))
+    return [*builder.block.ops, _flag_op(verb, flag, beside, guards, id_)]
+
+
+def _turn(handoff: Handoff, builder: Builder) -> Value:
+    """Which of the handoff's ids this iteration takes, from 0."""
+    if handoff.ring:
+        loop = handoff.ring.op
+        number = loop.body.arguments[0]
+        if loop["lower"].constant != 0:
+            number = builder.binary("arith.subi", number, loop["lower"])
+        if loop["step"].constant != 1:
+            number = builder.binary("arith.divui", number, loop["step"])
+    else:
+        assert handoff.slot and handoff.slot.value
+        number = handoff.slot.value
+    is_small = number.type is I1 or _is_remainder_below(number, handoff.width)
+    if number.type is not INDEX:
+        number = builder.value("arith.index_castui", INDEX, source=number)
+    return number if is_small else builder.binary("arith.remui", number, builder.constant(handoff.width))
+
+
+def _is_remainder_below(number: Value, limit: int) -> bool:
+    op = number.op
+    return op is not None and op.name == "arith.remui" and 0 < (op.operands[1].constant or 0) <= limit
