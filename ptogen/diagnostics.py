@@ -116,6 +116,10 @@ class CompileError(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
+class CompileWarning(UserWarning):
+    """The input compiles, but a device may refuse it or do something else than it says."""
+
+
 def error(location: Location, message: str, *notes: Diagnostic) -> CompileError:
     return CompileError([Diagnostic("error", location, message, notes)])
 

@@ -1,8 +1,9 @@
 """What a user can choose about a compilation."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
 
-from ptogen.target import FLAG_IDS, Arch
+from ptogen.target import ARCH_SPELLINGS, FLAG_IDS, Arch
 
 SyncMode = Literal["none", "flags", "barriers", "buffer-ids"]
 SyncStyle = Literal["tsync", "intrinsic"]
@@ -20,3 +21,48 @@ class Options(NamedTuple):
     print_after: frozenset[str] = frozenset()  # passes whose result is shown; "all" for each
     dump_dir: str | None = None  # where those results go instead of standard error
     report_fusion: bool = False  # describe a tensor graph's kernels, tiles and workspace
+
+
+def options_from_keywords(
+    *,
+    arch: str | None = None,
+    level: int = 2,
+    insert_sync: bool | SyncMode = False,
+    sync_style: SyncStyle = "tsync",
+    annotate_sync: bool = False,
+    flag_ids: int = FLAG_IDS,
+    multi_buffer: bool = False,
+    disabled_passes: Iterable[str] = (),
+    print_after: Iterable[str] = (),
+    dump_dir: str | None = None,
+    report_fusion: bool = False,
+) -> Options:
+    """The keywords of `ptogen.compile` and `ptogen.load`. Raises ValueError for a value that has no meaning."""
+    sync: SyncMode = insert_sync if isinstance(insert_sync, str) else "flags" if insert_sync else "none"
+    arch = arch.lower() if isinstance(arch, str) else arch
+    for name, value, allowed in (
+        ("arch", "a3" if arch is None else arch, list(ARCH_SPELLINGS)),
+        ("level", level, [1, 2, 3]),
+        ("insert_sync", sync, get_args(SyncMode)),
+        ("sync_style", sync_style, get_args(SyncStyle)),
+        ("flag_ids", flag_ids, range(1, FLAG_IDS + 1)),
+    ):
+        if value not in allowed:
+            raise ValueError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value!r}")
+    return Options(
+        arch=ARCH_SPELLINGS[arch] if arch else None,
+        level=level,
+        sync=sync,
+        sync_style=sync_style,
+        annotate_sync=annotate_sync,
+        flag_ids=flag_ids,
+        multi_buffer=multi_buffer,
+        disabled_passes=_names(disabled_passes),
+        print_after=_names(print_after),
+        dump_dir=dump_dir,
+        report_fusion=report_fusion,
+    )
+
+
+def _names(given: Iterable[str]) -> frozenset[str]:
+    return frozenset([given] if isinstance(given, str) else given)

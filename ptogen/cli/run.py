@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ptogen.cli.flags import add_compile_flags, options_from
-
 from ptogen.diagnostics import printable, suggestion
 
 if TYPE_CHECKING:

@@ -22,6 +22,7 @@ INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt
 FLOAT_PREDICATES: tuple[str, ...] = ("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord")
 FLOAT_PREDICATES += ("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true")
 _HINTS = [Attribute("overflowFlags"), Attribute("fastmath"), Attribute("isExact", object), Attribute("nonNeg", object)]
+MERGE_COUNTS = "vector<4xi16>"  # the one vector type of PTO kernels, in which pto.tmrgsort counts
 _HINT_WORDS = ("overflow<", "fastmath<", "exact", "nneg")
 
 
@@ -200,6 +201,9 @@ def _write_constant(printer: Printer, op: Operation) -> str:
 
 def _constant_fits(op: Operation, arch: Arch) -> str | None:
     value, type_ = op.attrs["value"], op.result.type
+    if isinstance(value, str) or not SCALAR.accepts(type_):
+        counts = isinstance(value, str) and str(type_) == MERGE_COUNTS
+        return None if counts else f"a constant in a kernel is one number, not {type_}"
     if isinstance(value, float) and INTEGER.accepts(type_):
         return f"{value} is no value of type {type_}"
     return None
@@ -292,8 +296,8 @@ define(
     OpDef(
         "arith.constant",
         "A number.",
-        results=[SCALAR],
-        attributes=[Attribute("value", (int, float), required=True)],
+        results=[ANY],
+        attributes=[Attribute("value", (int, float, Tagged), required=True)],
         syntax=Custom(_read_constant, _write_constant),
         pure=True,
         rules=[_constant_fits],

@@ -143,7 +143,8 @@ class TileType(Type):
     def steps(self) -> tuple[int, int]:
         """Elements from the tile's start to (r, c), for r and c on the edge of a box: `r * steps[0] + c * steps[1]`."""
         height, width = self.box
-        return (self.cols, height) if self.blayout == "row_major" else (width, self.rows)
+        spare = self.compact == 2
+        return (self.cols + spare, height) if self.blayout == "row_major" else (width, self.rows + spare)
 
     def __repr__(self) -> str:
         parts = [self.space, spell_shape(self.shape, self.element)]

@@ -44,7 +44,7 @@ def _size(text: str) -> int | None:
     text = text.strip()
     if text in ("?", "-1"):
         return None
-    if not (text.isascii() and text.isdigit()) or len(text) > 18:
+    if not (text.isascii() and text.isdigit()) or len(text) > 19:
         raise BadType(f"'{text}' is no size; expected a whole number or '?'")
     return int(text)
 

@@ -1,6 +1,6 @@
 """Explicit synchronisation, and the sections that give code to one kind of core."""
 
-from ptogen.ir.definition import INDEX_KIND, TILE_OR_VIEW, Attribute, OpDef, Operand, define
+from ptogen.ir.definition import INDEX_KIND, VIEW, Attribute, OpDef, Operand, define
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import PointerType, ShapedType
 from ptogen.parser.parser import Parser
@@ -99,7 +99,7 @@ def _read_invalidate(parser: Parser, op: Operation) -> None:
 
 
 def _check_invalidate(op: Operation, arch: Arch) -> str | None:
-    if op.operands and not (isinstance(op["addr"].type, PointerType) or TILE_OR_VIEW.accepts(op["addr"].type)):
+    if op.operands and not (isinstance(op["addr"].type, PointerType) or VIEW.accepts(op["addr"].type)):
         return "the line is named by a pointer or a tensor view"
     return None
 

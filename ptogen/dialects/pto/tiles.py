@@ -41,10 +41,20 @@ def slot_stride(tile: TileType) -> int:
 def storage_type(value: Value) -> TileType:
     """A tile's type with the rows and columns that set its strides: a subview keeps those of its source."""
     op = value.op
-    if op is None or op.name != "pto.subview":
-        return value.tile
-    source = storage_type(op["source"])
-    return replace(value.tile, rows=source.rows, cols=source.cols)
+    if op is not None and op.name == "pto.subview":
+        source = storage_type(op["source"])
+        return (
+            value.tile if source.steps == value.tile.steps else replace(value.tile, rows=source.rows, cols=source.cols)
+        )
+    if op is not None and op.name in ("arith.select", "pto.tassign"):
+        return storage_type(op.operands[-2])
+    if op is not None and op.name == "scf.if":
+        return storage_type(op.body.ops[-1].operands[op.results.index(value)])
+    loop = op or (value.block and value.block.parent)
+    if loop and loop.name == "scf.for":
+        carried = loop.results if op else loop.body.arguments[1:]
+        return storage_type(loop.many("inits")[carried.index(value)])
+    return value.tile
 
 
 def _check_layout(op: Operation, arch: Arch) -> str | None:
@@ -57,14 +67,22 @@ def _check_layout(op: Operation, arch: Arch) -> str | None:
         return f"the valid shape {spell_shape(tile.valid)} is larger than the tile's {spell_shape(tile.shape)}"
     if tile.slayout == "none_box":
         line, count = ("row", tile.cols) if tile.blayout == "row_major" else ("column", tile.rows)
-        if count * tile.element.bytes % 32:
-            return f"a {line} must be a multiple of 32 bytes, not {count * tile.element.bytes}; pad it and use valid="
+        size = count * tile.element.bytes
+        # The library counts each fp4 of a pair as a byte here.
+        if size * (2 if "f4E" in tile.element.name else 1) % 32:
+            return f"a {line} must be a multiple of 32 bytes, not {size}; pad it and use valid="
         return None
     height, width = tile.box
     free_rows = tile.space is Space.VEC or tile.fractal == 32 or tile.rows == 1
     if tile.cols % width or (tile.rows % height and not free_rows):
         return f"this {tile.layout} tile is made of whole {height}x{width} boxes, not {tile.rows}x{tile.cols}"
     return None
+
+
+def _advise_layout(op: Operation, arch: Arch) -> str | None:
+    """ptoas checks the layout only where a tile is allocated."""
+    fault = _check_layout(op, arch)
+    return Advice(fault) if fault else None
 
 
 def _check_valid_operands(op: Operation, arch: Arch) -> str | None:
@@ -140,7 +158,9 @@ def _check_subview(op: Operation, arch: Arch) -> str | None:
         return f"the result must be {spell_shape(sizes)}, with the source's memory, element type and layout"
     for axis, wanted in enumerate(_subview_valid(op)):
         name, offset, box = ("row", "column")[axis], offsets[axis].constant, source.box[axis]
-        if wanted is not None and result.valid[axis] not in (wanted, None):
+        # A type may mark the part of a full box as empty, and nothing else.
+        empty = "valid_row" not in op.roles and result.valid[axis] == 0
+        if wanted is not None and result.valid[axis] not in (wanted, None) and not empty:
             return f"the result type has {result.valid[axis]} valid {name}s, but the op gives {wanted}"
         if (offset or 0) < 0 or sizes[axis] > source.shape[axis]:
             return f"the {name}s must lie inside the source's {source.shape[axis]}"
@@ -212,7 +232,7 @@ for _definition in (
         results=[TILE_OR_VIEW],
         syntax=Format("{} -> &result"),
         pure=True,
-        rules=[_check_layout],
+        rules=[_advise_layout],
     ),
     OpDef(
         "pto.tassign",
@@ -242,7 +262,7 @@ for _definition in (
         results=[TILE],
         syntax=_CONVERSION_SYNTAX,
         pure=True,
-        rules=[_check_reshape, _check_layout],
+        rules=[_check_reshape, _advise_layout],
     ),
     OpDef(
         "pto.bitcast",

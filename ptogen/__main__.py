@@ -1,0 +1,5 @@
+import sys
+
+from ptogen.cli.main import main
+
+sys.exit(main())

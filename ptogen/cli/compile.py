@@ -1,0 +1,106 @@
+"""`ptogen compile`"""
+
+import argparse
+import gc
+import os
+import re
+import sys
+from functools import partial
+from typing import NamedTuple
+
+from ptogen.cli import batch
+from ptogen.cli.flags import add_compile_flags, add_switch, options_from, positive
+from ptogen.cli.terminal import UsageError, complain
+from ptogen.compiler import compile_source, transform
+from ptogen.diagnostics import CompileError
+from ptogen.emitter.host import launch_stubs
+from ptogen.files import read_source, write_atomically
+from ptogen.ir.printer import print_ir
+from ptogen.options import Options
+
+HELP = "compile PTO, Triton or tensor IR to C++"
+EXAMPLE = """
+ptogen compile examples/softmax.pto --enable-insert-sync -o softmax.cpp
+ptogen compile kernels/*.pto --out-dir build --pto-arch a5
+"""
+_SUFFIXES = re.compile(r"(\.pto)?\.\w+$")
+
+
+class _Job(NamedTuple):
+    source: str
+    output: str
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="*", metavar="IN", help="a .pto, .pto.mlir, .mlir or .ttir file, or - for standard input")
+    add("-o", "--o", dest="output", metavar="OUT", help="the file to write (default: standard output)")
+    add("--out-dir", metavar="DIR", help="write each input to DIR/STEM.cpp, and go on after a bad one")
+    add("-j", "--jobs", type=positive, metavar="N", help="compile N files at a time (default: by the number of cores)")
+    add_switch(parser, "emit-pto-ir", "write the PTO IR after the last pass instead of C++")
+    add_switch(parser, "emit-host-stub", "append the host functions that launch each kernel in a device build")
+    add_compile_flags(parser)
+
+
+def _translate(path: str, options: Options, as_ir: bool, with_stub: bool) -> tuple[str, list[str]]:
+    source = read_source(path)
+    if as_ir:
+        module, _ = transform(source, options)
+        return print_ir(module), list(map(str, module.warnings))
+    program = compile_source(source, options)
+    return program.cpp + (launch_stubs(program) if with_stub else ""), list(map(str, program.warnings))
+
+
+def _compile(options: Options, as_ir: bool, with_stub: bool, job: _Job) -> tuple[bool, list[str]]:
+    """Whether it worked, and the messages."""
+    try:
+        text, messages = _translate(job.source, options, as_ir, with_stub)
+    except CompileError as failure:
+        return False, [str(failure)]
+    if job.output == "-":
+        sys.stdout.write(text)
+    else:
+        write_atomically(job.output, text)
+    return True, messages
+
+
+def _jobs(arguments: argparse.Namespace) -> list[_Job]:
+    inputs = arguments.inputs or (["-"] if not sys.stdin.isatty() else [])
+    if not inputs:
+        raise UsageError("name an input file, or - for standard input")
+    if arguments.out_dir is None:
+        if len(inputs) > 1:
+            raise UsageError("several inputs need --out-dir")
+        jobs = [_Job(inputs[0], arguments.output or "-")]
+    elif arguments.output:
+        raise UsageError("choose one of -o and --out-dir")
+    else:
+        suffix = ".pto" if arguments.emit_pto_ir else ".cpp"
+        stems = ["stdin" if path == "-" else _SUFFIXES.sub("", os.path.basename(path)) for path in inputs]
+        jobs = [
+            _Job(path, os.path.join(arguments.out_dir, stem + suffix)) for path, stem in zip(inputs, stems, strict=True)
+        ]
+    sources = {os.path.realpath(job.source) for job in jobs if job.source != "-"}
+    writers: dict[str, str] = {}
+    for source, output in jobs:
+        if output != "-" and os.path.realpath(output) in sources:
+            raise UsageError(f"the output {output} would replace an input")
+        if writers.setdefault(output, source) != source:
+            raise UsageError(f"{writers[output]} and {source} would both be written to {output}")
+    return jobs
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options, jobs = options_from(arguments), _jobs(arguments)
+    if arguments.out_dir is not None:
+        os.makedirs(arguments.out_dir, exist_ok=True)
+    # A compilation makes many objects and frees few, so frequent collections would only scan them again and again.
+    gc.set_threshold(100_000)
+    compile_one = partial(_compile, options, arguments.emit_pto_ir, arguments.emit_host_stub)
+    reads_stdin = any(job.source == "-" for job in jobs)
+    status = 0
+    for worked, messages in batch.each(compile_one, jobs, 1 if reads_stdin or len(jobs) == 1 else arguments.jobs):
+        for message in messages:
+            complain(message)
+        status |= not worked
+    return status

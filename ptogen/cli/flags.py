@@ -1,0 +1,122 @@
+"""The flags that shape a compilation, spelled as ptoas spells them."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn, get_args
+
+from ptogen.cli.terminal import UsageError
+from ptogen.options import Options, SyncMode, SyncStyle, options_from_keywords
+from ptogen.target import ARCH_SPELLINGS, FLAG_IDS
+
+_SYNC_FLAGS: dict[str, tuple[SyncMode, str]] = {
+    "enable-insert-sync": ("flags", "insert the flags and barriers that are missing"),
+    "enable-graph-sync-solver": ("flags", "the same; ptogen has one solver"),
+    "enable-inject-barrier-all-sync": ("barriers", "order everything with full barriers instead"),
+    "enable-bufid_sync": ("buffer-ids", "order pipes with buffer ids instead (A5)"),
+}
+# These choose among ptoas's own algorithms or traces. Each has the one meaning that ptogen's passes always have.
+_EQUIVALENT_SWITCHES: tuple[str, ...] = (
+    "plan-memory-order-by-size",
+    "enable-shape-inference",
+    "mlir-print-ir-module-scope",
+)
+_EQUIVALENT_SWITCHES += ("mlir-disable-threading", "mlir-print-debuginfo")
+_OTHER_BACK_ENDS = """
+enable-tile-op-expand enable-op-fusion enable-vexpdif-fusion enable-unroll-after-loop-fusion emit-vpto
+emit-vpto-llvm-ir vpto-print-ir vpto-lowering-strategy dump-vpto-ir vpto-scheduler vpto-fix-vfsimt-size
+enable-vpto-soft-postupdate enable-vfsim-costmodel-optimization dump-vfsim-unroll-test pto-print-seam-ir
+pto-seam-ir-file enable-bisheng-vec-misched simt-fastmath bisheng-vf-auto-sync
+"""
+_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+
+
+class _Refuse(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, option: str | None = None) -> None:
+        if values not in ("emitc", "false", "0"):
+            parser.error(
+                f"{option} belongs to the VPTO and object back ends, which ptogen does not have; it writes C++"
+            )
+
+
+def _level(text: str) -> int:
+    digit = text.lower().removeprefix("level")
+    if digit not in ("1", "2", "3"):
+        raise argparse.ArgumentTypeError("expected level1, level2 or level3")
+    return int(digit)
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 19 and int(text)):
+        raise argparse.ArgumentTypeError(f"expected a positive whole number, not {text!r}")
+    return int(text)
+
+
+def add_switch(group: "argparse._ActionsContainer", name: str, help_: str = argparse.SUPPRESS) -> None:
+    """LLVM's tools take `--name`, `-name`, `--name=true` and `--name=false`."""
+    destination = name.replace("-", "_")
+    group.add_argument(f"--{name}", dest=destination, action="store_true", help=help_)
+    for truth in True, False:
+        spellings = [f"--{name}={word}" for word in _TRUTH if _TRUTH[word] is truth] + [f"-{name}"] * truth
+        group.add_argument(*spellings, dest=destination, action="store_const", const=truth, help=argparse.SUPPRESS)
+
+
+def add_compile_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("compiling")
+    add = group.add_argument
+    add("--pto-arch", type=str.lower, choices=ARCH_SPELLINGS, help="default: the module's pto.target_arch, else a3")
+    add("--pto-level", type=_level, default=2, metavar="levelN", help="level3 leaves addresses to the kernel")
+    for name, (_, help_) in _SYNC_FLAGS.items():
+        add_switch(group, name, help_)
+    add(
+        "--sync-style", choices=get_args(SyncStyle), default="tsync", help="named events (default), or raw set and wait"
+    )
+    add_switch(group, "annotate-sync", "say beside each inserted flag what it guards")
+    ids = "--flag-ids", "--graph-sync-solver-event-id-max"
+    add(*ids, type=positive, default=FLAG_IDS, metavar="N", help="insert flags with the first N ids only")
+    add_switch(group, "enable-multi-buffer", "double-buffer the transfers in loops")
+    add("--disable-pass", action="append", default=[], metavar="NAME", help="leave out a pass of the tensor level")
+    add("--print-after", action="append", default=[], metavar="NAME", help="show the IR after a pass, or after `all`")
+    add_switch(group, "report-fusion", "describe a tensor graph's kernels, tiles and workspace")
+    add_switch(group, "mlir-print-ir-after-all")
+    add("--mlir-print-ir-tree-dir", metavar="DIR", help="save that IR in DIR instead")
+    hidden: dict[str, Any] = {"help": argparse.SUPPRESS}
+    add("--plan-memory-impl", choices=["legacy", "modern"], **hidden)
+    add("--cann-output-version", **hidden)  # it shapes only object files
+    add("--pto-insert-sync-debug", type=int, default=0, **hidden)
+    for name in (*_EQUIVALENT_SWITCHES, "enable-bufid-sync-debug"):
+        add_switch(group, name)
+    add("--pto-backend", action=_Refuse, **hidden)
+    add(*(f"--{name}" for name in _OTHER_BACK_ENDS.split()), action=_Refuse, nargs="?", **hidden)
+
+
+def options_from(arguments: argparse.Namespace) -> Options:
+    chosen = {mode: name for name, (mode, _) in _SYNC_FLAGS.items() if getattr(arguments, name.replace("-", "_"))}
+    if len(chosen) > 1:
+        raise UsageError(f"choose one of {' and '.join(f'--{name}' for name in chosen.values())}")
+    return options_from_keywords(
+        arch=arguments.pto_arch,
+        level=arguments.pto_level,
+        insert_sync=next(iter(chosen), "none"),
+        sync_style=arguments.sync_style,
+        annotate_sync=arguments.annotate_sync
+        or arguments.pto_insert_sync_debug > 0
+        or arguments.enable_bufid_sync_debug,
+        flag_ids=min(arguments.flag_ids, FLAG_IDS),
+        multi_buffer=arguments.enable_multi_buffer,
+        disabled_passes=arguments.disable_pass,
+        print_after=arguments.print_after + ["all"] * arguments.mlir_print_ir_after_all,
+        dump_dir=arguments.mlir_print_ir_tree_dir,
+        report_fusion=arguments.report_fusion,
+    )
+
+
+class _Strict(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
+
+
+def parse_flags(words: Sequence[str]) -> Options:
+    """Flags that were kept in a file. Raises UsageError."""
+    parser = _Strict(add_help=False, allow_abbrev=False)
+    add_compile_flags(parser)
+    return options_from(parser.parse_args(words))

@@ -1,0 +1,79 @@
+"""The way from an input file to C++."""
+
+from __future__ import annotations
+
+import re
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ptogen import dialects
+from ptogen.diagnostics import Source, error
+from ptogen.emitter.file import emit
+from ptogen.files import StrPath, read_source, source_from_text
+from ptogen.ir.definition import OpDef
+from ptogen.ir.nodes import Module
+from ptogen.options import Options
+from ptogen.passes.flatten import choose_arch
+from ptogen.passes.pipeline import PIPELINE, Pass, run_passes
+from ptogen.program import Program
+
+if TYPE_CHECKING:
+    from ptogen.launch_plan import LaunchPlan
+
+_COMMENT = re.compile(r"//.*")
+_PTO_CONTENT = re.compile(r'(?:!|^\s*"?|= "?)pto\.\w', re.MULTILINE)
+_TENSOR_CONTENT = re.compile(r"\b(?:tensor<|memref<|tt\.func)")
+
+
+def _tensor_op(name: str) -> OpDef | None:
+    if name.startswith(("pto.", "arith.", "scf.")):
+        return None
+    definition: OpDef | None = import_module("ptogen.tensor.syntax").lookup(name)
+    return definition
+
+
+def _is_tensor_level(source: Source) -> bool:
+    if not _TENSOR_CONTENT.search(source.text):
+        return False
+    code = _COMMENT.sub("", source.text)
+    return bool(_TENSOR_CONTENT.search(code)) and not _PTO_CONTENT.search(code)
+
+
+def read_module(source: Source, options: Options) -> tuple[Module, LaunchPlan | None]:
+    """The input as PTO IR that no pass has seen yet. Its content decides the dialect."""
+    if "!torch." in source.text and "!torch." in _COMMENT.sub("", source.text):
+        source = import_module("ptogen.tensor.importing").from_torch(source)
+    module = dialects.parse(source, _tensor_op)
+    if not module.body.ops and not module.attrs and "module" not in _COMMENT.sub("", source.text):
+        raise error(module.location, "the input is empty")
+    module.arch = choose_arch(module, options)
+    if not _is_tensor_level(source):
+        return module, None
+    lowered: tuple[Module, LaunchPlan] = import_module("ptogen.tensor.pipeline").lower(module, options)
+    lowered[0].arch = module.arch
+    return lowered
+
+
+def transform(
+    source: Source, options: Options, passes: tuple[Pass, ...] = PIPELINE
+) -> tuple[Module, LaunchPlan | None]:
+    module, launches = read_module(source, options)
+    if launches is not None:  # what the tensor level makes has neither addresses nor flags
+        options = options._replace(
+            level=2, sync="flags" if options.sync == "none" else options.sync, multi_buffer=False
+        )
+    run_passes(module, options, passes)
+    return module, launches
+
+
+def compile_source(source: Source, options: Options) -> Program:
+    module, launches = transform(source, options)
+    return emit(module, options)._replace(launches=launches)
+
+
+def compile_file(path: StrPath, options: Options) -> Program:
+    return compile_source(read_source(path), options)
+
+
+def compile_text(text: str, name: str, options: Options) -> Program:
+    return compile_source(source_from_text(text, name), options)

@@ -1,0 +1,1 @@
+"""Writes verified, planned and synchronised PTO IR as C++."""

@@ -1,0 +1,224 @@
+"""The state of writing one function: its lines, names and aliases, and what each value is called."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ptogen.dialects.pto.tiles import storage_type
+from ptogen.emitter.expressions import ATOM, UNARY, Expr, Size, expression, product
+from ptogen.emitter.lines import Line
+from ptogen.emitter.names import Names, identifier
+from ptogen.emitter.spelling import Unsupported, literal, packing, spell, tile_role, type_tag
+from ptogen.emitter.view_types import View, open_view
+from ptogen.ir.nodes import Block, Operation, Value
+from ptogen.ir.types import ScalarType, TileType, Type, ViewType
+from ptogen.options import Options
+from ptogen.target import Arch
+
+_INLINE_LENGTH = 60
+_REPEATS_OPERANDS = ("pto.make_tensor_view", "pto.alloc_multi_tile", "pto.alloc_tile", "scf.for")
+
+
+class EventType(NamedTuple):
+    """One of the small types that stand for a flag; see templates/event.hpp.j2."""
+
+    name: str
+    id_type: str
+    is_static: bool
+    set_call: str
+    wait_call: str
+
+
+class Shared(NamedTuple):
+    """What the functions of one file have in common."""
+
+    arch: Arch
+    options: Options
+    function_names: Mapping[str, str]
+    handlers: Mapping[str, Callable[[FunctionWriter, Operation], None]]
+    supports: set[str]
+    events: dict[str, EventType]
+
+
+class Preamble(NamedTuple):
+    """The aliases and events that a function, or a section of it, names once at its top."""
+
+    position: int
+    depth: int
+    names: dict[str, str]
+    lines: list[Line]
+
+
+class FunctionWriter:
+    def __init__(self, function: Operation, shared: Shared) -> None:
+        self.function = function
+        self.shared = shared
+        self.arch = shared.arch
+        self.op = function  # the op being written
+        self.ops = function.walk()
+        self.lines: list[Line] = []
+        self.depth = 1
+        self.names = Names(set(shared.function_names.values()))
+        self.expressions: dict[Value, Expr] = {}
+        self.views: dict[Value, View] = {}
+        self.addresses: dict[Value, Size] = {}  # of tiles that keep theirs
+        self.labels: dict[Block, str] = {}
+        self.repointed = {
+            value for op in self.ops if "tpop" in op.name or "tassign" in op.name for value in op.operands
+        }
+        self._types: dict[Value, str] = {}
+        self._preambles: list[Preamble] = []
+        self._uses = Counter(value for op in self.ops for value in op.operands)
+        self._uses.update(value for op in self.ops if op.name in _REPEATS_OPERANDS for value in op.operands)
+
+    def block(self, ops: Sequence[Operation]) -> None:
+        outer, handlers = self.op, self.shared.handlers
+        for op in ops:
+            self.op = op
+            try:
+                handler = op.definition.emit or handlers.get(op.name)
+                if handler is None:
+                    raise Unsupported("has no C++ form")
+                handler(self, op)
+            except Unsupported as fault:
+                raise op.error(str(fault)) from None
+        self.op = outer
+
+    @contextmanager
+    def braces(self, opening: str, closing: str = "}") -> Iterator[None]:
+        if opening:
+            self.line(opening)
+        self.depth += 1
+        self.names.open()
+        yield
+        self.names.close()
+        self.depth -= 1
+        if closing:
+            self.line(closing)
+
+    @contextmanager
+    def preamble(self) -> Iterator[None]:
+        preamble = Preamble(len(self.lines), self.depth, {}, [])
+        self._preambles.append(preamble)
+        yield
+        self._preambles.pop()
+        if preamble.lines:
+            ordered = sorted(preamble.lines, key=lambda line: not line.text.startswith("using"))
+            self.lines[preamble.position : preamble.position] = [*ordered, Line(0, "", self.op)]
+
+    def once(self, hint: str, key: str, declaration: str) -> str:
+        """Declares something in the preamble, unless it is there. `declaration` has `{}` for the name."""
+        for preamble in self._preambles:
+            if key in preamble.names:
+                return preamble.names[key]
+        preamble = self._preambles[-1]
+        name = preamble.names[key] = self.names.fresh(hint, lasting=True)
+        preamble.lines.append(Line(preamble.depth, declaration.replace("{}", name, 1), self.function, name, True))
+        return name
+
+    def alias(self, hint: str, type_text: str) -> str:
+        return self.once(hint, type_text, f"using {{}} = {type_text};")
+
+    def line(self, text: str, owner: str = "") -> None:
+        self.lines.append(Line(self.depth, text, self.op, owner))
+
+    def directive(self, text: str) -> None:
+        self.lines.append(Line(0, text, self.op))
+
+    def call(self, function: str, arguments: Sequence[str], template: Sequence[str] = ()) -> None:
+        self.line(f"{function}{'<' + ', '.join(template) + '>' if template else ''}({', '.join(arguments)});")
+
+    def require(self, support: str) -> None:
+        self.shared.supports.add(support)
+
+    def expression(self, value: Value) -> Expr:
+        known = self.expressions.get(value)
+        if known is not None:
+            return known
+        if value.constant is None:
+            raise Unsupported(f"{value} is not defined on every path that leads here")
+        if not isinstance(value.type, ScalarType):
+            return Expr(f"{spell(value.type)}{{}}")
+        text = literal(value.constant, value.type)
+        return Expr(text, UNARY if text[0] == "-" else ATOM)
+
+    def size(self, value: Value) -> Size:
+        number = value.constant
+        return number if isinstance(number, int) else self.expression(value)
+
+    def value(self, value: Value) -> str:
+        return self.expression(value).text
+
+    def integer(self, value: Value) -> str:
+        return expression(self.size(value)).text
+
+    def spell(self, type_: Type) -> str:
+        if not isinstance(type_, TileType):
+            return spell(type_)
+        return self.alias(f"{tile_role(type_)}{type_tag(type_.element)}_{type_.rows}x{type_.cols}", spell(type_))
+
+    def type_of(self, value: Value) -> str:
+        if value in self.views:
+            return self.alias(self.views[value].hint, self.views[value].type_text)
+        if isinstance(value.type, TileType):
+            return self.spell(storage_type(value))
+        return self._types.get(value) or spell(value.type)
+
+    def name(self, value: Value) -> str:
+        """Gives the value a variable's name, without declaring it."""
+        fallback = "tile" if isinstance(value.type, TileType) else "view" if isinstance(value.type, ViewType) else "v"
+        name = self.names.fresh(identifier(value.name, fallback))
+        self.expressions[value] = Expr(name)
+        return name
+
+    def variable(self, name: str, type_text: str, initializer: str, *, droppable: bool = True) -> str:
+        self.lines.append(Line(self.depth, f"{type_text} {name}{initializer};", self.op, name * droppable, droppable))
+        return name
+
+    def declare(self, value: Value, type_text: str, initializer: str = "") -> str:
+        self._types[value] = type_text.removeprefix("const ")
+        return self.variable(self.name(value), type_text, initializer, droppable=self.op.definition.pure)
+
+    def temporary(self, hint: str, type_text: str, initializer: str = "") -> str:
+        return self.variable(self.names.fresh(identifier(hint, "v")), type_text, initializer, droppable=False)
+
+    def constant(self, value: Value, result: Expr) -> None:
+        """Holds a scalar or pointer in a variable that never changes."""
+        type_text = spell(value.type)
+        declared = f"{type_text} const" if type_text.endswith("*") else f"const {type_text}"
+        self.variable(self.name(value), declared, f" = {result.text}")
+
+    def define(self, value: Value, result: Expr) -> None:
+        """The same, but a short computation without a name of its own is written where it is used."""
+        nameless = not value.name or value.name[0].isdigit()
+        if nameless and self._uses[value] <= 1 and len(result.text) <= _INLINE_LENGTH:
+            self.expressions[value] = result
+        else:
+            self.constant(value, result)
+
+    def declare_tile(self, value: Value, valid_rows: Value | None = None, valid_cols: Value | None = None) -> str:
+        tile = value.tile
+        given = zip(tile.valid, (valid_rows, valid_cols), tile.shape, packing(tile), strict=True)
+        sizes = [
+            product(self.size(valid) if valid else whole, scale)
+            for fixed, valid, whole, scale in given
+            if fixed is None
+        ]
+        # Without the plus, `Tile t(int64_t(n))` would declare a function.
+        listed = ", ".join(
+            f"+{text}" if (text := expression(size).text).startswith("int64_t(") else text for size in sizes
+        )
+        return self.variable(self.name(value), self.type_of(value), f"({listed})" if sizes else "")
+
+    def declare_view(self, value: Value, like: Value | None = None) -> str:
+        assert isinstance(value.type, ViewType)
+        view = self.views[like]._replace(pointer=Expr("nullptr")) if like else open_view(value.type)
+        name = self.write_view(self.name(value), view)
+        self.views[value] = view.held_by(name)
+        return name
+
+    def write_view(self, name: str, view: View) -> str:
+        return self.variable(name, self.alias(view.hint, view.type_text), f"({view.arguments})")

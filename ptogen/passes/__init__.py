@@ -1,0 +1,1 @@
+"""Passes over the PTO dialect. `pipeline.py` lists them in order."""

@@ -1,0 +1,54 @@
+"""Gives each view without a `layout` the one that its strides and its tiles call for."""
+
+from ptogen.ir.nodes import Module, Operation, Value
+from ptogen.ir.types import TileType, ViewType
+from ptogen.options import Options
+from ptogen.target import Space
+
+
+def _root(view: Value) -> Value:
+    while view.op is not None and view.op.name == "pto.partition_view":
+        view = view.op["source"]
+    return view
+
+
+def _wanted_by(tile: TileType) -> str | None:
+    if tile.space is Space.MAT and "E8M0" in tile.element.name:
+        return {"ZZ": "mx_a_zz" if tile.rows > 1 else None, "NN": "mx_b_nn"}.get(tile.layout)
+    return {"ND": "nd", "DN": "dn"}.get(tile.layout) if tile.space is Space.VEC else None
+
+
+def _infer(op: Operation, wanted: set[str]) -> str:
+    view = op.result.type
+    assert isinstance(view, ViewType)
+    preferred = next(iter(wanted)) if len(wanted) == 1 else None
+    if preferred in ("mx_a_zz", "mx_b_nn"):
+        return preferred
+    *_, boxes, rows, cols = [1, 1, *(size.constant for size in op.many("shape"))]
+    *_, row_step, col_step = [None, *(stride.constant for stride in op.many("strides"))]
+    if len(view.shape) == 1:
+        return "nd"
+    # One fractal in the last dimensions is NZ only where no plain tile is moved through the view.
+    fractal = boxes == 16 and rows and rows * view.element.bytes == 32 and col_step == 1 and row_step == cols
+    if fractal and not wanted:
+        return "nz"
+    by_rows, by_columns = col_step == 1 or cols == 1, row_step == 1 or rows == 1
+    if by_rows and by_columns and cols == 1:
+        return preferred or ("dn" if rows != 1 and row_step == 1 else "nd")
+    return "dn" if row_step == 1 and not by_rows else "nd"
+
+
+def infer_layouts(module: Module, options: Options) -> None:
+    ops = module.walk()
+    open_views: dict[Value, set[str]] = {
+        op.result: set() for op in ops if op.name == "pto.make_tensor_view" and "layout" not in op.attrs
+    }
+    for op in ops if open_views else ():
+        if op.name in ("pto.tload", "pto.tstore"):
+            view, tile = (op["src"], op["dst"]) if op.name == "pto.tload" else (op["dst"], op["src"])
+            wanted = _wanted_by(tile.type) if isinstance(tile.type, TileType) else None
+            if wanted and _root(view) in open_views:
+                open_views[_root(view)].add(wanted)
+    for view, layouts in open_views.items():
+        assert view.op
+        view.op.attrs["layout"] = _infer(view.op, layouts)

@@ -1,0 +1,57 @@
+"""The passes that every PTO module goes through, in order."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from ptogen.files import write_atomically
+from ptogen.ir.nodes import Module
+from ptogen.ir.printer import print_ir
+from ptogen.options import Options
+
+
+class Pass(NamedTuple):
+    name: str
+    function: str  # MODULE:NAME, imported only if the pass runs, since start-up counts
+    wanted: Callable[[Options], bool] = lambda options: True
+
+
+# What a kernel means is settled by these; `ptogen check` stops after them.
+PREPARATION = (
+    Pass("flatten", "ptogen.passes.flatten:flatten"),
+    Pass("orient-left-tiles", "ptogen.passes.left_tiles:orient_left_tiles"),
+    Pass("verify", "ptogen.passes.verify:verify"),
+    Pass("normalize", "ptogen.passes.normalize:normalize"),
+    Pass("fold", "ptogen.passes.fold:fold"),
+    Pass("infer-layouts", "ptogen.passes.layouts:infer_layouts"),
+    Pass("lower-pipes", "ptogen.passes.pipes:lower_pipes"),
+    Pass("bind-scale-addresses", "ptogen.passes.scale_addresses:bind_scale_addresses"),
+    Pass("add-scratch-tiles", "ptogen.passes.scratch:add_scratch_tiles"),
+)
+PLACEMENT = (
+    Pass("plan-memory", "ptogen.passes.memory:plan_memory"),
+    Pass("insert-sync", "ptogen.passes.sync:insert_sync", lambda options: options.sync != "none"),
+)
+PIPELINE = PREPARATION + PLACEMENT
+
+
+def show_result(name: str, options: Options, text: Callable[[], str], source: str = "") -> None:
+    """Prints or saves the IR after a pass, where the user asked for it."""
+    if not options.print_after & {name, "all"}:
+        return
+    if options.dump_dir is None:
+        print(f"// ----- IR after {name} -----\n{text()}", file=sys.stderr)
+        return
+    os.makedirs(options.dump_dir, exist_ok=True)
+    stem = os.path.basename(source).partition(".")[0]
+    write_atomically(os.path.join(options.dump_dir, f"{stem}{'.' * bool(stem)}{name}.mlir"), text())
+
+
+def run_passes(module: Module, options: Options, passes: tuple[Pass, ...] = PIPELINE) -> None:
+    for name, function, wanted in passes:
+        if wanted(options):
+            home, _, entry = function.partition(":")
+            getattr(import_module(home), entry)(module, options)
+            show_result(name, options, lambda: print_ir(module), module.location.file)

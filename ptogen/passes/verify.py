@@ -1,0 +1,139 @@
+"""Holds each op to its declaration, and reports every fault that it finds in one run."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from ptogen.diagnostics import CompileError, Diagnostic, suggestion
+from ptogen.dialects.control import ANY_REGIONS
+from ptogen.dialects.pto.scalars import LOCAL_ARRAY, STRUCT
+from ptogen.ir.attributes import spell_attribute
+from ptogen.ir.definition import Advice
+from ptogen.ir.nodes import Module, Operation
+from ptogen.ir.types import FunctionType
+from ptogen.options import Options
+from ptogen.passes.kernels import is_entry
+
+MAX_ERRORS = 20
+_DIALECTS = ("pto.", "arith.", "scf.", "func.", "cf.", "math.", "builtin.unrealized")
+_FREE_ATTRIBUTES = ("func.func", "scf.for", "scf.if", "scf.while", "scf.execute_region")  # front ends leave notes here
+_PASSING_ON = ("func.return", "func.call", "scf.yield", "scf.condition", "scf.for", "scf.while", "arith.select")
+
+
+def _operand_fault(op: Operation) -> str | None:
+    definition, roles = op.definition, op.roles
+    declared = definition.operand
+    for role, value in zip(roles, op.operands, strict=True):
+        kind = declared[role].kind
+        if not kind.accepts(value.type):
+            return f"{role} must be {kind.description}, but {value} is {value.type}"
+    for operand in definition.operands:
+        if not operand.variadic:
+            count = roles.count(operand.name)
+            if count > 1 or not (count or operand.optional):
+                return f"needs one {operand.name} operand, not {count}"
+    if definition.results is None:
+        return None
+    if len(op.results) != len(definition.results):
+        return f"has {len(definition.results)} results, not {len(op.results)}"
+    for kind, result in zip(definition.results, op.results, strict=True):
+        if not kind.accepts(result.type):
+            return f"the result must be {kind.description}, not {result.type}"
+    return None
+
+
+def _attribute_fault(module: Module, op: Operation) -> str | None:
+    declared = op.definition.attributes
+    for name, value in op.attrs.items():
+        attribute = declared.get(name)
+        if attribute is None:
+            # A name with a dot belongs to some dialect, and MLIR lets any tool drop it.
+            if "." not in name and op.name not in _FREE_ATTRIBUTES:
+                fault, hint = f"has no attribute '{name}'", suggestion(name, declared)
+                if hint or "split" in declared or "dir_mask" in declared:
+                    return fault + hint
+                module.warn(op, f"{op.name}: {fault}, so it has no effect")  # ptoas passes over these too
+        elif attribute.choices is not None and not (isinstance(value, str) and value in attribute.choices):
+            return f"{name} must be one of {', '.join(attribute.choices)}, not {spell_attribute(value)[:60]}"
+        elif not isinstance(value, attribute.python_type):
+            return f"{name} cannot be {spell_attribute(value)[:60]}"
+    for attribute in declared.values():
+        if attribute.required and attribute.name not in op.attrs:
+            return f"needs the attribute '{attribute.name}'"
+    return None
+
+
+def _structure_fault(op: Operation) -> str | None:
+    definition = op.definition
+    if not op.name.startswith(_DIALECTS):
+        return "cannot stand in a PTO kernel"
+    if len(op.regions) != definition.regions and definition.regions != ANY_REGIONS:
+        return f"has {definition.regions} regions, not {len(op.regions)}"
+    if op.successors and not op.name.startswith("cf."):
+        return "cannot branch to a block"
+    if definition.terminator and op.parent and op.parent.ops[-1] is not op:
+        return "must be the last op of its block"
+    if op.name in ("func.func", "scf.execute_region"):
+        if op.name == "func.func" and not isinstance(op.parent_op, Module):
+            return "cannot stand inside another function"
+        if not all(block.ops and block.ops[-1].definition.terminator for block in op.blocks):
+            return f"the body must end in {'return' if op.name == 'func.func' else 'scf.yield'}"
+    return None
+
+
+def _call_faults(module: Module, ops: list[Operation]) -> Iterator[tuple[Operation, str]]:
+    functions = {function.attrs["sym_name"]: function for function in module.body.ops}
+    calls: dict[Operation, list[Operation]] = {}
+    for op in ops:
+        if op.name in _PASSING_ON and any(STRUCT.accepts(v.type) or LOCAL_ARRAY.accepts(v.type) for v in op.operands):
+            yield op, "a struct or local array stays in the scope that declares it; pass its scalars instead"
+        if op.name != "func.call":
+            continue
+        name = op.attrs["callee"]
+        given = FunctionType(tuple(each.type for each in op.operands), tuple(each.type for each in op.results))
+        if name not in functions:
+            yield op, f"there is no function @{name}{suggestion(name, functions)}"
+        elif functions[name].attrs["function_type"] != given:
+            yield op, f"@{name} has type {functions[name].attrs['function_type']}"
+        else:
+            calls.setdefault(list(op.ancestors())[-2], []).append(functions[name])
+    try:
+        TopologicalSorter(calls).prepare()
+    except CycleError as cycle:
+        yield cycle.args[1][0], "calls itself, and a core has no stack for recursion"
+
+
+def _function_faults(module: Module) -> Iterator[tuple[Operation, str]]:
+    for function in module.body.ops:
+        signature: FunctionType = function.attrs["function_type"]
+        if is_entry(function) and (signature.results or not function.regions[0]):
+            yield function, "an entry function needs a body and returns nothing; give results through pointers"
+        if len(signature.results) > 1:
+            yield function, "a function returns at most one value"
+        if any(STRUCT.accepts(each) or LOCAL_ARRAY.accepts(each) for each in signature.inputs + signature.results):
+            yield function, "a struct or local array cannot be passed or returned; pass its scalars instead"
+        if "pto.tileop.helper" in function.attrs:
+            yield function, "tile-op helpers belong to the VPTO back end, which is not supported"
+
+
+def verify(module: Module, options: Options) -> None:
+    ops, arch = module.walk(), module.arch
+    faults = [
+        (op, fault)
+        for op in ops
+        if (fault := _structure_fault(op) or _operand_fault(op) or _attribute_fault(module, op))
+    ]
+    # Rules look at the ops around their own, so they run only when all have the right form.
+    for op in () if faults else ops:
+        for rule in op.definition.rules:
+            fault = rule(op, arch)
+            if isinstance(fault, Advice):
+                module.warn(op, f"{op.name}: {fault}")
+            elif fault:
+                faults.append((op, fault))
+                break
+    faults = faults or [*_function_faults(module), *_call_faults(module, ops)]
+    if faults:
+        errors = [Diagnostic("error", op.location, f"{op.name}: {fault}") for op, fault in faults[:MAX_ERRORS]]
+        if len(faults) > MAX_ERRORS:
+            errors.append(Diagnostic("note", faults[MAX_ERRORS][0].location, f"{len(faults) - MAX_ERRORS} more errors"))
+        raise CompileError(errors)
