@@ -122,7 +122,7 @@ class OpDef:
         self.syntax = syntax
         self.pure = pure  # it can be dropped when nothing uses its results
         self.terminator = terminator
-        self._pipe = pipe
+        self.declared_pipe = pipe
         self._inner = inner
         self._apart = apart
         self.scratch = scratch  # the scratch operands that must be supplied when the op has none
@@ -139,7 +139,7 @@ class OpDef:
 
     def pipe(self, op: Operation, arch: Arch) -> Pipe | None:
         """The pipe that runs the op; None where it touches no memory."""
-        return self._pipe(op, arch) if callable(self._pipe) else self._pipe
+        return self.declared_pipe(op, arch) if callable(self.declared_pipe) else self.declared_pipe
 
     def inner(self, op: Operation, arch: Arch) -> Inner:
         return self._inner(op, arch) if self._inner else PLAIN

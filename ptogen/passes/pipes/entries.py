@@ -43,7 +43,7 @@ def _split_fault(step: Operation, init: Operation, entry: object) -> str | None:
 def _tile_fault(step: Operation, init: Operation, entry: TileType) -> str | None:
     spaces = _SPACES.get(step.name)
     if spaces and entry.space not in spaces:
-        return f"a tile that is {'pushed' if step.name == 'pto.tpush' else 'popped'} must be in {listed(spaces, 'or')}, not in {entry.space}"
+        return f"the tile must be in {listed(spaces, 'or')}, not in {entry.space}"
     if step.name == "pto.tpop" and "local_addr" not in init.roles:
         return "a tile can be popped only from a pipe that has a consumer's buffer"
     return None

@@ -1,28 +1,24 @@
-"""The ops that become calls of the instruction library, a file for each family."""
+"""The ops that become calls of the instruction library, a file for each family. Importing one declares its ops."""
 
-from importlib import import_module
-
-FAMILIES = (
-    "transfer",
-    "indexed_transfer",
-    "moves",
-    "matmul",
-    "elementwise",
-    "selection",
-    "broadcast",
-    "reduction",
-    "generation",
-    "rearrangement",
-    "gather",
-    "sorting",
-    "conversion",
-    "microscaling",
-    "reservations",
-    "pipes",
-    "pipe_front_end",
-    "fixpipe",
-    "communication",
-    "inspection",
+from ptogen.dialects.pto.instructions import (  # noqa: F401
+    broadcast,
+    communication,
+    conversion,
+    elementwise,
+    fixpipe,
+    gather,
+    generation,
+    indexed_transfer,
+    inspection,
+    matmul,
+    microscaling,
+    moves,
+    pipe_front_end,
+    pipes,
+    rearrangement,
+    reduction,
+    reservations,
+    selection,
+    sorting,
+    transfer,
 )
-for _family in FAMILIES:
-    import_module(f"{__name__}.{_family}")

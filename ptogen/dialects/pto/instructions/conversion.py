@@ -21,6 +21,7 @@ from ptogen.dialects.pto.instructions.declaration import (
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
 from ptogen.dialects.pto.instructions.rules import FP8, LOW_PRECISION, ROWS, element_of
+from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import TILE, Operand, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import I8, Shape, TileType
@@ -92,7 +93,7 @@ def _wrapping_bytes(op: Operation) -> int:
     repeats, tail = divmod(cols, 64)
     if dst.valid_cols is None:
         tail = min(cols, 63)
-    tail_blocks = tail and (min(rows, _MOST_REPEATS) - 1) * (op["src"].tile.cols // 8) + ceil_div(tail, 8)
+    tail_blocks = tail and (min(rows, _MOST_REPEATS) - 1) * (storage_type(op["src"]).cols // 8) + ceil_div(tail, 8)
     return max(REPEAT_BYTES * min(repeats, _MOST_REPEATS), BLOCK_BYTES * tail_blocks)
 
 

@@ -41,7 +41,8 @@ class Instruction(OpDef):
         uses: Callable[[Operation], Mapping[str, Use]] | None = None,
         **details: Any,
     ) -> None:
-        super().__init__(name, summary, operands, **{"syntax": INS_OUTS, "pipe": Pipe.V, "emit": self.write} | details)
+        details = {"syntax": INS_OUTS, "pipe": Pipe.V, "emit": self.write, **details}
+        super().__init__(name, summary, operands, **details)
         self.forms: Forms = {"": call} if isinstance(call, str) else call
         self._uses = uses
 

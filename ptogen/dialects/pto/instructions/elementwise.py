@@ -215,28 +215,37 @@ def _is_integer(op: Operation) -> bool:
     return op["dst"].tile.element.is_integer
 
 
+def _power_scratch(op: Operation, arch: Arch) -> dict[str, TileType]:
+    """Only for floats."""
+    return {} if _is_integer(op) else scratch_like("dst")(op, Arch.A3)
+
+
 def _power(name: str, summary: str, sources: list[Operand], *rules: Rule) -> None:
     tiles = " ".join(operand.name for operand in [*sources, DST] if operand is not NUMBER)
-    like_dst = scratch_like("dst")
-    _declare(
+    call = f"{name.upper()}<precisionType?>(dst, {sources[0].name}, {sources[1].name}, {{}})"
+    instruction(
         name,
         summary,
         [*sources, DST, TMP],
+        # For integers the library wants a fourth tile too, and leaves it untouched.
+        {"tmp": call.format("tmp"), "": call.format("dst")},
         _family(tiles),
         must.row_major(tiles),
         *rules,
         must.when("at high precision", "precisionType", must.only_on(Arch.A5), _holding("f16 bf16 f32")),
-        must.when("otherwise", lambda op: op.attr("precisionType") == "default", _POWER_ELEMENTS),
-        must.when("for floats", lambda op: not _is_integer(op), *_TMP_LIKE_DST, must.on(Arch.A3, *_POWER_TMP)),
-        precise="pow",
-        scratch=lambda op, arch: scratch_tile(op["dst"].tile.element) if _is_integer(op) else like_dst(op, arch),
+        must.when("at default precision", lambda op: op.attr("precisionType") == "default", _POWER_ELEMENTS),
+        must.when("for integers", _is_integer, must.lacks("tmp")),
+        *_TMP_LIKE_DST,
+        must.same_valid("tmp dst"),
+        must.on(Arch.A3, must.tmp_as_large_as("dst")),
+        attributes=[precision("pow")],
+        scratch=_power_scratch,
         apart=clear_of("src base exp", arch=Arch.A3),
         inner=on_a3(SCALAR_DETOUR),
     )
 
 
 _POWER_ELEMENTS = _holding(f"{INTEGERS} f32", f"{INTEGERS} f16 f32")
-_POWER_TMP = must.same_valid("tmp dst"), must.tmp_as_large_as("dst")
 _power("tpow", "Raises base to the power exp.", [reads("base"), reads("exp")])
 _power("tpows", "Raises src to a scalar power.", [SRC, NUMBER], _SCALAR_MATCHES)
 

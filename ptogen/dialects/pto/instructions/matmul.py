@@ -14,7 +14,7 @@ from ptogen.target import Arch, Pipe, Space
 _PHASE = keyword("accPhase", "acc_phase", "AccPhase", "unspecified partial final", "unspecified")
 _FACTORS = "lhs rhs dst"
 _FP8 = FP8.split()
-_SCALED_KINDS = {*_FP8}, {"fp4e2m1", "fp4e1m2"}
+_SCALED_KINDS = {"f8E4M3FN", "f8E5M2"}, {"!pto.f4E2M1x2", "!pto.f4E1M2x2"}
 
 
 def _shapes_multiply(lhs: TileType, rhs: TileType, dst: TileType) -> bool:
@@ -38,7 +38,7 @@ def _plain_elements(op: Operation, arch: Arch) -> str | None:
 
 
 def _scaled_elements(lhs: TileType, rhs: TileType, dst: TileType) -> bool:
-    return element_of(dst) == "f32" and any({element_of(lhs), element_of(rhs)} <= kind for kind in _SCALED_KINDS)
+    return element_of(dst) == "f32" and any({lhs.element.name, rhs.element.name} <= kind for kind in _SCALED_KINDS)
 
 
 def _groups(shape: Shape, space: Space) -> Shape:
@@ -82,7 +82,7 @@ _SCALE_SHAPES = [
 ]
 _SCALED = (
     must.only_on(Arch.A5),
-    must.require("two fp8 or two fp4 factors give f32", _scaled_elements, _FACTORS),
+    must.require("two fp8 factors (f8E4M3FN or f8E5M2), or two fp4 ones, give f32", _scaled_elements, _FACTORS),
     must.not_empty("lhs rhs"),
     must.lives("lhs_scale rhs_scale", Space.SCALING),
     *_SCALE_SHAPES,

@@ -27,6 +27,7 @@ from ptogen.dialects.pto.instructions.transfer import (
     RELU,
     from_acc,
 )
+from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import PLAIN, Inner, Rule, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.writer import Writer
@@ -105,7 +106,7 @@ def _move_apart(op: Operation, arch: Arch) -> Any:
 
 def _as_rows(writer: Writer, value: Value) -> str:
     """A row-major tile on the bytes of a column-major one."""
-    tile, name = value.tile, writer.value(value)
+    tile, name = storage_type(value), writer.value(value)
     turned = replace(tile, rows=tile.cols, cols=tile.rows, valid_rows=None, valid_cols=None, blayout="row_major")
     rows = writer.temporary(f"{name}_rows", writer.spell(turned), f"({name}.GetValidCol(), {name}.GetValidRow())")
     writer.call("TRESHAPE", [rows, name])

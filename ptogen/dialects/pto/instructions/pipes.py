@@ -229,25 +229,23 @@ SPLIT_RULES = must.all_of(
 )
 
 
-def _step(
-    name: str, summary: str, operands: list[Operand], pipe: Callable[..., Any], *rules: Rule, **details: Any
-) -> None:
+def _step(name: str, summary: str, operands: list[Operand], pipe: Callable[..., Any], **details: Any) -> None:
     entry = operands[0].name
     subblock = "(? aiv_subblockid(%aiv_subblockid)?)" if SUBBLOCK in operands else ""
     syntax = Format(f"(%{entry}, %pipe_handle : &{entry}, &pipe_handle) {{split = $split }}{subblock}")
+    details = {"attributes": [SPLIT], "syntax": syntax, "pipe": pipe, "emit": _emit_step, **details}
     instruction(
         name,
         summary,
         operands,
-        f"{name.upper()}<pipe_handle, {entry}, split>({', '.join(['pipe_handle', entry] + [SUBBLOCK.name] * bool(subblock))})",
+        f"{name.upper()}<pipe_handle, {entry}, split>(pipe_handle, {entry}{', aiv_subblockid' * bool(subblock)})",
         must.demand("must be in a cube or vector section, or in a function with pto.kernel_kind", core_of),
         must.demand(
             "pipe_handle must come straight from the op that initialises the pipe",
             lambda op: (maker := op["pipe_handle"].op) and maker.name in (ON_CHIP, THROUGH_MEMORY),
         ),
         SPLIT_RULES,
-        *rules,
-        **{"attributes": [SPLIT], "syntax": syntax, "pipe": pipe, "emit": _emit_step} | details,
+        **details,
     )
 
 

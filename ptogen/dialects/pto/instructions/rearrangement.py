@@ -21,6 +21,7 @@ from ptogen.dialects.pto.instructions.declaration import (
 from ptogen.dialects.pto.instructions.generation import filling_pipe
 from ptogen.dialects.pto.instructions.placement import same_start
 from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, INTEGERS, ROWS
+from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import PLAIN, Inner
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
@@ -36,9 +37,9 @@ def _transposed_rows(src: TileType) -> int:
 
 
 def _transposes_through_tmp(op: Operation) -> bool:
-    src = op["src"].tile
+    src = storage_type(op["src"])
     blocks, rest = divmod(src.cols * src.element.bytes, BLOCK_BYTES)
-    return op["dst"].tile.cols % _transposed_rows(src) == 0 and not rest and blocks <= 255
+    return storage_type(op["dst"]).cols % _transposed_rows(src) == 0 and not rest and blocks <= 255
 
 
 def _transpose_scratch(op: Operation, arch: Arch) -> dict[str, TileType]:
@@ -111,7 +112,7 @@ instruction(
 
 
 def _expands(op: Operation) -> bool:
-    return op["src"].tile.shape != op["dst"].tile.shape
+    return storage_type(op["src"]).shape != storage_type(op["dst"]).shape
 
 
 def _in_mat(op: Operation) -> bool:

@@ -196,6 +196,12 @@ def _one_is_full(first: TileType, second: TileType, dst: TileType) -> bool:
     return any(must.shapes_agree(source.valid, dst.valid) for source in (first, second))
 
 
+def _partial_apart(op: Operation, arch: Arch) -> list[tuple[str, str]]:
+    """The fuller source is copied to dst first."""
+    full = op["dst"].tile.valid
+    return [("dst", role) for role in ("src0", "src1") if None in full or op[role].tile.valid != full]
+
+
 _TILES = "src0 src1 dst"
 _ONE_IS_FULL = must.require("one source must have the valid shape of dst", _one_is_full, _TILES)
 _PARTIAL: list[Rule] = [
@@ -211,6 +217,7 @@ for _name, _result in ("add", "sum"), ("mul", "product"), ("max", "larger"), ("m
         f"TPART{_name.upper()}(dst, src0, src1)",
         *_PARTIAL,
         must.on(Arch.A3, _ONE_IS_FULL),
+        apart=_partial_apart,
     )
 for _name, _result in ("argmax", "larger"), ("argmin", "smaller"):
     instruction(

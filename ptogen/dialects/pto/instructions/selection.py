@@ -1,5 +1,7 @@
 """Comparisons, which give one bit for each element, and the selections that read such masks."""
 
+from typing import Any
+
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import (
     CMP_MODE,
@@ -20,12 +22,26 @@ from ptogen.dialects.pto.instructions.declaration import (
 from ptogen.dialects.pto.instructions.ins_outs import ATTRIBUTES_INSIDE
 from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, INTEGERS, LONGS, ROWS
 from ptogen.ir.definition import Inner
+from ptogen.ir.nodes import Operation
 from ptogen.ir.types import UI32
 from ptogen.target import Arch, Pipe
 
 _MASK = reads("mask")
-_COMPARISON = {"attributes": [CMP_MODE], "syntax": ATTRIBUTES_INSIDE, "apart": clear_of("src src0 src1")}
+_COMPARISON: dict[str, Any] = {
+    "attributes": [CMP_MODE],
+    "syntax": ATTRIBUTES_INSIDE,
+    "apart": clear_of("src src0 src1"),
+}
 
+
+def _orders_integers(op: Operation) -> bool:
+    return op.operands[0].tile.element.is_integer and op.attr("cmpMode") not in ("eq", "ne")
+
+
+_ONLY_EQUALITY = must.on(
+    Arch.A3,
+    must.advised(must.demand("integers are only tested for equality", lambda op: not _orders_integers(op), "cmpMode")),
+)
 instruction(
     "tcmp",
     "Compares two tiles, giving a bit mask.",
@@ -37,6 +53,7 @@ instruction(
     must.elements("dst", "i8 ui8", "i8 ui8 ui32"),
     must.on(Arch.A3, must.same_valid("src0 src1"), must.same_valid("src0 dst", ROWS)),
     must.on(Arch.A5, must.same_shape("src0 src1")),
+    _ONLY_EQUALITY,
     **_COMPARISON,
 )
 instruction(
@@ -47,6 +64,7 @@ instruction(
     must.in_vec("src dst"),
     must.elements("src", "i16 ui16 i32 f16 f32", f"{ANY_NUMBER} {LONGS}"),
     must.same_valid("src dst", ROWS),
+    _ONLY_EQUALITY,
     **_COMPARISON,
 )
 instruction(
