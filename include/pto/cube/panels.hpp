@@ -32,16 +32,14 @@ PTOSIM_INLINE void multiply_rows(float* out, LeftRows left, const float* panel, 
     Floats sums[Rows][kParts] = {};
     for (; k > 0; k -= left.run, left.data += left.run_stride) {
         const float *value = left.data, *end = value + (k < left.run ? k : left.run);
-#pragma GCC unroll 2
-        do {
+        for (; value != end; ++value, panel += 16) {
 #pragma GCC unroll 16
             for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 4
                 for (int p = 0; p < kParts; ++p)
                     sums[r][p] += value[r * left.run] * simd::load<Floats>(panel + p * kLanes);
             }
-            panel += 16;
-        } while (++value != end);
+        }
     }
 #pragma GCC unroll 16
     for (int r = 0; r < Rows; ++r) {
