@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable
 from itertools import accumulate
+from math import inf
 from operator import or_
 
 from ptogen.analysis.aliases import ALLOCATIONS
 from ptogen.analysis.flow import Access, Flow
 from ptogen.analysis.footprint import may_overlap
 from ptogen.analysis.linear import Lag
+from ptogen.analysis.rings import is_gate
 from ptogen.dialects.pto.tiles import VALID_ROLES
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Operation, Value
@@ -21,6 +24,7 @@ from ptogen.target import Arch, Pipe, Space
 REPEAT_BYTES = 256
 CHAINED_REPEATS = 16  # from this many repeats on, a vector result can be read with no barrier
 CHAINED_FRACTALS = 10  # from this many 16x16 results on, a matmul can follow another with no barrier
+_IRREGULAR = re.compile(r"pto\.(t(gather|scatter|trans|.*sort|extract|insert|concat|fillpad|part|.*interleave|quant)|m)")
 
 
 class Hazards:
@@ -74,6 +78,8 @@ class Hazards:
     def _pipe_copes(self, earlier: Access, later: Access, lag: Lag) -> bool:
         if earlier.value is None or later.value is None:
             return earlier.value is later.value
+        if is_gate(earlier.step.op) or is_gate(later.step.op):
+            return True
         if earlier.pipe is Pipe.M:
             return self._result_fractals(earlier.step.op) >= CHAINED_FRACTALS <= self._result_fractals(later.step.op)
         return earlier.pipe is Pipe.V and not lag.least and self._is_long_exact_read(earlier, later)
@@ -99,12 +105,12 @@ class Hazards:
         """Whether the instruction goes once through the whole tile."""
         assert access.value
         op, tile = access.step.op, access.value.tile
-        tiles = _tiles(op)
-        return (
-            tile.layout == "ND"
-            and all(valid_shape(each, self.flow) == tile.shape for each in tiles)
-            and is_elementwise(op)
-        )
+        shapes = {valid_shape(each, self.flow) for each in _tiles(op) if each is not op.optional("tmp")}
+        if tile.layout != "ND" or valid_shape(access.value, self.flow) != tile.shape or _IRREGULAR.match(op.name):
+            return False
+        if op.name.startswith(("pto.trow", "pto.tcol")):  # the other operands are rows or columns of this one
+            return all(rows in (1, tile.rows) and (cols or inf) <= tile.cols for rows, cols in shapes)
+        return len(shapes) == 1
 
 
 def valid_shape(value: Value, flow: Flow) -> tuple[int | None, int | None]:
@@ -125,10 +131,6 @@ def ordered_pipes(arch: Arch) -> tuple[Pipe, ...]:
 
 def _tiles(op: Operation) -> list[Value]:
     return [value for value in op.operands if isinstance(value.type, TileType)]
-
-
-def is_elementwise(op: Operation) -> bool:
-    return False
 
 
 def masks_by_pipe(flow: Flow) -> dict[Pipe, int]:

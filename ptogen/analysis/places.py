@@ -67,7 +67,7 @@ class Places:
     def at_address(self, value: Value, address: Linear) -> Footprints:
         """The bytes of a tile or view that is put at this address."""
         if not isinstance(value.type, TileType | MultiTileType):
-            return self._any_global()
+            return self.any_global()
         space, size = space_of(value), bytes_of(value)
         if not address.terms:
             key = (space, address.constant, size)
@@ -114,9 +114,9 @@ class Places:
                 cast = symbol.value.op if symbol.value else None
                 if cast and factor == 1 and cast.name in ("pto.ptrtoint", "pto.castptr"):
                     return [_moved(each, address - Linear.of(symbol)) for each in self[cast.operands[0]]]
-        return self._any_global()
+        return self.any_global()
 
-    def _any_global(self) -> Footprints:
+    def any_global(self) -> Footprints:
         parameters = [] if self.is_called else self.function.body.arguments
         return [
             anywhere(Space.GM),
@@ -162,7 +162,7 @@ class Places:
         integers = self.integers
         if op.name == "pto.partition_view":
             if source not in self._views:
-                return anywhere(source.memory)
+                return source if source.width else anywhere(source.memory)
             view, corner = self._views[source]
             offsets = tuple(integers[offset] for offset in op.many("offsets"))
             if len(offsets) != len(corner):

@@ -15,6 +15,7 @@ from ptogen.analysis.footprint import MAX_SLOTS, Footprint, anywhere
 from ptogen.analysis.integers import Integers, loop_depth
 from ptogen.analysis.linear import Linear, Symbol
 from ptogen.analysis.places import Places, space_of
+from ptogen.analysis.rings import TAKES_ENTRY, Rings
 from ptogen.dialects.pto.sync import SECTIONS, pipe_of
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Block, Operation, Value
@@ -33,11 +34,11 @@ _INERT = frozenset({"arith.constant", "pto.alloc_tile", "arith.addi", "arith.mul
 SomeNode = TypeVar("SomeNode", bound=Node)
 
 
-def read_flows(function: Operation, calls: Calls) -> list[Flow]:
+def read_flows(function: Operation, calls: Calls, integers: Integers | None = None) -> list[Flow]:
     ops = function.walk()
     has_sections = any(op.name in SECTIONS for op in ops)
     cores: Iterable[Core | None] = Core if has_sections else [None]
-    return [FlowReader(function, ops, calls, core).read() for core in cores]
+    return [FlowReader(function, ops, calls, core, integers or Integers()).read() for core in cores]
 
 
 def is_irregular(op: Operation, calls: Calls) -> bool:
@@ -53,11 +54,15 @@ def _has_work(block: Block, calls: Calls) -> bool:
 
 
 class FlowReader:
-    def __init__(self, function: Operation, ops: list[Operation], calls: Calls, core: Core | None) -> None:
+    def __init__(
+        self, function: Operation, ops: list[Operation], calls: Calls, core: Core | None, integers: Integers
+    ) -> None:
         self.flow = Flow(function, calls.arch, core)
         self.calls = calls
-        self.integers = Integers()
+        self.integers = integers
         self.places = Places(function, ops, self.integers, function in calls.called)
+        self.rings = Rings(integers)
+        self.quant_tiles: list[Value] = []
         self.order = count()
         self.in_section = False
         self.moved_in: dict[Operation, list[Value]] = {}  # by op with a body: the tiles that it points elsewhere
@@ -67,6 +72,22 @@ class FlowReader:
                 self.flow.resized.update(self.places.aliases.candidates(op.operands[0]))
             elif op.name == "pto.tassign":
                 self._note_move(op, op.operands[0], partial(self._assigned, op))
+            elif op.name == "pto.tget_scale_addr":
+                self._note_move(op, op["dst"], partial(self._scales, op, anywhere_in_it=True))
+            elif op.name in TAKES_ENTRY:
+                self.rings.note(op)
+                self._note_move(op, op.operands[0], partial(self.rings.any_entry, op))
+            elif op.name == "pto.set_quant_vector":
+                self.quant_tiles.append(op.operands[0])
+
+    def _scales(self, op: Operation, anywhere_in_it: bool = False) -> list[Footprint]:
+        """MX scales lie in a memory of their own, at a place that follows from that of their matrix."""
+        source = op["src"]
+        if anywhere_in_it:
+            return [anywhere(("scales", space_of(source)))]
+        places = [each.bounds() for each in self.places[source] if isinstance(each.memory, Space)]
+        scales = [Footprint(("scales", each.memory), each.start, each.width).bounds() for each in places]
+        return scales or self._scales(op, anywhere_in_it=True)
 
     def _assigned(self, op: Operation) -> list[Footprint]:
         return self.places.at_address(op.operands[0], self.integers[op.operands[1]])
@@ -115,6 +136,8 @@ class FlowReader:
                 continue
             if op.regions:
                 self._compound(op, sequence)
+            elif name == "pto.tget_scale_addr":
+                self.places.move(op["dst"], self._scales(op))
             elif pipe := op.definition.pipe(op, arch):
                 self._instruction(op, pipe, sequence)
             elif name in _SIGNALS:
@@ -133,6 +156,7 @@ class FlowReader:
                 self._block(op.body, sequence)
                 self.in_section = False
             return
+        counts = self.rings.counts
         if op.name == "scf.if":
             self._branch(op, sequence)
         elif op.name == "scf.for":
@@ -140,17 +164,21 @@ class FlowReader:
         elif is_irregular(op, self.calls):
             self._irregular(op, sequence)
         elif op.name == "scf.while":
+            self.rings.enter_loop(op, None)
             region = 0 if _has_work(op.body, self.calls) else 1
             self._loop(self._new_loop(op, sequence, 1 - region, inf), region, op.regions[region][0])
         else:
             self._block(op.body, sequence)
         self.places.forget(self.moved_in.get(op, []))
+        self.rings.leave(op, counts)
 
     def _branch(self, op: Operation, sequence: Sequence, blocks: list[Block] | None = None) -> None:
         branch = self._begin(Branch(op, sequence))
         branch.arms = [Sequence(branch, 0), Sequence(branch, 1)]
+        counts = self.rings.counts
         for arm, region in zip(branch.arms, [blocks, []] if blocks else op.regions, strict=True):
             self._open(arm)
+            self.rings.counts = counts
             if region:
                 if arm.region or blocks:
                     self.places.forget(self.moved_in.get(op, []))
@@ -184,6 +212,7 @@ class FlowReader:
         ):
             if loop.counts_trips and (growth := _growth(argument, next_)) is not None:
                 integers.numbers[argument] = integers[first].plus(trips, growth)
+        self.rings.enter_loop(op, trips if loop.counts_trips else None)
         self._loop(loop, 0, op.body)
 
     def _irregular(self, op: Operation, sequence: Sequence) -> None:
@@ -191,6 +220,7 @@ class FlowReader:
         loop = self._new_loop(op, sequence, 0, inf)
         loop.body = self._open(Sequence(loop))
         for block in op.blocks:
+            self.rings.enter_loop(op, None)
             self._branch(op, loop.body, [block])
         self._end_loop(loop)
 
@@ -218,9 +248,19 @@ class FlowReader:
     def _instruction(self, op: Operation, pipe: Pipe, sequence: Sequence) -> None:
         if not self._runs_here([pipe], op):
             return
-        step = self._begin(Step(op, sequence))
         inner = op.definition.inner(op, self.flow.arch)
-        for role, value, use in op.definition.accesses(op):
+        if Pipe.ALL in inner.barriers:
+            self._add_signal(Signal(op, sequence, "barrier", Pipe.ALL, None, None))
+        if op.name in TAKES_ENTRY:
+            self.places.move(op.operands[0], self.rings.take(op))
+        step = self._begin(Step(op, sequence))
+        if op.name == "pto.comm.tnotify":  # it announces what was stored before
+            self._add(step, pipe, op.operands[0], Use.READ, self.places.any_global())
+        elif op.name == "pto.tpush" and pipe is Pipe.FIX:
+            for tile in self.quant_tiles:
+                self._add(step, pipe, tile, Use.READ, [each.blurred() for each in self.places[tile]])
+        holds_all_pipes = pipe is Pipe.S and op.name == "pto.talloc"
+        for role, value, use in () if holds_all_pipes else op.definition.accesses(op):
             is_element = pipe is Pipe.S and "offset" in op.roles
             footprints = self.places.element(value, op["offset"]) if is_element else self.places[value]
             for each in inner.operand_pipes.get(role) or (pipe,):
@@ -259,8 +299,11 @@ class FlowReader:
             if not op.attr("mode"):
                 id_ = self.integers[op.operands[0]] if op.operands else Linear(int(op.attrs["buf_id"]))
         if self._runs_here([pipe, target], op):
-            self.flow.signals.append(self._begin(Signal(op, sequence, kind, pipe, target, id_)))
-            self._finish(self.flow.signals[-1])
+            self._add_signal(Signal(op, sequence, kind, pipe, target, id_))
+
+    def _add_signal(self, signal: Signal) -> None:
+        self.flow.signals.append(self._begin(signal))
+        self._finish(signal)
 
 
 def _growth(argument: Value, next_: Value) -> int | None:
@@ -276,8 +319,9 @@ _WIDE = ("index", "i64", "i32")
 
 
 def _period(loop: Loop, accesses: list[Access]) -> int:
-    cycles = [cycle for each in accesses if each.footprint.slot and (cycle := each.footprint.slot.cycle)]
-    cycles = [cycle for cycle in cycles if loop.counter in cycle.position.terms]
-    if len({cycle.position.key for cycle in cycles}) < 2:
+    """1 also where one slot number with a value serves all, since that number then keeps the slots apart."""
+    slots = [each.footprint.slot for each in accesses if each.footprint.slot]
+    cycles = [(slot, cycle) for slot in slots if (cycle := slot.cycle) and loop.counter in cycle.position.terms]
+    if len({slot.number.key for slot, _ in cycles}) < 2 and all(slot.value for slot, _ in cycles):
         return 1
-    return min(lcm(*{len(cycle.slots) for cycle in cycles}), MAX_SLOTS)
+    return min(lcm(*{len(cycle.slots) for _, cycle in cycles}), MAX_SLOTS)

@@ -11,6 +11,7 @@ from ptogen.ir.nodes import Module, Operation
 from ptogen.ir.types import I64
 from ptogen.options import Options
 from ptogen.passes.memory.buffers import RESERVATION, needs_address
+from ptogen.passes.memory.library_scratch import spare_live_tiles
 from ptogen.passes.memory.own_sync import fence_shared_bytes
 from ptogen.passes.memory.packing import Addresses
 from ptogen.passes.memory.pinned import pinned_range
@@ -24,6 +25,7 @@ def plan_memory(module: Module, options: Options) -> None:
     calls = Calls(module)
     plans: dict[Operation, tuple[Planner, Addresses]] = {}
     for function in calls.callees_first():
+        spare_live_tiles(function, calls)
         if any(map(needs_address, calls.ops[function])):
             planner = Planner(function, calls, options.sync != "none", _taken_elsewhere(function, calls, plans))
             plans[function] = planner, planner.plan()
@@ -50,7 +52,7 @@ def _assign(function: Operation, addresses: Addresses) -> None:
     constants: dict[int, Operation] = {}
     for buffer, address in addresses.items():
         if buffer.op.name == RESERVATION:
-            buffer.op.attrs.update(base=address, auto=False)
+            buffer.op.attrs.update(base=address, autoAlloc=False)
             continue
         if address not in constants:
             constants[address] = make("arith.constant", buffer.op.location, [I64], value=address)

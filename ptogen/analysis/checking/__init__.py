@@ -1,0 +1,82 @@
+"""Checks a kernel's own sync within each core, for all trip counts, with no data.
+
+What the analysis cannot prove right is a suspicion. It becomes a finding if nothing in it is approximate, or if a trial
+run with chosen values shows it; otherwise it is reported as undecided.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from ptogen.analysis.calls import Calls
+from ptogen.analysis.checking.balance import Balance
+from ptogen.analysis.checking.findings import Finding
+from ptogen.analysis.checking.needless import find_needless
+from ptogen.analysis.checking.races import describe, find_conflicts
+from ptogen.analysis.checking.trials import trials
+from ptogen.analysis.flow import Branch, Flow, Node
+from ptogen.analysis.hazards import Hazards
+from ptogen.analysis.reading import read_flows
+from ptogen.ir.nodes import Module, Operation
+
+__all__ = ["Finding", "check_module"]
+
+
+def check_module(module: Module) -> list[Finding]:
+    """The module's tiles must have their addresses."""
+    calls = Calls(module)
+    findings = [finding for function in module.functions for finding in _check_function(function, calls)]
+    return sorted({each.identity: each for each in findings}.values(), key=lambda each: each.op.location.offset)
+
+
+def _check_function(function: Operation, calls: Calls) -> list[Finding]:
+    suspicions: list[Finding] = []
+    needless: list[Finding] = []
+    for flow in read_flows(function, calls):
+        hazards, balance = Hazards(flow), Balance(flow)
+        found = _suspicions(flow, hazards, balance)
+        suspicions += found
+        if not any(finding.is_error for finding in found):
+            needless += find_needless(flow, hazards, balance.webs)
+    unseen = [call for call in calls.sites[function] if calls.effects(call).queues_work]
+    if unseen or function in calls.called:  # sync may cross the call
+        notes = [Finding("undecided", False, call, "sync is not followed across this call") for call in unseen]
+        return [each.undecided() for each in suspicions] + notes
+    return _confirmed(function, calls, suspicions) + needless if suspicions else needless
+
+
+def _suspicions(flow: Flow, hazards: Hazards, balance: Balance) -> list[Finding]:
+    flags_are_plain = not flow.irregular and not any(
+        _is_guarded(each) or (each.id and each.id.terms) for each in flow.signals
+    )
+    found = [each._replace(certain=each.certain and flags_are_plain) for each in balance.findings.values()]
+    waits_pair_plainly = not balance.has_early_wait or any(each.kind == "deadlock" for each in found)
+    for conflict in find_conflicts(flow, hazards):
+        is_guarded = _is_guarded(conflict.earlier.step) or _is_guarded(conflict.later.step)
+        found.append(describe(conflict, flow, flags_are_plain and waits_pair_plainly and not is_guarded))
+    return found
+
+
+def _is_guarded(node: Node) -> bool:
+    return any(isinstance(sequence.owner, Branch) for sequence in node.parent.outwards())
+
+
+def _confirmed(function: Operation, calls: Calls, suspicions: list[Finding]) -> list[Finding]:
+    shown: dict[Hashable, Finding] = {each.identity: each for each in suspicions if each.certain}
+    in_doubt = {each.identity: each for each in suspicions if each.identity not in shown}
+    for trial in trials(function) if in_doubt else ():
+        findings = [
+            each
+            for flow in read_flows(trial.function, calls, trial)
+            for each in _suspicions(flow, Hazards(flow), Balance(flow, trial.is_complete))
+        ]
+        when = f", for example when {trial.witness}" if trial.chosen else ""
+        for each in findings:
+            if each.certain:
+                shown.setdefault(each.identity, each._replace(message=each.message + when))
+        if trial.is_complete and not trial.chosen:  # the function has only this one run
+            in_doubt = {each.identity: each for each in findings}
+        if in_doubt.keys() <= shown.keys():
+            break
+    places = {each.op.location.offset for each in shown.values()}
+    return [*shown.values(), *(each.undecided() for each in in_doubt.values() if each.op.location.offset not in places)]

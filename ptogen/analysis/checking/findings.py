@@ -1,0 +1,41 @@
+"""What the static check reports."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Literal, NamedTuple
+
+from ptogen.diagnostics import Diagnostic, note
+from ptogen.ir.nodes import Operation
+
+Kind = Literal["race", "deadlock", "flag-misuse", "needless-sync", "undecided"]
+
+
+class Finding(NamedTuple):
+    """A fault in some run, unless it is not `certain`. `op` is where it shows, and `notes` name the other parties."""
+
+    kind: Kind
+    is_error: bool
+    op: Operation
+    message: str
+    notes: tuple[tuple[Operation, str], ...] = ()
+    certain: bool = True
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for the same fault in two iterations or runs."""
+        return self.kind, self.op.location.offset, *(op.location.offset for op, _ in self.notes[:1])
+
+    @property
+    def lines(self) -> list[int]:
+        return sorted({op.location.line for op in (self.op, *(op for op, _ in self.notes))})
+
+    @property
+    def diagnostic(self) -> Diagnostic:
+        notes = tuple(note(op.location, text) for op, text in self.notes)
+        return Diagnostic(
+            "error" if self.is_error else "warning", self.op.location, f"{self.kind}: {self.message}", notes
+        )
+
+    def undecided(self) -> Finding:
+        return self._replace(kind="undecided", is_error=False, message=f"cannot rule out that {self.message}")

@@ -1,0 +1,41 @@
+"""Flags and barriers that can go without leaving any conflict unordered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ptogen.analysis.checking.findings import Finding
+from ptogen.analysis.checking.races import find_conflicts
+from ptogen.analysis.flow import Flow, Signal
+from ptogen.analysis.hazards import Hazards
+from ptogen.target import Pipe
+
+_MOST_WORK = 400_000  # accesses times candidates
+_PUBLISHING = ("pto.sync", "pto.set_cross", "pto.set_intra", "pto.comm.", "pto.cmo.", "pto.fence.", "func.call")
+
+
+def find_needless(flow: Flow, hazards: Hazards, webs: list[list[Signal]]) -> Iterator[Finding]:
+    """Each is judged with those before it gone, so all that are reported can go together."""
+    barriers = [[each] for each in flow.signals if each.kind == "barrier" and each.op.name == "pto.barrier"]
+    last = flow.body.nodes[-1:]
+    candidates = [each for each in (*barriers, *webs) if not (each == last and each[0].pipe is Pipe.ALL)]
+    publishers = [op for op in flow.textual_order if op.name.startswith(_PUBLISHING)]
+    if publishers:  # what they publish to other cores is beyond this analysis
+        feeding = {Pipe.ALL, Pipe.S, *(Pipe(op.attrs["pipe"]) for op in publishers if "pipe" in op.attrs)}
+        candidates = [each for each in candidates if (each[0].target or each[0].pipe) not in feeding]
+    affordable = _MOST_WORK // (len(flow.accesses) + 1)
+    conflicts = len(find_conflicts(flow, hazards))
+    gone: set[Signal] = set()
+    for signals in candidates[:affordable]:
+        if len(find_conflicts(flow, hazards, gone.union(signals))) > conflicts:
+            continue
+        gone.update(signals)
+        first, *rest = signals
+        what = (
+            f"flag from {first.pipe.name} to {first.target.name}" if first.target else f"barrier on {first.pipe.name}"
+        )
+        notes = tuple((each.op, f"this {each.kind} goes with it") for each in rest[:4])
+        yield Finding("needless-sync", False, first.op, f"no access of this core needs this {what}", notes)
+    if unjudged := candidates[affordable:]:
+        message = f"the function is too long to try each of its flags and barriers; {len(unjudged)} are not judged"
+        yield Finding("undecided", False, unjudged[0][0].op, message)

@@ -1,0 +1,101 @@
+"""Conflicts that the kernel's own sync leaves unordered."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ptogen.analysis.checking.findings import Finding
+from ptogen.analysis.flow import Access, Flow, Loop, Signal, Step
+from ptogen.analysis.hazards import Hazards, valid_shape
+from ptogen.analysis.ordering import Conflict, ConflictSearch, Known
+from ptogen.analysis.wording import action
+from ptogen.ir.definition import Use
+from ptogen.ir.types import TileType
+from ptogen.target import Pipe
+
+CROSS_CORE_WAITS = ("pto.sync.wait", "pto.wait_cross_block", "pto.wait_intra_block")
+
+
+class _Search(ConflictSearch):
+    def __init__(self, flow: Flow, hazards: Hazards, left_out: Collection[Signal]) -> None:
+        super().__init__(flow, hazards)
+        self.left_out = left_out
+        self.conflicts: list[Conflict] = []
+
+    def signal(self, signal: Signal, known: Known) -> Known:
+        return known if signal in self.left_out else super().signal(signal, known)
+
+    def meet(self, step: Step, known: Known) -> Known:
+        known = super().meet(step, known)
+        for pipe in step.op.definition.inner(step.op, self.flow.arch).barriers:
+            known = self.after_barrier(known, pipe, step.first)
+        return known
+
+    def resolve(self, conflict: Conflict, known: Known) -> Known:
+        """Goes on as if the missing sync were there, so that one gap gives one report."""
+        earlier, later = conflict.earlier, conflict.later
+        over = 1 << earlier.number
+        if not _is_allowed(earlier, later):
+            self.conflicts.append(conflict)
+            over |= conflict.suspects if _is_error(conflict) else 0
+        return known | {later.pipe: known[later.pipe] | over}
+
+
+def find_conflicts(flow: Flow, hazards: Hazards, left_out: Collection[Signal] = ()) -> list[Conflict]:
+    search = _Search(flow, hazards, left_out)
+    search.run()
+    return search.conflicts
+
+
+def _is_allowed(earlier: Access, later: Access) -> bool:
+    ops = earlier.step.op, later.step.op
+    if {earlier.pipe, later.pipe} == {Pipe.M, Pipe.FIX}:  # phases switch on a handshake in the hardware
+        phases = [[str(value).lower() for name, value in op.attrs.items() if "phase" in name.lower()] for op in ops]
+        return all(each and "unspecified" not in each for each in phases)
+    if ops[0].name == "pto.tload" and ops[1].name.startswith("pto.tfillpad"):  # in place it touches only the padding
+        return len({access.footprint.low for access in later.step.accesses}) == 1
+    return False
+
+
+def _is_error(conflict: Conflict) -> bool:
+    earlier, later = conflict.earlier, conflict.later
+    if earlier.pipe is later.pipe:
+        return earlier.pipe is Pipe.V and earlier.writes and Use.READ in later.use
+    return earlier.pipe is not Pipe.S
+
+
+def describe(conflict: Conflict, flow: Flow, paths_are_real: bool) -> Finding:
+    earlier, later = conflict.earlier, conflict.later
+    source, target = earlier.pipe, later.pipe
+    when = " in an earlier iteration" if conflict.carried else ""
+    cure = f"a barrier on {source}" if source is target else f"a flag from {source} to {target}"
+    return Finding(
+        "race",
+        _is_error(conflict),
+        later.step.op,
+        f"{action(later)} on {target.name} while {action(earlier)} on {source.name}",
+        ((earlier.step.op, f"{action(earlier)} here{when}; {cure} between the two would order them"),),
+        certain=paths_are_real and _surely_overlap(conflict, flow) and not _other_core_may_order(conflict, flow),
+    )
+
+
+def _surely_overlap(conflict: Conflict, flow: Flow) -> bool:
+    accesses = conflict.earlier, conflict.later
+    footprints = [access.footprint for access in accesses]
+    if conflict.assumed or any(each.start.terms or each.slot or not each.exact for each in footprints):
+        return False
+    if any(sum(other.value is access.value for other in access.step.accesses) > 2 for access in accesses):
+        return False
+    tiles = [access.value for access in accesses if access.value and isinstance(access.value.type, TileType)]
+    return footprints[0].low == footprints[1].low or all(valid_shape(tile, flow) == tile.tile.shape for tile in tiles)
+
+
+def _other_core_may_order(conflict: Conflict, flow: Flow) -> bool:
+    """A signal that goes to another core and comes back orders pipes too."""
+    order = flow.textual_order
+    first, last = order[conflict.earlier.step.op], order[conflict.later.step.op]
+    if conflict.carried:
+        loops = [each.owner for each in conflict.later.step.parent.outwards() if isinstance(each.owner, Loop)]
+        first = order.get(loops[-1].op, 0)
+        last = first + len(loops[-1].op.walk())
+    return any(op.name in CROSS_CORE_WAITS and first < at <= last for op, at in order.items())

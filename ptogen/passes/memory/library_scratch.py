@@ -1,0 +1,42 @@
+"""Saves pinned tiles that hold data where an A2/A3 instruction keeps its hidden scratch."""
+
+from __future__ import annotations
+
+from ptogen.analysis.calls import Calls
+from ptogen.analysis.flow import Step
+from ptogen.analysis.reading import read_flows
+from ptogen.dialects.pto.instructions.broadcast import private_scratch
+from ptogen.ir.builder import make
+from ptogen.ir.nodes import Operation
+from ptogen.passes.memory.pinned import Liveness, granules, pinned_range
+from ptogen.target import LIBRARY_SCRATCH, Arch, Space
+
+
+def spare_live_tiles(function: Operation, calls: Calls) -> None:
+    """Gives each instruction that would destroy one a scratch tile of its own, for the planner to place."""
+    if calls.arch is not Arch.A3 or not any(map(_may_lie_in_scratch, calls.ops[function])):
+        return
+    for flow in read_flows(function, calls):
+        users = [access.step for access in flow.accesses if access.value is None]
+        liveness = Liveness(flow, Space.VEC) if users else None
+        for step in users:
+            assert liveness
+            size = private_scratch(step.op).bytes
+            scratch = granules(LIBRARY_SCRATCH.start, LIBRARY_SCRATCH.start + size, LIBRARY_SCRATCH.stop)
+            if (liveness.live_after[step] | liveness.touched[step]) & scratch:
+                _give_scratch(step)
+    calls.ops[function] = function.walk()
+
+
+def _may_lie_in_scratch(op: Operation) -> bool:
+    pinned = pinned_range(op)
+    return bool(pinned and pinned[0] is Space.VEC and pinned[1].stop > LIBRARY_SCRATCH.start)
+
+
+def _give_scratch(step: Step) -> None:
+    op, block = step.op, step.op.parent
+    assert block
+    tile = make("pto.alloc_tile", op.location, [private_scratch(op)])
+    tile.result.name, tile.parent = "scratch", block
+    block.ops.insert(block.ops.index(op), tile)
+    op.add("tmp", tile.result)
