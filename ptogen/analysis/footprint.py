@@ -125,7 +125,11 @@ def may_overlap(earlier: Footprint, later: Footprint, lag: Lag) -> bool:
 def shared_slot(earlier: Footprint, later: Footprint, lag: Lag) -> Slot | None:
     """The slot of both, if its number changes over the lag and they meet only when it is the same."""
     first, second = earlier.slot, later.slot
-    if not (first and second and second.value) or first.number.key != second.number.key or second.number.depth < lag.depth:
+    if (
+        not (first and second and second.value)
+        or first.number.key != second.number.key
+        or second.number.depth < lag.depth
+    ):
         return None
     unequal = [(a, b) for a, b in product(range(first.size), range(second.size)) if a != b]
     return None if _meet_in_slots(earlier, later, lag, unequal) else second

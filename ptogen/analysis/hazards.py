@@ -24,7 +24,9 @@ from ptogen.target import Arch, Pipe, Space
 REPEAT_BYTES = 256
 CHAINED_REPEATS = 16  # from this many repeats on, a vector result can be read with no barrier
 CHAINED_FRACTALS = 10  # from this many 16x16 results on, a matmul can follow another with no barrier
-_IRREGULAR = re.compile(r"pto\.(t(gather|scatter|trans|.*sort|extract|insert|concat|fillpad|part|.*interleave|quant)|m)")
+_IRREGULAR = re.compile(
+    r"pto\.(t(gather|scatter|trans|.*sort|extract|insert|concat|fillpad|part|.*interleave|quant)|m)"
+)
 
 
 class Hazards:

@@ -55,7 +55,7 @@ class Rings:
         return [each.bounds() for each in self.entry(op, Linear.of(Symbol(0, inf)))]
 
     def entry(self, op: Operation, count: Linear) -> list[Footprint]:
-        """Only a tile that is copied in has a place that this core must guard. The other core's credits guard the rest."""
+        """Only a tile that is copied in has a place for this core to guard. Credits guard the others."""
         ring, entry = ring_of(op), entry_of(op)
         assert entry
         reserved = reservation(ring.base)

@@ -3,16 +3,20 @@
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
 from ptogen.analysis.reading import is_irregular, read_flows
+from ptogen.diagnostics import error
 from ptogen.ir.nodes import Module, Operation
 from ptogen.options import Options
 from ptogen.passes.sync.barriers import drain_at_exits, fence_everything, fence_the_opaque
+from ptogen.passes.sync.buffer_ids import insert_buffer_ids
 from ptogen.passes.sync.flags import Flag, insert_flags
-from ptogen.target import FLAG_IDS
+from ptogen.target import FLAG_IDS, Arch
 
 
 def insert_sync(module: Module, options: Options) -> None:
     if options.sync == "none":
         return
+    if options.sync == "buffer-ids" and module.arch is not Arch.A5:
+        raise error(module.location, "only A5 has buffer ids; use --enable-insert-sync, or --pto-arch=a5")
     calls = Calls(module)
     functions = calls.callees_first()
     flows: dict[Operation, list[Flow]] = {}
@@ -21,6 +25,8 @@ def insert_sync(module: Module, options: Options) -> None:
             fence_everything(function, calls)
         else:
             fence_the_opaque(function, calls)
+            for flow in read_flows(function, calls) if options.sync == "buffer-ids" else ():
+                insert_buffer_ids(flow, options.annotate_sync)
         if options.sync != "barriers":
             flows[function] = read_flows(function, calls)
     # A flag can be up across a call, so functions that call each other keep clear of one another's.

@@ -1,0 +1,84 @@
+"""`ptogen check`: the faults in a kernel's own sync, found with no data and no C++ compiler."""
+
+import argparse
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ptogen.analysis.checking import check_module
+from ptogen.cli.batch import each
+from ptogen.cli.flags import add_compile_flags, options_from, positive
+from ptogen.cli.terminal import UsageError, complain
+from ptogen.compiler import transform
+from ptogen.diagnostics import CompileError
+from ptogen.files import read_source
+from ptogen.options import Options
+
+HELP = "find missing, unbalanced and needless sync within each core, for all trip counts"
+EXAMPLE = "ptogen check kernels/"
+_SUFFIXES = (".pto", ".pto.mlir")
+
+
+class _Result(NamedTuple):
+    file: str
+    messages: list[str]
+    errors: list[dict[str, Any]]
+    warnings: list[dict[str, Any]]
+    refused: bool = False
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", metavar="IN", help="files, folders of .pto and .pto.mlir files, or -")
+    parser.add_argument("--json", action="store_true", help="print one JSON object for each file")
+    parser.add_argument("--warnings-as-errors", action="store_true", help="fail on warnings too")
+    parser.add_argument("--jobs", "-j", type=positive, metavar="N", help="check this many files at once")
+    add_compile_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    files = [file for name in arguments.inputs for file in _files_in(name)]
+    jobs = 1 if "-" in files else arguments.jobs
+    errors = warnings = refused = 0
+    for result in each(partial(_check_file, options=options_from(arguments)), files, jobs):
+        if arguments.json:
+            fields = {"file": result.file, "findings": result.errors, "warnings": result.warnings}
+            print(json.dumps(fields | {"refused": result.refused}))
+        for message in result.messages if result.refused or not arguments.json else ():
+            complain(message)
+        errors, warnings, refused = (
+            errors + len(result.errors),
+            warnings + len(result.warnings),
+            refused + result.refused,
+        )
+    if not arguments.json:
+        counts = ", ".join(_counted(*pair) for pair in ((errors, "error"), (warnings, "warning")))
+        unread = f"; {_counted(refused, 'file')} refused" if refused else ""
+        print(f"{_counted(len(files) - refused, 'file')} checked within each core: {counts}{unread}")
+    return 1 if refused else 3 if errors or (warnings and arguments.warnings_as_errors) else 0
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _files_in(name: str) -> list[str]:
+    if not Path(name).is_dir():
+        return [name]
+    files = sorted(str(path) for path in Path(name).rglob("*") if path.name.endswith(_SUFFIXES) and path.is_file())
+    if not files:
+        raise UsageError(f"{name} holds no {' or '.join(_SUFFIXES)} file")
+    return files
+
+
+def _check_file(file: str, options: Options) -> _Result:
+    try:
+        module, _ = transform(read_source(file), options)
+    except CompileError as refusal:
+        return _Result(file, [str(refusal)], [], [], refused=True)
+    result = _Result(file, [str(warning) for warning in module.warnings], [], [])
+    for finding in check_module(module):
+        result.messages.append(str(finding.diagnostic))
+        record = {"kind": finding.kind, "lines": finding.lines, "message": finding.message}
+        (result.errors if finding.is_error else result.warnings).append(record)
+    return result
