@@ -6,6 +6,7 @@ Conditions are ignored, so the set may be too large but never too small.
 import hashlib
 import os
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,7 @@ from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR
 
 PROJECT_SEARCH_PATH = (INCLUDE_DIR, DATA_ROOT)
 _INCLUDE = re.compile(rb'#[ \t]*include\b[ \t]*(?:["<]([^">\n]+)[">]|([A-Z_][A-Z_0-9]*[ \t]*[(\r\n]))')
-_BODIES = ("_body.hpp", "_bodies.hpp")
-_THIS_PROCESS = os.urandom(16)
+_COARSEST_TIMESTAMP_NS = 2_000_000_000  # a newer file could change again and keep its stamp
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class _File:
     stamp: tuple[int, int]
     digest: str
     includes: tuple[str, ...]
+    includes_by_macro: bool
 
 
 _files: dict[str, _File] = {}
@@ -40,11 +41,11 @@ def fingerprint(text: str, folder: Path | None, search_path: Sequence[Path] = ()
     pending = [(root, [str(folder)] if folder else [])]
     while pending:
         file, beside = pending.pop()
+        if file.includes_by_macro:
+            return key_of(os.urandom(16))  # nothing tells what it names, so no earlier build can be trusted
         for name in file.includes:
-            if name.endswith(_BODIES) and not bodies:
-                continue
             path = next(filter(os.path.isfile, (os.path.join(place, name) for place in beside + folders)), None)
-            if path and (path := os.path.normpath(path)) not in seen:
+            if path and (path := os.path.normpath(path)) not in seen and (bodies or not _is_body(path)):
                 seen.add(path)
                 included = _read(path)
                 digests.append(included.digest)
@@ -56,18 +57,22 @@ def body_files() -> list[Path]:
     return sorted(path for root in (INCLUDE_DIR, SIM_DIR) for path in root.rglob("*_body.hpp"))
 
 
+def _is_body(path: str) -> bool:
+    return path.endswith(("_body.hpp", "_bodies.hpp")) and path.startswith((str(INCLUDE_DIR), str(SIM_DIR)))
+
+
 def _read(path: str) -> _File:
     status = os.stat(path)
     stamp = (status.st_ctime_ns, status.st_size)
     known = _files.get(path)
     if not known or known.stamp != stamp:
-        known = _files[path] = _scan(Path(path).read_bytes(), stamp)
+        known = _scan(Path(path).read_bytes(), stamp)
+        if time.time_ns() - status.st_ctime_ns > _COARSEST_TIMESTAMP_NS:
+            _files[path] = known
     return known
 
 
 def _scan(content: bytes, stamp: tuple[int, int]) -> _File:
     found = _INCLUDE.findall(content)
-    # Nothing tells what `#include MACRO` names, so such a file matches no other process's build.
-    salt = _THIS_PROCESS if any(macro for _, macro in found) else b""
     names = tuple(os.fsdecode(name) for name, _ in found if name)
-    return _File(stamp, hashlib.sha256(content + salt).hexdigest(), names)
+    return _File(stamp, hashlib.sha256(content).hexdigest(), names, any(macro for _, macro in found))

@@ -79,8 +79,14 @@ def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreK
         return Image(path, open_library(path))
     except ToolchainError as failure:
         if missing := re.search(r"undefined symbol: (\S+)", str(failure)):
-            raise error(source.file.at_line(1), f"`{missing[1]}` is used but never defined") from None
+            raise error(source.file.at_line(1), f"`{_demangled(missing[1])}` is used but never defined") from None
         raise
+
+
+def _demangled(symbol: str) -> str:
+    demangle = loaded_library()["__cxa_demangle"]
+    demangle.restype = ctypes.c_char_p
+    return str((demangle(symbol.encode(), None, None, None) or symbol.encode()).decode())
 
 
 def _symbol(position: int) -> str:
