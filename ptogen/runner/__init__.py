@@ -5,7 +5,7 @@ from ptogen.runner.errors import ArgumentError
 from ptogen.runner.findings import Finding
 from ptogen.runner.generated.search import generate_inputs
 from ptogen.runner.kernel import Kernel
-from ptogen.runner.loading import load
+from ptogen.runner.api import load
 from ptogen.runner.report import KernelError, Report
 
 __all__ = ["ArgumentError", "Finding", "Kernel", "KernelError", "Report", "ToolchainError", "generate_inputs", "load"]

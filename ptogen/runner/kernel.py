@@ -38,8 +38,20 @@ class Binary:
         return {core: self._images[core].entry(self.signatures.index(signature)) for core in cores}
 
 
-class Kernel(abc.ABC):
-    """What `ptogen.load` returns. `parameters` are those that a caller gives."""
+class Launchable(abc.ABC):
+    """What `ptogen.load` returns."""
+
+    def launch(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
+        """Run on the arrays in place. Raises KernelError on findings; `settings` are those of `Settings`."""
+        return _passed(self.check(*arguments, blocks=blocks, **settings))
+
+    @abc.abstractmethod
+    def check(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
+        """Like `launch`, but findings are only returned."""
+
+
+class Kernel(Launchable):
+    """A kernel from a file. `parameters` are those that a caller gives."""
 
     name: str
     parameters: tuple[Parameter, ...]
@@ -56,12 +68,7 @@ class Kernel(abc.ABC):
         """What the compiler made of the input; None for C++ input."""
         return self.binary.program
 
-    def launch(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
-        """Run on the arrays in place. Raises KernelError on findings; `settings` are those of `Settings`."""
-        return _passed(self.check(*arguments, blocks=blocks, **settings))
-
     def check(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
-        """Like `launch`, but findings are only returned."""
         chosen = Settings.from_keywords(settings)
         return Report(self.run(arguments, blocks, chosen), self.binary.locator, chosen)
 

@@ -35,26 +35,6 @@ _SUPPLIERS = {
 }
 
 
-def load(
-    source: StrPath,
-    *,
-    kernel: str | None = None,
-    cores: str | None = None,
-    include_dirs: Iterable[StrPath] = (),
-    defines: Mapping[str, object] | None = None,
-    **options: Any,
-) -> Kernel:
-    """Compile, build and load one kernel. `options` are those of `ptogen.compile`."""
-    return load_file(
-        source, _options(options), kernel, cores, include_dirs, [f"{n}={v}" for n, v in (defines or {}).items()]
-    )
-
-
-def _options(options: dict[str, Any]) -> Options:
-    arch = options.get("arch")
-    return Options(arch=ARCH_SPELLINGS[arch] if arch else None)
-
-
 def load_file(
     path: StrPath,
     options: Options,
@@ -71,9 +51,13 @@ def load_file(
         )
     if cores or include_dirs or defines:
         raise ArgumentError("cores, include folders and defines apply to C++ input only")
-    from ptogen.compiler import compile_text
+    return load_text(file.text, file.name, options, kernel)
 
-    return load_program(compile_text(file.text, file.name, options), kernel)
+
+def load_text(text: str, name: str, options: Options, kernel: str | None = None) -> Kernel:
+    from ptogen.compiler import compile_text  # C++ input does without the compiler
+
+    return load_program(compile_text(text, name, options), kernel)
 
 
 def load_cpp(source: CppSource, kernel: str | None = None, cores: str | None = None) -> Kernel:

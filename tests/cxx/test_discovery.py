@@ -1,11 +1,11 @@
 import pytest
 
-from ptogen import CompileError
+
 from ptogen.cxx.discovery import discover
 from ptogen.cxx.reader import read
 from ptogen.cxx.signature import Supplier, from_json, to_json
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import Source
+from ptogen.diagnostics import CompileError, Source
 
 START = """#include <pto/pto-inst.hpp>
 using namespace pto;

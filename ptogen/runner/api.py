@@ -1,0 +1,39 @@
+"""`ptogen.load`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, overload
+
+from ptogen.files import StrPath
+from ptogen.options import options_from_keywords
+from ptogen.runner.errors import ArgumentError
+from ptogen.runner.kernel import Kernel, Launchable
+from ptogen.runner.loading import load_file
+
+
+@overload
+def load(source: StrPath, **keywords: Any) -> Kernel: ...
+@overload
+def load(source: object, **keywords: Any) -> Launchable: ...
+def load(
+    source: object,
+    *,
+    kernel: str | None = None,
+    cores: str | None = None,
+    include_dirs: Iterable[StrPath] = (),
+    defines: Mapping[str, object] | None = None,
+    **keywords: Any,
+) -> Launchable:
+    """Compile, build and load a file's kernel, a `@triton.jit` function or a `torch.nn.Module`.
+
+    `keywords` are those of `ptogen.compile`. `cores`, `include_dirs` and `defines` are for C++ input.
+    """
+    options = options_from_keywords(**keywords)
+    if isinstance(source, str | os.PathLike):
+        macros = [f"{name}={value}" for name, value in (defines or {}).items()]
+        return load_file(source, options, kernel, cores, include_dirs, macros)
+    if kernel or cores or include_dirs or defines:
+        raise ArgumentError("kernel, cores, include_dirs and defines apply to files only")
+    from ptogen.runner.traced import load_object
+
+    return load_object(source, options)

@@ -1,0 +1,72 @@
+"""Kernels given as Python objects, which are compiled when a launch shows their argument types."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ptogen.options import Options
+from ptogen.runner.errors import ArgumentError
+from ptogen.runner.kernel import Kernel, Launchable
+from ptogen.runner.loading import load_text
+from ptogen.runner.report import Report
+from ptogen.runner.settings import Settings
+from ptogen.tensor.frontends import triton_jit
+
+
+class TracedKernel(Launchable):
+    """`latest` is the kernel that the last launch ran, with its `cpp` and `program`."""
+
+    def __init__(self, traced: Any, options: Options) -> None:
+        self.traced = traced
+        self.latest: Kernel | None = None
+        self._options = options
+
+
+class TritonKernel(TracedKernel):
+    """Takes the function's own arguments, constexprs too. `blocks` is the grid, or a function that gives it."""
+
+    def __init__(self, traced: Any, options: Options) -> None:
+        super().__init__(traced, options)
+        self._variants: dict[str, Kernel] = {}
+
+    def check(self, *arguments: object, blocks: Any = None, **keywords: Any) -> Report:
+        names = (keywords.keys() & Settings.__dataclass_fields__.keys()) - set(self.traced.arg_names)
+        settings = {name: keywords.pop(name) for name in names}
+        try:
+            call = triton_jit.specialise(self.traced, arguments, keywords)
+        except TypeError as failure:
+            raise ArgumentError(str(failure)) from None
+        if call.key not in self._variants:
+            self._variants[call.key] = load_text(triton_jit.triton_ir(call), f"{call.name}.ttir", self._options)
+        kernel = self.latest = self._variants[call.key]
+        return kernel.check(*call.arguments, blocks=blocks(call.named) if callable(blocks) else blocks, **settings)
+
+    def __getitem__(self, grid: Any) -> Callable[..., Report]:
+        return functools.partial(self.launch, blocks=grid)
+
+
+class TorchKernel(TracedKernel):
+    """Takes the inputs of `forward`, then an array for each result. Each launch exports the weights as they are then."""
+
+    def check(self, *arguments: object, blocks: Any = None, **keywords: Any) -> Report:
+        from ptogen.tensor.frontends.torch_module import linalg_text
+
+        text = linalg_text(self.traced, self._inputs_among(arguments))
+        kernel = self.latest = load_text(text, f"{type(self.traced).__name__}.mlir", self._options)
+        return kernel.check(*arguments, blocks=blocks, **keywords)
+
+    def _inputs_among(self, arguments: Sequence[object]) -> Sequence[object]:
+        parameters = inspect.signature(self.traced.forward).parameters.values()
+        if any(each.kind is each.VAR_POSITIONAL for each in parameters):
+            return arguments[:-1]
+        return arguments[: sum(each.default is each.empty and each.kind is not each.VAR_KEYWORD for each in parameters)]
+
+
+def load_object(traced: object, options: Options) -> TracedKernel:
+    if triton_jit.is_triton_function(traced):
+        return TritonKernel(traced, options)
+    if any(base.__name__ == "Module" and base.__module__.startswith("torch.") for base in type(traced).__mro__):
+        return TorchKernel(traced, options)
+    wanted = "a path, a @triton.jit function or a torch.nn.Module"
+    raise ArgumentError(f"ptogen.load takes {wanted}, not a value of type {type(traced).__name__}")
