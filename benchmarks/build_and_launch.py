@@ -54,13 +54,17 @@ def build_seconds(row: dict[str, str]) -> float:
 
 def measure_build(scratch: Path) -> None:
     with (CORPUS / "manifest.tsv").open() as manifest:
-        rows = [row for row in csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE) if row["group"] == "model"]
+        rows = [
+            row for row in csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE) if row["group"] == "model"
+        ]
     rows.sort(key=lambda row: (CORPUS / row["path"]).stat().st_size)
     ours = statistics.median(map(build_seconds, rows[(len(rows) - NEAR_MEDIAN) // 2 :][:NEAR_MEDIAN]))
     (scratch / "peer.cpp").write_text("#include <regex>\n")
     command = [find_compiler().path, "-std=c++20", "-O2", "-c", scratch / "peer.cpp", "-o", scratch / "peer.o"]
     peer = statistics.median(cpu_seconds(subprocess.check_call, command) for _ in range(3))
-    print(f"a median model kernel builds in {ours:.2f} s, <regex> in {peer:.2f} s: {ours / peer:.2f} (target: under 1.5)")
+    print(
+        f"a median model kernel builds in {ours:.2f} s, <regex> in {peer:.2f} s: {ours / peer:.2f} (target: under 1.5)"
+    )
 
 
 def measure_launch(scratch: Path) -> None:

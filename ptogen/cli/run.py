@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ptogen.cli.flags import add_compile_flags, options_from
+from ptogen.cli.terminal import complain
 from ptogen.diagnostics import printable, suggestion
 
 if TYPE_CHECKING:
@@ -63,13 +64,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting NumPy's threads would be a third of a short run
-    from ptogen.cxx.cache import CacheError
     from ptogen.runner import ArgumentError, ToolchainError
 
     try:
         return _run(arguments)
-    except (ArgumentError, ToolchainError, CacheError) as failure:
-        print(f"ptogen run: error: {failure}", file=sys.stderr)
+    except (ArgumentError, ToolchainError) as failure:
+        complain(f"ptogen run: error: {failure}")
         return 2 if isinstance(failure, ArgumentError) else 1
 
 
@@ -99,7 +99,7 @@ def _run(arguments: argparse.Namespace) -> int:
         arguments.defines,
     )
     for warning in kernel.program.warnings if kernel.program else ():
-        print(warning, file=sys.stderr)
+        complain(warning)
     inputs, blocks = None, arguments.blocks
     if arguments.data:
         values = _given_values(arguments, kernel, arrays)
@@ -163,7 +163,7 @@ def _print_report(kernel: Kernel, report: Report, inputs: Inputs | None, *, as_j
     if inputs and kernel.parameters:
         print(inputs, flush=True)
     for finding in report.findings + report.warnings:
-        print(finding, file=sys.stderr)
+        complain(finding)
     print(f"{kernel.name}: {report.verdict()}")
     if report.ok and (timeline := report.timeline()):
         print(timeline)

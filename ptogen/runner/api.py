@@ -1,9 +1,11 @@
 """`ptogen.load`."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, overload
 
+from ptogen.diagnostics import CompileWarning
 from ptogen.files import StrPath
 from ptogen.options import options_from_keywords
 from ptogen.runner.errors import ArgumentError
@@ -31,7 +33,10 @@ def load(
     options = options_from_keywords(**keywords)
     if isinstance(source, str | os.PathLike):
         macros = [f"{name}={value}" for name, value in (defines or {}).items()]
-        return load_file(source, options, kernel, cores, include_dirs, macros)
+        loaded = load_file(source, options, kernel, cores, include_dirs, macros)
+        for warning in loaded.program.warnings if loaded.program else ():
+            warnings.warn(str(warning), CompileWarning, stacklevel=2)
+        return loaded
     if kernel or cores or include_dirs or defines:
         raise ArgumentError("kernel, cores, include_dirs and defines apply to files only")
     from ptogen.runner.traced import load_object

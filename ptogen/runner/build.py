@@ -94,7 +94,7 @@ def _symbol(position: int) -> str:
 
 
 def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
-    import jinja2  # a cached run does without it
+    from ptogen.templating import render  # a cached run of C++ does without Jinja
 
     def argument(signature: Signature, position: int) -> int | str:
         supplier = signature.parameters[position].supplier
@@ -112,7 +112,7 @@ def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
         for function in signature.functions
         if function.core is core
     ]
-    return str(jinja2.Template(_ENTRIES.read_text(), trim_blocks=True).render(entries=entries))
+    return render(f"runner/{_ENTRIES.name}", entries=entries)
 
 
 def _precompiled_header(compiler: Compiler, flags: list[str]) -> Path:

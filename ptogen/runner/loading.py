@@ -2,9 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from ptogen.cxx import cache, signature
 from ptogen.cxx.signature import Function, Parameter, Signature, Supplier
@@ -18,7 +17,7 @@ from ptogen.runner.errors import ArgumentError
 from ptogen.runner.kernel import Binary, DeviceKernel, Kernel
 from ptogen.runner.planned import PlannedKernel
 from ptogen.runner.stub import StubKernel
-from ptogen.target import ARCH_SPELLINGS, Arch
+from ptogen.target import Arch
 
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".hpp", ".h")
 CORES = {
@@ -51,13 +50,13 @@ def load_file(
         )
     if cores or include_dirs or defines:
         raise ArgumentError("cores, include folders and defines apply to C++ input only")
-    return load_text(file.text, file.name, options, kernel)
+    return load_source(file, options, kernel)
 
 
-def load_text(text: str, name: str, options: Options, kernel: str | None = None) -> Kernel:
-    from ptogen.compiler import compile_text  # C++ input does without the compiler
+def load_source(file: Source, options: Options, kernel: str | None = None) -> Kernel:
+    from ptogen.compiler import compile_source  # C++ input does without the compiler
 
-    return load_program(compile_text(text, name, options), kernel)
+    return load_program(compile_source(file, options), kernel)
 
 
 def load_cpp(source: CppSource, kernel: str | None = None, cores: str | None = None) -> Kernel:

@@ -5,10 +5,11 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ptogen.diagnostics import Source
 from ptogen.options import Options
 from ptogen.runner.errors import ArgumentError
 from ptogen.runner.kernel import Kernel, Launchable
-from ptogen.runner.loading import load_text
+from ptogen.runner.loading import load_source
 from ptogen.runner.report import Report
 from ptogen.runner.settings import Settings
 from ptogen.tensor.frontends import triton_jit
@@ -38,7 +39,9 @@ class TritonKernel(TracedKernel):
         except TypeError as failure:
             raise ArgumentError(str(failure)) from None
         if call.key not in self._variants:
-            self._variants[call.key] = load_text(triton_jit.triton_ir(call), f"{call.name}.ttir", self._options)
+            self._variants[call.key] = load_source(
+                Source(f"{call.name}.ttir", triton_jit.triton_ir(call)), self._options
+            )
         kernel = self.latest = self._variants[call.key]
         return kernel.check(*call.arguments, blocks=blocks(call.named) if callable(blocks) else blocks, **settings)
 
@@ -53,7 +56,7 @@ class TorchKernel(TracedKernel):
         from ptogen.tensor.frontends.torch_module import linalg_text
 
         text = linalg_text(self.traced, self._inputs_among(arguments))
-        kernel = self.latest = load_text(text, f"{type(self.traced).__name__}.mlir", self._options)
+        kernel = self.latest = load_source(Source(f"{type(self.traced).__name__}.mlir", text), self._options)
         return kernel.check(*arguments, blocks=blocks, **keywords)
 
     def _inputs_among(self, arguments: Sequence[object]) -> Sequence[object]:

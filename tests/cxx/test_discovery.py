@@ -1,6 +1,5 @@
 import pytest
 
-
 from ptogen.cxx.discovery import discover
 from ptogen.cxx.reader import read
 from ptogen.cxx.signature import Supplier, from_json, to_json
@@ -94,7 +93,9 @@ def test_signatures_survive_the_cache(kernels):
 
 def test_unmarked_functions_pair_up_by_name():
     (pair,) = discover(
-        source("AICORE void k_aic(float* x) { cube_work(); }\nAICORE void k_aiv(float* x, int n) { vector_work<float>(); }")
+        source(
+            "AICORE void k_aic(float* x) { cube_work(); }\nAICORE void k_aiv(float* x, int n) { vector_work<float>(); }"
+        )
     )
     assert pair.name == "k"
     assert [(function.name, function.arguments) for function in pair.functions] == [("k_aic", (0,)), ("k_aiv", (0, 1))]

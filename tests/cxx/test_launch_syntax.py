@@ -22,6 +22,8 @@ def test_lines_stay_where_they_are():
     assert rewrite_launches(text).splitlines()[5:] == ["::ptogen::enqueue([=]() mutable { last(z); }, 2);", "end"]
 
 
-@pytest.mark.parametrize("text", ["// k<<<1>>>(x)\n", 'puts("k<<<1>>>(x)");', "operator<<<A<B<C>>>(a, b);", "k<<<1>>>(x"])
+@pytest.mark.parametrize(
+    "text", ["// k<<<1>>>(x)\n", 'puts("k<<<1>>>(x)");', "operator<<<A<B<C>>>(a, b);", "k<<<1>>>(x"]
+)
 def test_other_text_is_left_alone(text):
     assert rewrite_launches(text) == text

@@ -49,7 +49,12 @@ struct Tiling {
 
 __global__ AICORE void echo(__gm__ double* out, int8_t a, uint64_t b, half c, bfloat16_t d, bool e, Tiling tiling,
                             __gm__ bfloat16_t* optional) {
-    const double values[] = {double(a), double(b), float(c), float(d), double(e), double(tiling.depth),
+    const double values[] = {double(a),
+                             double(b),
+                             float(c),
+                             float(d),
+                             double(e),
+                             double(tiling.depth),
                              optional ? float(optional[1]) : -1.0};
     for (int i = 0; i < 7; ++i) out[i] = values[i];
 }
@@ -84,4 +89,3 @@ void scale_twice(uint32_t blocks, void* stream, float* x, float* y) {
     scale<<<blocks, nullptr, stream>>>(x, y, 2, 1);
     scale<<<blocks, nullptr, stream>>>(y, y, 5, 1);
 }
-
