@@ -130,7 +130,7 @@ namespace ptosim::vec {
 PTOSIM_BODY void issue_conversion(const Conversion& request) {
     using namespace conversion;
     const Grid& dst = request.dst;
-    if (dst.empty()) return;
+    if (has_no_work(dst)) return;
     if (!contains(conversions_from(arch(), request.src.dtype), dst.dtype)) {
         return fault(Fault::Unsupported,
                      "the device has no conversion from %s to %s, and leaves the destination as it was",

@@ -96,7 +96,7 @@ inline void declare_read(Instruction& step, const Source& source, const Grid& ds
             step.reads(grid.shaped(dst.rows, grid.per_block()), Flow::Row);
             return;
         case Spread::Column:
-            step.reads(grid.shaped(1, dst.cols), Flow::Column);
+            step.reads(grid.shaped(1, dst.cols), Flow::Column, dst.rows > 1 ? Alias::Never : Alias::Any);
             return;
         default:
             return;
@@ -187,24 +187,13 @@ inline Source& narrow_source(Elementwise& request, bool a_is_wide) {
 }
 
 // A2/A3 first copies each row's value across a block of scratch, whole groups of eight rows at a time.
-inline void expand_through_scratch(const Elementwise& request) {
-    const Grid& values = (request.a.spread == Spread::Row ? request.a : request.b).grid;
-    for (int32_t row = 0; row < smaller(request.dst.rows, request.tmp.rows); ++row) {
-        fill_elements(request.tmp.at(row), values.per_block(), values.element_bytes(), bits_at(values, row));
-    }
-    evaluate(request);
-}
-
-inline void issue_through_scratch(Elementwise request) {
+inline void issue_through_scratch(const Elementwise& request) {
     const int32_t blocks = request.dst.rows < 256 ? round_up(request.dst.rows, 8) : 240;
     Instruction step(Pipe::V);
     declare(step, request, {2}).costs(work_of(request), request.dst.repeats() + blocks / 8, 2);
-    if (!request.tmp.empty()) {
-        borrow(step, request.tmp, blocks * kBlockBytes);
-        return step.issue<evaluate>(request);
-    }
-    request.tmp = {static_cast<uint8_t*>(on_chip(Space::UB, kScratchAddress)), blocks, kBlockBytes, kBlockBytes};
-    step.uses_scratch(blocks * kBlockBytes).issue<expand_through_scratch>(request);
+    if (request.tmp.empty()) step.uses_scratch(blocks * kBlockBytes);
+    borrow(step, request.tmp, blocks * kBlockBytes);
+    step.issue<evaluate>(request);
 }
 
 inline void issue_plainly(const Elementwise& request) {
@@ -253,7 +242,7 @@ namespace ptosim::vec {
 
 PTOSIM_BODY void issue_elementwise(const Elementwise& request) {
     using namespace elementwise;
-    if (request.dst.empty()) return;
+    if (has_no_work(request.dst)) return;
     if (on_a2a3() && has_scalar(request)) return issue_with_scalar_on_a2a3(request);
     if (runs_on_scalar_unit(request)) return issue_on_scalar_unit(request);
     on_a2a3() ? issue_on_a2a3(request, a2a3_recipe(request)) : issue_plainly(request);
@@ -261,7 +250,7 @@ PTOSIM_BODY void issue_elementwise(const Elementwise& request) {
 
 PTOSIM_BODY void issue_row_expand(const Elementwise& given) {
     using namespace elementwise;
-    if (given.dst.empty()) return;
+    if (has_no_work(given.dst)) return;
     Elementwise request = given;
     const Grid &a = given.a.grid, &b = given.b.grid;
     const bool by_stride = on_a2a3() && given.tmp.empty() && b.has_shape_of(given.dst);
@@ -272,7 +261,7 @@ PTOSIM_BODY void issue_row_expand(const Elementwise& given) {
 }
 
 PTOSIM_BODY void issue_column_expand(const Elementwise& given) {
-    if (given.dst.empty()) return;
+    if (has_no_work(given.dst)) return;
     Elementwise request = given;
     elementwise::narrow_source(request, given.a.grid.has_shape_of(given.dst));
     elementwise::issue_plainly(request);
@@ -280,7 +269,7 @@ PTOSIM_BODY void issue_column_expand(const Elementwise& given) {
 
 PTOSIM_BODY void issue_partial(const Elementwise& given) {
     using namespace elementwise;
-    if (given.dst.empty()) return;
+    if (has_no_work(given.dst)) return;
     Elementwise request = given;
     const Grid &dst = request.dst, &a = request.a.grid = clipped(given.a.grid, dst),
                &b = request.b.grid = clipped(given.b.grid, dst);
@@ -302,7 +291,7 @@ PTOSIM_BODY void issue_quantize(const Elementwise& request) {
         return fault(Fault::InvalidArgument, "INT8_ASYM needs an offset tile");
     }
     const Grid& src = request.a.grid;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     Instruction step(Pipe::V);
     declare(step, request).costs(Work::Convert, 4 * src.repeats(), 4).has_inner_barrier(on_a2a3());
     if (on_a2a3()) borrow(step, request.tmp, larger<int64_t>(src.span(), round_up(src.rows, 8) * kBlockBytes));
@@ -311,7 +300,7 @@ PTOSIM_BODY void issue_quantize(const Elementwise& request) {
 }
 
 PTOSIM_BODY void issue_dequantize(const Elementwise& request) {
-    if (request.dst.empty()) return;
+    if (has_no_work(request.dst)) return;
     Instruction step(Pipe::V);
     elementwise::declare(step, request, {on_a2a3() ? 3 : 1}).issue<evaluate>(request);
     if (on_a2a3()) visit_scalar_unit(2 * request.dst.rows);
@@ -320,7 +309,7 @@ PTOSIM_BODY void issue_dequantize(const Elementwise& request) {
 PTOSIM_BODY void issue_add_dequantize(const Elementwise& request) {
     using namespace elementwise;
     const Grid& dst = request.dst;
-    if (dst.empty()) return;
+    if (has_no_work(dst)) return;
     Instruction step(Pipe::V);
     declare(step, request, {on_a2a3() ? 8 : 1});
     if (on_a2a3()) borrow_rows(step, request.tmp, 4 * int64_t{dst.cols}, dst.rows);

@@ -105,7 +105,7 @@ PTOSIM_BODY void issue_fill_l1(const Grid& dst, uint64_t bits) {
 }
 
 PTOSIM_BODY void issue_row_copies(const Grid& dst, const Grid& src, bool one_block_each) {
-    if (dst.empty()) return;
+    if (has_no_work(dst)) return;
     const Grid values = src.shaped(dst.rows, 1);
     const bool row_by_row = on_a2a3() && !one_block_each;
     if (row_by_row) on_scalar_unit(dst.rows, [&](Instruction& step) { step.reads(values, Flow::None).issue(); });
@@ -153,7 +153,7 @@ PTOSIM_BODY void issue_l1_padding(const Grid& valid, int32_t full_rows, int32_t 
 
 PTOSIM_BODY void issue_sequence(const Sequence& request) {
     const Grid& dst = request.dst;
-    if (dst.empty()) return;
+    if (has_no_work(dst)) return;
     const bool vectorised = !request.tmp.empty();
     Instruction step(vectorised ? Pipe::V : Pipe::S);
     step.writes(dst).costs(vectorised ? Work::WithScalar : Work::Scalar, vectorised ? 0 : dst.cols);
@@ -165,7 +165,7 @@ PTOSIM_BODY void issue_sequence(const Sequence& request) {
 }
 
 PTOSIM_BODY void issue_triangle(const Triangle& request) {
-    if (request.dst.empty()) return;
+    if (has_no_work(request.dst)) return;
     const int32_t steps = on_a2a3() ? 2 * request.dst.rows : 1;
     Instruction(Pipe::V)
         .writes(request.dst)
@@ -175,7 +175,7 @@ PTOSIM_BODY void issue_triangle(const Triangle& request) {
 }
 
 PTOSIM_BODY void issue_random(const Random& request) {
-    if (request.dst.empty()) return;
+    if (has_no_work(request.dst)) return;
     Instruction(Pipe::V)
         .writes(request.dst)
         .costs(Work::Multiply, 2 * request.rounds * request.dst.repeats())

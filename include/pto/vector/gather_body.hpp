@@ -139,7 +139,7 @@ namespace ptosim::vec {
 
 PTOSIM_BODY void issue_gather(const Indexed& request) {
     const Grid& dst = request.dst;
-    if (dst.empty()) return;
+    if (has_no_work(dst)) return;
     Instruction step(Pipe::V);
     step.reads(request.src, Flow::All, Alias::Never)
         .reads(request.indices.shaped(dst.rows, dst.cols), Flow::Address)
@@ -153,7 +153,7 @@ PTOSIM_BODY void issue_gather(const Indexed& request) {
 
 PTOSIM_BODY void issue_block_gather(const Indexed& request) {
     const Grid& dst = request.dst;
-    if (dst.empty()) return;
+    if (has_no_work(dst)) return;
     Instruction step(Pipe::V);
     step.reads(request.src, Flow::All, Alias::Never)
         .reads(request.indices.shaped(dst.rows, ceil_div(dst.cols, dst.per_block())), Flow::Address);
@@ -178,7 +178,7 @@ PTOSIM_BODY void issue_scatter(const Indexed& request) {
 PTOSIM_BODY void issue_pattern_gather(const Patterned& given) {
     const gathers::Pick pick(given.pattern);
     const Grid& src = given.src;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     Patterned request = given;
     Instruction step(Pipe::V);
     if (request.of_rows) {
@@ -219,7 +219,7 @@ PTOSIM_BODY void issue_pattern_scatter(const Patterned& given) {
 
 PTOSIM_BODY void issue_matches(const Matches& given) {
     const Grid& src = given.src;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     Matches request = given;
     request.counts = given.counts.shaped(src.rows, 1).strided(1);
     Instruction step(Pipe::V);

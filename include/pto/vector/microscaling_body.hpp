@@ -140,7 +140,7 @@ inline Plan plan_of(const Microscaling& given) {
 namespace ptosim::vec {
 
 PTOSIM_BODY void issue_microscaling(const Microscaling& given) {
-    if (given.src.empty()) return;
+    if (has_no_work(given.src)) return;
     const microscaling::Plan plan = microscaling::plan_of(given);
     const Microscaling& request = plan.request;
     Instruction step(Pipe::V);

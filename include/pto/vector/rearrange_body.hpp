@@ -178,7 +178,7 @@ namespace ptosim::vec {
 
 PTOSIM_BODY void issue_transpose(const Transpose& request) {
     const Grid &src = request.src, &dst = request.dst;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     const int32_t box_rows = src.element_bytes() == 1 ? 32 : 16;
     const bool through_tmp = on_a2a3() && dst.stride % box_rows == 0;
     const auto issue = [&](Instruction& step) {

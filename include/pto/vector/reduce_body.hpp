@@ -203,7 +203,7 @@ namespace ptosim::vec {
 
 PTOSIM_BODY void issue_row_reduction(const Reduction& request) {
     const Grid& src = request.src;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     Instruction step(Pipe::V);
     step.reads(src, Flow::Row)
         .writes(request.dst.shaped(src.rows, 1))
@@ -223,7 +223,7 @@ PTOSIM_BODY void issue_row_reduction(const Reduction& request) {
 
 PTOSIM_BODY void issue_column_reduction(const Reduction& given) {
     const Grid& src = given.src;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     Reduction request = given;
     request.dst = given.dst.shaped(1, src.cols);
     Instruction step(Pipe::V);
@@ -239,7 +239,7 @@ PTOSIM_BODY void issue_column_reduction(const Reduction& given) {
 }
 
 PTOSIM_BODY void issue_pair_sums(const Grid& dst, const Grid& src) {
-    if (dst.empty()) return;
+    if (has_no_work(dst)) return;
     const Reduction request{Formula::Add, dst, src.shaped(dst.rows, 2 * dst.cols)};
     Instruction(Pipe::V)
         .reads(request.src, Flow::Row)
@@ -251,7 +251,7 @@ PTOSIM_BODY void issue_pair_sums(const Grid& dst, const Grid& src) {
 
 PTOSIM_BODY void issue_row_search(const Search& request) {
     const Grid& src = request.src;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     const bool with_values = request.values.data != nullptr;
     const int32_t repeats = ceil_div(src.cols, src.per_repeat()), size = src.element_bytes();
     Instruction step(Pipe::V);
@@ -269,7 +269,7 @@ PTOSIM_BODY void issue_row_search(const Search& request) {
 
 PTOSIM_BODY void issue_column_search(const Search& request) {
     const Grid& src = request.src;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     const bool with_values = request.values.data != nullptr;
     Instruction step(Pipe::V);
     step.reads(src, Flow::Column)
@@ -283,7 +283,7 @@ PTOSIM_BODY void issue_column_search(const Search& request) {
 }
 
 PTOSIM_BODY void issue_partial_search(const PartialSearch& given) {
-    if (given.values[0].empty()) return;
+    if (has_no_work(given.values[0])) return;
     Instruction step(Pipe::V);
     for (int k = 0; k < 3; ++k) {
         const Grid &values = given.values[k], indices = given.indices[k].shaped(values.rows, values.cols);

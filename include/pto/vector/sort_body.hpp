@@ -108,7 +108,7 @@ PTOSIM_BODY void issue_sort(const Indexed& given) {
     Grid& src = request.src;
     const bool pads = !request.tmp.empty() && src.cols % kGroup != 0;
     src = src.shaped(request.dst.rows, pads ? src.cols : src.cols - src.cols % kGroup);
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     request.dst.cols = src.cols * kRecordBytes / src.element_bytes();
     const bool shared_indices = request.indices.rows == 1;
     Instruction step(Pipe::V);
@@ -132,7 +132,7 @@ PTOSIM_BODY void issue_block_merge(const BlockMerge& given) {
         return fault(Fault::InvalidArgument, "%d is no block length", given.block_length);
     BlockMerge request = given;
     request.src.cols -= request.src.cols % (4 * request.block_length);
-    if (request.src.empty()) return;
+    if (has_no_work(request.src)) return;
     Instruction(Pipe::V)
         .reads(request.src, Flow::All, Alias::Never)
         .writes(request.dst.flat(request.src.cols))
@@ -158,7 +158,7 @@ PTOSIM_BODY void issue_merge(const Merge& request) {
 
 PTOSIM_BODY void issue_histogram(const Histogram& given) {
     const Grid& src = given.src;
-    if (src.empty()) return;
+    if (has_no_work(src)) return;
     Histogram request = given;
     request.dst = given.dst.shaped(src.rows, 256).strided(256);
     const int higher_bytes = src.element_bytes() - 1 - request.byte;

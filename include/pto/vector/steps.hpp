@@ -11,6 +11,12 @@ inline constexpr int32_t kChunk = 512;
 
 inline bool on_a2a3() { return arch() == Arch::A2A3; }
 
+// An empty valid shape is allowed. The device would take a negative one as huge.
+inline bool has_no_work(const Grid& valid) {
+    if (valid.rows < 0 || valid.cols < 0) fault(Fault::InvalidArgument, "the valid shape is %dx%d", valid.rows, valid.cols);
+    return valid.empty();
+}
+
 // Declares that the step overwrites `rows` runs of `bytes` in `tmp`, `stride` bytes apart.
 inline void borrow(Instruction& step, const Grid& tmp, int64_t bytes, int64_t rows = 1, int64_t stride = 0) {
     if (tmp.empty()) return;
