@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ptogen.dialects.arith import wrap
+from ptogen.dialects.arith import predicate, wrap
 from ptogen.dialects.pto.sync import pipe_of
 from ptogen.ir.attributes import float_bits, float_from_bits
 from ptogen.ir.builder import Builder
@@ -31,6 +31,12 @@ def _constant(op: Operation, builder: Builder) -> list[Value]:
         op.attrs["value"] = wrap(number, type_)
     elif isinstance(type_, ScalarType) and type_.name in ("f16", "bf16", "f32", "f64"):
         op.attrs["value"] = float_from_bits(float_bits(number, type_), type_)
+    return builder.block.append(op).results
+
+
+def _comparison(op: Operation, builder: Builder) -> list[Value]:
+    """The generic form gives the predicate as a number."""
+    op.attrs["predicate"] = predicate(op)
     return builder.block.append(op).results
 
 
@@ -65,6 +71,8 @@ _REWRITES: dict[str, Callable[[Operation, Builder], list[Value]]] = {
     "pto.wait_event": _event,
     "pto.barrier_sync": _barrier,
     "arith.constant": _constant,
+    "arith.cmpi": _comparison,
+    "arith.cmpf": _comparison,
     "scf.execute_region": _execute_region,
     "scf.index_switch": _switch,
 }

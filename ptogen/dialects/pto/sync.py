@@ -1,6 +1,6 @@
 """Explicit synchronisation, and the sections that give code to one kind of core."""
 
-from ptogen.ir.definition import INDEX_KIND, VIEW, Attribute, OpDef, Operand, define
+from ptogen.ir.definition import INDEX_KIND, VIEW, Advice, Attribute, OpDef, Operand, define
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import PointerType, ShapedType
 from ptogen.parser.parser import Parser
@@ -55,7 +55,16 @@ def _check_buffer(op: Operation, arch: Arch) -> str | None:
         return "a buffer id is taken by one pipe, not by PIPE_ALL"
     if number is not None and not 0 <= number < BUFFER_IDS:
         return f"buffer ids are 0 to {BUFFER_IDS - 1}, not {number}"
-    return None if op.attr("mode") in (0, 1) else "the mode is 0 or 1"
+    if op.attr("mode") not in (0, 1):
+        return (str if op.attr("mode") < 0 else Advice)("the mode is 0 or 1")
+    return None
+
+
+def _buffer_syntax(id_: str) -> Custom:
+    """Older files name the pipe by a string, and have no brackets."""
+    older = Format(f" $op_type, {id_}(?, $mode?)")
+    bracketed = Format(f"[{older.text.lstrip()}]")
+    return Custom(lambda parser, op: (bracketed if parser.peek() == "[" else older).parse(parser, op), bracketed.print)
 
 
 def _check_cross_core(op: Operation, arch: Arch) -> str | None:
@@ -66,6 +75,10 @@ def _check_cross_core(op: Operation, arch: Arch) -> str | None:
     limit = CROSS_CORE_IDS * (2 if "intra_block" in op.name and arch is Arch.A5 else 1)
     if number is not None and not 0 <= number < limit:
         return f"the ids are 0 to {limit - 1}, not {number}"
+    if op.attrs["pipe"] in (Pipe.S, Pipe.M, Pipe.ALL) and (arch is Arch.A5 or "_block" in op.name):
+        return f"the pipe must be PIPE_V, PIPE_FIX or one of the PIPE_MTE, not {op.attrs['pipe']}"
+    if "cross_block" in op.name and op.attr("ffts_mode") != 0:
+        return "ffts_mode must be 0; pto.sync.set takes the other modes"
     return None if op.attr("ffts_mode") in (0, 1, 2) else "ffts_mode is 0, 1 or 2"
 
 
@@ -144,7 +157,7 @@ for _name, _summary in ("get_buf", "Takes a buffer id for a pipe (A5)"), ("rls_b
             f"pto.{_name}",
             f"{_summary}.",
             attributes=[_kind("op_type"), Attribute("buf_id", int, required=True), _MODE, _GUARDS],
-            syntax=Format("[$op_type, $buf_id(?, $mode?)]"),
+            syntax=_buffer_syntax("$buf_id"),
             rules=[_check_buffer],
         )
     )
@@ -154,7 +167,7 @@ for _name, _summary in ("get_buf", "Takes a buffer id for a pipe (A5)"), ("rls_b
             f"{_summary}; the id is a value.",
             [Operand("buf_id", INDEX_KIND)],
             attributes=[_kind("op_type"), _MODE, _GUARDS],
-            syntax=Format("[$op_type, %buf_id(?, $mode?)]"),
+            syntax=_buffer_syntax("%buf_id"),
             rules=[_check_buffer],
         )
     )

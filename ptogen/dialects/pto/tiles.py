@@ -18,7 +18,7 @@ from ptogen.ir.definition import (
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import INDEX, MultiTileType, TileType, Type, spell_shape
 from ptogen.parser.syntax import Format, gives
-from ptogen.target import ALIGNMENT, Arch, Space
+from ptogen.target import ALIGNMENT, MEMORY_BYTES, Arch, Space
 
 VALID_ROLES = ("valid_row", "valid_col")
 _VALID = [Operand(role, INDEX_KIND, optional=True) for role in VALID_ROLES]
@@ -77,6 +77,14 @@ def _check_layout(op: Operation, arch: Arch) -> str | None:
     if tile.cols % width or (tile.rows % height and not free_rows):
         return f"this {tile.layout} tile is made of whole {height}x{width} boxes, not {tile.rows}x{tile.cols}"
     return None
+
+
+def _fits_a_memory(op: Operation, arch: Arch) -> str | None:
+    """The planner weighs the tiles that are used; this also catches one that is not."""
+    tile = slot_type(op.result)
+    if tile.bytes <= max(MEMORY_BYTES[arch].values()):
+        return None
+    return f"the tile has {tile.bytes} bytes, but {tile.space.memory} has only {MEMORY_BYTES[arch][tile.space]}"
 
 
 def _advise_layout(op: Operation, arch: Arch) -> str | None:
@@ -158,10 +166,12 @@ def _check_subview(op: Operation, arch: Arch) -> str | None:
         return f"the result must be {spell_shape(sizes)}, with the source's memory, element type and layout"
     for axis, wanted in enumerate(_subview_valid(op)):
         name, offset, box = ("row", "column")[axis], offsets[axis].constant, source.box[axis]
-        # A type may mark the part of a full box as empty, and nothing else.
-        empty = "valid_row" not in op.roles and result.valid[axis] == 0
-        if wanted is not None and result.valid[axis] not in (wanted, None) and not empty:
-            return f"the result type has {result.valid[axis]} valid {name}s, but the op gives {wanted}"
+        valid = result.valid[axis]
+        if "valid_row" not in op.roles:
+            if valid is None or valid > sizes[axis]:
+                return f"without valid [...], the result type must give from 0 to {sizes[axis]} valid {name}s"
+        elif wanted is not None and valid not in (wanted, None):
+            return f"the result type has {valid} valid {name}s, but the op gives {wanted}"
         if (offset or 0) < 0 or sizes[axis] > source.shape[axis]:
             return f"the {name}s must lie inside the source's {source.shape[axis]}"
         if (offset or 0) % box or sizes[axis] % box:
@@ -206,7 +216,7 @@ for _definition in (
         results=[TILE],
         syntax=_ALLOCATION_SYNTAX,
         pure=True,
-        rules=[_check_layout, _check_valid_operands, _check_address],
+        rules=[_check_layout, _fits_a_memory, _check_valid_operands, _check_address],
     ),
     OpDef(
         "pto.alloc_multi_tile",

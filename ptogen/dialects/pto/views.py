@@ -86,6 +86,8 @@ def _check_cast(op: Operation, arch: Arch) -> str | None:
         isinstance(each, PointerType | ShapedType) or INTEGER.accepts(each) for each in types
     ):
         return "converts between a pointer and an integer or another pointer"
+    if len({each.space for each in types if isinstance(each, PointerType)}) > 1:
+        return "a pointer cannot be cast into another memory"
     return None
 
 

@@ -19,7 +19,7 @@ from ptogen.ir.definition import (
     Use,
     define,
 )
-from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import I32, I64, OpaqueType, ScalarType, TileType, Type
 from ptogen.ir.writer import Writer
 from ptogen.target import Arch, Pipe, Space
@@ -30,7 +30,11 @@ Apart = Callable[[Operation, Arch], Iterable[tuple[str, str]]]
 
 
 class Instruction(OpDef):
-    """An op that becomes a call of the library. `uses` corrects an operand's declared use where the form decides it."""
+    """An op that becomes a call of the library.
+
+    `uses` corrects an operand's declared use where the form decides it. A5 keeps most intermediate results in
+    registers, so it leaves `tmp` untouched unless `a5_uses_tmp`.
+    """
 
     def __init__(
         self,
@@ -39,31 +43,42 @@ class Instruction(OpDef):
         operands: Sequence[Operand],
         call: str | Forms,
         uses: Callable[[Operation], Mapping[str, Use]] | None = None,
+        a5_uses_tmp: bool = False,
         **details: Any,
     ) -> None:
         details = {"syntax": INS_OUTS, "pipe": Pipe.V, "emit": self.write, **details}
         super().__init__(name, summary, operands, **details)
         self.forms: Forms = {"": call} if isinstance(call, str) else call
         self._uses = uses
+        self.a5_uses_tmp = a5_uses_tmp
 
     def write(self, writer: Writer, op: Operation) -> None:
         write_form(writer, op, self.forms)
 
     def accesses(self, op: Operation) -> list[tuple[str, Value, Use]]:
         changes = self._uses(op) if self._uses else None
+        if "tmp" in op.roles and not self._touches_tmp(_arch_of(op)):
+            changes = {"tmp": Use.NONE}
         if not changes:
             return super().accesses(op)
         pairs = zip(op.roles, op.operands, strict=True)
         uses = [(role, value, changes.get(role, self.operand[role].use)) for role, value in pairs]
         return [access for access in uses if access[2] is not Use.NONE]
 
+    def _touches_tmp(self, arch: Arch) -> bool:
+        return arch is Arch.A3 or self.a5_uses_tmp
+
     def apart(self, op: Operation, arch: Arch) -> Iterable[tuple[str, str]]:
         """The declared pairs that the op has, and its scratch tile with each other tile."""
         pairs = [pair for pair in super().apart(op, arch) if pair[0] in op.roles and pair[1] in op.roles]
-        if "tmp" in op.roles:
+        if "tmp" in op.roles and self._touches_tmp(arch):
             tiles = {role: None for role, value in zip(op.roles, op.operands, strict=True) if TILE.accepts(value.type)}
             pairs += [("tmp", role) for role in tiles if role != "tmp"]
         return pairs
+
+
+def _arch_of(op: Operation) -> Arch:
+    return next((outer.arch for outer in op.ancestors() if isinstance(outer, Module)), Arch.A3)
 
 
 def instruction(

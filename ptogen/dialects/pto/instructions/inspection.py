@@ -28,6 +28,7 @@ instruction(
         must.same_element("src tmp"),
     ),
     attributes=[keyword("printFormat", "print_format", "PrintFormat", " ".join(f"{w.lower()}:{w}" for w in _FORMATS))],
+    a5_uses_tmp=True,
     pipe=Pipe.S,
 )
 instruction(

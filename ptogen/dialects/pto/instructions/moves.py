@@ -18,9 +18,8 @@ from ptogen.dialects.pto.instructions.declaration import (
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
 from ptogen.dialects.pto.instructions.microscaling import GROUP_AXIS, REPACKING_RULES
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, LONGS, LOW_PRECISION, element_of
+from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, LONGS, element_of
 from ptogen.dialects.pto.instructions.transfer import (
-    A5_QUANTISED,
     FIXPIPE_RULES,
     QUANT_OPERANDS,
     QUANT_SCALAR,
@@ -33,6 +32,7 @@ from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.writer import Writer
 from ptogen.target import Arch, Pipe, Space
 
+_A5_QUANTISED = "f32>i8,f16,bf16,f32,hif8,fp8e4m3,fp8e5m2 i32>i8,f16,bf16"
 _SINGLE_MODES = "single_mode_vec0", "single_mode_vec1"
 _ACC_TO_VEC = keyword(
     "accToVecMode", ".acc_to_vec_mode", "AccToVecMode", f"{' '.join(_SINGLE_MODES)} dual_mode_split_m dual_mode_split_n"
@@ -83,7 +83,7 @@ def _fixpipe_forms(name: str, corner: str = "") -> dict[str | Condition, str]:
 
 
 _COMMON = must.all_of(
-    must.on(Arch.A3, must.elements("src dst", f"{ANY_NUMBER} {LONGS}", f"{ANY_NUMBER} {LONGS} {LOW_PRECISION}")),
+    must.on(Arch.A3, must.elements("src dst", f"{ANY_NUMBER} {LONGS}")),
     FIXPIPE_RULES,
     must.when("with accToVecMode", "accToVecMode", must.lives("src", Space.ACC), must.in_vec("dst")),
     _on_route("acc>mat", must.on(Arch.A3, must.each("dst", "must have fractal=512", lambda dst: dst.fractal == 512))),
@@ -138,7 +138,8 @@ instruction(
         must.demand("grpAxis is only for repacking exponents", lambda op: "grpAxis" not in op.attrs),
         _routes(_MOVES, f"{_MOVES} vec>mat"),
         _COMMON,
-        must.on(Arch.A3, must.same_shape("src dst"), must.advised(_routes(_MOVES.removesuffix(" acc>vec"), _MOVES))),
+        must.on(Arch.A3, must.same_shape("src dst")),
+        _on_route("acc>vec", must.advised(must.only_on(Arch.A5))),
         must.when("from mat", lambda op: op["src"].tile.space is Space.MAT, must.same_shape("src dst")),
         must.when("when it quantises", _is_quantised, must.among("accToVecMode", *_SINGLE_MODES)),
         must.when("with fp", "fp", must.elements("src", "i32 f32"), must.on(Arch.A3, must.laid_out("dst", "NZ"))),
@@ -184,7 +185,7 @@ _WINDOW_RULES = (
         "from acc",
         from_acc,
         must.laid_out("src", "NZ"),
-        must.when("quantised", _is_quantised, must.converts("f32>i8 i32>i8,i16,f16", A5_QUANTISED)),
+        must.when("quantised", _is_quantised, must.converts("f32>i8 i32>i8,i16,f16", _A5_QUANTISED)),
         must.when(
             "unquantised", lambda op: not _is_quantised(op), must.converts("f32>f16,bf16", "f32>f16,bf16,f32 i32>i32")
         ),

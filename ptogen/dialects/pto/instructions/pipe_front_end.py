@@ -118,7 +118,12 @@ def _step(
 
 def _takes_valid_shape(op: Operation) -> bool:
     tile = op.result.type
-    return isinstance(tile, TileType) and None in tile.valid and "valid_row" in op.roles and "valid_col" in op.roles
+    return (
+        isinstance(tile, TileType)
+        and tile.valid == (None, None)
+        and "valid_row" in op.roles
+        and "valid_col" in op.roles
+    )
 
 
 _VALID = [Operand(role, INDEX_KIND, optional=True) for role in ("valid_row", "valid_col")]

@@ -120,6 +120,7 @@ instruction(
     attributes=[Attribute("isBinary", bool, False)],
     syntax=ATTRIBUTES_INSIDE,
     scratch=_pair_sums,
+    a5_uses_tmp=True,
     apart=_APART,
 )
 

@@ -6,7 +6,7 @@ from ptogen.ir.definition import Attribute
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.writer import Writer
 from ptogen.parser.syntax import Format
-from ptogen.target import Arch
+from ptogen.target import MEMORY_BYTES, Arch, Space
 
 _NAME = Attribute("name", required=True)
 
@@ -44,6 +44,13 @@ def _import_resolves(op: Operation, arch: Arch) -> str | None:
     return None if reservation(op.result) else f"@{op.attr('peer_func')} reserves no buffer '{op.attr('name')}'"
 
 
+def _fits_memory(op: Operation, arch: Arch) -> str | None:
+    """the bytes must lie inside their memory"""
+    space = Space(op.attr("location"))
+    end, size = (op.attr("base") or 0) + op.attr("size"), MEMORY_BYTES[arch][space]
+    return None if end <= size else f"the buffer ends at byte {end}, but {space.memory} has {size} on {arch.title}"
+
+
 def _emit_base(writer: Writer, op: Operation) -> None:
     reserved = reservation(op.result)
     assert reserved
@@ -57,6 +64,8 @@ instruction(
     {},
     must.positive("size"),
     must.not_negative("base"),
+    must.require("base must be a multiple of 32", lambda base: base % 32 == 0, "base"),
+    _fits_memory,
     must.demand("needs either auto = true or a base", lambda op: op.attr("autoAlloc") != ("base" in op.attrs)),
     must.demand(
         "the name must be used once in its function",

@@ -106,7 +106,7 @@ def demand(requirement: str, test: Condition, names: str = "") -> Rule:
     return described(requirement, lambda op, arch: None if test(op) else fault(op, requirement, names))
 
 
-def all_of(*rules: Rule, heading: str = "") -> Rule:
+def all_of(*rules: Rule) -> Rule:
     """Gives the first error, or else the first warning."""
 
     def check(op: Operation, arch: Arch) -> str | None:
@@ -118,17 +118,22 @@ def all_of(*rules: Rule, heading: str = "") -> Rule:
                 advice = advice or message
         return advice
 
-    return described(heading + "; ".join([rule.__doc__ or "" for rule in rules]), check)
+    return described("; ".join([rule.__doc__ or "" for rule in rules]), check)
+
+
+def _grouped(rule: Rule) -> str:
+    text = rule.__doc__ or ""
+    return f"[{text}]" if "; " in text else text
 
 
 def when(situation: str, condition: str | Condition, *rules: Rule) -> Rule:
-    inner = all_of(*rules, heading=f"{situation}: ")
+    inner = all_of(*rules)
 
     def check(op: Operation, arch: Arch) -> str | None:
         message = inner(op, arch) if holds(condition, op) else None
         return message and type(message)(f"{situation}, {message}")
 
-    return described(inner.__doc__ or "", check)
+    return described(f"{situation}: {_grouped(inner)}", check)
 
 
 def on(generation: Arch, *rules: Rule) -> Rule:
@@ -139,7 +144,7 @@ def on(generation: Arch, *rules: Rule) -> Rule:
 def advised(*rules: Rule) -> Rule:
     """For what ptoas lets through although the device's library refuses it or computes nonsense."""
     inner = all_of(*rules)
-    return described(f"{inner.__doc__} (a warning)", lambda op, arch: (text := inner(op, arch)) and Advice(text))
+    return described(f"as a warning: {_grouped(inner)}", lambda op, arch: (text := inner(op, arch)) and Advice(text))
 
 
 def only_on(generation: Arch) -> Rule:

@@ -49,6 +49,7 @@ instruction(
     must.elements("idx", "ui32"),
     must.on(Arch.A3, must.tmp_holds("a row of src", lambda op: op["src"].tile.bytes // op["src"].tile.rows)),
     scratch=_sort_scratch,
+    a5_uses_tmp=True,
     apart=clear_of("src idx"),
 )
 
@@ -117,6 +118,7 @@ instruction(
     attributes=[Attribute("exhausted", bool, False)],
     syntax=_MergeSyntax(generic_with="excuted"),
     scratch=_merge_scratch,
+    a5_uses_tmp=True,
     apart=clear_of("srcs"),
     inner=lambda op, arch: Inner(flags=flags("V>S")) if op.attr("exhausted") else PLAIN,
     emit=_emit_merge,
