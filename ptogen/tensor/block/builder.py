@@ -297,28 +297,36 @@ class Builder:
             [condition] = self.reduce([self.reshape(condition, (condition.size,))], 0, "andi")
         self.append(ops.Assert([condition], [], message))
 
-    def live(self, access: Access) -> Value:
-        """Which elements of the access are live, as an i1 value that broadcasts to its shape."""
+    def live(self, access: Access, places: Sequence[Value] = ()) -> Value:
+        """Which elements of the access are live, as an i1 value that broadcasts to its shape.
+
+        With `places`, an i32 block of positions for each axis, it tells that of the elements at those positions.
+        """
         live = access.mask or self.constant(1, DType.I1)
-        for number, axis in enumerate(access.axes):
+        for axis, positions in zip(access.axes, places or self._places(access), strict=True):
             for predicate, bound in (("sge", axis.low or None), ("slt", axis.high)):
                 if bound is not None:
                     bound = self.as_value(self.clamp(bound, 0, axis.size), DType.I32)
-                    positions = self.iota(axis.size, number, len(access.axes))
                     live = self.map("andi", live, self.map(f"cmpi.{predicate}", positions, bound))
         return live
 
-    def addresses(self, access: Access) -> Value:
-        """Where each element of the access lies in its buffer, as an i32 value that broadcasts to its shape."""
+    def addresses(self, access: Access, places: Sequence[Value] = ()) -> Value:
+        """Where the same elements lie in the buffer, in i32."""
         total = self.as_value(access.offset, DType.I32)
-        for number, axis in enumerate(access.axes):
-            positions = self.convert(axis.indices, DType.I32) if axis.indices else self.iota(axis.size)
+        for axis, positions in zip(access.axes, places or self._places(access), strict=True):
+            if axis.indices:
+                indices = self.convert(axis.indices, DType.I32)
+                if places:
+                    indices = self.take(indices, self.reshape(positions, (positions.size,)), 0)
+                positions = self.reshape(indices, positions.shape)
             if axis.modulus is not None:
                 positions = self.map("addi", positions, self.as_value(axis.first, DType.I32))
                 positions = self.map("remsi", positions, self.as_value(axis.modulus, DType.I32))
-            term = self.map("muli", positions, self.as_value(axis.stride, DType.I32))
-            total = self.map("addi", total, self.along(term, number, len(access.axes)))
+            total = self.map("addi", total, self.map("muli", positions, self.as_value(axis.stride, DType.I32)))
         return self.map("addi", total, self.convert(access.offsets, DType.I32)) if access.offsets else total
+
+    def _places(self, access: Access) -> list[Value]:
+        return [self.iota(size, axis, len(access.axes)) for axis, size in enumerate(access.shape)]
 
     def clamp(self, index: Index, lowest: Index, highest: Index) -> Index:
         return self.index("minsi", self.index("maxsi", index, lowest), highest)

@@ -44,3 +44,6 @@ ARITY = {
 ATOMICS = frozenset(
     {"addi", "addf", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui", "minnumf", "maxnumf", "exchange", "cas"}
 )
+
+# The scalar unit has only arithmetic; these run on the vector unit even for one number.
+WITHOUT_SCALAR_FORM = (FLOAT_UNARY - {"negf"}) | {"remf", "powf", "atan2"}
