@@ -185,7 +185,7 @@ class _Program:
             return index if isinstance(index, int) else int(self.values[index])
 
         addresses = np.full(access.shape, number(access.offset), np.int64)
-        live = np.full(access.shape, self.values[access.mask] if access.mask else True)
+        live = np.full(access.shape, self.values[access.mask] if access.mask else True, np.bool_)
         for axis, positions in zip(access.axes, np.indices(access.shape, sparse=True), strict=True):
             live &= (number(axis.low) <= positions) & (positions < number(axis.end))
             if axis.modulus is not None:

@@ -93,9 +93,9 @@ class Dimensions:
                 block = block_of(op)
                 for part in filter(None, (op.access.offsets, op.access.mask)):
                     self._tie(part, block)
-                for number, axis in enumerate(op.access.axes):
-                    if axis.indices:
-                        self._tie(axis.indices, block, [(0, number)])
+                for axis, indices in enumerate(each.indices for each in op.access.axes):
+                    if indices:
+                        self._tie(indices, block, [(0, axis)])
         for flow in flows(op):
             for port in (*flow.sources, *flow.targets):
                 self._tie(port.value, flow.targets[0].value)

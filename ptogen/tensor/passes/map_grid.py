@@ -1,9 +1,8 @@
 """Maps any grid onto the cores: as many blocks start as there are cores, and each loops over its share."""
 
-import functools
 from collections.abc import Sequence
 
-from ptogen.launch_plan import formula
+from ptogen.launch_plan import Size, formula
 from ptogen.target import CUBE_CORES
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
@@ -26,7 +25,9 @@ def flatten_grid(job: Job) -> None:
 
 def _linearise(job: Job, cores: int | None) -> None:
     cores = 1 if job.is_serial else cores
-    programs = functools.reduce(functools.partial(formula, "*"), job.grid, 1)
+    programs: Size = 1
+    for size in job.grid:
+        programs = formula("*", programs, size)
     blocks = programs if cores is None else formula("min", programs, cores)
     old_body, job.kernel.body = job.kernel.body, Region()
     b = Builder(job.kernel)

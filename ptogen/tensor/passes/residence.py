@@ -63,8 +63,7 @@ class Residence:
         op = value.op
         if isinstance(op, ops.If) and op not in self.out_of_reach:
             return [region.yields[op.results.index(value)] for region in op.regions]
-        keeps_shape = isinstance(op, ops.Reshape) and op.operands[0].shape == value.shape
-        return op.operands if op and (keeps_shape or isinstance(op, ops.Transpose)) else []
+        return op.operands if isinstance(op, ops.Transpose) else []
 
     def is_read_by_cube(self, value: Value) -> bool:
         """Whether the cube core can fetch the block itself, on some path at least."""

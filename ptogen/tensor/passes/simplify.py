@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
-from ptogen.tensor.block import machine_ops, ops
+from ptogen.tensor.block import functions, machine_ops, ops
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.dataflow import remove_dead
 from ptogen.tensor.block.ops import Op, Region, constant_of
@@ -25,6 +25,12 @@ def simplified(kernel: Kernel) -> Kernel:
     kernel = _Simplifier(kernel).rebuilt()
     remove_dead(kernel.body)
     return kernel
+
+
+def share(job: Job) -> None:
+    """Only the merging, moving and dropping, which leave each op in the form that it has."""
+    job.kernel = _Sharer(job.kernel).rebuilt()
+    remove_dead(job.kernel.body)
 
 
 class _Scope:
@@ -85,20 +91,25 @@ def _identity(op: Op) -> Hashable:
     # repr tells 0.0 from -0.0 and makes NaNs equal.
     attributes = repr(op.number) if isinstance(op, ops.Constant) else tuple(getattr(op, name) for name in op.fields)
     # An accumulator is changed in place, so the cube's blocks are never shared.
-    return type(op), attributes, result if result.on_cube else result.dtype.value, result.shape, *op.operands
+    return type(op), attributes, result if result.on_cube else result.dtype.value, result.shape, tuple(op.operands)
 
 
-class _Simplifier(Rewriter):
+class _Sharer(Rewriter):
     b: _SharingBuilder
 
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(_SharingBuilder(kernel))
         self.loop_bodies = {op.regions[0] for op in kernel.body.walk() if isinstance(op, ops.For)}
-        self.truncations: dict[tuple[Value, DType, Region], Value] = {}
 
     def region(self, old: Region) -> Region:
         self.b.next_is_loop = old in self.loop_bodies
         return super().region(old)
+
+
+class _Simplifier(_Sharer):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(kernel)
+        self.truncations: dict[tuple[Value, DType, Region], Value] = {}
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         b = self.b
@@ -110,6 +121,8 @@ class _Simplifier(Rewriter):
         match op:
             case ops.Map():
                 operands = [_unstretched(self.new(operand)) for operand in op.operands]
+                if op.function in functions.WITHOUT_SCALAR_FORM and not operands[0].shape:
+                    operands[0] = b.broadcast(operands[0], (1,) * len(result.shape))
                 if op.function == "trunci":
                     return [b.broadcast(self.truncated(operands[0], result.dtype), result.shape)]
                 return [b.broadcast(b.map(op.function, *operands, dtype=result.dtype), result.shape)]

@@ -219,10 +219,7 @@ class _Piece(PieceRewriter):
         for value in reads(op):
             self.fetch(value)
         self.b.location = op.location
-        if op in self.splitter.folds:
-            results = self.fold(op)
-        else:
-            results = super().rewrite(op)
+        results = self.fold(op) if op in self.splitter.folds else super().rewrite(op)
         if not isinstance(op, ops.Scan) or op not in self.splitter.folds:
             self.carried.update(pair for pair in zip(op.results, results, strict=True) if pair[0] in self.carried)
         return results

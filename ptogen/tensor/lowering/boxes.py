@@ -1,0 +1,51 @@
+"""Tiles of the cube core. Each is whole boxes, and what lies beyond an operand's block is zero."""
+
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import F16, I32, ScalarType, TileType
+from ptogen.target import Arch, Space
+from ptogen.tensor.block.values import round_up
+from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter
+
+
+def box_side(element: ScalarType) -> int:
+    """Bytes come in boxes of 16 by 32 and may be transposed, so they and their i32 sums take 32 each way."""
+    return 32 if element.bytes == 1 or element is I32 else 16
+
+
+def boxed_type(space: Space, element: ScalarType, rows: int, columns: int, arch: Arch) -> TileType:
+    rows, columns = round_up(rows, box_side(element)), round_up(columns, box_side(element))
+    shape = (space, rows, columns, element, rows, columns)
+    if space is Space.RIGHT:
+        return TileType(*shape, "row_major", "col_major")
+    if space is Space.LEFT and arch is Arch.A3:
+        return TileType(*shape, "row_major", "row_major")
+    return TileType(*shape, "col_major", "row_major", 1024 if space is Space.ACC else 512)
+
+
+def transposed(w: PtoWriter, tile: Value) -> Value:
+    """NZ read as ZN, or the reverse."""
+    type_ = tile.tile
+    rows, columns = type_.cols, type_.rows
+    return w.reinterpret(
+        tile, rows=rows, cols=columns, valid_rows=rows, valid_cols=columns, blayout=type_.slayout, slayout=type_.blayout
+    )
+
+
+def clear(w: PtoWriter, tile: Value) -> Value:
+    columns = tile.tile.cols * tile.tile.element.bytes // 2
+    w.instruction("texpands", [w.constant(0.0, F16)], w.reinterpret(tile, element=F16, cols=columns, valid_cols=columns))
+    return tile
+
+
+def load(
+    w: PtoWriter, tile: Value, pointer: Value, offset: Index, rows: Index, columns: Index, stride: Index, is_live: Condition = True
+) -> Value:
+    height, width = tile.tile.shape
+    for whole in w.cases(w.all_of(is_live, w.test("eq", rows, height), w.test("eq", columns, width))):
+        if whole:
+            w.instruction("tload", [w.view(pointer, offset, height, width, stride)], tile)
+            continue
+        clear(w, tile)
+        for _ in w.when(w.all_of(is_live, w.test("sgt", rows, 0), w.test("sgt", columns, 0))):
+            w.instruction("tload", [w.view(pointer, offset, rows, columns, stride)], w.corner(tile, rows, columns))
+    return tile

@@ -1,0 +1,162 @@
+"""What lowering is the same on every core: scalars, loops and branches."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from ptogen.ir.nodes import Block, Value
+from ptogen.ir.types import I1, I32, I64, PointerType
+from ptogen.tensor.block import machine_ops, ops
+from ptogen.tensor.block import values as block
+from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.lowering.scalars import scalar_function
+from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter, element_type
+
+Parameters = dict[block.Buffer | block.Value, Value]
+Form = TypeVar("Form")  # what stands for a block on one kind of core
+
+
+class CoreLowering(Generic[Form]):
+    """A subclass lowers the ops on blocks, and says how a block passes through a loop or branch.
+
+    A variable has a `home`, made before the loop or branch, and may add scalars to those that `scf` carries.
+    """
+
+    def __init__(self, w: PtoWriter, parameters: Parameters) -> None:
+        self.w = w
+        self.parameters = parameters
+        self.scalars = {key: value for key, value in parameters.items() if isinstance(key, block.Value)}
+        self.blocks: dict[block.Value, Form] = {}
+
+    def lower_block_op(self, op: Op) -> None:
+        raise NotImplementedError
+
+    def home(self, variable: block.Value, first: block.Value | None) -> Form | None:
+        """Where a variable lives, if that is known before its loop or branch."""
+        raise NotImplementedError
+
+    def leave(self, homes: list[Form | None], values: list[block.Value]) -> list[Value]:
+        """Puts blocks into their variables, and returns the scalars that go with them."""
+        raise NotImplementedError
+
+    def enter(self, homes: list[Form | None], variables: list[block.Value], scalars: list[Value], op: Op) -> None:
+        """Defines variables from their homes and those scalars."""
+        raise NotImplementedError
+
+    def index(self, index: block.Index) -> Index:
+        return index if isinstance(index, int) else self.w.as_index(self.scalars[index])
+
+    def condition(self, mask: block.Value | None) -> Condition:
+        """An access's mask, if it is a scalar."""
+        return True if mask is None or mask.shape else self.scalars[mask]
+
+    def pointer(self, buffer: block.Buffer) -> Value:
+        pointer, type_ = self.parameters[buffer.parameter], PointerType(element_type(buffer.dtype))
+        return pointer if pointer.type == type_ else self.w.value("pto.castptr", type_, pointer.name, input=pointer)
+
+    def lower_region(self, region: Region) -> None:
+        for op in region.ops:
+            self.w.location = op.location
+            if isinstance(op, ops.For):
+                self.lower_for(op)
+            elif isinstance(op, ops.If):
+                self.lower_if(op)
+            elif isinstance(op, ops.While):
+                self.lower_while(op)
+            elif isinstance(op, ops.Assert):
+                self.w.op("cf.assert", condition=self.scalars[op.operands[0]], msg=op.message)
+            elif isinstance(op, machine_ops.ChannelOp) or any(value.shape for value in (*op.results, *op.operands)):
+                self.lower_block_op(op)
+            else:
+                self.scalars[op.result] = self.scalar(op)
+
+    def scalar(self, op: Op) -> Value:
+        w, type_ = self.w, element_type(op.result.dtype)
+        match op:
+            case ops.Constant():
+                return w.constant(op.number, type_)
+            case ops.Map():
+                operands = [self.scalars[operand] for operand in op.operands]
+                return scalar_function(w, op.function, operands, type_, op.result.name)
+            case ops.Load():
+                return self.load_scalar(op)
+        name = {ops.ProgramId: "block_idx", ops.NumPrograms: "block_num", machine_ops.VectorId: "subblock_idx"}[type(op)]
+        return w.cast("trunci", w.value(f"pto.get_{name}", I64, name), I32)
+
+    def load_scalar(self, op: ops.Load) -> Value:
+        w, access, type_ = self.w, op.access, element_type(op.result.dtype)
+
+        def load() -> Value:
+            offset = w.at(self.index(access.offset))
+            return w.value("pto.load_scalar", type_, op.result.name, ptr=self.pointer(access.buffer), offset=offset)
+
+        if access.mask is None:
+            return load()
+        branch = w.branch(self.scalars[access.mask], [type_])
+        for arm, is_live in zip(branch.blocks, (True, False), strict=True):
+            with w.inside(arm):
+                w.op("scf.yield", values=[load() if is_live else self.scalars[op.operands[0]]])
+        return branch.result
+
+    def homes(self, variables: Sequence[block.Value], firsts: Sequence[block.Value] = ()) -> list[Form | None]:
+        return [self.home(each, firsts[at] if firsts else None) for at, each in enumerate(variables) if each.shape]
+
+    def carried(self, homes: list[Form | None], values: Sequence[block.Value]) -> list[Value]:
+        extras = self.leave(homes, [value for value in values if value.shape])
+        return [self.scalars[value] for value in values if not value.shape] + extras
+
+    def define(self, homes: list[Form | None], variables: Sequence[block.Value], carried: list[Value], op: Op) -> None:
+        scalars = [variable for variable in variables if not variable.shape]
+        for variable, value in zip(scalars, carried, strict=False):
+            self.scalars[variable], value.name = value, variable.name
+        self.enter(homes, [variable for variable in variables if variable.shape], carried[len(scalars) :], op)
+
+    def lower_body(self, op: Op, region: Region, homes: list[Form | None], target: Block) -> list[Value]:
+        with self.w.inside(target):
+            self.lower_region(region)
+            self.w.location = op.location
+            carried = self.carried(homes, region.yields)
+            self.w.op("scf.yield", values=carried)
+        return carried
+
+    def lower_for(self, op: ops.For) -> None:
+        w, [body] = self.w, op.regions
+        counter, *variables = body.arguments
+        homes = self.homes(variables, op.operands[3:])
+        start, stop, step = (w.at(self.index(bound)) for bound in op.operands[:3])
+        loop = w.loop(start, stop, step, self.carried(homes, op.operands[3:]), counter.name or "i")
+        with w.inside(loop.body):
+            self.scalars[counter] = w.cast("index_cast", loop.body.arguments[0], element_type(counter.dtype))
+        self.define(homes, variables, loop.body.arguments[1:], op)
+        self.lower_body(op, body, homes, loop.body)
+        self.define(homes, op.results, loop.results, op)
+
+    def lower_if(self, op: ops.If) -> None:
+        homes = self.homes(op.results)
+        branch = self.w.branch(self.scalars[op.operands[0]], with_else=True)
+        for region, arm in zip(op.regions, branch.blocks, strict=True):
+            carried = self.lower_body(op, region, homes, arm)
+        for value in carried:
+            branch.add_result(value.type)
+        if not carried and len(branch.blocks[1].ops) == 1:
+            branch.regions = [branch.regions[0], []]
+        self.define(homes, op.results, branch.results, op)
+
+    def lower_while(self, op: ops.While) -> None:
+        w, (test, body) = self.w, op.regions
+        entering, passed = self.homes(test.arguments, op.operands), self.homes(op.results)
+        firsts = self.carried(entering, op.operands)
+        loop = w.op("scf.while", inits=firsts)
+        before, after = Block(), Block()
+        loop.add_region([before])
+        loop.add_region([after])
+        self.define(entering, test.arguments, [before.add_argument(value.type) for value in firsts], op)
+        with w.inside(before):
+            self.lower_region(test)
+            carried = self.carried(passed, test.yields[1:])
+            w.op("scf.condition", condition=self.scalars[test.yields[0]], values=carried)
+        self.define(passed, body.arguments, [after.add_argument(value.type) for value in carried], op)
+        self.lower_body(op, body, entering, after)
+        self.define(passed, op.results, [loop.add_result(value.type) for value in carried], op)
+
+    def flag(self, condition: Condition) -> Value:
+        return self.w.constant(int(condition), I1) if isinstance(condition, bool) else condition

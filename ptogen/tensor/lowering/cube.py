@@ -1,0 +1,197 @@
+"""Lowers what the cube core does."""
+
+from typing import NamedTuple
+
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import F16, I8, I32, TileType
+from ptogen.target import MEMORY_BYTES, Space
+from ptogen.tensor.block import machine_ops, ops
+from ptogen.tensor.block import values as block
+from ptogen.tensor.block.ops import Op
+from ptogen.tensor.lowering import boxes
+from ptogen.tensor.lowering.channels import CubeEnds
+from ptogen.tensor.lowering.core import CoreLowering, Parameters
+from ptogen.tensor.lowering.transfers import store_options
+from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter, element_type
+
+
+class Total(NamedTuple):
+    """An accumulator. It cannot be cleared, so zero is a flag, and the first product overwrites."""
+
+    tile: Value
+    is_zero: Condition
+
+
+class Choice(NamedTuple):
+    """An operand that lies in one of two places in L1. Nothing copies inside L1, so the choice waits for its use."""
+
+    condition: Value
+    then: "Operand"
+    otherwise: "Operand"
+
+
+Operand = Value | Choice
+Form = Operand | Total
+
+
+class CubeLowering(CoreLowering[Form]):
+    def __init__(self, w: PtoWriter, parameters: Parameters, ends: CubeEnds) -> None:
+        super().__init__(w, parameters)
+        self.ends = ends
+
+    def type_of(self, space: Space, value: block.Value) -> TileType:
+        rows, columns = value.shape
+        return boxes.boxed_type(space, element_type(value.dtype), rows, columns, self.w.arch)
+
+    def total(self, value: block.Value) -> Total:
+        form = self.blocks[value]
+        assert isinstance(form, Total)
+        return form
+
+    def operand(self, value: block.Value) -> Operand:
+        form = self.blocks[value]
+        assert not isinstance(form, Total)
+        return form
+
+    def home(self, variable: block.Value, first: block.Value | None) -> Form | None:
+        return None
+
+    def leave(self, homes: list[Form | None], values: list[block.Value]) -> list[Value]:
+        forms = [self.blocks[value] for value in values]
+        homes[:] = [home or form for home, form in zip(homes, forms, strict=True)]
+        return [self.flag(form.is_zero) for form in forms if isinstance(form, Total)]
+
+    def enter(self, homes: list[Form | None], variables: list[block.Value], scalars: list[Value], op: Op) -> None:
+        flags = iter(scalars)
+        for home, variable in zip(homes, variables, strict=True):
+            if isinstance(home, Total):
+                flag = next(flags)
+                self.blocks[variable] = Total(home.tile, not (variable.op is op and self.always_adds(op, variable)) and flag)
+            else:
+                then, otherwise = (self.operand(region.yields[op.results.index(variable)]) for region in op.regions)
+                self.blocks[variable] = Choice(self.scalars[op.operands[0]], then, otherwise)
+
+    def always_adds(self, op: Op, result: block.Value) -> bool:
+        if not isinstance(op, ops.For):
+            return False
+        runs = self.w.test("slt", *map(self.index, op.operands[:2])) is True
+        return runs and self.total(op.regions[0].yields[op.results.index(result)]).is_zero is False
+
+    def lower_if(self, op: ops.If) -> None:
+        """The tiles that an arm leaves an operand in are used after the branch, so they are declared before it."""
+        outer, before = self.w.block, len(self.w.block.ops)
+        super().lower_if(op)
+        needed = [tile for result in op.results if result.shape for tile in _tiles_of(self.blocks[result])]
+        inside = [inner for each in outer.ops[before:] for inner in each.walk()]
+        hoisted = _producers(needed, inside)
+        for inner in hoisted:
+            assert inner.parent
+            inner.parent.ops.remove(inner)
+        outer.set_ops([*outer.ops[:before], *hoisted, *outer.ops[before:]])
+
+    def lower_block_op(self, op: Op) -> None:
+        if isinstance(op, ops.Store):
+            self.store(op)
+        elif isinstance(op, machine_ops.Send):
+            self.ends.send(op.channel, self.settled(op.operands[0]), op.operands[0].shape)
+        else:
+            self.blocks[op.result] = self.compute(op)
+
+    def compute(self, op: Op) -> Form:
+        w, result = self.w, op.result
+        match op:
+            case ops.Dot():
+                return self.dot(op)
+            case ops.Broadcast():
+                return Total(w.allocate(self.type_of(Space.ACC, result), result.name or "total"), True)
+            case ops.Map():  # a narrowing, which the store does
+                return self.blocks[op.operands[0]]
+            case ops.Transpose():
+                return self.transposed(self.operand(op.operands[0]))
+            case machine_ops.Receive():
+                return self.ends.receive(op.channel, self.type_of(Space.MAT, result), result.shape)
+        assert isinstance(op, ops.Load), op
+        tile = w.allocate(self.type_of(Space.MAT, result), result.name)
+        return boxes.load(w, tile, self.pointer(op.access.buffer), *self.extent(op), self.condition(op.access.mask))
+
+    def extent(self, op: ops.MemoryOp) -> tuple[Index, Index, Index, Index]:
+        """Offset, live rows, live columns and row stride."""
+        rows, columns = op.access.axes
+        height, width = (self.w.clamp(self.index(axis.end), axis.size) for axis in (rows, columns))
+        return self.index(op.access.offset), height, width, self.index(rows.stride) if rows.size > 1 else columns.size
+
+    def transposed(self, operand: Operand) -> Operand:
+        if isinstance(operand, Choice):
+            return Choice(operand.condition, self.transposed(operand.then), self.transposed(operand.otherwise))
+        return boxes.transposed(self.w, operand)
+
+    def store(self, op: ops.Store) -> None:
+        w, tile = self.w, self.settled(op.operands[0])
+        offset, rows, columns, stride = self.extent(op)
+        for _ in w.when(w.all_of(self.condition(op.access.mask), w.test("sgt", rows, 0), w.test("sgt", columns, 0))):
+            view = w.view(self.pointer(op.access.buffer), offset, rows, columns, stride)
+            w.instruction("tstore", [w.corner(tile, rows, columns)], view, **store_options(op.adds))
+
+    def settled(self, value: block.Value) -> Value:
+        """The accumulator's tile, really holding zeros if nothing was added to it."""
+        w, (tile, is_zero) = self.w, self.total(value)
+        element = I8 if tile.tile.element is I32 else F16
+        for _ in w.when(is_zero):
+            shapes = ((tile.tile.rows, 1), (1, tile.tile.cols))
+            left, right = (
+                boxes.clear(w, w.allocate(boxes.boxed_type(Space.MAT, element, *shape, w.arch), "zeros"))
+                for shape in shapes
+            )
+            self.multiply(Total(tile, True), left, right, left.tile)
+        return tile
+
+    def dot(self, op: ops.Dot) -> Total:
+        left, right, *start = op.operands
+        if start:
+            total = self.total(start[0])
+        else:
+            total = Total(self.w.allocate(self.type_of(Space.ACC, op.result), op.result.name or "product"), True)
+        self.multiply(total, self.operand(left), self.operand(right), self.type_of(Space.MAT, left))
+        return Total(total.tile, False)
+
+    def multiply(self, total: Total, left: Operand, right: Operand, left_type: TileType) -> None:
+        """In steps along the shared axis that take half of L0A and L0B at most, to leave room for a second buffer."""
+        w, (rows, columns), depth, element = self.w, total.tile.tile.shape, left_type.cols, left_type.element
+        side, room = boxes.box_side(element), MEMORY_BYTES[w.arch][Space.LEFT] // 2 // element.bytes // max(rows, columns)
+        step = max(size for size in range(side, max(side, min(room, depth)) + 1, side) if depth % size == 0)
+        with w.counting(0, depth, step, "k") as k:
+            factors = [
+                w.allocate(boxes.boxed_type(Space.LEFT, element, rows, step, w.arch), "left"),
+                w.allocate(boxes.boxed_type(Space.RIGHT, element, step, columns, w.arch), "right"),
+            ]
+            self.extract(left, 0, k, factors[0])
+            self.extract(right, k, 0, factors[1])
+            for overwrites in w.cases(total.is_zero and w.all_of(total.is_zero, w.test("eq", k, 0))):
+                w.instruction(*(("tmatmul", factors) if overwrites else ("tmatmul.acc", [total.tile, *factors])), total.tile)
+
+    def extract(self, operand: Operand, row: Index, column: Index, target: Value) -> None:
+        w = self.w
+        if isinstance(operand, Choice):
+            for holds in w.cases(operand.condition):
+                self.extract(operand.then if holds else operand.otherwise, row, column, target)
+        elif operand.tile.shape == target.tile.shape:
+            w.instruction("tmov", [operand], target)
+        else:
+            w.instruction("textract", [operand, w.at(row), w.at(column)], target)
+
+
+def _tiles_of(form: Form) -> list[Value]:
+    if isinstance(form, Choice):
+        return [form.condition, *_tiles_of(form.then), *_tiles_of(form.otherwise)]
+    return [] if isinstance(form, Total) else [form]
+
+
+def _producers(values: list[Value], candidates: list[Operation]) -> list[Operation]:
+    """Those of the candidates that the values are computed by, in order."""
+    needed = set(values)
+    found = []
+    for op in reversed(candidates):
+        if not needed.isdisjoint(op.results):
+            needed.update(op.operands)
+            found.append(op)
+    return found[::-1]

@@ -1,0 +1,182 @@
+"""Selects vector instructions for broadcasts, element-wise functions and reductions."""
+
+import math
+from typing import NamedTuple
+
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import BF16, F16, F32, I8, I16, I32, I64, UI8, ScalarType
+from ptogen.target import Arch
+from ptogen.tensor.block.values import Shape, round_up
+from ptogen.tensor.lowering import tiles
+from ptogen.tensor.lowering.scalars import scalar_function
+from ptogen.tensor.lowering.tiles import is_tile, stored_shape, tile_type
+from ptogen.tensor.lowering.writer import Index, PtoWriter
+
+# Each is the stem of a family: tadd, tadds, trowexpandadd, tcolexpandadd.
+_ARITHMETIC = {
+    **{f"{stem}{kind}": stem for stem in ("add", "sub", "mul") for kind in "fi"},
+    **{f"{stem}{kind}": stem for stem in ("max", "min") for kind in ("numf", "imumf", "si")},
+    "divf": "div",
+}
+_COMMUTATIVE = ("add", "mul", "max", "min")
+_UNARY = {"absf": "tabs", "sqrt": "tsqrt", "exp": "texp", "log": "tlog"}
+_ROUNDINGS = {"floor": "FLOOR", "ceil": "CEIL", "trunc": "TRUNC", "round": "ROUND", "roundeven": "RINT"}
+_SHIFTS = {"shli": "tshls", "shrsi": "tshrs"}
+_BITWISE = {"andi": "tand", "ori": "tor"}
+_CONVERSIONS = {
+    "extf": [(F16, F32), (BF16, F32)],
+    "truncf": [(F32, F16), (F32, BF16)],
+    "sitofp": [(I8, F16), (I16, F32), (I32, F32), (I64, F32)],
+    "fptosi": [(F16, I8), (F16, I32), (F32, I32), (F32, I64)],
+    "trunci": [(I32, I16), (I64, I32)],
+    "extsi": [(I32, I64)],
+}
+_DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")
+_COMPARED_AT_ONCE = 64  # a comparison writes the mask of whole repeats
+
+
+class Operand(NamedTuple):
+    """A tile with the shape of the block that it holds, or a scalar that stands for a block of any shape."""
+
+    value: Value
+    shape: Shape
+
+
+class Elementwise:
+    """Makes one block of the given shape."""
+
+    def __init__(self, w: PtoWriter, shape: Shape, element: ScalarType, name: str = "") -> None:
+        self.w, self.shape, self.element, self.name = w, shape, element, name
+        self.rows, self.columns = stored_shape(shape)
+
+    def new(self, element: ScalarType | None = None) -> Value:
+        return self.w.allocate(tile_type(element or self.element, self.rows, self.columns), self.name)
+
+    def kind(self, operand: Operand) -> str:
+        """How the operand spreads over the result: "scalar", "whole", "col" (down each column) or "row"."""
+        if not is_tile(operand.value):
+            return "scalar"
+        if math.prod(operand.shape) == self.rows * self.columns:
+            return "whole"
+        return "row" if self.rows == 1 or operand.shape[0] > 1 else "col"
+
+    def spreading(self, operand: Operand) -> Value:
+        """The tile that a `trowexpand` or `tcolexpand` instruction takes."""
+        if self.kind(operand) == "row":
+            return tiles.as_column(self.w, operand.value)
+        return Elementwise(self.w, (1, self.columns), operand.value.tile.element).whole(operand)
+
+    def whole(self, operand: Operand) -> Value:
+        value, kind = operand.value, self.kind(operand)
+        if kind == "whole":
+            return value
+        if kind == "scalar":
+            assert isinstance(value.type, ScalarType)
+            return tiles.fill(self.w, self.new(value.type), value)
+        if value.tile.element is I64:
+            return self.one_by_one("", [operand])
+        return self.w.instruction(f"t{kind}expand", [self.spreading(operand)], self.new(value.tile.element))
+
+    def apply(self, function: str, operands: list[Operand]) -> Value:
+        w, first = self.w, operands[0]
+        types = [each.value.tile.element if is_tile(each.value) else each.value.type for each in operands]
+        if function == "bitcast":
+            return w.reinterpret(self.whole(first), element=self.element)
+        if (types[0], self.element) in _CONVERSIONS.get(function, ()):
+            return self.convert(first, "TRUNC" if function == "fptosi" else "RINT")
+        if I64 in (*types, self.element):
+            return self.one_by_one(function, operands)
+        if function in _ARITHMETIC:
+            return self.arithmetic(_ARITHMETIC[function], *operands)
+        if function in _UNARY:
+            return w.instruction(_UNARY[function], [self.whole(first)], self.new())
+        if function == "negf":
+            return w.instruction("tmuls", [self.whole(first), w.constant(-1.0, self.element)], self.new())
+        if function in _ROUNDINGS:
+            return self.convert(first, _ROUNDINGS[function])
+        if function in _SHIFTS and self.kind(operands[1]) == "scalar":
+            return w.instruction(_SHIFTS[function], [self.whole(first), operands[1].value], self.new())
+        if function in _BITWISE:
+            return self.bitwise(_BITWISE[function], operands)
+        if function == "select":
+            return self.select(*operands)
+        return self.compare(function[-2:], *operands) if "cmp" in function else self.one_by_one(function, operands)
+
+    def convert(self, operand: Operand, rounding: str) -> Value:
+        return self.w.instruction("tcvt", [self.whole(operand)], self.new(), rmode=rounding, sat_mode="OFF")
+
+    def arithmetic(self, stem: str, left: Operand, right: Operand) -> Value:
+        w, order = self.w, ("scalar", "row", "col", "whole")
+        if stem in _COMMUTATIVE and order.index(self.kind(left)) < order.index(self.kind(right)):
+            left, right = right, left
+        kind, first = self.kind(right), self.whole(left)
+        if kind == "scalar" and stem != "div":  # tdivs may multiply by a rounded reciprocal
+            return w.instruction(f"t{stem}s", [first, right.value], self.new())
+        if kind == "col":
+            return w.instruction(f"tcolexpand{stem}", [first, self.spreading(right)], self.new())
+        if kind == "row" and (self.element.is_float or stem not in ("sub", "mul")):
+            scratch = self.scratch(round_up(min(self.rows, 256), 8), 32 // self.element.bytes)
+            return w.instruction(f"trowexpand{stem}", [first, self.spreading(right), scratch], self.new())
+        return w.instruction(f"t{stem}", [first, self.whole(right)], self.new())
+
+    def scratch(self, rows: int, columns: int) -> Value:
+        """A temporary of this shape. A5's instructions take one, but leave it alone."""
+        rows, columns = (1, 1) if self.w.arch is Arch.A5 else (rows, columns)
+        return self.w.allocate(tile_type(self.element, rows, columns), "scratch")
+
+    def bitwise(self, instruction: str, operands: list[Operand]) -> Value:
+        """A2/A3 has them only for 16 bits."""
+        halves = [tiles.as_elements(self.w, self.whole(operand), I16) for operand in operands]
+        result = self.new()
+        self.w.instruction(instruction, halves, tiles.as_elements(self.w, result, I16))
+        return result
+
+    def compare(self, relation: str, left: Operand, right: Operand) -> Value:
+        w, is_scalar = self.w, self.kind(right) == "scalar"
+        sources = [self.whole(left), right.value if is_scalar else self.whole(right)]
+        mask = w.allocate(tile_type(UI8, self.rows, round_up(self.columns, _COMPARED_AT_ONCE) // 8), "mask")
+        return w.instruction("tcmps" if is_scalar else "tcmp", sources, mask, cmpMode=relation)
+
+    def select(self, mask: Operand, then: Operand, otherwise: Operand) -> Value:
+        choices = [self.whole(then), self.whole(otherwise)]
+        return self.w.instruction("tsel", [mask.value, *choices, self.scratch(1, 16)], self.new())
+
+    def reduce(self, function: str, source: Value, axis: int) -> Value:
+        name = _ARITHMETIC[function].replace("add", "sum")
+        if axis == 0:
+            return self.w.instruction(f"tcol{name}", [source], self.new())
+        scratch, result = self.scratch(*tiles.valid_shape(source)), self.new()
+        self.w.instruction(f"trow{name}", [source, scratch], tiles.as_column(self.w, result))
+        return result
+
+    def one_by_one(self, function: str, operands: list[Operand]) -> Value:
+        """On the scalar unit: slow, but it has every integer function. No function means a copy."""
+        w, result = self.w, self.new()
+        with w.counting(0, self.rows, name="row") as row, w.counting(0, self.columns, name="column") as column:
+            elements = [self.element_at(operand, row, column) for operand in operands]
+            if function in _DIVISIONS:  # a lane that will be masked off may well hold zero
+                is_zero = w.compare("eq", elements[1], w.constant(0, self.element))
+                elements[1] = w.choose(is_zero, w.constant(1, self.element), elements[1])
+            element = scalar_function(w, function, elements, self.element) if function else elements[0]
+            w.set(result, w.index("addi", w.index("muli", row, result.tile.cols), column), element)
+        return result
+
+    def element_at(self, operand: Operand, row: Index, column: Index) -> Value:
+        w, kind, tile = self.w, self.kind(operand), operand.value
+        if kind == "scalar":
+            return tile
+        if kind == "whole":
+            return w.get(tile, w.index("addi", w.index("muli", row, tile.tile.cols), column))
+        return w.get(tile, 0 if math.prod(operand.shape) == 1 else row if kind == "row" else column)
+
+    def pick(self, source: Value, indices: Operand) -> Value:
+        w = self.w
+        if self.kind(indices) == "scalar":
+            return w.get(source, w.as_index(indices.value))
+        if self.element is not I64:
+            return w.instruction("tgather", [source, indices.value, self.new(I32)], self.new())
+        result = self.new()
+        with w.counting(0, self.rows, name="row") as row, w.counting(0, self.columns, name="column") as column:
+            element = w.get(source, w.as_index(self.element_at(indices, row, column)))
+            w.set(result, w.index("addi", w.index("muli", row, result.tile.cols), column), element)
+        return result

@@ -1,0 +1,113 @@
+"""Moves blocks between global memory and a vector core, in the forms that choose_transfers.py leaves."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I32, TileType
+from ptogen.target import Arch
+from ptogen.tensor.lowering import tiles
+from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter
+
+_PADS = {0.0: 1, math.inf: 2, -math.inf: 3}
+_ANY_LENGTH = 2**31 - 1  # a kernel does not know how long its arrays are
+
+
+class Rows(NamedTuple):
+    """Rows `first` to `end` of a tile, `columns` wide. Row r lies at `offset + stride * r`, or `indices[r]`."""
+
+    pointer: Value
+    offset: Index
+    stride: Index
+    first: Index
+    end: Index
+    columns: Index
+    is_live: Condition = True
+    indices: Value | None = None
+    flags: Value | None = None  # a row is skipped where this is 0
+
+
+def store_options(adds: bool) -> dict[str, str]:
+    return {"atomicType": "atomic_add"} if adds else {}
+
+
+def load_rows(w: PtoWriter, rows: Rows, type_: TileType, fill: Value, name: str) -> Value:
+    height, width = type_.valid_rows or 0, type_.valid_cols or 0
+    # A transfer writes whole 32-byte units, and pads the last of a row as the tile's type says.
+    tile = w.allocate(replace(type_, pad=_PADS[fill.constant] if rows.columns != width else 0), name)
+    is_box = _is_box(w, rows, height)
+    is_whole = w.all_of(is_box, rows.is_live, w.test("eq", rows.end, height), w.test("eq", rows.columns, width))
+    for whole in w.cases(is_whole):
+        if whole:
+            w.instruction("tload", [w.view(rows.pointer, rows.offset, height, width, rows.stride)], tile)
+        else:
+            tiles.fill(w, tile, fill)
+            _move_live(w, rows, tile, is_box, lambda view, part: w.instruction("tload", [view], part))
+    return w.reinterpret(tile, pad=0)
+
+
+def store_rows(w: PtoWriter, rows: Rows, tile: Value, adds: bool) -> None:
+    is_box = _is_box(w, rows, tile.tile.rows)
+    _move_live(w, rows, tile, is_box, lambda view, part: w.instruction("tstore", [part], view, **store_options(adds)))
+
+
+def _is_box(w: PtoWriter, rows: Rows, height: int) -> Condition:
+    """Whether one transfer can take all the rows: it goes forward, with a gap between them."""
+    if rows.indices or rows.flags:
+        return False
+    keeps_apart = height == 1 or (isinstance(rows.stride, int) and rows.stride > 0 and rows.stride >= _widest(rows))
+    return w.all_of(w.test("eq", rows.first, 0), keeps_apart or w.test("sge", rows.stride, rows.columns))
+
+
+def _widest(rows: Rows) -> float:
+    """A run-time count of columns is a `min` with the tile's width."""
+    if isinstance(rows.columns, int):
+        return rows.columns
+    return float(rows.columns.op["rhs"].constant) if rows.columns.op else math.inf
+
+
+def _move_live(w: PtoWriter, rows: Rows, tile: Value, is_box: Condition, move: Callable[[Value, Value], object]) -> None:
+    for _ in w.when(w.all_of(rows.is_live, w.test("slt", rows.first, rows.end), w.test("sgt", rows.columns, 0))):
+        for at_once in w.cases(is_box):
+            if at_once:
+                end = 1 if tile.tile.rows == 1 else rows.end
+                move(w.view(rows.pointer, rows.offset, end, rows.columns, rows.stride), w.corner(tile, end, rows.columns))
+                continue
+            with w.counting(rows.first, rows.end, name="row") as row:
+                for _ in w.when(rows.flags is None or w.test("ne", w.as_index(w.get(rows.flags, row)), 0)):
+                    place = w.as_index(w.get(rows.indices, row)) if rows.indices else row
+                    offset = w.index("addi", rows.offset, w.index("muli", place, rows.stride))
+                    move(w.view(rows.pointer, offset, 1, rows.columns, tile.tile.cols), w.row(tile, row, rows.columns))
+
+
+def live_addresses(w: PtoWriter, addresses: Value, flags: Value) -> Value:
+    """The addresses, with -1 where the flag is 0: past the end of any table, so it is skipped."""
+    shifted = w.instruction("tadds", [addresses, w.constant(1, I32)], w.allocate(addresses.tile))
+    masked = w.instruction("tmul", [shifted, flags], w.allocate(addresses.tile))
+    return w.instruction("tadds", [masked, w.constant(-1, I32)], w.allocate(addresses.tile, "addresses"))
+
+
+def _table(w: PtoWriter, pointer: Value) -> Value:
+    return w.view(pointer, 0, 1, _ANY_LENGTH, _ANY_LENGTH)
+
+
+def gather(w: PtoWriter, pointer: Value, addresses: Value, tile: Value) -> Value:
+    return w.instruction("mgather", [_table(w, pointer), addresses], tile, coalesce="elem", gatherOob="zero")
+
+
+def scatter(w: PtoWriter, pointer: Value, addresses: Value, tile: Value, adds: bool) -> None:
+    element = tile.tile.element
+    if w.arch is Arch.A5 and not (adds and element.name == "bf16"):
+        options = {"coalesce": "elem", "scatterOob": "skip", "scatterAtomicOp": "add" if adds else None}
+        w.instruction("mscatter", [tile, addresses], _table(w, pointer), **options)
+        return
+    # A2/A3's mscatter stores scalars, which lose updates when cores share a cache line. One-element transfers do not.
+    rows, columns = tiles.valid_shape(tile)
+    with w.counting(0, rows, name="row") as row, w.counting(0, columns, name="column") as column:
+        address = w.as_index(w.get(addresses, w.index("addi", w.index("muli", row, addresses.tile.cols), column)))
+        for _ in w.when(w.test("sge", address, 0)):
+            one = w.allocate(tiles.tile_type(element, 1, 1), "element")
+            w.set(one, 0, w.get(tile, w.index("addi", w.index("muli", row, tile.tile.cols), column)))
+            w.instruction("tstore", [one], w.view(pointer, address, 1, 1, one.tile.cols), **store_options(adds))

@@ -1,0 +1,132 @@
+"""Lowers what a vector core does."""
+
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I32, TileType
+from ptogen.target import Arch
+from ptogen.tensor.block import machine_ops, ops
+from ptogen.tensor.block import values as block
+from ptogen.tensor.block.access import Access
+from ptogen.tensor.block.dataflow import nested, uses_in
+from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.lowering import tiles, transfers
+from ptogen.tensor.lowering.channels import VectorEnds
+from ptogen.tensor.lowering.core import CoreLowering, Parameters
+from ptogen.tensor.lowering.elementwise import Elementwise, Operand
+from ptogen.tensor.lowering.writer import PtoWriter, element_type
+
+
+class VectorLowering(CoreLowering[Value]):
+    """A block is a tile, or the scalar that all its elements are."""
+
+    def __init__(self, w: PtoWriter, parameters: Parameters, body: Region, ends: VectorEnds) -> None:
+        super().__init__(w, parameters)
+        self.ends = ends
+        self.uses = uses_in(body)
+
+    def operand(self, value: block.Value) -> Operand:
+        return Operand(self.blocks[value] if value.shape else self.scalars[value], value.shape)
+
+    def maker(self, value: block.Value) -> Elementwise:
+        return Elementwise(self.w, value.shape, element_type(value.dtype), value.name)
+
+    def tile(self, value: block.Value) -> Value:
+        return self.maker(value).whole(self.operand(value))
+
+    def type_of(self, value: block.Value) -> TileType:
+        return tiles.tile_type(element_type(value.dtype), *tiles.stored_shape(value.shape))
+
+    def home(self, variable: block.Value, first: block.Value | None) -> Value:
+        if isinstance(variable.op, ops.If):
+            # A branch that may leave a loop's variable as it is updates it in place, if nothing else reads it.
+            unchanged = variable.op.regions[1].yields[variable.op.results.index(variable)]
+            inside, uses = set(nested(variable.op)), self.uses[unchanged]
+            loop_bodies = [use.region for use in self.uses[variable] if unchanged in use.region.arguments]
+            is_only_reader = all(use.op in inside or use.region in variable.op.regions for use in uses)
+            is_direct = any(variable.op in region.ops for region in loop_bodies)
+            if is_direct and is_only_reader and variable.op.regions[1].yields.count(unchanged) == 1:
+                return self.blocks[unchanged]
+        return self.w.allocate(self.type_of(variable), variable.name)
+
+    def leave(self, homes: list[Value | None], values: list[block.Value]) -> list[Value]:
+        tiles.assign(self.w, [home for home in homes if home], [self.blocks[value] for value in values])
+        return []
+
+    def enter(self, homes: list[Value | None], variables: list[block.Value], scalars: list[Value], op: Op) -> None:
+        self.blocks.update(zip(variables, filter(None, homes), strict=True))
+
+    def lower_block_op(self, op: Op) -> None:
+        if isinstance(op, ops.Store):
+            self.store(op)
+        elif isinstance(op, machine_ops.Send):
+            self.ends.send(op.channel, self.tile(op.operands[0]) if op.operands else None)
+        elif isinstance(op, machine_ops.Receive):
+            received = self.ends.receive(op.channel, self.type_of(op.result) if op.results else None)
+            self.blocks.update((result, received) for result in op.results if received)
+        elif op.result.shape:
+            self.blocks[op.result] = self.compute(op)
+        else:
+            source = self.blocks[op.operands[0]]
+            self.scalars[op.result] = self.w.get(source, 0) if tiles.is_tile(source) else source
+
+    def compute(self, op: Op) -> Value:
+        w, maker = self.w, self.maker(op.result)
+        operands = [self.operand(operand) for operand in op.operands]
+        match op:
+            case ops.Map():
+                return maker.apply(op.function, operands)
+            case ops.Reshape():
+                return operands[0].value
+            case ops.Broadcast():
+                return maker.whole(operands[0]) if tiles.is_tile(operands[0].value) else operands[0].value
+            case ops.Iota():
+                return w.instruction("tci", [w.constant(0, I32)], maker.new())
+            case ops.Reduce():
+                function = op.regions[0].ops[-1]
+                assert isinstance(function, ops.Map)
+                return maker.reduce(function.function, self.tile(op.operands[0]), op.axis)
+            case ops.Transpose():
+                return w.instruction("ttrans", [self.tile(op.operands[0]), self.transpose_scratch(maker)], maker.new())
+            case machine_ops.Pick():
+                return maker.pick(self.tile(op.operands[0]), operands[1])
+        assert isinstance(op, ops.Load), op
+        return self.load(op)
+
+    def transpose_scratch(self, maker: Elementwise) -> Value:
+        return maker.scratch(1, 1) if self.w.arch is Arch.A5 else maker.new()
+
+    def rows(self, access: Access) -> transfers.Rows:
+        w, (rows, columns) = self.w, access.axes
+        return transfers.Rows(
+            self.pointer(access.buffer),
+            self.index(access.offset),
+            self.index(rows.stride) if rows.size > 1 else columns.size,
+            w.clamp(self.index(rows.low), rows.size),
+            w.clamp(self.index(rows.end), rows.size),
+            w.clamp(self.index(columns.end), columns.size),
+            self.condition(access.mask),
+            rows.indices and self.tile(rows.indices),
+            self.tile(access.mask) if access.mask and access.mask.shape else None,
+        )
+
+    def addresses(self, access: Access) -> Value:
+        assert access.offsets
+        w, maker = self.w, Elementwise(self.w, access.shape, I32)
+        addresses = maker.whole(self.operand(access.offsets))
+        if access.mask is None:
+            return addresses
+        flags = self.operand(access.mask)
+        flags = flags if access.mask.shape else Operand(w.cast("extui", flags.value, I32), ())
+        return transfers.live_addresses(w, addresses, maker.whole(flags))
+
+    def load(self, op: ops.Load) -> Value:
+        w, access, result = self.w, op.access, op.result
+        if access.offsets:
+            return transfers.gather(w, self.pointer(access.buffer), self.addresses(access), self.maker(result).new())
+        return transfers.load_rows(w, self.rows(access), self.type_of(result), self.scalars[op.operands[0]], result.name)
+
+    def store(self, op: ops.Store) -> None:
+        w, access, tile = self.w, op.access, self.tile(op.operands[0])
+        if access.offsets:
+            transfers.scatter(w, self.pointer(access.buffer), self.addresses(access), tile, op.adds)
+        else:
+            transfers.store_rows(w, self.rows(access), tile, op.adds)
