@@ -33,12 +33,21 @@ def transposed(w: PtoWriter, tile: Value) -> Value:
 
 def clear(w: PtoWriter, tile: Value) -> Value:
     columns = tile.tile.cols * tile.tile.element.bytes // 2
-    w.instruction("texpands", [w.constant(0.0, F16)], w.reinterpret(tile, element=F16, cols=columns, valid_cols=columns))
+    w.instruction(
+        "texpands", [w.constant(0.0, F16)], w.reinterpret(tile, element=F16, cols=columns, valid_cols=columns)
+    )
     return tile
 
 
 def load(
-    w: PtoWriter, tile: Value, pointer: Value, offset: Index, rows: Index, columns: Index, stride: Index, is_live: Condition = True
+    w: PtoWriter,
+    tile: Value,
+    pointer: Value,
+    offset: Index,
+    rows: Index,
+    columns: Index,
+    stride: Index,
+    is_live: Condition = True,
 ) -> Value:
     height, width = tile.tile.shape
     for whole in w.cases(w.all_of(is_live, w.test("eq", rows, height), w.test("eq", columns, width))):

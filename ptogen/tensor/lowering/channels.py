@@ -44,7 +44,9 @@ def allocate_slots(w: PtoWriter, channel: Channel, like: block.Value) -> Value:
     elif channel.route is Route.TO_CUBE:
         type_ = boxes.boxed_type(Space.MAT, element, like.shape[0], like.shape[1], w.arch)
     else:
-        type_ = tiles.tile_type(element, like.shape[0] >> channel.is_split, round_up(like.shape[1], boxes.box_side(element)))
+        type_ = tiles.tile_type(
+            element, like.shape[0] >> channel.is_split, round_up(like.shape[1], boxes.box_side(element))
+        )
     name = f"channel{channel.number}"
     if channel.depth == 1:
         return w.allocate(type_, name)
@@ -64,7 +66,9 @@ class _Ends:
         w = self.w
         for channel in (channel for channel in self.rings if channel.depth > 1):
             is_local = channel.route is Route.WITHIN_VECTOR
-            for sends in (True, False)[: 2 * (self.core is Core.VECTOR)] if is_local else [channel.route is not self.incoming]:
+            for sends in (
+                (True, False)[: 2 * (self.core is Core.VECTOR)] if is_local else [channel.route is not self.incoming]
+            ):
                 cursor = w.value("pto.declare_local_array", ShapedType("!pto.local_array", (1,), I64), "next_slot")
                 w.op("pto.local_array_set", array=cursor, indices=[w.at(0)], value=w.constant(0, I64))
                 self.cursors[channel, sends] = cursor
@@ -104,7 +108,9 @@ class _Ends:
     def next_offset(self, channel: Channel, sends: bool) -> Index:
         w = self.w
         first = w.index("muli", w.as_index(w.value("pto.get_block_idx", I64)), channel.depth)
-        return w.index("muli", w.index("addi", first, self.next_slot(channel, sends)), slot_elements(self.rings[channel].like))
+        return w.index(
+            "muli", w.index("addi", first, self.next_slot(channel, sends)), slot_elements(self.rings[channel].like)
+        )
 
     @contextmanager
     def sending(self, channel: Channel) -> Iterator[None]:
@@ -140,7 +146,9 @@ class CubeEnds(_Ends):
         if w.arch is Arch.A5:
             return self.next_tile(channel, False)
         tile = w.allocate(type_, "received")
-        return boxes.load(w, tile, self.rings[channel].storage, self.next_offset(channel, False), rows, columns, columns)
+        return boxes.load(
+            w, tile, self.rings[channel].storage, self.next_offset(channel, False), rows, columns, columns
+        )
 
 
 class VectorEnds(_Ends):
@@ -184,7 +192,9 @@ class VectorEnds(_Ends):
         if padded.valid != (rows, columns):
             zeros = tiles.fill(w, w.allocate(padded, "padded"), w.constant(0.0 if element.is_float else 0, element))
             tile = w.instruction("tinsert", [tile, w.at(0), w.at(0)], zeros)
-        return w.instruction("tmov", [tile], w.allocate(replace(padded, blayout="col_major", slayout="row_major"), "boxes"))
+        return w.instruction(
+            "tmov", [tile], w.allocate(replace(padded, blayout="col_major", slayout="row_major"), "boxes")
+        )
 
     def receive(self, channel: Channel, type_: TileType | None) -> Value | None:
         w = self.w
@@ -196,4 +206,6 @@ class VectorEnds(_Ends):
         tile = w.allocate(type_, "received")
         if w.arch is Arch.A5:  # copied, so that only the V pipe ever reads a slot
             return tiles.copy(w, tile, w.corner(self.next_tile(channel, False), *tiles.valid_shape(tile)))
-        return w.instruction("tload", [self.own_view(channel, self.next_offset(channel, False), tiles.valid_shape(tile))], tile)
+        return w.instruction(
+            "tload", [self.own_view(channel, self.next_offset(channel, False), tiles.valid_shape(tile))], tile
+        )

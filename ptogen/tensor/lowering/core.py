@@ -79,7 +79,9 @@ class CoreLowering(Generic[Form]):
                 return scalar_function(w, op.function, operands, type_, op.result.name)
             case ops.Load():
                 return self.load_scalar(op)
-        name = {ops.ProgramId: "block_idx", ops.NumPrograms: "block_num", machine_ops.VectorId: "subblock_idx"}[type(op)]
+        name = {ops.ProgramId: "block_idx", ops.NumPrograms: "block_num", machine_ops.VectorId: "subblock_idx"}[
+            type(op)
+        ]
         return w.cast("trunci", w.value(f"pto.get_{name}", I64, name), I32)
 
     def load_scalar(self, op: ops.Load) -> Value:

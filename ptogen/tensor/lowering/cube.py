@@ -66,7 +66,9 @@ class CubeLowering(CoreLowering[Form]):
         for home, variable in zip(homes, variables, strict=True):
             if isinstance(home, Total):
                 flag = next(flags)
-                self.blocks[variable] = Total(home.tile, not (variable.op is op and self.always_adds(op, variable)) and flag)
+                self.blocks[variable] = Total(
+                    home.tile, not (variable.op is op and self.always_adds(op, variable)) and flag
+                )
             else:
                 then, otherwise = (self.operand(region.yields[op.results.index(variable)]) for region in op.regions)
                 self.blocks[variable] = Choice(self.scalars[op.operands[0]], then, otherwise)
@@ -157,7 +159,10 @@ class CubeLowering(CoreLowering[Form]):
     def multiply(self, total: Total, left: Operand, right: Operand, left_type: TileType) -> None:
         """In steps along the shared axis that take half of L0A and L0B at most, to leave room for a second buffer."""
         w, (rows, columns), depth, element = self.w, total.tile.tile.shape, left_type.cols, left_type.element
-        side, room = boxes.box_side(element), MEMORY_BYTES[w.arch][Space.LEFT] // 2 // element.bytes // max(rows, columns)
+        side, room = (
+            boxes.box_side(element),
+            MEMORY_BYTES[w.arch][Space.LEFT] // 2 // element.bytes // max(rows, columns),
+        )
         step = max(size for size in range(side, max(side, min(room, depth)) + 1, side) if depth % size == 0)
         with w.counting(0, depth, step, "k") as k:
             factors = [
@@ -167,7 +172,9 @@ class CubeLowering(CoreLowering[Form]):
             self.extract(left, 0, k, factors[0])
             self.extract(right, k, 0, factors[1])
             for overwrites in w.cases(total.is_zero and w.all_of(total.is_zero, w.test("eq", k, 0))):
-                w.instruction(*(("tmatmul", factors) if overwrites else ("tmatmul.acc", [total.tile, *factors])), total.tile)
+                w.instruction(
+                    *(("tmatmul", factors) if overwrites else ("tmatmul.acc", [total.tile, *factors])), total.tile
+                )
 
     def extract(self, operand: Operand, row: Index, column: Index, target: Value) -> None:
         w = self.w

@@ -139,7 +139,7 @@ class Elementwise:
 
     def select(self, mask: Operand, then: Operand, otherwise: Operand) -> Value:
         choices = [self.whole(then), self.whole(otherwise)]
-        return self.w.instruction("tsel", [mask.value, *choices, self.scratch(1, 16)], self.new())
+        return self.w.instruction("tsel", [mask.value, *choices], self.new())
 
     def reduce(self, function: str, source: Value, axis: int) -> Value:
         name = _ARITHMETIC[function].replace("add", "sum")
@@ -174,7 +174,9 @@ class Elementwise:
         if self.kind(indices) == "scalar":
             return w.get(source, w.as_index(indices.value))
         if self.element is not I64:
-            return w.instruction("tgather", [source, indices.value, self.new(I32)], self.new())
+            return w.instruction(
+                "tgather", [source, indices.value, *([self.new(I32)] if w.arch is Arch.A3 else [])], self.new()
+            )
         result = self.new()
         with w.counting(0, self.rows, name="row") as row, w.counting(0, self.columns, name="column") as column:
             element = w.get(source, w.as_index(self.element_at(indices, row, column)))

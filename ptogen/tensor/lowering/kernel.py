@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ptogen.ir.attributes import UNIT
 from ptogen.ir.builder import Builder
-from ptogen.ir.nodes import Block, Module, Operation
+from ptogen.ir.nodes import Block, Operation
 from ptogen.ir.types import I8, I64, PointerType, Type
 from ptogen.target import Arch, Core
 from ptogen.tensor.block import builder as block_builder
@@ -23,8 +23,8 @@ from ptogen.tensor.passes.job import Job
 from ptogen.tensor.passes.pipeline_cores import SHARED_IDS
 
 
-def lower_kernel(job: Job, module: Module) -> Operation:
-    """Appends the function to the module. The job gains the workspaces of its channels."""
+def lower_kernel(job: Job) -> Operation:
+    """The job gains the workspaces of its channels."""
     kernel = job.kernel
     effects = [op for op in kernel.body.walk() if op.has_effect]
     cores = {Core.CUBE if _is_the_cubes(op) else Core.VECTOR for op in effects} or {Core.VECTOR}
@@ -35,7 +35,7 @@ def lower_kernel(job: Job, module: Module) -> Operation:
         for channel in (crossing if job.arch is Arch.A3 else ())
     }
     needs_ffts = bool(workspaces)
-    function = _declare(job, module, cores, needs_ffts)
+    function = _declare(job, cores, needs_ffts)
     w = PtoWriter(function, job.arch)
     parameters: Parameters = dict(zip(kernel.parameters, function.body.arguments, strict=False))
     if needs_ffts:
@@ -70,7 +70,7 @@ def _channel_blocks(effects: list[Op]) -> dict[Channel, Value]:
     return blocks
 
 
-def _declare(job: Job, module: Module, cores: set[Core], needs_ffts: bool) -> Operation:
+def _declare(job: Job, cores: set[Core], needs_ffts: bool) -> Operation:
     def type_of(parameter: Buffer | Value) -> Type:
         element = element_type(parameter.dtype)
         return PointerType(I8 if parameter.dtype is DType.I1 else element) if isinstance(parameter, Buffer) else element
@@ -79,7 +79,7 @@ def _declare(job: Job, module: Module, cores: set[Core], needs_ffts: bool) -> Op
     parameters = [(parameter.name, type_of(parameter)) for parameter in kernel.parameters]
     parameters += [("ffts", PointerType(I64))] if needs_ffts else []
     attributes = {"pto.entry": UNIT, "pto.kernel_kind": str(*cores) if len(cores) == 1 else None}
-    return Builder(module.body, kernel.location).function(kernel.name, parameters, attributes)
+    return Builder(Block(), kernel.location).function(kernel.name, parameters, attributes)
 
 
 def _part(job: Job, is_needed: Callable[[Op], bool], flags_only: bool = False) -> Region:

@@ -34,7 +34,9 @@ def is_tile(value: Value) -> bool:
 
 def as_column(w: PtoWriter, vector: Value) -> Value:
     type_ = vector.tile
-    return w.reinterpret(vector, rows=type_.cols, cols=1, valid_rows=type_.valid_cols, valid_cols=1, blayout="col_major")
+    return w.reinterpret(
+        vector, rows=type_.cols, cols=1, valid_rows=type_.valid_cols, valid_cols=1, blayout="col_major"
+    )
 
 
 def as_elements(w: PtoWriter, tile: Value, element: ScalarType) -> Value:

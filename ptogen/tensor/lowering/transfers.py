@@ -68,12 +68,16 @@ def _widest(rows: Rows) -> float:
     return float(rows.columns.op["rhs"].constant) if rows.columns.op else math.inf
 
 
-def _move_live(w: PtoWriter, rows: Rows, tile: Value, is_box: Condition, move: Callable[[Value, Value], object]) -> None:
+def _move_live(
+    w: PtoWriter, rows: Rows, tile: Value, is_box: Condition, move: Callable[[Value, Value], object]
+) -> None:
     for _ in w.when(w.all_of(rows.is_live, w.test("slt", rows.first, rows.end), w.test("sgt", rows.columns, 0))):
         for at_once in w.cases(is_box):
             if at_once:
                 end = 1 if tile.tile.rows == 1 else rows.end
-                move(w.view(rows.pointer, rows.offset, end, rows.columns, rows.stride), w.corner(tile, end, rows.columns))
+                move(
+                    w.view(rows.pointer, rows.offset, end, rows.columns, rows.stride), w.corner(tile, end, rows.columns)
+                )
                 continue
             with w.counting(rows.first, rows.end, name="row") as row:
                 for _ in w.when(rows.flags is None or w.test("ne", w.as_index(w.get(rows.flags, row)), 0)):

@@ -2,7 +2,6 @@
 
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I32, TileType
-from ptogen.target import Arch
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block import values as block
 from ptogen.tensor.block.access import Access
@@ -85,14 +84,13 @@ class VectorLowering(CoreLowering[Value]):
                 assert isinstance(function, ops.Map)
                 return maker.reduce(function.function, self.tile(op.operands[0]), op.axis)
             case ops.Transpose():
-                return w.instruction("ttrans", [self.tile(op.operands[0]), self.transpose_scratch(maker)], maker.new())
+                return w.instruction(
+                    "ttrans", [self.tile(op.operands[0]), maker.scratch(maker.rows, maker.columns)], maker.new()
+                )
             case machine_ops.Pick():
                 return maker.pick(self.tile(op.operands[0]), operands[1])
         assert isinstance(op, ops.Load), op
         return self.load(op)
-
-    def transpose_scratch(self, maker: Elementwise) -> Value:
-        return maker.scratch(1, 1) if self.w.arch is Arch.A5 else maker.new()
 
     def rows(self, access: Access) -> transfers.Rows:
         w, (rows, columns) = self.w, access.axes
@@ -122,7 +120,9 @@ class VectorLowering(CoreLowering[Value]):
         w, access, result = self.w, op.access, op.result
         if access.offsets:
             return transfers.gather(w, self.pointer(access.buffer), self.addresses(access), self.maker(result).new())
-        return transfers.load_rows(w, self.rows(access), self.type_of(result), self.scalars[op.operands[0]], result.name)
+        return transfers.load_rows(
+            w, self.rows(access), self.type_of(result), self.scalars[op.operands[0]], result.name
+        )
 
     def store(self, op: ops.Store) -> None:
         w, access, tile = self.w, op.access, self.tile(op.operands[0])

@@ -54,7 +54,11 @@ class PtoWriter(Builder):
             return left
         if (function, left) in (("addi", 0), ("muli", 1)):
             return right
-        return 0 if function == "muli" and 0 in (left, right) else self.binary(f"arith.{function}", self.at(left), self.at(right))
+        return (
+            0
+            if function == "muli" and 0 in (left, right)
+            else self.binary(f"arith.{function}", self.at(left), self.at(right))
+        )
 
     def clamp(self, index: Index, highest: int) -> Index:
         return self.index("minsi", self.index("maxsi", index, 0), highest)
@@ -153,7 +157,9 @@ class PtoWriter(Builder):
         whole = ViewType((None, None), element)
         view = self.value("pto.make_tensor_view", whole, ptr=pointer, shape=sizes, strides=strides, layout="nd")
         part = ViewType(tuple(size.constant for size in sizes), element, partition=True)
-        return self.value("pto.partition_view", part, f"{name}_part", source=view, offsets=[self.at(0)] * 2, sizes=sizes)
+        return self.value(
+            "pto.partition_view", part, f"{name}_part", source=view, offsets=[self.at(0)] * 2, sizes=sizes
+        )
 
     def get(self, tile: Value, offset: Index) -> Value:
         return self.value("pto.tgetval", tile.tile.element, src=tile, offset=self.at(offset))

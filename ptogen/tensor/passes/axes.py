@@ -39,7 +39,8 @@ class Dimensions:
     def of(self, value: Value, axis: int) -> Dimension:
         member = (value, axis)
         while (parent := self._parents.get(member, member)) != member:
-            member = self._parents[member] = self._parents.get(parent, parent)
+            self._parents[member] = self._parents.get(parent, parent)
+            member = parent
         return member
 
     def all_of(self, value: Value) -> list[Dimension]:

@@ -71,9 +71,7 @@ class _Transfer:
         addresses, live = b.broadcast(b.addresses(access), shape), b.live(access)
         return self.scattered(Access(access.buffer, 0, tuple(Axis(size, 0) for size in shape), addresses, live))
 
-    def either(
-        self, condition: Value, access: Access, otherwise: Callable[[], list[Value]]
-    ) -> list[Value]:
+    def either(self, condition: Value, access: Access, otherwise: Callable[[], list[Value]]) -> list[Value]:
         return self.b.branch(condition, lambda: self.move(access), otherwise)
 
     def move(self, access: Access) -> list[Value]:
@@ -82,10 +80,14 @@ class _Transfer:
             return self.general(access)
         if rows.modulus is not None:
             indices = b.reshape(b.addresses(Access(access.buffer, 0, (replace(rows, stride=1),))), (rows.size,))
-            indexed = replace(access, axes=(Axis(rows.size, rows.stride, rows.low, rows.high, indices=indices), columns))
+            indexed = replace(
+                access, axes=(Axis(rows.size, rows.stride, rows.low, rows.high, indices=indices), columns)
+            )
             return self.either(self.stays_whole(rows), self.unwrapped(access, 0), lambda: self.move(indexed))
         if columns.modulus is not None:
-            return self.either(self.stays_whole(columns), self.unwrapped(access, 1), lambda: self.uneven_columns(access))
+            return self.either(
+                self.stays_whole(columns), self.unwrapped(access, 1), lambda: self.uneven_columns(access)
+            )
         if columns.stride == 1 and columns.low == 0:
             return self.direct(access)
         if columns.stride == 1:
@@ -113,7 +115,9 @@ class _Transfer:
     def stays_whole(self, axis: Axis) -> Value:
         assert axis.modulus is not None
         b = self.b
-        return b.compare("sle", b.index("addi", self.start_of(axis), b.index("minsi", axis.end, axis.size)), axis.modulus)
+        return b.compare(
+            "sle", b.index("addi", self.start_of(axis), b.index("minsi", axis.end, axis.size)), axis.modulus
+        )
 
     def unwrapped(self, access: Access, number: int) -> Access:
         b, axes, axis = self.b, list(access.axes), access.axes[number]
@@ -162,7 +166,9 @@ class _Loading(_Transfer):
         first, last = b.clamp(columns.low, 0, columns.size), b.index("subi", b.clamp(columns.end, 0, columns.size), 1)
         lowest = b.index("muli", first if step >= 0 else last, step)
         length = b.index("addi", b.index("muli", b.index("subi", last, first), abs(step)), 1)
-        length = b.index("minsi", length, b.index("muli", b.index("addi", b.index("subi", last, first), 1), _WIDEST_STEP))
+        length = b.index(
+            "minsi", length, b.index("muli", b.index("addi", b.index("subi", last, first), 1), _WIDEST_STEP)
+        )
         size = max(2, (columns.size - 1) * abs(step) + 1)
         stretch = replace(access, offset=b.index("addi", access.offset, lowest), axes=(rows, Axis(size, 1, 0, length)))
         places = b.map("subi", b.map("muli", b.iota(columns.size, 1, 2), step), b.as_value(lowest, DType.I32))
@@ -177,7 +183,9 @@ class _Loading(_Transfer):
         before = b.index("minsi", b.index("subi", columns.modulus, self.start_of(columns)), end)
         after = b.index("minsi", b.index("subi", end, before), columns.modulus)
         plain = _Loading(b, b.constant(0, self.fill.dtype), self.is_constant)
-        [head] = plain.move(replace(self.unwrapped(access, 1), axes=(rows, Axis(columns.size, columns.stride, 0, before))))
+        [head] = plain.move(
+            replace(self.unwrapped(access, 1), axes=(rows, Axis(columns.size, columns.stride, 0, before)))
+        )
         [tail] = plain.move(replace(access, axes=(rows, Axis(columns.size, columns.stride, 0, after))))
         beyond = b.map("subi", b.iota(columns.size, 1, 2), b.as_value(b.index("maxsi", before, 0), DType.I32))
         places, period = b.map("maxsi", beyond, 0), b.as_value(columns.modulus, DType.I32)

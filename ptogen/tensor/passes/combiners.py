@@ -55,7 +55,7 @@ def position_finder(op: ops.Reduce) -> PositionFinder | None:
     probes = list(itertools.product((10, 11), (0, 1), repeat=2))
     outcomes = [_evaluate(op.regions[0], probe) for probe in probes]
     for sign in 1, -1:
-        expected = [max(probe[:2], probe[2:], key=lambda pair: (sign * pair[0], -pair[1])) for probe in probes]  # noqa: B023
+        expected = [max(probe[:2], probe[2:], key=lambda pair: (sign * pair[0], -pair[1])) for probe in probes]
         if outcomes == expected:
             return PositionFinder(takes_largest=sign == 1)
     return None

@@ -40,7 +40,9 @@ class _Dropper(Rewriter):
         b, access = self.b, op.access.substituted(self.new)
         offset, axes = access.offset, list(access.axes)
         for number, axis in enumerate(access.axes):
-            if axis.modulus is not None and self.is_unused(self.dimensions.of(op.result, number), op.access.axes[number]):
+            if axis.modulus is not None and self.is_unused(
+                self.dimensions.of(op.result, number), op.access.axes[number]
+            ):
                 high = b.index("minsi", axis.end, b.index("subi", axis.modulus, axis.first))
                 axes[number] = Axis(axis.size, axis.stride, axis.low, high)
                 offset = b.index("addi", offset, b.index("muli", axis.first, axis.stride))

@@ -213,6 +213,22 @@ FORMULAS: dict[str, Callable[..., Real]] = {
     "fma": lambda x, y, z: x * y + z,
     **{
         formula.__name__: formula
-        for formula in (copysign, expm1, log1p, tanh, sinh, cosh, erf, erfc, atan, atan2, asinh, acosh, powf, cbrt, remf)
+        for formula in (
+            copysign,
+            expm1,
+            log1p,
+            tanh,
+            sinh,
+            cosh,
+            erf,
+            erfc,
+            atan,
+            atan2,
+            asinh,
+            acosh,
+            powf,
+            cbrt,
+            remf,
+        )
     },
 }

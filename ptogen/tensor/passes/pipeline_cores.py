@@ -141,7 +141,9 @@ class _Skewer(Rewriter):
         def trip(counter: Value, *carried: Value) -> list[Value]:
             yields = []
             for stage in numbers:  # the last first, so that it empties a slot before an earlier one needs it
-                own = {position: value for (owner, position), value in zip(slots, carried, strict=True) if owner == stage}
+                own = {
+                    position: value for (owner, position), value in zip(slots, carried, strict=True) if owner == stage
+                }
                 iteration = b.index("subi", counter, b.index("muli", step, stage))
                 is_due = b.map("andi", b.compare("sge", iteration, start), b.compare("slt", iteration, stop))
                 work = _Stage(self, stages, stage, local, b.as_value(iteration, body.arguments[0].dtype), own)

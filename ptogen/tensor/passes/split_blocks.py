@@ -38,6 +38,10 @@ def split_blocks(job: Job) -> None:
         if misfit:
             _split(job, *misfit)
         job.kernel = simplified(job.kernel)
+    # So that halving the limit splits something.
+    job.block_limit = max(
+        (padded_size(value.shape) for op in job.kernel.body.walk() for value in op.results), default=0
+    )
 
 
 def _first_misfit(job: Job) -> tuple[Value, list[int], int] | None:
