@@ -7,6 +7,7 @@ from math import gcd, inf, isfinite
 
 from ptogen.analysis.flow import Condition
 from ptogen.analysis.linear import Linear, Symbol
+from ptogen.dialects import arith
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import ScalarType
 
@@ -227,7 +228,7 @@ def _extreme(integers: Integers, op: Operation, lhs: Linear, rhs: Linear) -> Lin
 
 
 def _comparison(op: Operation, lhs: Linear, rhs: Linear) -> Condition | None:
-    predicate = op.attrs["predicate"]
+    predicate = arith.predicate(op)
     if predicate in ("eq", "ne"):
         return Condition(lhs - rhs, equality=True, holds=predicate == "eq")
     if predicate[0] == "u" and (lhs.low < 0 or rhs.low < 0):

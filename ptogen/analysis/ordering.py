@@ -20,6 +20,7 @@ from ptogen.target import Pipe
 
 # For each pipe, and for each flag that is set, the accesses that it comes after or that never ran. Never changed.
 Known = dict[Hashable, int]
+_NEVER_RAN = "never ran"  # a key too; it stands in for the flags that this path has not set
 _CLOSE_LOOKS = 96  # an instruction is compared with this many unordered rivals, and assumed to conflict with the rest
 
 
@@ -70,7 +71,7 @@ class Ordering:
 
     def judge(self, scope: Sequence, loop: Loop | None) -> None:
         self.scope, self.slot_key, self.slots_to_follow = scope, None, {}
-        first = known = self.pass_over(SAME_ITERATION, dict.fromkeys(self.pipes, 0))
+        first = known = self.pass_over(SAME_ITERATION, dict.fromkeys((*self.pipes, _NEVER_RAN), 0))
         if loop is None or loop.most_trips < 2:
             return
         farthest = loop.most_trips - 1 if loop.counts_trips else inf
@@ -130,7 +131,7 @@ class Ordering:
         self.forks.pop()
         joined = ends[0]
         for end in ends[1:]:
-            joined = {key: over & end[key] for key, over in joined.items() if key in end}
+            joined = {key: joined.get(key, joined[_NEVER_RAN]) & end.get(key, end[_NEVER_RAN]) for key in joined | end}
         return joined
 
     def _branch(self, branch: Branch, fork: Fork) -> list[Known]:

@@ -39,10 +39,22 @@ def _check_function(function: Operation, calls: Calls) -> list[Finding]:
         if not any(finding.is_error for finding in found):
             needless += find_needless(flow, hazards, balance.webs)
     unseen = [call for call in calls.sites[function] if calls.effects(call).queues_work]
-    if unseen or function in calls.called:  # sync may cross the call
+    if unseen and not _only_dispatches(function, calls):
         notes = [Finding("undecided", False, call, "sync is not followed across this call") for call in unseen]
         return [each.undecided() for each in suspicions] + notes
-    return _confirmed(function, calls, suspicions) + needless if suspicions else needless
+    findings = _confirmed(function, calls, suspicions)
+    if function in calls.called:  # its callers may set or take flags for it, and rely on its barriers
+        return [each if each.kind in ("race", "undecided") else each.undecided() for each in findings]
+    return findings + needless
+
+
+def _only_dispatches(function: Operation, calls: Calls) -> bool:
+    """Whether it does no work itself, and calls at most one function for each kind of core."""
+    kinds = [
+        callee.attrs.get("pto.kernel_kind") if (callee := calls.callee(call)) else None
+        for call in calls.sites[function]
+    ]
+    return len(set(kinds)) == len(kinds) and not any(op.definition.pipe(op, calls.arch) for op in calls.ops[function])
 
 
 def _suspicions(flow: Flow, hazards: Hazards, balance: Balance) -> list[Finding]:

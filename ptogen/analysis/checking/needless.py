@@ -24,10 +24,10 @@ def find_needless(flow: Flow, hazards: Hazards, webs: list[list[Signal]]) -> Ite
         feeding = {Pipe.ALL, Pipe.S, *(Pipe(op.attrs["pipe"]) for op in publishers if "pipe" in op.attrs)}
         candidates = [each for each in candidates if (each[0].target or each[0].pipe) not in feeding]
     affordable = _MOST_WORK // (len(flow.accesses) + 1)
-    conflicts = len(find_conflicts(flow, hazards))
+    unordered = {conflict[:2] for conflict in find_conflicts(flow, hazards)}
     gone: set[Signal] = set()
     for signals in candidates[:affordable]:
-        if len(find_conflicts(flow, hazards, gone.union(signals))) > conflicts:
+        if any(each[:2] not in unordered for each in find_conflicts(flow, hazards, gone.union(signals))):
             continue
         gone.update(signals)
         first, *rest = signals

@@ -37,7 +37,7 @@ class _Search(ConflictSearch):
         over = 1 << earlier.number
         if not _is_allowed(earlier, later):
             self.conflicts.append(conflict)
-            over |= conflict.suspects if _is_error(conflict) else 0
+            over |= conflict.suspects | known[earlier.pipe] if _is_error(conflict) else 0
         return known | {later.pipe: known[later.pipe] | over}
 
 

@@ -5,17 +5,18 @@ from collections import defaultdict
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.reading import read_flows
 from ptogen.analysis.wording import subject
-from ptogen.diagnostics import note
+from ptogen.diagnostics import CompileError, note
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Module, Operation
 from ptogen.ir.types import I64
 from ptogen.options import Options
 from ptogen.passes.memory.buffers import RESERVATION, needs_address
-from ptogen.passes.memory.library_scratch import spare_live_tiles
+from ptogen.passes.memory.library_scratch import give_own_scratch, overwriting_live_tiles
 from ptogen.passes.memory.own_sync import fence_shared_bytes
 from ptogen.passes.memory.packing import Addresses
 from ptogen.passes.memory.pinned import pinned_range
 from ptogen.passes.memory.planner import OutOfMemory, Planner, Ranges
+from ptogen.passes.memory.validation import address_faults
 
 __all__ = ["OutOfMemory", "plan_memory"]
 
@@ -23,9 +24,18 @@ __all__ = ["OutOfMemory", "plan_memory"]
 def plan_memory(module: Module, options: Options) -> None:
     """Raises OutOfMemory, and then gives no tile an address."""
     calls = Calls(module)
+    faults = [fault for function in calls.ops for fault in address_faults(function, calls)]
+    if errors := [fault for fault in faults if fault.severity == "error"]:
+        raise CompileError(errors)
+    module.warnings += faults
     plans: dict[Operation, tuple[Planner, Addresses]] = {}
     for function in calls.callees_first():
-        spare_live_tiles(function, calls)
+        for op in overwriting_live_tiles(function, calls):
+            if options.sync == "none":
+                module.warn(op, f"{op.name} overwrites UB from 184 KiB, where a tile holds data; give it a tmp tile")
+            else:
+                give_own_scratch(op)
+                calls.ops[function] = function.walk()
         if any(map(needs_address, calls.ops[function])):
             planner = Planner(function, calls, options.sync != "none", _taken_elsewhere(function, calls, plans))
             plans[function] = planner, planner.plan()

@@ -106,6 +106,8 @@ def find_lifetimes(buffers: list[Buffer], ops: list[Operation], flows: list[Flow
             buffer.flow = None
         elif buffer.flow:
             buffer.find_lifetime(buffer.op in passed_on)
+        elif buffer.op.name != RESERVATION:  # nothing touches it
+            buffer.size = 0
 
 
 def _escaping(op: Operation) -> list[Value]:

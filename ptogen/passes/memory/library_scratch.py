@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ptogen.analysis.calls import Calls
-from ptogen.analysis.flow import Step
 from ptogen.analysis.reading import read_flows
 from ptogen.dialects.pto.instructions.broadcast import private_scratch
 from ptogen.ir.builder import make
@@ -12,8 +13,7 @@ from ptogen.passes.memory.pinned import Liveness, granules, pinned_range
 from ptogen.target import LIBRARY_SCRATCH, Arch, Space
 
 
-def spare_live_tiles(function: Operation, calls: Calls) -> None:
-    """Gives each instruction that would destroy one a scratch tile of its own, for the planner to place."""
+def overwriting_live_tiles(function: Operation, calls: Calls) -> Iterator[Operation]:
     if calls.arch is not Arch.A3 or not any(map(_may_lie_in_scratch, calls.ops[function])):
         return
     for flow in read_flows(function, calls):
@@ -24,8 +24,7 @@ def spare_live_tiles(function: Operation, calls: Calls) -> None:
             size = private_scratch(step.op).bytes
             scratch = granules(LIBRARY_SCRATCH.start, LIBRARY_SCRATCH.start + size, LIBRARY_SCRATCH.stop)
             if (liveness.live_after[step] | liveness.touched[step]) & scratch:
-                _give_scratch(step)
-    calls.ops[function] = function.walk()
+                yield step.op
 
 
 def _may_lie_in_scratch(op: Operation) -> bool:
@@ -33,8 +32,9 @@ def _may_lie_in_scratch(op: Operation) -> bool:
     return bool(pinned and pinned[0] is Space.VEC and pinned[1].stop > LIBRARY_SCRATCH.start)
 
 
-def _give_scratch(step: Step) -> None:
-    op, block = step.op, step.op.parent
+def give_own_scratch(op: Operation) -> None:
+    """A tile for the planner to place."""
+    block = op.parent
     assert block
     tile = make("pto.alloc_tile", op.location, [private_scratch(op)])
     tile.result.name, tile.parent = "scratch", block

@@ -16,11 +16,11 @@ from ptogen.passes.memory.buffers import RESERVATION, Buffer, find_lifetimes, ne
 from ptogen.passes.memory.own_sync import unordered_uses
 from ptogen.passes.memory.packing import Addresses, Memory
 from ptogen.passes.memory.pinned import Liveness, pinned_range, ranges
+from ptogen.passes.memory.validation import TOLERATED
 from ptogen.target import ALIGNMENT, KIB, LIBRARY_SCRATCH, MEMORY_BYTES, Arch, Space
 
 Ranges = dict[Space, list[range]]
 _A5_USABLE_UB = 248 * KIB  # the vendor's tools keep the rest
-_TOLERATED = {Space.BIAS: 64 * KIB, Space.SCALING: 248 * KIB}  # what ptoas plans in, beyond the hardware
 _MOST_COMPARED = 1500  # buffers whose order under the kernel's own sync is worked out pair by pair
 _MOST_LISTED = 12
 
@@ -87,9 +87,7 @@ class Planner:
         memory = bare._replace(reserved=bare.reserved + pinned)
         yield packing.apart(buffers, memory)
         flow = next(flow for flow in self.flows if flow.core in (None, space.core))
-        if sum(buffer.size for buffer in packing.fullest_moment(buffers)) > 2 * max(
-            bare.size, _TOLERATED.get(space, 0)
-        ):
+        if sum(buffer.size for buffer in packing.fullest_moment(buffers)) > 2 * max(bare.size, TOLERATED.get(space, 0)):
             return
         if self.inserts_sync:
             yield packing.by_dependencies(buffers, memory)
@@ -104,10 +102,10 @@ class Planner:
             liveness = Liveness(flow, space)
             busy = {buffer: list(ranges(liveness.busy(buffer.start, buffer.end))) for buffer in buffers}
             yield packing.tightly(buffers, bare, forbidden=busy.__getitem__, in_place=True)
-        if space in _TOLERATED:
+        if space in TOLERATED:
             message = f"the tiles need more than the {_in_words(bare.size)} of {space.memory}, so a device will fault"
             self.warnings.append(Diagnostic("warning", buffers[-1].op.location, message))
-            yield packing.apart(buffers, memory._replace(size=_TOLERATED[space]))
+            yield packing.apart(buffers, memory._replace(size=TOLERATED[space]))
 
     def _out_of_memory(self, space: Space, buffers: list[Buffer]) -> OutOfMemory:
         live = packing.fullest_moment(buffers)
