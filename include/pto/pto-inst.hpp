@@ -30,9 +30,8 @@
 #ifndef PTOGEN_PREBUILT
 #undef PTOSIM_BODY
 #define PTOSIM_BODY inline
-#if __has_include("../../sim/machine_body.hpp")
-#include "../../sim/machine_body.hpp"
-#endif
+#include "../../sim/entry/launching.hpp"
+#include "../../sim/entry/services.hpp"
 #if __has_include("numerics/all_bodies.hpp")
 #include "numerics/all_bodies.hpp"
 #endif

@@ -1,0 +1,137 @@
+// Finds races in global memory, between pipes, cores, blocks and devices alike.
+#pragma once
+
+#include "../memory/arrays.hpp"
+#include "clock.hpp"
+#include "digest.hpp"
+#include "races.hpp"
+#include "strip_index.hpp"
+
+namespace ptosim {
+
+struct GlobalAccess {
+    Access access;
+    Clock seen;
+    int region;
+};
+
+// Accesses of one kind to one region. They are indexed only once something could conflict with them, so that an array
+// which is only read costs next to nothing.
+class AccessSet {
+  public:
+    void add(const Access& access) {
+        if (unindexed_.size() == kMostUnindexed) index();
+        unindexed_.push_back(access);
+    }
+
+    // Calls `visit` with each access that shares bytes with `strip`. With `replace`, forgets those on the same bytes.
+    template <typename Visit>
+    void for_each_meeting(const Strip& strip, bool replace, Visit&& visit) {
+        index();
+        indexed_.for_each_meeting(strip, [&](const Strip& found, const std::vector<Access>& accesses) {
+            for (const Access& access : accesses) visit(access);
+            return !(replace && found == strip);
+        });
+    }
+
+  private:
+    static constexpr size_t kMostUnindexed = 1 << 16;
+    static constexpr size_t kSearched = 256;
+
+    // Of a lane's accesses to one strip, only the last is needed.
+    void index() {
+        for (const Access& access : unindexed_) {
+            std::vector<Access>& accesses = indexed_[access.strip];
+            const auto last = accesses.rbegin() + std::min(accesses.size(), kSearched);
+            const auto earlier = std::find_if(accesses.rbegin(), last, [&](const Access& other) {
+                return other.actor.block == access.actor.block && other.lane == access.lane;
+            });
+            (earlier != last ? *earlier : accesses.emplace_back()) = access;
+        }
+        unindexed_.clear();
+    }
+
+    std::vector<Access> unindexed_;
+    StripIndex<std::vector<Access>> indexed_;
+};
+
+class GlobalHistory {
+  public:
+    GlobalHistory(const Arrays& arrays, Findings& findings)
+        : arrays_(arrays), findings_(findings), regions_(arrays.regions().size()) {}
+
+    // Accesses must arrive in an order that agrees with their clocks.
+    void record(const GlobalAccess& next) {
+        Region& region = regions_[next.region];
+        const Access& access = next.access;
+        const bool stores = access.use == Use::Write;
+        bool raced_with_store = false;
+        const auto check = [&](const Access& earlier) {
+            const Rule* rule = is_ordered(earlier, next) ? nullptr : race_rule(earlier, access);
+            if (!rule) return;
+            const bool both_store = stores && earlier.use == Use::Write && !earlier.actor.same_core(access.actor);
+            raced_with_store |= both_store;
+            report(both_store && store_equal_bytes(earlier, next) ? rules::kEqualBytes : *rule, earlier, access,
+                   next.region);
+        };
+        region.writes.for_each_meeting(access.strip, stores, check);
+        if (access.use != Use::Read) region.reads.for_each_meeting(access.strip, stores, check);
+        if (access.use != Use::AtomicWrite) region.atomics.for_each_meeting(access.strip, stores, check);
+        (stores ? region.writes : access.use == Use::Read ? region.reads : region.atomics).add(access);
+        if (stores && access.actor.pipe == Pipe::S) record_cache_lines(next, raced_with_store);
+    }
+
+  private:
+    static constexpr int64_t kLineBytes = 64;
+
+    struct Region {
+        AccessSet reads, writes, atomics, cache_lines;
+    };
+
+    static bool is_ordered(const Access& earlier, const GlobalAccess& next) {
+        return next.seen.has_seen(next.access.actor.block, earlier.actor.block, earlier.lane, earlier.epoch);
+    }
+
+    // Stores that overlap in part were equal if memory still agrees with both.
+    bool store_equal_bytes(const Access& earlier, const GlobalAccess& next) const {
+        if (earlier.strip == next.access.strip) return earlier.digest == next.access.digest;
+        const auto still_holds = [&](const Access& store) {
+            return Digest().add(store.strip.shifted(arrays_.regions()[next.region].span.begin)).value() == store.digest;
+        };
+        return still_holds(earlier) && still_holds(next.access);
+    }
+
+    // Lines are counted from the array's start, which a device aligns and the host may not.
+    void record_cache_lines(const GlobalAccess& next, bool already_reported) {
+        AccessSet& cache_lines = regions_[next.region].cache_lines;
+        const Strip& stored = next.access.strip;
+        const bool keeps_phase = stored.stride % kLineBytes == 0;
+        Access lines = next.access;
+        for (int64_t index = 0; index < (keeps_phase ? 1 : stored.count); ++index) {
+            const int64_t begin = stored.row(index).begin & -kLineBytes,
+                          end = (stored.row(index).end + kLineBytes - 1) & -kLineBytes;
+            lines.strip = Strip::strided(begin, end - begin, keeps_phase ? stored.count : 1, stored.stride);
+            cache_lines.for_each_meeting(lines.strip, false, [&](const Access& earlier) {
+                if (already_reported || earlier.actor.same_core(lines.actor) || is_ordered(earlier, next)) return;
+                report(rules::kCacheLine, earlier, lines, next.region);
+                already_reported = true;
+            });
+            cache_lines.add(lines);
+        }
+    }
+
+    void report(const Rule& rule, const Access& earlier, const Access& later, int region) {
+        const int64_t base = arrays_.regions()[region].span.begin;
+        report_race(findings_, rule, earlier, later, [&](const Access& access, Span bytes) {
+            const Array& array = arrays_[arrays_.nearest({base + bytes.begin, base + bytes.end})];
+            const int64_t shift = base - array.span.begin;
+            return Place{Space::GM, array.name, access.address + shift, {bytes.begin + shift, bytes.end + shift}};
+        });
+    }
+
+    const Arrays& arrays_;
+    Findings& findings_;
+    std::vector<Region> regions_;
+};
+
+}  // namespace ptosim

@@ -1,0 +1,103 @@
+// Hands each access to the history of its memory, and acts on what that finds.
+#pragma once
+
+#include "../machine/block.hpp"
+
+namespace ptosim {
+
+inline Access access_by(const Core& core, const PipeState& pipe, const Origin& origin, Use use) {
+    return {{}, pipe.epoch, static_cast<uint8_t>(pipe.lane), use, Space::GM, false, core.on(pipe.pipe), origin, 0, 0};
+}
+
+inline void judge_on_chip(Block& block, const PipeState& pipe, const Access& earlier, const Access& access) {
+    const Rule* rule = race_rule(earlier, access);
+    const bool same_pipe = earlier.actor.same_core(access.actor) && earlier.actor.pipe == access.actor.pipe;
+    if (earlier.actor.pipe == Pipe::S && earlier.writes() && earlier.epoch <= pipe.seen.local[earlier.lane - 1]) {
+        // It came earlier in the program, and only the flag is missing.
+        rule = rule && !same_pipe && !access.writes() ? &rules::kScalarWrite : nullptr;
+    } else if (same_pipe && pipe.pipe == Pipe::V) {
+        // Work in place on a streamed result is as safe as reading it.
+        std::vector<uint32_t>& streamed = block.streamed_epochs;
+        if (is_streamed_to(earlier, access)) streamed.push_back(earlier.epoch);
+        const bool in_place =
+            earlier.strip == access.strip && std::count(streamed.begin(), streamed.end(), earlier.epoch);
+        if (in_place && rule == &rules::kSamePipe) rule = nullptr;
+    }
+    if (!rule) return;
+    report_race(block.findings(), *rule, earlier, access,
+                [](const Access& party, Span bytes) { return Place{party.space, "", party.address, bytes}; });
+}
+
+// An instruction's reads must come before its writes.
+inline void order_on_chip(Core& core, const PipeState& pipe, int memory, Access& access) {
+    access.space = space_of_memory(memory);
+    ChipHistory& history = core.block.history(memory);
+    history.for_each_unordered(access, pipe.seen.local,
+                               [&](const Access& earlier) { judge_on_chip(core.block, pipe, earlier, access); });
+    // See lane_of. The cube core's next lane is M's, but its scalar unit has nothing on chip to write.
+    if (pipe.pipe == Pipe::S && access.writes()) {
+        if (core.seat == Seat::Cube) return;
+        ++access.lane;
+    }
+    history.add(access);
+}
+
+// `access` holds host addresses.
+inline void order_in_gm(Core& core, const PipeState& pipe, int array, Access access) {
+    Block& block = core.block;
+    const int region = block.run.arrays[array].region;
+    const Arrays::Region& extent = block.run.arrays.regions()[region];
+    if (extent.read_only) return;
+    access.strip = access.strip.shifted(-extent.span.begin);
+    access.address -= extent.span.begin;
+    if (block.admitted) return block.run.history.record({access, pipe.seen, region});
+    block.global_log.push_back({access, pipe.seen, region});
+}
+
+inline bool has_several_cores(const Run& run) { return run.mixed || run.block_count() > 1; }
+
+// The digest of what the running instruction stores. It is taken on chip, where no other host thread can write.
+inline uint64_t digest_of_sources(Core& core) {
+    Digest digest;
+    bool has_source = false;
+    for (const Piece& piece : core.block.pieces) {
+        if (piece.operand->use != Use::Read || piece.memory == kNotOnChip) continue;
+        digest.add(piece.strip.shifted(host_address(core.block.chip->window(piece.memory))));
+        has_source = true;
+    }
+    return has_source ? digest.value() : scrambled(uint64_t{core.actor.block} * 4 + static_cast<int>(core.seat));
+}
+
+inline bool streams(const Instruction& instruction, const Piece& piece, int64_t repeats) {
+    constexpr int64_t kStreamingRepeats = 16, kStreamingBoxes = 10;
+    if (instruction.work == Work::Matmul) {
+        return (instruction.product.m + 15) / 16 * ((instruction.product.n + 15) / 16) >= kStreamingBoxes;
+    }
+    if (instruction.work != Work::Convert) repeats = (piece.strip.run + kRepeatBytes - 1) / kRepeatBytes;
+    return repeats >= kStreamingRepeats;
+}
+
+inline void order_instruction(Core& core, const PipeState& pipe, const Op& op, int64_t repeats) {
+    core.block.streamed_epochs.clear();
+    std::optional<uint64_t> digest;
+    for (const bool writing : {false, true}) {
+        for (const Piece& piece : core.block.pieces) {
+            const Use use = piece.operand->use;
+            if ((use != Use::Read) != writing || use == Use::Signal) continue;
+            Access access = access_by(core, pipe, op.origin, use);
+            access.strip = piece.strip;
+            access.address = host_address(start_of(*piece.operand));
+            access.streams = streams(*op.instruction, piece, repeats);
+            if (piece.memory != kNotOnChip) {
+                access.address = Chip::address_in_window(access.address);
+                order_on_chip(core, pipe, piece.memory, access);
+                continue;
+            }
+            if (use == Use::Write && has_several_cores(core.block.run) && !digest) digest = digest_of_sources(core);
+            access.digest = digest.value_or(0);
+            order_in_gm(core, pipe, piece.array, access);
+        }
+    }
+}
+
+}  // namespace ptosim

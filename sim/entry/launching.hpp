@@ -1,0 +1,83 @@
+// Defines what abi.hpp and launch.hpp declare.
+#pragma once
+
+#include "../launch.hpp"
+#include "../machine/scheduler.hpp"
+#include "../report/json_report.hpp"
+#include "../report/text_report.hpp"
+
+namespace ptosim {
+
+inline void validate(const ptosim_launch& launch) {
+    constexpr uint64_t kMostBlocks = 1 << 24;
+    if (!launch.unified == !(launch.cube || launch.vector)) {
+        throw std::invalid_argument("a launch needs a cube entry, a vector entry or both, or else a unified one");
+    }
+    if (launch.arch > static_cast<uint32_t>(Arch::A5)) throw std::invalid_argument("the arch must be 0 or 1");
+    if (launch.devices < 1 || launch.devices > kMaxDevices)
+        throw std::invalid_argument(formatted("a launch has 1 to %u devices", kMaxDevices));
+    if (uint64_t{launch.blocks} * launch.devices > kMostBlocks) {
+        throw std::invalid_argument("a launch has at most " + std::to_string(kMostBlocks) + " blocks");
+    }
+}
+
+// Calls `finish` with the finished run, or `refuse` with the reason why there is none.
+template <typename Finish, typename Refuse>
+auto run_launch(const ptosim_launch& launch, Finish&& finish, Refuse&& refuse) {
+    try {
+        validate(launch);
+        Run run(launch);
+        Scheduler(run).run();
+        if (run.stop == Stop::OutOfMemory) throw std::bad_alloc();
+        return finish(run);
+    } catch (const std::invalid_argument& error) {
+        return refuse(error.what());
+    } catch (const std::bad_alloc&) {
+        return refuse("the host ran out of memory");
+    }
+}
+
+PTOSIM_BODY Outcome run_and_print(const ptosim_launch& launch) {
+    const auto finish = [](const Run& run) {
+        print_findings(run);
+        const auto count = [&](Grade grade) { return static_cast<int>(select_findings(run.findings, grade).size()); };
+        return Outcome{count(Grade::Error), count(Grade::Warning),
+                       static_cast<uint64_t>(std::llround(run.totals.cycles))};
+    };
+    return run_launch(launch, finish, [](const char* reason) {
+        std::fprintf(stderr, "error: %s\n", reason);
+        return Outcome{1, 0, 0};
+    });
+}
+
+}  // namespace ptosim
+
+extern "C" {
+
+PTOSIM_BODY int32_t ptosim_run(const ptosim_launch* launch, char** report) {
+    using namespace ptosim;
+    const auto finish = [&](const Run& run) {
+        *report = strdup(JsonReport(run).text().c_str());
+        if (run.stop == Stop::Interrupt) return PTOSIM_INTERRUPTED;
+        return select_findings(run.findings, Grade::Error).empty() ? PTOSIM_CLEAN : PTOSIM_FINDINGS;
+    };
+    return run_launch(*launch, finish, [&](const char* reason) {
+        Json json;
+        *report = strdup(json.object([&] { json.field("error", reason); }).text().c_str());
+        return PTOSIM_REFUSED;
+    });
+}
+
+PTOSIM_BODY void ptosim_free(char* report) { std::free(report); }
+
+PTOSIM_BODY const char* ptosim_default_costs() {
+    static const std::string table = [] {
+        ptosim::Json json;
+        return json
+            .object([&] { ptosim::Costs().for_each([&](const char* name, double value) { json.field(name, value); }); })
+            .text();
+    }();
+    return table.c_str();
+}
+
+}  // extern "C"

@@ -1,0 +1,84 @@
+// Takes blocks into the launch's findings, counts and timeline.
+#pragma once
+
+#include <queue>
+
+#include "leftovers.hpp"
+
+namespace ptosim {
+
+class Accounts {
+  public:
+    explicit Accounts(Run& run) : run_(run), free_at_(run.launch.devices) {}
+
+    // From here on the block reports straight to the launch.
+    void admit(Block& block) {
+        block.admitted = true;
+        run_.findings.merge(std::move(block.own_findings));
+        for (const GlobalAccess& access : std::exchange(block.global_log, {})) run_.history.record(access);
+    }
+
+    void retire(std::unique_ptr<Block> block) {
+        any_halted_ |= block->halted;
+        std::fwrite(block->output.data(), 1, block->output.size(), stdout);
+        if (!block->output.empty()) std::fflush(stdout);
+        add_to_totals(*block);
+        if (block->joined_barrier) return lingering_.push_back(std::move(block));
+        if (!block->halted) check_leftovers(*block);
+    }
+
+    // Once all blocks are retired, no more signals can arrive.
+    void close() {
+        if (any_halted_) return;
+        for (const auto& block : lingering_) check_leftovers(*block);
+        for (const auto& [key, barrier] : run_.barriers) check_leftovers(run_.findings, barrier);
+    }
+
+    bool any_halted() const { return any_halted_; }
+
+  private:
+    // More blocks than cores run in waves: each starts on the cores that are free first.
+    Cycles schedule(const Block& block, Cycles duration) {
+        auto& free_at = free_at_[block.device()];
+        Cycles start = 0;
+        if (free_at.size() == run_.wave_size()) {
+            start = free_at.top();
+            free_at.pop();
+        } else {
+            for (const auto& core : block.cores) ++run_.totals.cores[static_cast<int>(core->identity.kind)];
+        }
+        free_at.push(start + duration);
+        return start;
+    }
+
+    void add_to_totals(Block& block) {
+        Totals& totals = run_.totals;
+        Cycles duration = 0;
+        for (const auto& core : block.cores) {
+            const CoreKind kind = core->identity.kind;
+            for (const PipeState& pipe : core->pipes) {
+                duration = std::max({duration, pipe.free_at, pipe.done_at});
+                totals.busy[static_cast<int>(kind)][index_of(pipe.pipe)] += pipe.busy;
+            }
+            for (const auto& [site, counted] : core->sites) {
+                if (counted.waited > 0 || run_.has(PTOSIM_SITES))
+                    totals.sites[{reinterpret_cast<uintptr_t>(site), kind}].merge(counted);
+            }
+        }
+        const Cycles start = schedule(block, duration);
+        totals.cycles = std::max(totals.cycles, start + duration);
+        totals.counts.merge(block.counts);
+        for (TraceEvent& event : block.trace) {
+            event.start += start;
+            event.end += start;
+            totals.trace.push_back(std::move(event));
+        }
+    }
+
+    Run& run_;
+    std::vector<std::priority_queue<Cycles, std::vector<Cycles>, std::greater<Cycles>>> free_at_;  // by device
+    std::vector<std::unique_ptr<Block>> lingering_;
+    bool any_halted_ = false;
+};
+
+}  // namespace ptosim

@@ -1,0 +1,165 @@
+// The state of one simulated core.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "../host/fiber.hpp"
+#include "../support/random.hpp"
+#include "channel.hpp"
+#include "statistics.hpp"
+
+namespace ptosim {
+
+struct Block;
+
+// One entry of a pipe's queue.
+struct Op {
+    OpType type = OpType::Work;
+    bool library = false;
+    Origin origin;
+    SiteTotals* totals = nullptr;
+    Cycles issued_at = 0;
+
+    const Instruction* instruction = nullptr;
+    const void* arguments = nullptr;
+    size_t argument_bytes = 0;
+
+    Channel* channel = nullptr;
+    uint64_t ticket = 0;  // which of the channel's waits this is
+    Rendezvous* rendezvous = nullptr;
+    size_t sender = 0;
+};
+
+struct QueuedOp {
+    struct alignas(16) Bytes {
+        char bytes[16];
+    };
+
+    Op op;
+    Clock scalar_clock;  // as it was at issue
+    std::unique_ptr<Instruction> instruction;
+    std::vector<Bytes> arguments;
+};
+
+struct PipeState {
+    Pipe pipe = Pipe::S;
+    int lane = kNoLane;
+    bool in_order = false;  // each instruction is complete before the next starts
+    uint32_t epoch = 0;
+    Clock seen;                                      // complete before the next instruction starts
+    std::shared_ptr<const WideClock> scalar_remote;  // the last one joined into `seen`
+    Cycles free_at = 0, done_at = 0, busy = 0;
+    Queue<QueuedOp> queue;
+};
+
+// Scalar accesses from one site that have not been checked yet, gathered into one strip of host addresses.
+struct ScalarRun {
+    Strip strip;
+    Use use;
+    int memory, array;
+    Origin origin;
+};
+
+struct Poll {
+    Range words;
+    Condition ready;
+    const void* context;
+};
+
+// L0C bytes that an instruction with a phase touched, and the ticket of the set that follows it.
+struct PhasedBytes {
+    Span bytes;
+    uint64_t ticket;
+};
+
+struct Core {
+    static constexpr int kFlagIds = 8, kCounterIds = 16, kBufferIds = 32, kScalarRuns = 8;
+
+    Core(Block& of_block, Seat at_seat, const Identity& who) : block(of_block), seat(at_seat), identity(who) {
+        for (const Pipe pipe : kPipes) {
+            PipeState& state = pipes[index_of(pipe)];
+            state.pipe = pipe;
+            state.lane = lane_of(seat, pipe);
+            state.in_order = pipe == Pipe::S || (pipe == Pipe::V && identity.arch == Arch::A5);
+        }
+    }
+
+    PipeState& scalar() { return pipes[0]; }
+    PipeState& operator[](Pipe pipe) { return pipes[index_of(pipe)]; }
+    bool has(Pipe pipe) const { return lane_of(seat, pipe) != kNoLane; }
+
+    Block& block;
+    const Seat seat;
+    const Identity identity;
+    Actor actor;
+
+    // The scalar program.
+    std::optional<Fiber> fiber;
+    uintptr_t stack_bottom = 0;
+    bool finished = false;
+    int depth = 0;  // of calls into the machine; 0 while the kernel's own code runs
+    Origin call;
+    SiteTotals* call_totals = nullptr;
+    std::unordered_map<const void*, SiteTotals> sites;
+    SiteTotals* recent_sites[256] = {};
+    std::vector<std::pair<const void*, std::vector<QueuedOp::Bytes>>> storage;
+
+    // The pipes.
+    PipeState pipes[kPipeCount];
+    size_t queued = 0;
+    const Op* running = nullptr;  // the instruction being checked or computed
+    PipeState* running_pipe = nullptr;
+    const Op* awaited = nullptr;  // by the scalar program
+    const Poll* polling = nullptr;
+    Random random;
+
+    // Channels are made on first use.
+    std::vector<std::unique_ptr<Channel>> channels;
+    Channel* flags[kPipeCount][kPipeCount][kFlagIds] = {};
+    Channel* counters[kCounterIds] = {};
+    Channel* block_counters[2 * kCounterIds] = {};
+    Channel* buffers[kBufferIds] = {};
+    Channel* phases[2] = {};  // set by M, set by FIX
+    std::vector<PhasedBytes> phased_bytes[2];
+
+    ScalarRun scalar_runs[kScalarRuns];
+    int scalar_run_count = 0;
+
+    Channel& channel(Channel*& slot, Channel::Kind kind, int id, Pipe source = Pipe::S, Pipe target = Pipe::S) {
+        if (!slot) slot = channels.emplace_back(std::make_unique<Channel>(kind, id, actor, source, target)).get();
+        return *slot;
+    }
+    Channel& counter(int id) { return channel(counters[id], Channel::Kind::Counter, id); }
+    Channel& block_counter(int id) { return channel(block_counters[id], Channel::Kind::BlockCounter, id); }
+
+    Actor on(Pipe pipe) const { return {actor.block, seat, pipe}; }
+    // The instruction whose body is running, or else the scalar program's call.
+    const Origin& origin() const { return running ? running->origin : call; }
+
+    void begin_call(const char* name, const void* site) {
+        SiteTotals*& recent = recent_sites[reinterpret_cast<uintptr_t>(site) / 4 % 256];
+        if (!recent || recent->site != site) {
+            recent = &sites[site];
+            recent->site = site;
+            recent->name = name;
+        }
+        call_totals = recent;
+        call = {site, name, static_cast<uint32_t>(++recent->count), call.sequence + 1};
+    }
+
+    Op new_op(OpType type, Author author = Author::Kernel) {
+        if (!call_totals) begin_call(call.name, nullptr);
+        Op op;
+        op.type = type;
+        op.library = author == Author::Library;
+        op.origin = call;
+        op.totals = call_totals;
+        return op;
+    }
+};
+
+// The core that this thread is running. The TLS model keeps reading it cheap, and safe in a signal handler.
+inline thread_local Core* running_core __attribute__((tls_model("initial-exec"))) = nullptr;
+
+}  // namespace ptosim

@@ -1,0 +1,144 @@
+// The cost model's numbers. docs/machine-model.md says where each comes from.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+
+#include "../instruction.hpp"
+#include "../support/text.hpp"
+
+namespace ptosim {
+
+// Bandwidths are bytes a cycle on one core; the rest are cycles unless named otherwise.
+#define PTOSIM_COSTS(ROW)        \
+    ROW(clock_ghz, 1.85)         \
+    ROW(cube_cores, 24)          \
+    ROW(vector_cores, 48)        \
+    ROW(gm_to_ub, 59)            \
+    ROW(gm_to_l1, 78)            \
+    ROW(ub_to_gm, 109)           \
+    ROW(l0c_to_gm, 41)           \
+    ROW(l0c_to_chip, 74)         \
+    ROW(l1_to_l0a, 256)          \
+    ROW(l1_to_l0b, 128)          \
+    ROW(l1_to_other, 19)         \
+    ROW(ub_to_ub, 594)           \
+    ROW(gm_latency, 300)         \
+    ROW(matmul_fixed, 6)         \
+    ROW(add_repeat, 2)           \
+    ROW(add_fixed, 24)           \
+    ROW(multiply_repeat, 2)      \
+    ROW(multiply_fixed, 25)      \
+    ROW(with_scalar_repeat, 1)   \
+    ROW(with_scalar_fixed, 31)   \
+    ROW(divide_repeat, 4)        \
+    ROW(divide_fixed, 30)        \
+    ROW(exp_repeat, 2)           \
+    ROW(exp_fixed, 31)           \
+    ROW(log_repeat, 2)           \
+    ROW(log_fixed, 33)           \
+    ROW(sqrt_repeat, 2)          \
+    ROW(sqrt_fixed, 39)          \
+    ROW(reduce_repeat, 7)        \
+    ROW(reduce_fixed, 46)        \
+    ROW(convert_repeat, 2)       \
+    ROW(convert_fixed, 32)       \
+    ROW(ragged_width, 16)        \
+    ROW(flag_latency, 30)        \
+    ROW(cross_core_latency, 500) \
+    ROW(barrier, 30)             \
+    ROW(issue, 1)                \
+    ROW(scalar_ub, 20)           \
+    ROW(scalar_gm, 100)
+
+using Cycles = double;
+
+struct Costs {
+#define PTOSIM_COST_FIELD(name, value) double name = value;
+    PTOSIM_COSTS(PTOSIM_COST_FIELD)
+#undef PTOSIM_COST_FIELD
+
+    template <typename Visit>
+    void for_each(Visit&& visit) {
+#define PTOSIM_COST_VISIT(name, value) visit(#name, name);
+        PTOSIM_COSTS(PTOSIM_COST_VISIT)
+#undef PTOSIM_COST_VISIT
+    }
+
+    // From text such as "flag_latency=40,cube_cores=20". Throws std::invalid_argument.
+    static Costs overridden(const std::string& text) {
+        Costs costs;
+        for (size_t begin = 0, end; begin < text.size(); begin = end + 1) {
+            end = std::min(text.find(',', begin), text.size());
+            costs.override_one(text.substr(begin, end - begin));
+        }
+        return costs;
+    }
+
+    double bandwidth(Space from, Space to) const {
+        switch (from) {
+            case Space::GM:
+                return to == Space::UB ? gm_to_ub : gm_to_l1;
+            case Space::UB:
+                return to == Space::UB ? ub_to_ub : ub_to_gm;
+            case Space::L0C:
+                return to == Space::GM ? l0c_to_gm : l0c_to_chip;
+            default:
+                return to == Space::L0A ? l1_to_l0a : to == Space::L0B ? l1_to_l0b : l1_to_other;
+        }
+    }
+
+    Cycles matmul(int64_t m, int64_t k, int64_t n, int64_t input_bits) const {
+        const int64_t box_depth = 256 / std::max<int64_t>(input_bits, 1);
+        const int64_t boxes = (m + 15) / 16 * ((k + box_depth - 1) / box_depth) * ((n + 15) / 16);
+        return matmul_fixed + boxes * (input_bits == 32 ? 2 : 1);
+    }
+
+    Cycles vector(Work work, int64_t repeats, int steps) const {
+        const auto sum = [&](double each, double fixed) { return each * repeats + fixed * steps; };
+        switch (work) {
+            case Work::Multiply:
+                return sum(multiply_repeat, multiply_fixed);
+            case Work::WithScalar:
+                return sum(with_scalar_repeat, with_scalar_fixed);
+            case Work::Divide:
+                return sum(divide_repeat, divide_fixed);
+            case Work::Exp:
+                return sum(exp_repeat, exp_fixed);
+            case Work::Log:
+                return sum(log_repeat, log_fixed);
+            case Work::Sqrt:
+                return sum(sqrt_repeat, sqrt_fixed);
+            case Work::Reduce:
+                return sum(reduce_repeat, reduce_fixed);
+            case Work::Convert:
+                return sum(convert_repeat, convert_fixed);
+            default:
+                return sum(add_repeat, add_fixed);
+        }
+    }
+
+  private:
+    void override_one(const std::string& item) {
+        const std::string name = item.substr(0, item.find('='));
+        double* field = nullptr;
+        for_each([&](const char* known, double& value) { field = name == known ? &value : field; });
+        if (!field) throw std::invalid_argument("the cost table has no '" + name + "'");
+
+        const char* digits = item.c_str() + std::min(name.size() + 1, item.size());
+        char* end = nullptr;
+        *field = std::strtod(digits, &end);
+        const bool is_rate = name.find("_to_") != std::string::npos || name == "clock_ghz";
+        const double least = name.find("_cores") != std::string::npos ? 1 : is_rate ? 0.001 : 0;
+        if (end == digits || *end || !(*field >= least && *field <= 1e6)) {
+            throw std::invalid_argument(
+                formatted("the cost '%s' must be a number from %g to 1000000", name.c_str(), least));
+        }
+    }
+};
+
+#undef PTOSIM_COSTS
+
+}  // namespace ptosim

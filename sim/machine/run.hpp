@@ -1,0 +1,66 @@
+// The state of one launch.
+#pragma once
+
+#include <time.h>
+
+#include <atomic>
+#include <functional>
+
+#include "../check/global_history.hpp"
+#include "channel.hpp"
+#include "statistics.hpp"
+
+namespace ptosim {
+
+inline double seconds_now() {
+    timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+enum class Stop : uint8_t { None, TimeLimit, Interrupt, OutOfMemory };
+
+// What the instructions that signalled one word of GM have published.
+struct SignalWord {
+    std::shared_ptr<const WideClock> clock;
+    Cycles arrival = 0;
+};
+
+struct Run {
+    static constexpr uint64_t kMostTraceEvents = 1 << 20;
+
+    explicit Run(const ptosim_launch& of_launch)
+        : launch(of_launch), costs(Costs::overridden(launch.costs ? launch.costs : "")), arrays(launch) {
+        totals.counts.arrays.resize(arrays.count());
+    }
+
+    bool has(ptosim_option option) const { return launch.options & option; }
+    uint32_t block_count() const { return launch.blocks * launch.devices; }
+    // How many blocks of one device are resident at once.
+    uint32_t wave_size() const {
+        return static_cast<uint32_t>(launch.cube || launch.unified ? costs.cube_cores : costs.vector_cores);
+    }
+
+    // Fixed for the launch.
+    const ptosim_launch launch;
+    const Arch arch = static_cast<Arch>(launch.arch);
+    const bool checks = !has(PTOSIM_NO_CHECKS);
+    const bool mixed = launch.cube && launch.vector;
+    const Costs costs;
+    const Arrays arrays;
+    const double started = seconds_now();
+    const uintptr_t launcher_frame = reinterpret_cast<uintptr_t>(this);
+
+    // Shared by the host threads.
+    std::atomic<Stop> stop{Stop::None};
+    std::atomic<uint64_t> trace_events{0};
+
+    // Only for the launching thread, which runs all blocks that meet one another.
+    Findings findings;
+    GlobalHistory history{arrays, findings};
+    Totals totals;
+    std::map<std::tuple<uint32_t, CoreKind, int>, Rendezvous> barriers;  // by device, kind of core and id
+    std::map<int64_t, SignalWord> signal_words;
+};
+
+}  // namespace ptosim

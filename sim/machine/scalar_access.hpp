@@ -1,0 +1,72 @@
+// Loads and stores by the scalar program: GetValue and SetValue, and the plain `p[i]` that the compiler's hooks see.
+#pragma once
+
+#include "../host/modules.hpp"
+#include "pipes.hpp"
+
+namespace ptosim {
+
+// The access itself follows at once and cannot be skipped, so one that is out of bounds ends the block.
+inline void perform_scalar_access(Core& core, int64_t start, int64_t size, Use use) {
+    if (count_steps(core)) end_slice(core);
+    Block& block = core.block;
+    const std::optional<Home> home = find_home(core, start, {start, start + size}, use);
+    if (!home) halt_block(core);
+    const bool in_gm = home->memory == kNotOnChip;
+    const Span bytes = {start - home->base, start - home->base + size};
+    add_scalar_access(core, *home, bytes, use);
+
+    const Cycles cost = in_gm ? block.run.costs.scalar_gm : block.run.costs.scalar_ub;
+    core.scalar().free_at += cost;
+    core.scalar().busy += cost;
+    core.call_totals->busy += cost;
+    count_bytes(*core.call_totals, use, in_gm, size);
+
+    if (in_gm || !block.run.checks) return;
+    Shadow& shadow = block.chip->shadow(home->memory);
+    if (use != Use::Read) {
+        shadow.clear(bytes);
+    } else if (shadow.has_garbage(bytes)) {
+        report_garbage(core, home->memory, bytes.begin, Strip::contiguous(bytes.begin, size),
+                       "hands them to the scalar program");
+    }
+}
+
+// Whether an address that is neither on chip nor in an array is still the kernel's to use: its static data, or what a
+// C++ launcher's callable has captured.
+inline bool is_program_data(Block& block, int64_t address) {
+    constexpr uintptr_t kLauncherStackBytes = 1 << 20;
+    if (static_cast<uintptr_t>(address) - block.run.launcher_frame < kLauncherStackBytes) return true;
+    if (address < block.static_data.begin || block.static_data.end <= address)
+        block.static_data = segment_at(address).span;
+    return !block.static_data.empty();
+}
+
+__attribute__((noinline)) inline void watch_access(Core& core, int64_t start, int64_t size, Use use, const void* site) {
+    Block& block = core.block;
+    ++core.depth;
+    const bool on_chip = block.chip->memory_at(start) != kNotOnChip;
+    const bool in_array =
+        !on_chip && block.run.arrays.declared() && block.run.arrays.holding({start, start + size}) >= 0;
+    if (on_chip || in_array || !is_program_data(block, start)) {
+        core.begin_call(use == Use::Read ? "a scalar load" : "a scalar store", site);
+        if (!on_chip && 0 <= start && start < capacity(core.identity.arch, Space::UB)) {
+            report(core, rules::kRawAddress,
+                   formatted("%s goes through a null pointer, or one cast from the number %d", core.call.name,
+                             static_cast<int>(start)),
+                   "to reach an on-chip address, TASSIGN it to a tile and use the tile's data()");
+            halt_block(core);
+        }
+        perform_scalar_access(core, start, size, use);
+    }
+    --core.depth;
+}
+
+// Called for nearly every load and store of an instrumented kernel, and most are on its own stack.
+__attribute__((always_inline)) inline void on_kernel_access(uintptr_t address, size_t size, Use use, const void* site) {
+    Core* core = running_core;
+    if (!core || core->depth || address - core->stack_bottom < Stack::kBytes || size == 0) return;
+    watch_access(*core, static_cast<int64_t>(address), static_cast<int64_t>(size), use, site);
+}
+
+}  // namespace ptosim

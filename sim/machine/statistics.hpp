@@ -1,0 +1,81 @@
+// What a launch counts, and what it traces on request.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "../check/access.hpp"
+#include "../memory/arrays.hpp"
+#include "costs.hpp"
+
+namespace ptosim {
+
+constexpr int kPipeCount = 7;
+constexpr Pipe kPipes[kPipeCount] = {Pipe::S, Pipe::V, Pipe::M, Pipe::MTE1, Pipe::MTE2, Pipe::MTE3, Pipe::FIX};
+
+inline int index_of(Pipe pipe) { return pipe == Pipe::FIX ? kPipeCount - 1 : static_cast<int>(pipe); }
+
+struct SiteTotals {
+    const void* site = nullptr;
+    const char* name = "";
+    Pipe pipe = Pipe::S;
+    uint64_t count = 0;
+    Cycles busy = 0, waited = 0;
+    uint64_t bytes_read = 0, bytes_written = 0, gm_read = 0, gm_written = 0;
+
+    void merge(const SiteTotals& other) {
+        site = other.site, name = other.name, pipe = other.pipe;
+        count += other.count;
+        busy += other.busy;
+        waited += other.waited;
+        bytes_read += other.bytes_read;
+        bytes_written += other.bytes_written;
+        gm_read += other.gm_read;
+        gm_written += other.gm_written;
+    }
+};
+
+struct Counts {
+    uint64_t instructions = 0, sets = 0, barriers = 0, signals = 0;
+    std::vector<ArrayUse> arrays;
+
+    void merge(const Counts& other) {
+        instructions += other.instructions;
+        sets += other.sets;
+        barriers += other.barriers;
+        signals += other.signals;
+        for (size_t i = 0; i < arrays.size(); ++i) arrays[i].merge(other.arrays[i]);
+    }
+};
+
+enum class OpType : uint8_t { Work, Set, Wait, Barrier };
+
+struct TraceEvent {
+    struct Bytes {
+        Use use;
+        Space space;
+        const char* array;
+        Strip strip;
+    };
+
+    OpType type;
+    bool library;
+    Origin origin;
+    Actor actor;
+    Cycles start, end;
+    std::string channel;
+    std::vector<Bytes> accesses;
+};
+
+// The sum over a launch's finished blocks.
+struct Totals {
+    Cycles cycles = 0;
+    Counts counts;
+    Cycles busy[3][kPipeCount] = {};  // by CoreKind
+    uint64_t cores[3] = {};           // that ran a block
+    std::map<std::pair<uintptr_t, CoreKind>, SiteTotals> sites;
+    std::vector<TraceEvent> trace;
+};
+
+}  // namespace ptosim

@@ -1,0 +1,23 @@
+// Records the timeline.
+#pragma once
+
+#include "block.hpp"
+
+namespace ptosim {
+
+// Null unless the launch wants a trace and it has room.
+inline TraceEvent* trace_event(Core& core, Pipe pipe, const Op& op, Cycles start, Cycles end) {
+    Run& run = core.block.run;
+    if (!run.has(PTOSIM_TRACE) || run.trace_events++ >= Run::kMostTraceEvents) return nullptr;
+    std::string channel = op.channel ? op.channel->name() : "";
+    if (op.rendezvous) channel = Channel(op.rendezvous->kind, op.rendezvous->id, {}, pipe, pipe).name();
+    core.block.trace.push_back({op.type, op.library, op.origin, core.on(pipe), start, end, std::move(channel), {}});
+    return &core.block.trace.back();
+}
+
+inline void trace_access(const Run& run, TraceEvent& event, Use use, int memory, int array, const Strip& strip) {
+    if (memory != kNotOnChip) return event.accesses.push_back({use, space_of_memory(memory), "", strip});
+    event.accesses.push_back({use, Space::GM, run.arrays[array].name, strip.shifted(-run.arrays[array].span.begin)});
+}
+
+}  // namespace ptosim

@@ -1,0 +1,100 @@
+// The arrays that make up a launch's global memory.
+#pragma once
+
+#include <vector>
+
+#include "../abi.hpp"
+#include "footprint.hpp"
+
+namespace ptosim {
+
+struct Array {
+    const char* name;
+    Span span;
+    bool read_only;
+    int region;  // arrays that share bytes share a region, which is what races are sought in
+};
+
+// What a launch asked of one array.
+struct ArrayUse {
+    uint64_t loads = 0, stores = 0;
+    Span wanted = {INT64_MAX, INT64_MIN};
+
+    void merge(const ArrayUse& other) {
+        loads += other.loads;
+        stores += other.stores;
+        wanted = {std::min(wanted.begin, other.wanted.begin), std::max(wanted.end, other.wanted.end)};
+    }
+};
+
+class Arrays {
+  public:
+    struct Region {
+        Span span;
+        bool read_only;
+    };
+
+    explicit Arrays(const ptosim_launch& launch) : declared_(launch.arrays != nullptr) {
+        if (!declared_) arrays_.push_back({"", {0, int64_t{1} << 57}, false, 0});
+        for (uint32_t i = 0; declared_ && i < launch.array_count; ++i) {
+            const ptosim_array& array = launch.arrays[i];
+            const int64_t begin = host_address(array.base);
+            arrays_.push_back({array.name ? array.name : "",
+                               {begin, begin + static_cast<int64_t>(array.bytes)},
+                               array.read_only != 0,
+                               0});
+        }
+        group_into_regions();
+    }
+
+    bool declared() const { return declared_; }
+    int count() const { return static_cast<int>(arrays_.size()); }
+    const Array& operator[](int index) const { return arrays_[index]; }
+    const std::vector<Region>& regions() const { return regions_; }
+
+    // The array that holds all of `span`, a writable one if there is a choice, or -1.
+    int holding(Span span) const {
+        int found = -1;
+        for (int i = 0; i < count(); ++i) {
+            if (span.begin < arrays_[i].span.begin || arrays_[i].span.end < span.end) continue;
+            if (!arrays_[i].read_only) return i;
+            if (found < 0) found = i;
+        }
+        return found;
+    }
+
+    // The array that a stray access most likely came from, or -1. Overruns are far more common than underruns.
+    int nearest(Span span) const {
+        constexpr int64_t kUnderrunPenalty = 16;
+        int best = -1;
+        __int128 best_distance = 0;
+        for (int i = 0; i < count(); ++i) {
+            const Span array = arrays_[i].span;
+            const __int128 distance = span.begin < array.begin ? __int128{array.begin - span.begin} * kUnderrunPenalty
+                                                               : std::max<int64_t>(0, span.begin - array.end + 1);
+            if (best < 0 || distance < best_distance) best = i, best_distance = distance;
+        }
+        return best;
+    }
+
+  private:
+    void group_into_regions() {
+        std::vector<Array*> by_address;
+        for (Array& array : arrays_) by_address.push_back(&array);
+        std::sort(by_address.begin(), by_address.end(),
+                  [](Array* a, Array* b) { return a->span.begin < b->span.begin; });
+        for (Array* array : by_address) {
+            if (regions_.empty() || regions_.back().span.end <= array->span.begin)
+                regions_.push_back({array->span, true});
+            regions_.back().span.end = std::max(regions_.back().span.end, array->span.end);
+            regions_.back().read_only &= array->read_only;
+            array->region = static_cast<int>(regions_.size()) - 1;
+        }
+    }
+
+    bool declared_;
+    std::vector<Array> arrays_;
+    std::vector<Region> regions_;
+};
+
+}  // namespace ptosim

@@ -1,0 +1,120 @@
+// Which bytes of one on-chip memory hold garbage, and since when.
+#pragma once
+
+#include <vector>
+
+#include "strip.hpp"
+
+namespace ptosim {
+
+class Bits {
+  public:
+    void resize(int64_t count) { words_.resize((count + 63) / 64); }
+    uint64_t word(int64_t index) const { return words_[index]; }
+
+    bool any(Span span) const {
+        uint64_t found = 0;
+        each_word(span, [&](int64_t index, uint64_t mask) { found |= words_[index] & mask; });
+        return found != 0;
+    }
+    bool all(Span span) const {
+        uint64_t missing = 0;
+        each_word(span, [&](int64_t index, uint64_t mask) { missing |= ~words_[index] & mask; });
+        return missing == 0;
+    }
+    void set(Span span, bool value) {
+        const uint64_t fill = value ? ~uint64_t{0} : 0;
+        each_word(span, [&](int64_t index, uint64_t mask) { words_[index] = (words_[index] & ~mask) | (fill & mask); });
+    }
+
+  private:
+    template <typename Visit>
+    static void each_word(Span span, Visit&& visit) {
+        if (span.empty()) return;
+        const int64_t first = span.begin >> 6, last = (span.end - 1) >> 6;
+        const uint64_t head = ~uint64_t{0} << (span.begin & 63), tail = ~uint64_t{0} >> (-span.end & 63);
+        if (first == last) return visit(first, head & tail);
+        visit(first, head);
+        for (int64_t index = first + 1; index < last; ++index) visit(index, ~uint64_t{0});
+        visit(last, tail);
+    }
+
+    std::vector<uint64_t> words_;
+};
+
+// One bit a byte, under one bit for each 64 bytes, so that a tile with no garbage is cleared in a few words.
+class Shadow {
+  public:
+    // Names the instruction that made or first read some garbage; see Block::taints.
+    using Taint = uint32_t;
+    static constexpr Taint kUntouched = 0;
+
+    // Makes the first `bytes` garbage that no instruction has touched.
+    void reset(int64_t size, int64_t bytes) {
+        bytes_.resize(size);
+        summary_.resize(size / 64);
+        taints_.resize(size / kTaintBytes);
+        spoil(Span{0, bytes}, kUntouched);
+    }
+
+    bool has_garbage(Span span) const { return summary_.any(words_of(span)) && bytes_.any(span); }
+    bool is_garbage(Span span) const { return bytes_.all(span); }
+    bool has_garbage(const Strip& strip) const { return !first_garbage_row(strip).empty(); }
+
+    // From the first to the last garbage byte in the first run that has any.
+    Span first_garbage(const Strip& strip) const {
+        Span row = first_garbage_row(strip);
+        while (!row.empty() && !bytes_.any({row.begin, row.begin + 1})) ++row.begin;
+        while (!row.empty() && !bytes_.any({row.end - 1, row.end})) --row.end;
+        return row;
+    }
+    Taint taint_in(const Strip& strip) const {
+        const Span row = first_garbage_row(strip);
+        int64_t begin = row.begin;
+        while (begin < row.end && !bytes_.any({begin, std::min(row.end, (begin | (kTaintBytes - 1)) + 1)})) {
+            begin = (begin | (kTaintBytes - 1)) + 1;
+        }
+        return row.empty() ? kUntouched : taints_[begin / kTaintBytes];
+    }
+
+    void spoil(Span span, Taint taint) {
+        if (span.empty()) return;
+        bytes_.set(span, true);
+        summary_.set(words_of(span), true);
+        std::fill(taints_.begin() + span.begin / kTaintBytes, taints_.begin() + (span.end - 1) / kTaintBytes + 1,
+                  taint);
+    }
+    void spoil(const Strip& strip, Taint taint) {
+        for (int64_t index = 0; index < strip.count; ++index) spoil(strip.row(index), taint);
+    }
+
+    void clear(Span span) {
+        const Span words = words_of(span);
+        if (!summary_.any(words)) return;
+        bytes_.set(span, false);
+        summary_.set({words.begin + (bytes_.word(words.begin) != 0), words.end - (bytes_.word(words.end - 1) != 0)},
+                     false);
+    }
+    void clear(const Strip& strip) {
+        if (!summary_.any(words_of({strip.begin, strip.end}))) return;
+        for (int64_t index = 0; index < strip.count; ++index) clear(strip.row(index));
+    }
+
+  private:
+    static constexpr int64_t kTaintBytes = 32;
+
+    static Span words_of(Span span) { return span.empty() ? Span{0, 0} : Span{span.begin >> 6, (span.end + 63) >> 6}; }
+
+    Span first_garbage_row(const Strip& strip) const {
+        if (!summary_.any(words_of({strip.begin, strip.end}))) return {0, 0};
+        for (int64_t index = 0; index < strip.count; ++index) {
+            if (bytes_.any(strip.row(index))) return strip.row(index);
+        }
+        return {0, 0};
+    }
+
+    Bits bytes_, summary_;
+    std::vector<Taint> taints_;
+};
+
+}  // namespace ptosim

@@ -1,0 +1,141 @@
+// The report for launchers; docs/machine-model.md describes it.
+#pragma once
+
+#include <cmath>
+
+#include "../machine/run.hpp"
+#include "../support/json.hpp"
+#include "selection.hpp"
+
+namespace ptosim {
+
+class JsonReport {
+  public:
+    explicit JsonReport(const Run& run) : run_(run), totals_(run.totals) {
+        json_.object([&] {
+            write_findings("findings", Grade::Error);
+            write_findings("warnings", Grade::Warning);
+            json_.field("cycles", std::llround(totals_.cycles)).field("clock_ghz", run.costs.clock_ghz);
+            json_.field("instructions", totals_.counts.instructions).field("sets", totals_.counts.sets);
+            json_.field("barriers", totals_.counts.barriers).field("signals", totals_.counts.signals);
+            json_.key("pipes").list([&] { write_pipes(); });
+            json_.key("arrays").list([&] { write_arrays(); });
+            write_waits();
+            if (run.has(PTOSIM_SITES)) write_sites();
+            if (run.has(PTOSIM_TRACE)) write_trace();
+        });
+    }
+
+    const std::string& text() const { return json_.text(); }
+
+  private:
+    using Site = decltype(Totals::sites)::value_type;
+
+    void write_who(const Origin& origin, const Actor& actor) {
+        json_.field("site", host_address(origin.site)).field("name", origin.name).field("execution", origin.execution);
+        json_.field("device", actor.block % run_.launch.devices).field("block", actor.block / run_.launch.devices);
+        json_.field("core", label(actor.seat)).field("pipe", label(actor.pipe));
+    }
+
+    void write_findings(const char* key, Grade grade) {
+        json_.key(key).objects(select_findings(run_.findings, grade), [&](const Finding* finding) {
+            json_.field("kind", label(finding->rule.kind))
+                .field("rule", finding->rule.name)
+                .field("count", finding->count);
+            json_.field("message", finding->message).field("cure", finding->cure);
+            json_.key("parties").objects(finding->parties, [&](const Party& party) {
+                write_who(party.origin, party.actor);
+                json_.field("action", party.action);
+                if (!party.is_access()) return;
+                const Place& place = party.place;
+                json_.field("space", label(place.space)).field("array", place.array).field("address", place.address);
+                json_.field("begin", place.bytes.begin).field("end", place.bytes.end);
+            });
+        });
+    }
+
+    void write_pipes() {
+        for (const CoreKind kind : {CoreKind::Cube, CoreKind::Vector, CoreKind::Unified}) {
+            const double available = totals_.cycles * totals_.cores[static_cast<int>(kind)];
+            for (const Pipe pipe : kPipes) {
+                const Cycles busy = totals_.busy[static_cast<int>(kind)][index_of(pipe)];
+                if (busy == 0) continue;
+                json_.object([&] {
+                    json_.field("core", label(kind)).field("pipe", label(pipe)).field("busy", std::llround(busy));
+                    json_.field("share", std::round(busy / available * 1e4) / 1e4);
+                });
+            }
+        }
+    }
+
+    void write_arrays() {
+        for (int i = 0; run_.arrays.declared() && i < run_.arrays.count(); ++i) {
+            const ArrayUse& use = totals_.counts.arrays[i];
+            const Span wanted = use.wanted.empty() ? Span{0, 0} : use.wanted;
+            json_.object([&] {
+                json_.field("name", run_.arrays[i].name).field("loads", use.loads).field("stores", use.stores);
+                json_.field("begin", wanted.begin).field("end", wanted.end);
+            });
+        }
+    }
+
+    void write_site(const Site& site) {
+        json_.field("site", site.first.first).field("name", site.second.name).field("core", label(site.first.second));
+        json_.field("pipe", label(site.second.pipe)).field("count", site.second.count);
+    }
+
+    void write_waits() {
+        constexpr size_t kMostWaits = 10;
+        std::vector<const Site*> waits;
+        for (const Site& site : totals_.sites) {
+            if (site.second.waited > 0) waits.push_back(&site);
+        }
+        std::stable_sort(waits.begin(), waits.end(),
+                         [](const Site* a, const Site* b) { return a->second.waited > b->second.waited; });
+        waits.resize(std::min(waits.size(), kMostWaits));
+        json_.key("waits").objects(waits, [&](const Site* site) {
+            write_site(*site);
+            json_.field("cycles", std::llround(site->second.waited));
+        });
+    }
+
+    void write_sites() {
+        json_.key("sites").objects(totals_.sites, [&](const Site& site) {
+            const SiteTotals& totals = site.second;
+            write_site(site);
+            json_.field("cycles", std::llround(totals.busy)).field("waited", std::llround(totals.waited));
+            json_.field("bytes_read", totals.bytes_read).field("bytes_written", totals.bytes_written);
+            json_.field("gm_read", totals.gm_read).field("gm_written", totals.gm_written);
+        });
+    }
+
+    void write_trace() {
+        constexpr const char* kTypes[] = {"work", "set", "wait", "barrier"};
+        json_.field("trace_complete", run_.trace_events <= Run::kMostTraceEvents);
+        json_.key("trace").objects(totals_.trace, [&](const TraceEvent& event) {
+            write_who(event.origin, event.actor);
+            json_.field("type", kTypes[static_cast<int>(event.type)]).field("sequence", event.origin.sequence);
+            json_.field("start", std::llround(event.start)).field("end", std::llround(event.end));
+            json_.field("channel", event.channel).field("library", event.library);
+            json_.key("accesses").objects(event.accesses, [&](const TraceEvent::Bytes& access) {
+                write_bytes(access);
+            });
+        });
+    }
+
+    void write_bytes(const TraceEvent::Bytes& access) {
+        constexpr const char* kUses[] = {"read", "write", "atomic", "tmp", "scratch", "signal"};
+        const Strip& strip = access.strip;
+        json_.field("use", kUses[static_cast<int>(access.use)]).field("space", label(access.space));
+        json_.field("array", access.array).field("offset", strip.begin).field("bytes", strip.run);
+        json_.key("axes").list([&] {
+            if (strip.count > 1) json_.list([&] { json_.value(strip.count).value(strip.stride); });
+        });
+    }
+
+    const Run& run_;
+    const Totals& totals_;
+    Json json_;
+};
+
+}  // namespace ptosim
