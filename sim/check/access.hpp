@@ -5,7 +5,7 @@
 #include "../memory/strip.hpp"
 #include "../support/text.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // One execution of one call in the kernel.
 struct Origin {
@@ -43,4 +43,4 @@ inline const char* action_of(Use use) {
     return kActions[static_cast<int>(use)];
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "../machine/block.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Where an access lies, and what to subtract from a host address to get an address there.
 struct Home {
@@ -97,4 +97,4 @@ inline void check_alignment(Core& core, const Piece& piece) {
                   "but a tile there must start at a multiple of " + std::to_string(needed), "align the tile's address");
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

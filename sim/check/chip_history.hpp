@@ -9,7 +9,7 @@
 #include "clock.hpp"
 #include "races.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 class AccessLog {
   public:
@@ -105,4 +105,4 @@ class ChipHistory {
     Logs reads_, writes_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -7,7 +7,7 @@
 
 #include "../support/text.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 constexpr int kLaneCount = 16;
 constexpr int kNoLane = -1;
@@ -114,4 +114,4 @@ struct Clock {
     }
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -6,7 +6,7 @@
 #include "../memory/strip.hpp"
 #include "../support/random.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Fletcher's sums on 32-byte words. Where the runs are whole words, it does not matter how the bytes are cut into runs.
 class Digest {
@@ -44,4 +44,4 @@ class Digest {
     Words sum_ = {}, weighted_ = {};
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

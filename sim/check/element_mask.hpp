@@ -7,7 +7,7 @@
 #include "../memory/chip.hpp"
 #include "../memory/footprint.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 class ElementMask {
   public:
@@ -95,4 +95,4 @@ class ElementMask {
     std::vector<uint8_t> flags_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -10,7 +10,7 @@
 #include "access.hpp"
 #include "rules.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Bytes of a memory, or of an array counted from its start.
 struct Place {
@@ -78,4 +78,4 @@ class Findings {
     std::vector<Finding> all_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

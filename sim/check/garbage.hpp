@@ -3,7 +3,7 @@
 
 #include "bounds.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // The taint for garbage that the core's present instruction first read, or made.
 inline Shadow::Taint new_taint(Core& core, Use use) {
@@ -65,4 +65,4 @@ const Piece* find_garbage_source(Core& core, Wanted&& wanted) {
     return nullptr;
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

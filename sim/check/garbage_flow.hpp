@@ -4,7 +4,7 @@
 #include "element_mask.hpp"
 #include "garbage.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline bool carries_values(const Operand& source) { return source.flow != Flow::None && source.flow != Flow::Address; }
 inline bool is_result(const Operand& operand) { return operand.use == Use::Write || operand.use == Use::AtomicWrite; }
@@ -139,4 +139,4 @@ inline void copy_garbage(Core& core, int64_t target, int64_t source, int64_t byt
     if (target > source) copy_garbage(core, target, source, half);
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -7,7 +7,7 @@
 #include "races.hpp"
 #include "strip_index.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 struct GlobalAccess {
     Access access;
@@ -134,4 +134,4 @@ class GlobalHistory {
     std::vector<Region> regions_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "../machine/block.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline Access access_by(const Core& core, const PipeState& pipe, const Origin& origin, Use use) {
     return {{}, pipe.epoch, static_cast<uint8_t>(pipe.lane), use, Space::GM, false, core.on(pipe.pipe), origin, 0, 0};
@@ -100,4 +100,4 @@ inline void order_instruction(Core& core, const PipeState& pipe, const Op& op, i
     }
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "bounds.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // What is wrong with element-wise work from `from` to `to`, which overlap; null if it is defined.
 inline const char* in_place_problem(const Matrix& from, const Matrix& to, Arch arch) {
@@ -54,4 +54,4 @@ inline void check_overlap(Core& core) {
     }
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "findings.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline bool same_call(const Access& a, const Access& b) {
     return a.actor.same_core(b.actor) && a.origin.sequence == b.origin.sequence;
@@ -85,4 +85,4 @@ void report_race(Findings& findings, const Rule& rule, const Access& earlier, co
                         {first.origin, first.actor, action_of(first.use), locate(first, bytes)}};
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

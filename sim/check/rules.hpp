@@ -3,7 +3,7 @@
 
 #include "../core_services.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 enum class Grade : uint8_t { Error, Warning };
 
@@ -63,4 +63,4 @@ constexpr Rule kTimeLimit = {Fault::Timeout, Grade::Error, "time-limit"};
 constexpr Rule of_instruction(Fault kind, Grade grade) { return {kind, grade, "instruction"}; }
 
 }  // namespace rules
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -9,7 +9,7 @@
 
 #include "../memory/strip.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 template <typename Value>
 class StripIndex {
@@ -98,4 +98,4 @@ class StripIndex {
     std::map<Shape, Group> groups_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -6,7 +6,7 @@
 #include "../machine/leftovers.hpp"
 #include "../report/text_report.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Serves a program that calls a kernel as a plain function, with one unified core for each thread. The machine cannot
 // see where such a kernel ends and the next begins, so it seeks no races. It prints what it found when the thread ends.
@@ -44,4 +44,4 @@ __attribute__((noinline)) inline Core& current_core() {
     return unlaunched->core();
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

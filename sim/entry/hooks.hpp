@@ -3,9 +3,9 @@
 
 #include "../machine/scalar_access.hpp"
 
-#define PTOSIM_HOOK(name, use, size, ...)                                                       \
-    PTOSIM_BODY void __asan_##name##_noabort(uintptr_t address __VA_ARGS__) {                   \
-        ptosim::on_kernel_access(address, size, ptosim::Use::use, __builtin_return_address(0)); \
+#define PTOSIM_HOOK(name, use, size, ...)                                                                \
+    PTOSIM_BODY void __asan_##name##_noabort(uintptr_t address __VA_ARGS__) {                            \
+        ptosim::machine::on_kernel_access(address, size, ptosim::Use::use, __builtin_return_address(0)); \
     }
 #define PTOSIM_HOOKS(verb, use)      \
     PTOSIM_HOOK(verb##1, use, 1, )   \

@@ -6,7 +6,7 @@
 #include "../report/json_report.hpp"
 #include "../report/text_report.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline void validate(const ptosim_launch& launch) {
     constexpr uint64_t kMostBlocks = 1 << 24;
@@ -37,7 +37,7 @@ auto run_launch(const ptosim_launch& launch, Finish&& finish, Refuse&& refuse) {
     }
 }
 
-PTOSIM_BODY Outcome run_and_print(const ptosim_launch& launch) {
+inline Outcome run_for_text(const ptosim_launch& launch) {
     const auto finish = [](const Run& run) {
         print_findings(run);
         const auto count = [&](Grade grade) { return static_cast<int>(select_findings(run.findings, grade).size()); };
@@ -50,31 +50,40 @@ PTOSIM_BODY Outcome run_and_print(const ptosim_launch& launch) {
     });
 }
 
-}  // namespace ptosim
-
-extern "C" {
-
-PTOSIM_BODY int32_t ptosim_run(const ptosim_launch* launch, char** report) {
-    using namespace ptosim;
+inline ptosim_status run_for_json(const ptosim_launch& launch, char** report) {
     const auto finish = [&](const Run& run) {
         *report = strdup(JsonReport(run).text().c_str());
         if (run.stop == Stop::Interrupt) return PTOSIM_INTERRUPTED;
         return select_findings(run.findings, Grade::Error).empty() ? PTOSIM_CLEAN : PTOSIM_FINDINGS;
     };
-    return run_launch(*launch, finish, [&](const char* reason) {
+    return run_launch(launch, finish, [&](const char* reason) {
         Json json;
         *report = strdup(json.object([&] { json.field("error", reason); }).text().c_str());
         return PTOSIM_REFUSED;
     });
 }
 
+}  // namespace ptosim::machine
+
+namespace ptosim {
+PTOSIM_BODY Outcome run_and_print(const ptosim_launch& launch) { return machine::run_for_text(launch); }
+}  // namespace ptosim
+
+extern "C" {
+
+PTOSIM_BODY int32_t ptosim_run(const ptosim_launch* launch, char** report) {
+    return ptosim::machine::run_for_json(*launch, report);
+}
+
 PTOSIM_BODY void ptosim_free(char* report) { std::free(report); }
 
 PTOSIM_BODY const char* ptosim_default_costs() {
     static const std::string table = [] {
-        ptosim::Json json;
+        ptosim::machine::Json json;
         return json
-            .object([&] { ptosim::Costs().for_each([&](const char* name, double value) { json.field(name, value); }); })
+            .object([&] {
+                ptosim::machine::Costs().for_each([&](const char* name, double value) { json.field(name, value); });
+            })
             .text();
     }();
     return table.c_str();

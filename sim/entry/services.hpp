@@ -8,119 +8,133 @@
 namespace ptosim {
 
 PTOSIM_BODY void enter_call(const char* name, const void* return_address) {
-    Core& core = current_core();
+    machine::Core& core = machine::current_core();
     if (core.depth++ == 0) core.begin_call(name, return_address);
 }
-PTOSIM_BODY void leave_call() { --current_core().depth; }
+PTOSIM_BODY void leave_call() { --machine::current_core().depth; }
 
-PTOSIM_BODY const Identity& identity() { return current_core().identity; }
+PTOSIM_BODY const Identity& identity() { return machine::current_core().identity; }
 
 PTOSIM_BODY void* on_chip(Space space, uint64_t address) {
-    Core& core = current_core();
-    Chip& chip = *core.block.chip;
+    machine::Core& core = machine::current_core();
+    machine::Chip& chip = *core.block.chip;
     if (space == Space::GM) return reinterpret_cast<void*>(address);
-    const bool second_ub = space == Space::UB && (core.seat == Seat::Vector1 || chip.memory_at(address) == kSecondUb);
-    if (address >= Chip::kWildAddress)
-        address = chip.holds(address) ? Chip::address_in_window(address) : Chip::kWildAddress;
-    return chip.window(second_ub ? kSecondUb : static_cast<int>(space)) + address;
+    const bool second_ub =
+        space == Space::UB && (core.seat == machine::Seat::Vector1 || chip.memory_at(address) == machine::kSecondUb);
+    if (address >= machine::Chip::kWildAddress)
+        address = chip.holds(address) ? machine::Chip::address_in_window(address) : machine::Chip::kWildAddress;
+    return chip.window(second_ub ? machine::kSecondUb : static_cast<int>(space)) + address;
 }
 PTOSIM_BODY void* in_subblock(const void* ub_pointer, int subblock) {
-    return current_core().block.chip->window(subblock ? kSecondUb : 0) + address_of(ub_pointer);
+    return machine::current_core().block.chip->window(subblock ? machine::kSecondUb : 0) + address_of(ub_pointer);
 }
 PTOSIM_BODY Space space_of(const void* pointer) {
-    return space_of_memory(current_core().block.chip->memory_at(host_address(pointer)));
+    return machine::space_of_memory(machine::current_core().block.chip->memory_at(machine::host_address(pointer)));
 }
 PTOSIM_BODY uint32_t address_of(const void* on_chip_pointer) {
-    return static_cast<uint32_t>(Chip::address_in_window(host_address(on_chip_pointer)));
+    return static_cast<uint32_t>(machine::Chip::address_in_window(machine::host_address(on_chip_pointer)));
 }
 
 PTOSIM_BODY void scalar_read(const void* pointer, size_t bytes) {
     PTOSIM_CALL("a scalar load");
-    perform_scalar_access(current_core(), host_address(pointer), bytes, Use::Read);
+    machine::perform_scalar_access(machine::current_core(), machine::host_address(pointer), bytes, Use::Read);
 }
 PTOSIM_BODY void scalar_write(void* pointer, size_t bytes) {
     PTOSIM_CALL("a scalar store");
-    perform_scalar_access(current_core(), host_address(pointer), bytes, Use::Write);
+    machine::perform_scalar_access(machine::current_core(), machine::host_address(pointer), bytes, Use::Write);
 }
 
 PTOSIM_BODY void* core_storage(const void* key, size_t bytes) {
-    auto& storage = current_core().storage;
+    auto& storage = machine::current_core().storage;
     for (auto& [known, held] : storage) {
         if (known == key) return held.data();
     }
-    return storage.emplace_back(key, std::vector<QueuedOp::Bytes>(bytes / sizeof(QueuedOp::Bytes) + 1)).second.data();
+    return storage
+        .emplace_back(key, std::vector<machine::QueuedOp::Bytes>(bytes / sizeof(machine::QueuedOp::Bytes) + 1))
+        .second.data();
 }
 
 PTOSIM_BODY void fault(Fault kind, const char* format, ...) {
     va_list values;
     va_start(values, format);
-    report(current_core(), rules::of_instruction(kind, Grade::Error), format_list(format, values));
+    machine::report(machine::current_core(), machine::rules::of_instruction(kind, machine::Grade::Error),
+                    machine::format_list(format, values));
     va_end(values);
 }
 PTOSIM_BODY void warn(Fault kind, const char* format, ...) {
     va_list values;
     va_start(values, format);
-    report(current_core(), rules::of_instruction(kind, Grade::Warning), format_list(format, values));
+    machine::report(machine::current_core(), machine::rules::of_instruction(kind, machine::Grade::Warning),
+                    machine::format_list(format, values));
     va_end(values);
 }
-PTOSIM_BODY void halt() { halt_block(current_core()); }
+PTOSIM_BODY void halt() { machine::halt_block(machine::current_core()); }
 
 PTOSIM_BODY void print(const char* format, ...) {
     constexpr size_t kMostHeldBytes = 1 << 20;
-    Core& core = current_core();
+    machine::Core& core = machine::current_core();
     std::string& output = core.block.output;
     va_list values;
     va_start(values, format);
-    output += format_list(format, values);
+    output += machine::format_list(format, values);
     va_end(values);
-    if (output.size() > kMostHeldBytes) meet_other_blocks(core);
+    if (output.size() > kMostHeldBytes) machine::meet_other_blocks(core);
     if (core.block.admitted) std::fputs(std::exchange(output, {}).c_str(), stdout);
 }
 
 PTOSIM_BODY void raise_flag(Pipe source, Pipe target, int id, Author author) {
-    issue_flag_set(current_core(), source, target, id, author);
+    machine::issue_flag_set(machine::current_core(), source, target, id, author);
 }
 PTOSIM_BODY void await_flag(Pipe source, Pipe target, int id, Author author) {
-    issue_flag_wait(current_core(), source, target, id, author);
+    machine::issue_flag_wait(machine::current_core(), source, target, id, author);
 }
-PTOSIM_BODY void barrier(Pipe pipe, Author author) { issue_barrier(current_core(), pipe, author); }
-PTOSIM_BODY void signal_cores(Pipe pipe, int mode, int id) { issue_ffts_signal(current_core(), pipe, mode, id); }
-PTOSIM_BODY void await_cores(Pipe pipe, int id) { issue_ffts_wait(current_core(), pipe, id); }
-PTOSIM_BODY void signal_in_block(Pipe pipe, int id) { issue_block_signal(current_core(), pipe, id); }
-PTOSIM_BODY void await_in_block(Pipe pipe, int id) { issue_block_wait(current_core(), pipe, id); }
-PTOSIM_BODY void acquire_buffer(Pipe pipe, int id, int mode) { issue_buffer_get(current_core(), pipe, id, mode); }
-PTOSIM_BODY void release_buffer(Pipe pipe, int id, int mode) { issue_buffer_release(current_core(), pipe, id, mode); }
+PTOSIM_BODY void barrier(Pipe pipe, Author author) { machine::issue_barrier(machine::current_core(), pipe, author); }
+PTOSIM_BODY void signal_cores(Pipe pipe, int mode, int id) {
+    machine::issue_ffts_signal(machine::current_core(), pipe, mode, id);
+}
+PTOSIM_BODY void await_cores(Pipe pipe, int id) { machine::issue_ffts_wait(machine::current_core(), pipe, id); }
+PTOSIM_BODY void signal_in_block(Pipe pipe, int id) { machine::issue_block_signal(machine::current_core(), pipe, id); }
+PTOSIM_BODY void await_in_block(Pipe pipe, int id) { machine::issue_block_wait(machine::current_core(), pipe, id); }
+PTOSIM_BODY void acquire_buffer(Pipe pipe, int id, int mode) {
+    machine::issue_buffer_get(machine::current_core(), pipe, id, mode);
+}
+PTOSIM_BODY void release_buffer(Pipe pipe, int id, int mode) {
+    machine::issue_buffer_release(machine::current_core(), pipe, id, mode);
+}
 PTOSIM_BODY void poll_until(const Range& words, Condition ready, const void* context) {
-    issue_poll(current_core(), {words, ready, context}, true);
+    machine::issue_poll(machine::current_core(), {words, ready, context}, true);
 }
 PTOSIM_BODY bool poll_once(const Range& words, Condition ready, const void* context) {
-    return issue_poll(current_core(), {words, ready, context}, false);
+    return machine::issue_poll(machine::current_core(), {words, ready, context}, false);
 }
 PTOSIM_BODY void yield_core() {
     constexpr uint64_t kStepsOfAPoll = 256;
-    Core& core = current_core();
+    machine::Core& core = machine::current_core();
     ++core.depth;
-    if (count_steps(core, kStepsOfAPoll)) end_slice(core);
+    if (machine::count_steps(core, kStepsOfAPoll)) machine::end_slice(core);
     --core.depth;
 }
 
 PTOSIM_BODY void submit(const Instruction& instruction, const void* arguments, size_t argument_bytes) {
     PTOSIM_CALL("an instruction");
-    issue_instruction(current_core(), instruction, arguments, argument_bytes);
+    machine::issue_instruction(machine::current_core(), instruction, arguments, argument_bytes);
 }
-PTOSIM_BODY bool touch(const Range& range, Use use) { return touch_from_body(current_core(), range, use); }
+PTOSIM_BODY bool touch(const Range& range, Use use) {
+    return machine::touch_from_body(machine::current_core(), range, use);
+}
 
 PTOSIM_BODY bool is_written(const void* pointer, size_t bytes) {
-    Core& core = current_core();
-    return !core.block.run.checks || !has_garbage(core, host_address(pointer), bytes);
+    machine::Core& core = machine::current_core();
+    return !core.block.run.checks || !machine::has_garbage(core, machine::host_address(pointer), bytes);
 }
 PTOSIM_BODY void set_written(void* pointer, size_t bytes, bool written) {
-    Core& core = current_core();
-    if (core.block.run.checks) mark_garbage(core, host_address(pointer), bytes, !written);
+    machine::Core& core = machine::current_core();
+    if (core.block.run.checks) machine::mark_garbage(core, machine::host_address(pointer), bytes, !written);
 }
 PTOSIM_BODY void copy_written(void* target, const void* source, size_t bytes) {
-    Core& core = current_core();
-    if (core.block.run.checks) copy_garbage(core, host_address(target), host_address(source), bytes);
+    machine::Core& core = machine::current_core();
+    if (core.block.run.checks)
+        machine::copy_garbage(core, machine::host_address(target), machine::host_address(source), bytes);
 }
 
 }  // namespace ptosim

@@ -17,7 +17,7 @@ __attribute__((weak)) void __tsan_destroy_fiber(void* fiber);
 __attribute__((weak)) void __tsan_switch_to_fiber(void* fiber, unsigned flags);
 }
 
-namespace ptosim {
+namespace ptosim::machine {
 
 class Stack {
   public:
@@ -92,4 +92,4 @@ class Fiber {
     void *tsan_own_ = nullptr, *tsan_caller_ = nullptr;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -7,7 +7,7 @@
 
 #include "../machine/block.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // The handlers are in place only while some launch is running, and pass on every signal that is not a core's.
 class SignalHandlers {
@@ -145,4 +145,4 @@ class Guard {
     int ticks_since_stop_ = 0;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

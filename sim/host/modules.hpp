@@ -6,7 +6,7 @@
 
 #include "../memory/strip.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 struct Segment {
     Span span = {0, 0};  // empty if no module holds the address
@@ -36,4 +36,4 @@ inline Segment segment_at(int64_t address) {
     return search.found;
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

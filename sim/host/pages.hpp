@@ -9,7 +9,7 @@
 #include <new>
 #include <vector>
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Zero-filled pages that cost nothing until they are touched.
 class Pages {
@@ -70,4 +70,4 @@ class Pool {
     }
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

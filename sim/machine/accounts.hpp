@@ -5,7 +5,7 @@
 
 #include "leftovers.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 class Accounts {
   public:
@@ -81,4 +81,4 @@ class Accounts {
     bool any_halted_ = false;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

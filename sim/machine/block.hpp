@@ -6,7 +6,7 @@
 #include "core.hpp"
 #include "run.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Why some bytes are garbage.
 struct TaintSource {
@@ -118,4 +118,4 @@ inline void report(Core& core, const Rule& rule, const std::string& message, con
     });
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -5,7 +5,7 @@
 
 #include "scalar_access.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline void run_core() {
     Core& core = *running_core;
@@ -129,4 +129,4 @@ inline bool run_block(Block& block) {
     return block.progress != progress_at_start || block.ended;
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -8,7 +8,7 @@
 #include "../support/queue.hpp"
 #include "costs.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 struct Token {
     Clock clock;
@@ -85,4 +85,4 @@ struct Rendezvous {
     bool spans_blocks = false;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

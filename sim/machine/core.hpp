@@ -9,7 +9,7 @@
 #include "channel.hpp"
 #include "statistics.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 struct Block;
 
@@ -162,4 +162,4 @@ struct Core {
 // The core that this thread is running. The TLS model keeps reading it cheap, and safe in a signal handler.
 inline thread_local Core* running_core __attribute__((tls_model("initial-exec"))) = nullptr;
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

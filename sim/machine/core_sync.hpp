@@ -3,7 +3,7 @@
 
 #include "pipes.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline void report_missing_pipe(Core& core, Pipe pipe, const Rule& rule = rules::kMissingPipe) {
     report(core, rule,
@@ -182,4 +182,4 @@ inline void issue_instruction(Core& core, const Instruction& instruction, const 
     phased ? issue_phased(core, op) : dispatch(core, instruction.pipe, op);
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

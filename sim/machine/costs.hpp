@@ -9,7 +9,7 @@
 #include "../instruction.hpp"
 #include "../support/text.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Bandwidths are bytes a cycle on one core; the rest are cycles unless named otherwise.
 #define PTOSIM_COSTS(ROW)        \
@@ -141,4 +141,4 @@ struct Costs {
 
 #undef PTOSIM_COSTS
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "core_sync.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // A signal on a pipe that cannot send one is reported and then sent from S, so that no deadlock follows from it.
 inline void issue_signal(Core& core, Pipe pipe, Rendezvous& rendezvous, size_t sender) {
@@ -126,4 +126,4 @@ inline bool issue_poll(Core& core, const Poll& poll, bool until_ready) {
     return true;
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "block.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // A wait at the head of a pipe, or a poll.
 struct Stuck {
@@ -107,4 +107,4 @@ inline void report_deadlock(const std::vector<Block*>& blocks) {
     }
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

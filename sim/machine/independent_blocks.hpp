@@ -9,7 +9,7 @@
 #include "../host/guard.hpp"
 #include "block_runner.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Hands out the launch's blocks in a fixed order, each already run until it ended or needed other blocks. Up to that
 // point a block shares nothing with the launch, so which thread ran it cannot show in the results.
@@ -119,4 +119,4 @@ class IndependentBlocks {
     std::map<uint32_t, std::unique_ptr<Block>> done_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "block.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline void report_leftover_count(Findings& findings, const Token& signal, size_t count, const std::string& counter) {
     Finding* finding = findings.count(rules::kLeftoverCount, signal.origin.site);
@@ -47,4 +47,4 @@ inline void check_leftovers(Block& block) {
     for (const auto& [key, rendezvous] : block.rendezvous) check_leftovers(block.findings(), rendezvous);
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -6,7 +6,7 @@
 #include "sets_and_waits.hpp"
 #include "work.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline bool is_ready(const Op& op) { return op.type != OpType::Wait || op.channel->has_delivered(op.ticket); }
 inline bool is_seeded(const Core& core) { return core.block.run.launch.schedule_seed != 0; }
@@ -149,4 +149,4 @@ inline Cycles drain(Core& core) {
     return done;
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -10,7 +10,7 @@
 #include "channel.hpp"
 #include "statistics.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline double seconds_now() {
     timespec now;
@@ -63,4 +63,4 @@ struct Run {
     std::map<int64_t, SignalWord> signal_words;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

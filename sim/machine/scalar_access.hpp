@@ -4,7 +4,7 @@
 #include "../host/modules.hpp"
 #include "pipes.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // The access itself follows at once and cannot be skipped, so one that is out of bounds ends the block.
 inline void perform_scalar_access(Core& core, int64_t start, int64_t size, Use use) {
@@ -69,4 +69,4 @@ __attribute__((always_inline)) inline void on_kernel_access(uintptr_t address, s
     watch_access(*core, static_cast<int64_t>(address), static_cast<int64_t>(size), use, site);
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -6,7 +6,7 @@
 #include "../check/ordering.hpp"
 #include "trace.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline void check_scalar_run(Core& core, const ScalarRun& run) {
     PipeState& scalar = core.scalar();
@@ -59,4 +59,4 @@ inline void add_scalar_access(Core& core, const Home& home, Span bytes, Use use)
                                                  home.memory, home.array, core.call};
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

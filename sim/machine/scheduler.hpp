@@ -4,7 +4,7 @@
 #include "accounts.hpp"
 #include "independent_blocks.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 class Scheduler {
   public:
@@ -86,4 +86,4 @@ class Scheduler {
     std::vector<uint32_t> resident_on_;  // by device
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

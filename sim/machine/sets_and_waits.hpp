@@ -5,7 +5,7 @@
 #include "trace.hpp"
 #include "turns.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // A channel that holds `room` tokens overflows, in some legal order, unless the wait that makes room is ordered first.
 inline bool may_overflow(Channel& channel, const Token& token, uint64_t room) {
@@ -96,4 +96,4 @@ inline void perform_barrier(Core& core, PipeState& pipe, const Op& op) {
                     std::max({pipe.free_at, pipe.done_at, op.issued_at}) + core.block.run.costs.barrier);
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "block.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 constexpr int64_t kSignalWordBytes = 4;
 
@@ -41,4 +41,4 @@ inline void acquire(Core& core, const Strip& words) {
     }
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

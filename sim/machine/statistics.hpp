@@ -9,7 +9,7 @@
 #include "../memory/arrays.hpp"
 #include "costs.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 constexpr int kPipeCount = 7;
 constexpr Pipe kPipes[kPipeCount] = {Pipe::S, Pipe::V, Pipe::M, Pipe::MTE1, Pipe::MTE2, Pipe::MTE3, Pipe::FIX};
@@ -78,4 +78,4 @@ struct Totals {
     std::vector<TraceEvent> trace;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include "block.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Null unless the launch wants a trace and it has room.
 inline TraceEvent* trace_event(Core& core, Pipe pipe, const Op& op, Cycles start, Cycles end) {
@@ -20,4 +20,4 @@ inline void trace_access(const Run& run, TraceEvent& event, Use use, int memory,
     event.accesses.push_back({use, Space::GM, run.arrays[array].name, strip.shifted(-run.arrays[array].span.begin)});
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -4,7 +4,7 @@
 #include "../report/text_report.hpp"
 #include "block.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Ends the core's block at once.
 [[noreturn]] inline void halt_block(Core& core) {
@@ -39,4 +39,4 @@ inline bool count_steps(Core& core, uint64_t steps = 1) {
     return block.steps >= block.slice_end;
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

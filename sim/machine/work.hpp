@@ -10,7 +10,7 @@
 #include "trace.hpp"
 #include "turns.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // What an instruction's cost depends on.
 struct Extent {
@@ -195,4 +195,4 @@ inline bool touch_from_body(Core& core, const Range& range, Use use) {
     return true;
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

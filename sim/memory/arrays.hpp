@@ -6,7 +6,7 @@
 #include "../abi.hpp"
 #include "footprint.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 struct Array {
     const char* name;
@@ -97,4 +97,4 @@ class Arrays {
     std::vector<Region> regions_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

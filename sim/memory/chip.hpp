@@ -7,7 +7,7 @@
 #include "../host/pages.hpp"
 #include "shadow.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Memories are numbered as the spaces are, with the second vector core's UB in GM's place.
 constexpr int kMemoryCount = 10;
@@ -70,4 +70,4 @@ class Chip {
     Shadow shadows_[kMemoryCount];
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

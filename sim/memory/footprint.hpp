@@ -4,7 +4,7 @@
 #include "../instruction.hpp"
 #include "strip.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline int64_t host_address(const void* pointer) { return static_cast<int64_t>(reinterpret_cast<uintptr_t>(pointer)); }
 inline const void* start_of(const Operand& operand) {
@@ -131,4 +131,4 @@ void for_each_strip(const Operand& operand, Visit&& visit) {
     operand.is_matrix ? for_each_strip(operand.matrix, visit) : for_each_strip(operand.range, visit);
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -5,7 +5,7 @@
 
 #include "strip.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 class Bits {
   public:
@@ -117,4 +117,4 @@ class Shadow {
     std::vector<Taint> taints_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

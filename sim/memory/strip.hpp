@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace ptosim {
+namespace ptosim::machine {
 
 struct Span {
     int64_t begin, end;
@@ -61,4 +61,4 @@ inline bool intersect(const Strip& a, const Strip& b) {
     return !(a.begin <= b.begin ? a.within(b.row(0)) : b.within(a.row(0))).empty();
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

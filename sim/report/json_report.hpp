@@ -7,7 +7,7 @@
 #include "../support/json.hpp"
 #include "selection.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 class JsonReport {
   public:
@@ -138,4 +138,4 @@ class JsonReport {
     Json json_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

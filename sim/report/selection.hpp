@@ -5,7 +5,7 @@
 
 #include "../check/findings.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 // Garbage that an instruction read or made while it raced is an effect of the race, and is left out.
 inline std::vector<const Finding*> select_findings(const Findings& findings, Grade grade) {
@@ -23,4 +23,4 @@ inline std::vector<const Finding*> select_findings(const Findings& findings, Gra
     return selected;
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

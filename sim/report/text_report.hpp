@@ -7,7 +7,7 @@
 #include "../machine/run.hpp"
 #include "selection.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline std::string shell_quoted(std::string_view text) {
     std::string quoted = "'";
@@ -57,4 +57,4 @@ inline void print_findings(const Run& run) {
     }
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

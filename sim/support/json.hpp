@@ -8,7 +8,7 @@
 
 #include "text.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 class Json {
   public:
@@ -81,4 +81,4 @@ class Json {
     std::string text_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

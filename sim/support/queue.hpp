@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-namespace ptosim {
+namespace ptosim::machine {
 
 template <typename T>
 class Queue {
@@ -37,4 +37,4 @@ class Queue {
     size_t head_ = 0, size_ = 0;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline uint64_t scrambled(uint64_t bits) {
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
@@ -20,4 +20,4 @@ class Random {
     uint64_t state_;
 };
 
-}  // namespace ptosim
+}  // namespace ptosim::machine

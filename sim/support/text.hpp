@@ -7,7 +7,7 @@
 
 #include "../hardware.hpp"
 
-namespace ptosim {
+namespace ptosim::machine {
 
 inline std::string format_list(const char* pattern, va_list values) {
     va_list again;
@@ -51,4 +51,4 @@ inline const char* label(Space space) {
     return kNames[static_cast<int>(space)];
 }
 
-}  // namespace ptosim
+}  // namespace ptosim::machine
