@@ -171,6 +171,8 @@ def _windows_apart(earlier: Window, later: Window, lag: Lag) -> bool:
 def _slot_pairs(earlier: Slot | None, later: Slot | None, lag: Lag) -> Iterable[tuple[int, int]]:
     """The slot numbers that the two executions can have together."""
     pairs = product(range(earlier.size if earlier else 1), range(later.size if later else 1))
+    if later and not earlier and (cycle := later.cycle) and (position := lag.later(cycle.position).fixed) is not None:
+        return [(0, cycle.slots[position % len(cycle.slots)])]
     if not (earlier and later):
         return pairs
     first, second = earlier.cycle, later.cycle

@@ -115,9 +115,16 @@ class Lag:
             gap = Linear(least) if least == most else Linear.of(Symbol(least, most))
             self._later[counter] = Linear.of(counter) + gap
 
+    @staticmethod
+    def into(counter: Symbol, iteration: int) -> Lag:
+        """From before a loop to one of its iterations."""
+        lag = Lag()
+        lag._later[counter] = Linear(iteration)
+        return lag
+
     def later(self, number: Linear) -> Linear:
         """The number as the later execution sees it, in terms that can be compared with the earlier one's."""
-        if not self.least or not number.terms:
+        if not (self._later and number.terms):
             return number
         total = Linear(number.constant)
         for symbol, factor in number.terms.items():

@@ -51,6 +51,8 @@ class Ordering:
         self.pipes = {*self.on_pipe, Pipe.S}
         for signal in flow.signals:
             self.pipes.update({signal.pipe, signal.target or signal.pipe} - {Pipe.ALL})
+        # A bit beyond the accesses stands for all that a pipe knew when the loop under judgement was entered.
+        self.inheritance: Known = {pipe: 1 << bit for bit, pipe in enumerate(self.pipes, len(flow.accesses))}
         self.scope = flow.body
         self.lag = SAME_ITERATION
         self.forks: list[Fork] = []
@@ -64,6 +66,9 @@ class Ordering:
     def reach(self, point: Point, known: Known) -> Known:
         return known
 
+    def left_inner_loop(self, fork: Fork, known: Known) -> Known:
+        return known
+
     def run(self) -> None:
         for loop in self.flow.loops:
             self.judge(loop.body, loop)
@@ -71,7 +76,7 @@ class Ordering:
 
     def judge(self, scope: Sequence, loop: Loop | None) -> None:
         self.scope, self.slot_key, self.slots_to_follow = scope, None, {}
-        first = known = self.pass_over(SAME_ITERATION, dict.fromkeys((*self.pipes, _NEVER_RAN), 0))
+        first = known = self.pass_over(SAME_ITERATION, self.inheritance | {_NEVER_RAN: 0})
         if loop is None or loop.most_trips < 2:
             return
         farthest = loop.most_trips - 1 if loop.counts_trips else inf
@@ -143,6 +148,8 @@ class Ordering:
     def _loop(self, loop: Loop, fork: Fork) -> list[Known]:
         outer, self.inner_loop = self.inner_loop, self.inner_loop or loop
         end = self.reach(loop.body.exit, self._sequence(loop.body, fork.entry))
+        if outer is None:
+            end = self.left_inner_loop(fork, end)
         self.inner_loop = outer
         return [end] if loop.fewest_trips >= 1 else [end, self._skipping(fork.entry, loop.mask)]
 
@@ -184,7 +191,11 @@ class ConflictSearch(Ordering):
         self.hazards = hazards or Hazards(flow)
 
     def resolve(self, conflict: Conflict, known: Known) -> Known:
+        """Must return knowledge that orders the two."""
         raise NotImplementedError
+
+    def postpones(self, conflict: Conflict) -> bool:
+        return False
 
     def meet(self, step: Step, known: Known) -> Known:
         rivals = self.hazards.rivals
@@ -223,7 +234,9 @@ class ConflictSearch(Ordering):
             if slot and self.slot_key is None:
                 self.slots_to_follow[slot.number.key] = slot.number
             elif (slot.number.key if slot else None) == self.slot_key:
-                return Conflict(
+                conflict = Conflict(
                     earlier, later, suspects & self.on_pipe[earlier.pipe], self.lag.least > 0, slot, not found
                 )
+                if not self.postpones(conflict):
+                    return conflict
         return None

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from ptogen.analysis.flow import Branch, Flow, Loop, Node, Point, Sequence, Step, common_sequence
-from ptogen.analysis.footprint import Slot
+from ptogen.analysis.footprint import Slot, may_overlap
 from ptogen.analysis.linear import Lag
-from ptogen.analysis.ordering import Conflict, ConflictSearch, Known
+from ptogen.analysis.ordering import Conflict, ConflictSearch, Fork, Known
 from ptogen.passes.sync.handoff import Barrier, Handoff
 from ptogen.target import Arch, Pipe
 
@@ -29,6 +29,8 @@ class _Placer(ConflictSearch):
         self.due: dict[Point, list[Handoff | Barrier]] = defaultdict(list)
         self.passes: list[dict[Point, Known]] = []  # what was known at each point, by the pass's distance
         self.seen: dict[Point, Known] = {}
+        self.inherited: dict[tuple[Step, int], Known] = {}  # by the distance, in the pass over the step's own loop
+        self.postponed: list[tuple[Conflict, int]] = []
         is_cube = any(self.on_pipe[pipe] for pipe in (Pipe.M, Pipe.MTE1, Pipe.FIX)) and not self.on_pipe[Pipe.V]
         self.lacks_scalar_flags = flow.arch is Arch.A3 and (is_cube or flow.is_cube)
 
@@ -82,6 +84,41 @@ class _Placer(ConflictSearch):
         covered = self._covered_by(handoff)
         self._catch_up(handoff.waits, lambda other: self.learn(other, target, covered))
         return self.learn(known, target, covered)
+
+    def meet(self, step: Step, known: Known) -> Known:
+        known = super().meet(step, known)
+        if (
+            self.lag.least
+            and self.slot_key is None
+            and not self.inner_loop
+            and any(each.footprint.slot for each in step.accesses)
+        ):
+            self.inherited[step, self.lag.least] = known
+        return known
+
+    def postpones(self, conflict: Conflict) -> bool:
+        """A slot filled before a loop is filled again some iterations in, and by then flags often order the two."""
+        earlier, later, loop = conflict.earlier, conflict.later, self.inner_loop
+        if not loop or conflict.carried or earlier.pipe is not later.pipe or (later.step, 1) not in self.inherited:
+            return False
+        if next(each.owner for each in later.step.parent.outwards() if isinstance(each.owner, Loop)) is not loop:
+            return False
+        iteration = 0
+        while (later.step, iteration + 1) in self.inherited and loop.counts_trips:
+            if may_overlap(earlier.footprint, later.footprint, Lag.into(loop.counter, iteration)):
+                break
+            iteration += 1
+        if iteration:
+            self.postponed.append((conflict, self.inherited[later.step, iteration][later.pipe]))
+        return iteration > 0
+
+    def left_inner_loop(self, fork: Fork, known: Known) -> Known:
+        for conflict, inherited in self.postponed:
+            informants = [pipe for pipe, bit in self.inheritance.items() if inherited & bit]
+            if not any(fork.entry[pipe] >> conflict.earlier.number & 1 for pipe in (*informants, conflict.later.pipe)):
+                known = self._add_barrier(conflict, conflict.later.pipe, known)
+        self.postponed = []
+        return known
 
     def _add_barrier(self, conflict: Conflict, pipe: Pipe, known: Known) -> Known:
         barrier = Barrier((self.inner_loop or conflict.later.step).before, pipe, conflict)
