@@ -1,34 +1,19 @@
 // Transposing, changing convolution layouts, concatenating and interleaving.
 #pragma once
 
+#include "../memory/windows.hpp"
 #include "steps.hpp"
 
 namespace ptosim::vec::rearrange {
-
-template <typename Bits>
-void transpose_as(const Grid& dst, const Grid& src) {
-    for (int32_t row = 0; row < dst.rows; ++row) {
-        uint8_t* to = dst.at(row);
-        const uint8_t* from = src.at(0, row);
-        for (size_t col = 0, cols = size_t(dst.cols), stride = size_t(src.stride); col < cols; ++col) {
-            simd::store(to + col * sizeof(Bits), simd::load<Bits>(from + col * stride * sizeof(Bits)));
-        }
-    }
-}
 
 inline void transpose(const Transpose& request) {
     uint8_t snapshot[capacity(Arch::A5, Space::UB)];
     Grid src = request.src;
     if (src.overlaps(request.dst))
         src.data = static_cast<uint8_t*>(__builtin_memcpy(snapshot, src.data, size_t(src.span())));
-    switch (src.element_bytes()) {
-        case 1:
-            return transpose_as<uint8_t>(request.dst, src);
-        case 2:
-            return transpose_as<uint16_t>(request.dst, src);
-        default:
-            return transpose_as<uint32_t>(request.dst, src);
-    }
+    const Grid& dst = request.dst;
+    copy_window(matrix_at(dst.data, Order::DN, src.rows, src.cols, dst.stride, bits_of(src.dtype)),
+                src.window(0, 0, src.rows, src.cols));
 }
 
 // Every change of convolution layout is one of two: many small transposes, or filters gathered into FRACTAL_Z.

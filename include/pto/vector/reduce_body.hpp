@@ -111,7 +111,8 @@ inline Source row_of(const Grid& grid, int32_t row) { return {Spread::Tile, grid
 inline void reduce_columns(const Reduction& request) {
     const Grid &src = request.src, &dst = request.dst;
     copy_rows(dst, src);
-    for (int32_t row = 1; row < src.rows; ++row) evaluate({request.formula, dst, row_of(dst, 0), row_of(src, row)});
+    const Grid running = dst.shaped(src.rows - 1, src.cols).strided(0);
+    evaluate({request.formula, running, {Spread::Tile, running}, {Spread::Tile, src.part(1, 0, 0, 0)}});
 }
 
 // Adds neighbouring rows until one is left. A row without a partner joins the first sum on A2/A3, the last on A5.
@@ -155,26 +156,49 @@ inline void follow_pairs(const Reduction& request) {
 }
 
 // Whether `next` displaces `best`. Ties go to the earlier, and the first NaN wins.
-inline bool beats(Formula formula, DType type, uint64_t next, uint64_t best) {
-    if (is_nan(type, next) || is_nan(type, best)) return !is_nan(type, best);
-    const int64_t next_key = order_key(type, next), best_key = order_key(type, best);
-    return formula == Formula::Max ? next_key > best_key : next_key < best_key;
+template <typename T>
+bool beats(Formula formula, T next, T best) {
+    return !(formula == Formula::Max ? next <= best : next >= best) && best == best;
 }
 
-template <bool AlongRows>
-void search(const Search& request) {
+inline void store_found(const Search& request, int32_t row, int32_t col, int32_t place, const uint8_t* element) {
+    if (request.values.data) copy_element(request.values.at(row, col), element, request.src.element_bytes());
+    set_bits(request.indices, row, col, uint64_t(place));
+}
+
+template <typename T>
+void search_rows(const Search& request) {
     const Grid& src = request.src;
-    const auto element = [&](int32_t line, int32_t place) {
-        return AlongRows ? bits_at(src, line, place) : bits_at(src, place, line);
-    };
-    for (int32_t line = 0; line < (AlongRows ? src.rows : src.cols); ++line) {
-        int32_t best = 0;
-        for (int32_t place = 1; place < (AlongRows ? src.cols : src.rows); ++place) {
-            if (beats(request.formula, src.dtype, element(line, place), element(line, best))) best = place;
+    for (int32_t row = 0; row < src.rows; ++row) {
+        T values[kChunk], best{};
+        int32_t place = 0;
+        for (int32_t col = 0; col < src.cols; ++col) {
+            if (col % kChunk == 0) widen(src.dtype, src.at(row, col), values, size_t(smaller(kChunk, src.cols - col)));
+            if (col != 0 && !beats(request.formula, values[col % kChunk], best)) continue;
+            best = values[col % kChunk];
+            place = col;
         }
-        const int32_t row = AlongRows ? line : 0, col = AlongRows ? 0 : line;
-        if (request.values.data) set_bits(request.values, row, col, element(line, best));
-        set_bits(request.indices, row, col, uint64_t(best));
+        store_found(request, row, 0, place, src.at(row, place));
+    }
+}
+
+template <typename T>
+void search_columns(const Search& request) {
+    const Grid& src = request.src;
+    for (int32_t first = 0; first < src.cols; first += kChunk) {
+        const int32_t count = smaller(kChunk, src.cols - first);
+        T values[kChunk], best[kChunk];
+        int32_t places[kChunk] = {};
+        widen(src.dtype, src.at(0, first), best, size_t(count));
+        for (int32_t row = 1; row < src.rows; ++row) {
+            widen(src.dtype, src.at(row, first), values, size_t(count));
+            for (int32_t i = 0; i < count; ++i) {
+                if (!beats(request.formula, values[i], best[i])) continue;
+                best[i] = values[i];
+                places[i] = row;
+            }
+        }
+        for (int32_t i = 0; i < count; ++i) store_found(request, 0, first + i, places[i], src.at(places[i], first + i));
     }
 }
 
@@ -186,10 +210,8 @@ inline void choose_parts(const PartialSearch& request, Mover mover) {
             const auto has = [&](int k) { return row < values[k].rows && col < values[k].cols; };
             if (!has(1) && !has(2)) continue;
             const bool both = has(1) && has(2);
-            int from = !has(1) || (both && beats(request.formula, values[0].dtype, bits_at(values[2], row, col),
-                                                 bits_at(values[1], row, col)))
-                           ? 2
-                           : 1;
+            const auto value = [&](int k) { return decode_float(values[k].dtype, bits_at(values[k], row, col)); };
+            int from = !has(1) || (both && beats(request.formula, value(2), value(1))) ? 2 : 1;
             if (mover.on_record && both && !is_written(values[3 - from].at(row, col), size_t(size))) from = 3 - from;
             mover.copy(indices[0].at(row, col), indices[from].at(row, col), indices[0].element_bytes());
             mover.copy(values[0].at(row, col), values[from].at(row, col), size);
@@ -262,7 +284,9 @@ PTOSIM_BODY void issue_row_search(const Search& request) {
     } else if (on_a2a3() && with_values) {
         borrow(step, request.tmp, 2 * src.rows * size);
     }
-    step.has_inner_barrier(on_a2a3()).issue<reduce::search<true>>(request);
+    step.has_inner_barrier(on_a2a3());
+    is_integer(src.dtype) ? step.issue<reduce::search_rows<int64_t>>(request)
+                          : step.issue<reduce::search_rows<float>>(request);
     const bool strided = with_values && (request.values.stride != 1 || request.indices.stride != 1);
     if (on_a2a3() && (repeats > 1 || strided)) visit_scalar_unit(4 * src.rows);
 }
@@ -279,7 +303,9 @@ PTOSIM_BODY void issue_column_search(const Search& request) {
     // A counter and the best values so far, and 16-bit indices that are still to be widened.
     const int32_t strip = round_up(smaller(src.cols, src.per_repeat()) * src.element_bytes(), kBlockBytes);
     if (on_a2a3()) borrow(step, request.tmp, strip * (src.element_bytes() == 2 && !with_values ? 3 : 2));
-    step.has_inner_barrier(on_a2a3()).issue<reduce::search<false>>(request);
+    step.has_inner_barrier(on_a2a3());
+    is_integer(src.dtype) ? step.issue<reduce::search_columns<int64_t>>(request)
+                          : step.issue<reduce::search_columns<float>>(request);
 }
 
 PTOSIM_BODY void issue_partial_search(const PartialSearch& given) {

@@ -13,7 +13,8 @@ inline bool on_a2a3() { return arch() == Arch::A2A3; }
 
 // An empty valid shape is allowed. The device would take a negative one as huge.
 inline bool has_no_work(const Grid& valid) {
-    if (valid.rows < 0 || valid.cols < 0) fault(Fault::InvalidArgument, "the valid shape is %dx%d", valid.rows, valid.cols);
+    if (valid.rows < 0 || valid.cols < 0)
+        fault(Fault::InvalidArgument, "the valid shape is %dx%d", valid.rows, valid.cols);
     return valid.empty();
 }
 
@@ -171,7 +172,5 @@ inline int64_t order_key(DType type, uint64_t bits) {
     const int32_t wide = bit_cast<int32_t>(decode_float(type, bits));
     return wide < 0 ? -int64_t{wide & INT32_MAX} : wide;
 }
-
-inline bool is_nan(DType type, uint64_t bits) { return !is_integer(type) && __builtin_isnan(decode_float(type, bits)); }
 
 }  // namespace ptosim::vec
