@@ -55,7 +55,8 @@ class Unit:
 
     def _location_of_error(self, error: Any) -> Location:
         # An error inside a template of the instruction set belongs to the call that instantiated it.
-        return self.location(next(filter(self.is_users, [error, *error.children]), error))
+        notes = [note for note in error.children if not note.spelling.startswith("in file included from")]
+        return self.location(next(filter(self.is_users, [error, *notes]), error))
 
 
 def read(source: CppSource, core: CoreKind) -> Unit:

@@ -50,7 +50,7 @@ class TritonKernel(TracedKernel):
 
 
 class TorchKernel(TracedKernel):
-    """Takes the inputs of `forward`, then an array for each result. Each launch exports the weights as they are then."""
+    """Takes the inputs of `forward`, then an array for each result. A launch reads the weights anew."""
 
     def check(self, *arguments: object, blocks: Any = None, **keywords: Any) -> Report:
         from ptogen.tensor.frontends.torch_module import linalg_text

@@ -1,4 +1,4 @@
-"""The kernels of tests/runner/kernels.cpp."""
+"""The kernels of tests/runner/kernels.cpp and kernels.pto."""
 
 import functools
 from pathlib import Path
@@ -8,11 +8,12 @@ import numpy as np
 import ptogen
 
 PATH = Path(__file__).parents[1] / "runner" / "kernels.cpp"
+PTO_PATH = PATH.with_suffix(".pto")
 
 
 @functools.cache
-def kernel(name):
-    return ptogen.load(PATH, kernel=name)
+def kernel(name, path=PATH):
+    return ptogen.load(path, kernel=name)
 
 
 def line_of(comment, path=PATH):
