@@ -1,7 +1,6 @@
 """Builds a kernel's C++ for one kind of core, against the prebuilt library."""
 
 import ctypes
-import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +21,8 @@ SEARCH_FOLDER = "/ptogen-search-{}"
 
 # A kernel only issues instructions, so optimising it would cost more than it saves.
 _COMPILE = [
-    *("-O0", "-g1", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-fwrapv", "-ffp-contract=off"),
+    *("-gdwarf-4", "-g1"),  # addr2line 2.40 mixes up the files of a version 5 line table
+    *("-O0", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-fwrapv", "-ffp-contract=off"),
     # The device's compiler is Clang, and takes conversions that g++ refuses without these.
     *("-fpermissive", "-Wno-narrowing"),
     # The emulator's own hooks see each scalar load and store.
@@ -132,9 +132,10 @@ def _located(printed: str, source: CppSource) -> Exception:
     first = next((number for number, place in enumerate(places) if place[4]), None)
     if first is None:
         return ToolchainError(f"g++ failed on {source.file.name}:\n{printed}")
-    foreign = tuple(f"{folder}/" for folder in (INCLUDE_DIR, SIM_DIR, PRELUDE.parent, "/usr"))
+    users = tuple(f"{folder}/" for folder in source.search_path)
+    ours = tuple(f"{folder}/" for folder in (INCLUDE_DIR, SIM_DIR, PRELUDE.parent))
     for place in places[first], *places[:first]:
-        if place[1] == MAIN_FILE or (os.path.isfile(place[1]) and not place[1].startswith(foreign)):
+        if place[1] == MAIN_FILE or (place[1].startswith(users) and not place[1].startswith(ours)):
             header = None if place[1] == MAIN_FILE else place[1]
             return error(source.location(header, int(place[2]), int(place[3] or 1)), places[first][5])
     return error(source.file.at_line(1), places[first][0])

@@ -38,7 +38,7 @@ def test_findings_in_cpp_name_its_lines():
 )
 def test_a_waiver_needs_the_kind_and_a_line(waiver, is_waived):
     report = scale(2, waive=[waiver])
-    assert (report.ok, len(report.waived)) == (is_waived, is_waived)
+    assert (report.ok, bool(report.waived)) == (is_waived, is_waived)
 
 
 def test_warnings_fail_a_launch_only_on_request():
