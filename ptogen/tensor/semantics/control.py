@@ -21,7 +21,8 @@ class Cell:
     """A local buffer, whose contents are replaced with each write."""
 
     def __init__(self, contents: Value) -> None:
-        self.contents = self.unwritten = contents
+        self.contents = contents
+        self.unwritten: Value | None = None  # what stands for the contents of a new buffer
 
 
 def _leaves(item: Any) -> Iterator[Any]:

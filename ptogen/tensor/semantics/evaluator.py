@@ -47,6 +47,16 @@ def shape_of(type_: Type) -> tuple[int, ...]:
     return shape
 
 
+def kept_axes(sizes: Sequence[int | None], declared: Sequence[int | None]) -> list[int]:
+    """The axes of a slice that its type keeps; it may drop some of size 1."""
+    kept: list[int] = []
+    for axis, size in enumerate(sizes):
+        may_drop = size == 1 and axis - len(kept) < len(sizes) - len(declared)
+        if not may_drop or (len(kept) < len(declared) and declared[len(kept)] == 1):
+            kept.append(axis)
+    return kept
+
+
 class Evaluator:
     def __init__(self, module: Module, handlers: dict[str, Handler]) -> None:
         self.module = module

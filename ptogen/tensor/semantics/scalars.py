@@ -87,6 +87,7 @@ _BY_TYPE = {
     **{order: (f"cmpf.o{order}", f"cmpi.s{order}") for order in ("lt", "le", "gt", "ge")},
     **{f"u{order}": (f"cmpf.u{order}", f"cmpi.u{order}") for order in ("lt", "le", "gt", "ge")},
 }
+_ATOMICS = {"umax": "maxui", "umin": "minui", "exch": "exchange", "xchg": "exchange"}
 _SYNONYMS = {
     **{"max_signed": "max", "min_signed": "min", "maxf": "max", "minf": "min", "div_unsigned": "divui"},
     **{"and": "andi", "or": "ori", "xor": "xori", "all": "andi", "any": "ori", "shl": "shli", "shr": "shrsi"},
@@ -100,6 +101,21 @@ _SYNONYMS = {
 def function_name(name: str, dtype: DType) -> str:
     name = _SYNONYMS.get(name, name)
     return _BY_TYPE[name][not dtype.is_float] if name in _BY_TYPE else name
+
+
+def identity(function: str, dtype: DType) -> Number:
+    largest = math.inf if dtype.is_float else 2 ** (dtype.bits - 1) - 1
+    if function in ("andi", "minui"):
+        return -1
+    if function.startswith("min"):
+        return largest
+    if function.startswith("max") and function != "maxui":
+        return -largest if dtype.is_float else -largest - 1
+    return int(function.startswith("mul"))
+
+
+def atomic_function(name: str, dtype: DType) -> str:
+    return function_name(_ATOMICS.get(name, name), dtype).replace("imumf", "numf")
 
 
 def is_named(name: str) -> bool:

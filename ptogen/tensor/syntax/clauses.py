@@ -47,15 +47,15 @@ def pointee(type_: Type) -> Type:
 
 
 def read_clauses(parser: Parser, op: Operation) -> None:
-    reader = _Reader(parser, op)
+    reader, count = _Reader(parser, op), parser.result_count
     while reader.clause():
         pass
-    if parser.result_count:
+    if count:
         try:
             types = reader.result_types()
         except (BadType, IndexError):
             raise op.error("the type of its result is missing or wrong") from None
-        for type_ in types * parser.result_count if len(types) == 1 else types:
+        for type_ in types * count if len(types) == 1 else types:
             op.add_result(type_)
 
 
@@ -122,7 +122,7 @@ class _Reader:
 
     def _parentheses(self) -> None:
         parser = self.parser
-        if parser.peek(2) == ":":
+        if parser.peek(1)[0] == "%" and parser.peek(2) == ":":
             parser.region(self.op, parser.enclosed("(", parser.argument, ")"))
         else:
             self._add("values", parser.enclosed("(", parser.value, ")"))

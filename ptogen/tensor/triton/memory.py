@@ -12,11 +12,10 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.values import DType, Number, Value
 from ptogen.tensor.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.semantics.kernel import KernelEvaluator
-from ptogen.tensor.semantics.scalars import function_name
+from ptogen.tensor.semantics.scalars import atomic_function
 from ptogen.tensor.syntax.clauses import pointee
 from ptogen.tensor.triton.pointers import Pointer, Window, accesses, window_accesses
 
-_ATOMICS = {"fadd": "add", "umax": "maxui", "umin": "minui", "exch": "exchange"}
 _NAN_PADDING = (2, "nan")
 handlers = Handlers()
 
@@ -120,8 +119,7 @@ def _atomic(k: KernelEvaluator, op: Operation) -> Value:
     if op.name == "tt.atomic_cas":
         function, operands, mask = "cas", [rest[0], value], []
     else:
-        word = op.attrs["words"][0]
-        function = function_name(_ATOMICS.get(word, word), value.dtype).replace("imumf", "numf")
+        function = atomic_function(op.attrs["words"][0], value.dtype)
         operands, mask = [value], rest
     old = None
     for access in _placed(k, op, *mask):

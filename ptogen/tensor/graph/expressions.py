@@ -1,0 +1,209 @@
+"""The formula for one element of a tensor."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+
+from ptogen.diagnostics import Location
+from ptogen.launch_plan import KernelArgument
+from ptogen.tensor.block.values import DType, Number
+from ptogen.tensor.graph.indices import ONE, ZERO, Atom, Bindings, Keyed, Polynomial, Variable, polynomial, product
+
+_serials = itertools.count()
+
+
+@dataclass(eq=False, repr=False)
+class Expression(Keyed):
+    """Immutable. Two that compute the same in the same way are equal, wherever they come from."""
+
+    dtype: DType
+    location: Location
+    operands: tuple[Expression, ...] = field(default=(), kw_only=True)
+    indices: tuple[Polynomial, ...] = field(default=(), kw_only=True)
+    bound: tuple[Variable, ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        parts = [type(self), *(getattr(self, each.name) for each in fields(self) if each.name != "location")]
+        self.key = hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+        used = [each.variables for each in self.operands] + [each.variables for each in self.indices]
+        self.variables: frozenset[Variable] = frozenset().union(*used).difference(self.bound)
+
+    @cached_property
+    def children(self) -> tuple[Expression, ...]:
+        lookups = (atom.value for index in self.indices for atom in index.atoms() if isinstance(atom, Lookup))
+        return (*self.operands, *lookups)
+
+
+@dataclass(eq=False, repr=False)
+class Constant(Expression):
+    number: Number
+
+
+@dataclass(eq=False, repr=False)
+class Parameter(Expression):
+    """A number that the caller passes."""
+
+    name: str
+
+
+class Position(Expression):
+    """The value of its one index."""
+
+
+@dataclass(eq=False, repr=False)
+class Read(Expression):
+    """The element of `tensor` at the indices."""
+
+    tensor: Tensor
+
+    @cached_property
+    def address(self) -> Polynomial:
+        return flattened(self.indices, self.tensor.shape)
+
+
+@dataclass(eq=False, repr=False)
+class Apply(Expression):
+    """One of the block program's element-wise functions."""
+
+    function: str
+
+
+@dataclass(eq=False, repr=False)
+class Checked(Expression):
+    """The second operand, once the first is seen to hold."""
+
+    message: str
+
+
+@dataclass(eq=False, repr=False)
+class Reduction(Expression):
+    """Its one operand at all values of the bound variables, joined by an associative and commutative function."""
+
+    function: str
+
+
+@dataclass(eq=False, repr=False)
+class Product(Expression):
+    """The sum, over the bound variables, of the product of two operands: work for the cube.
+
+    `origin` tells copies of one matrix product, at whatever indices, from other products.
+    """
+
+    origin: Variable
+
+
+@dataclass(eq=False, repr=False)
+class Fold(Expression):
+    """Any other recurrence, taken in order. The operands are the first states, then the next; `result` picks one."""
+
+    result: int
+
+
+@dataclass(eq=False, repr=False)
+class State(Expression):
+    """State number `number` of the `Fold` that binds the variables among its indices."""
+
+    number: int
+
+
+class Lookup(Atom):
+    """An index that depends on data."""
+
+    def __init__(self, value: Expression) -> None:
+        self.key = f"[{value.key}]"
+        self.value = value
+        self.variables = value.variables
+
+
+@dataclass(frozen=True)
+class Piece:
+    """For all values of `variables`, the element at `indices` is `value`."""
+
+    variables: tuple[Variable, ...]
+    indices: tuple[Polynomial, ...]
+    value: Expression
+
+
+class Tensor(Keyed):
+    """Either data from outside (`source`), or pieces that are written in order. With neither, it is undefined."""
+
+    def __init__(self, dtype: DType, shape: Sequence[Polynomial], name: str, location: Location) -> None:
+        self.key = f"t{next(_serials):09}"
+        self.dtype = dtype
+        self.shape = tuple(shape)
+        self.name = name
+        self.location = location
+        self.source: KernelArgument | None = None
+        self.pieces: list[Piece] = []
+        self.is_formula = False  # one piece gives every element, so readers may compute it themselves
+        self.overlaps = False  # later pieces write over earlier ones
+
+    @property
+    def size(self) -> Polynomial:
+        return product(self.shape)
+
+
+def fresh_indices(shape: Sequence[Polynomial]) -> tuple[tuple[Variable, ...], tuple[Polynomial, ...]]:
+    """Variables that run over a shape, and the index on each axis. An axis of length 1 needs no variable."""
+    variables = [None if extent == ONE else Variable(extent) for extent in shape]
+    indices = tuple(ZERO if variable is None else polynomial(variable) for variable in variables)
+    return tuple(variable for variable in variables if variable), indices
+
+
+def flattened(indices: Sequence[Polynomial], shape: Sequence[Polynomial]) -> Polynomial:
+    flat = ZERO
+    for index, extent in zip(indices, shape, strict=True):
+        flat = flat * extent + index
+    return flat
+
+
+def unflattened(flat: Polynomial, shape: Sequence[Polynomial]) -> list[Polynomial]:
+    indices = []
+    for extent in reversed(shape[1:]):
+        indices.append(flat % extent)
+        flat //= extent
+    return [flat, *reversed(indices)][: len(shape)]
+
+
+def walk(roots: Iterable[Expression]) -> Iterator[Expression]:
+    """Each distinct expression once, parents first."""
+    seen, pending = set(), list(roots)[::-1]
+    while pending:
+        if (expression := pending.pop()) not in seen:
+            seen.add(expression)
+            yield expression
+            pending += expression.children[::-1]
+
+
+class Rewriter:
+    """Rebuilds expressions from the leaves up, with `bindings` for variables and `finish` applied to each part."""
+
+    def __init__(self, bindings: Bindings, finish: Callable[[Expression], Expression] | None = None) -> None:
+        self._bindings = bindings
+        self._finish = finish
+        self._done: dict[Expression, Expression] = {}
+
+    def __call__(self, expression: Expression) -> Expression:
+        if self._finish is None and expression.variables.isdisjoint(self._bindings):
+            return expression
+        if expression not in self._done:
+            operands, indices = tuple(map(self, expression.operands)), tuple(map(self.index, expression.indices))
+            new = expression
+            if (operands, indices) != (expression.operands, expression.indices):
+                new = replace(expression, operands=operands, indices=indices)
+            self._done[expression] = self._finish(new) if self._finish else new
+        return self._done[expression]
+
+    def index(self, index: Polynomial) -> Polynomial:
+        if index.variables.isdisjoint(self._bindings) and not any(isinstance(each, Lookup) for each in index.atoms()):
+            return index
+        return index.replaced(self._atom)
+
+    def _atom(self, atom: Atom) -> Polynomial:
+        if isinstance(atom, Lookup):
+            return polynomial(Lookup(self(atom.value)))
+        return self._bindings[atom] if isinstance(atom, Variable) and atom in self._bindings else polynomial(atom)

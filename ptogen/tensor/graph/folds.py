@@ -1,0 +1,125 @@
+"""Recognises sums, extrema, their positions and matrix products in the step of a recurrence."""
+
+from collections.abc import Sequence
+
+from ptogen.tensor.block.values import DType
+from ptogen.tensor.graph.domains import Domain
+from ptogen.tensor.graph.expressions import Apply, Expression, Fold, Position, Product, Reduction, Rewriter, State, walk
+from ptogen.tensor.graph.formulas import Formulas
+from ptogen.tensor.graph.indices import Variable, polynomial
+from ptogen.tensor.semantics.scalars import identity
+
+_EXTREMA = {"maximumf", "maxnumf", "maxsi", "minimumf", "minnumf", "minsi"}
+_ASSOCIATIVE = _EXTREMA | {"addf", "addi", "mulf", "muli", "andi", "ori", "xori", "maxui", "minui"}
+_STRICTLY_BETTER = {"cmpf.ogt": "max", "cmpi.sgt": "max", "cmpf.olt": "min", "cmpi.slt": "min"}
+
+
+def states_of(f: Formulas, bound: Domain, dtypes: Sequence[DType]) -> list[Expression]:
+    positions = tuple(map(polynomial, bound))
+    return [State(dtype, f.location, number, indices=positions) for number, dtype in enumerate(dtypes)]
+
+
+def folded(
+    f: Formulas, bound: Domain, firsts: Sequence[Expression | None], nexts: Sequence[Expression]
+) -> list[Expression]:
+    """The last states. `nexts` are in terms of `states_of`; a first state of None is the function's identity."""
+    states = states_of(f, bound, [each.dtype for each in nexts])
+    starts = [first or f.constant(0, state.dtype) for first, state in zip(firsts, states, strict=True)]
+    if not bound:
+        known = dict(zip(states, starts, strict=True))
+        once = Rewriter({}, lambda each: known.get(each, each))
+        terms = [
+            _term(step, state, states) if first is None else None
+            for step, state, first in zip(nexts, states, firsts, strict=True)
+        ]
+        return [term[1] if term else once(step) for term, step in zip(terms, nexts, strict=True)]
+    terms = [_term(step, state, states) for step, state in zip(nexts, states, strict=True)]
+    results = []
+    for number, (term, first) in enumerate(zip(terms, firsts, strict=True)):
+        if term:
+            result = _total(f, bound, *term, first)
+        else:
+            general = Fold(states[number].dtype, f.location, number, operands=(*starts, *nexts), bound=bound)
+            result = _position_of_extremum(f, bound, number, nexts, starts, states) or general
+        results.append(result)
+    return results
+
+
+def _term(step: Expression, state: Expression, states: Sequence[Expression]) -> tuple[str, Expression] | None:
+    """The function and the other operand, if the step is `function(state, what depends on no state)`."""
+    if isinstance(step, Apply) and step.function in _ASSOCIATIVE:
+        for own, other in (step.operands, step.operands[::-1]):
+            if own == state and not any(each in states for each in walk([other])):
+                return step.function, other
+    return None
+
+
+def _total(f: Formulas, bound: Domain, function: str, term: Expression, first: Expression | None) -> Expression:
+    dtype = term.dtype
+    wide = DType.F32 if function in ("addf", "mulf") else dtype
+    total: Expression
+    if function.startswith("add") and _is_matrix_product(term, bound):
+        factors = tuple(f.convert(factor, wide) for factor in term.operands)
+        total = Product(wide, f.location, bound[0], operands=factors, bound=bound)
+    else:
+        total = Reduction(wide, f.location, function, operands=(f.convert(term, wide),), bound=bound)
+    if first is not None and f.number(first) != identity(function, dtype):
+        total = f.map(function, total, f.convert(first, wide))
+    return f.convert(total, dtype)
+
+
+def _is_matrix_product(term: Expression, bound: Domain) -> bool:
+    """Each factor has an axis of its own, and is a plain element of a type that the cube multiplies."""
+    if not isinstance(term, Apply) or term.function not in ("mulf", "muli"):
+        return False
+    sources = [
+        each.operands[0] if isinstance(each, Apply) and each.function in ("extf", "extsi") else each
+        for each in term.operands
+    ]
+    if any(
+        each.operands or len(each.indices) < 2 or not (each.dtype.is_float or each.dtype is DType.I8)
+        for each in sources
+    ):
+        return False
+    if term.function == "muli" and term.dtype is not DType.I32:
+        return False
+    if any(len(index.variables) > 1 for each in sources for index in each.indices):
+        return False
+    left, right = (each.variables for each in sources)
+    return bool(left - right - set(bound) and right - left - set(bound)) and set(bound) <= left & right
+
+
+def _position_of_extremum(
+    f: Formulas,
+    bound: Domain,
+    number: int,
+    nexts: Sequence[Expression],
+    starts: Sequence[Expression],
+    states: Sequence[Expression],
+) -> Expression | None:
+    """`position = element > best ? here : position`, as two reductions that each work on whole rows."""
+    step = nexts[number]
+    if not isinstance(step, Apply) or step.function != "select" or step.operands[2] != states[number]:
+        return None
+    test, here, _ = step.operands
+    if not (isinstance(test, Apply) and test.operands[-1] in states and isinstance(here, Position)):
+        return None
+    other = states.index(test.operands[-1])
+    term = _term(nexts[other], states[other], states)
+    if (
+        not term
+        or term[0] not in _EXTREMA
+        or (term[0][:3], term[1]) != (_STRICTLY_BETTER.get(test.function), test.operands[0])
+    ):
+        return None
+    if list(here.indices) != [polynomial(variable) for variable in bound]:
+        return None
+    function, element = term
+    # A comparison passes over NaN, so the extremum that it tracks does too.
+    best = Reduction(element.dtype, f.location, function.replace("imumf", "numf"), operands=(element,), bound=bound)
+    again = Variable(bound[0].extent)
+    element = Rewriter({bound[0]: polynomial(again)})(element)
+    is_best = f.map("cmpf.oeq" if element.dtype.is_float else "cmpi.eq", element, best)
+    places = f.map("select", is_best, f.position(polynomial(again), DType.I32), 2**31 - 1)
+    place = Reduction(DType.I32, f.location, "minsi", operands=(places,), bound=(again,))
+    return f.map("select", f.map(test.function, best, starts[other]), f.convert(place, step.dtype), starts[number])

@@ -1,0 +1,159 @@
+"""Builds expressions with the block builder's own calls, and reads integer ones as polynomials."""
+
+from collections.abc import Sequence
+
+from ptogen.diagnostics import Location
+from ptogen.launch_plan import Argument
+from ptogen.tensor.block.folding import fold_numbers
+from ptogen.tensor.block.functions import ARITY, CASTS, COMPARISONS
+from ptogen.tensor.block.values import DType, Number, wrap
+from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Lookup, Parameter, Position
+from ptogen.tensor.graph.indices import ONE, ZERO, Given, Polynomial, extreme, is_non_negative, polynomial
+
+_SMALL = range(-(1 << 20), 1 << 20)  # constants that keep index arithmetic within 32 bits
+
+
+def computed_in(dtype: DType) -> DType:
+    return DType.F32 if dtype is DType.F64 else dtype
+
+
+class Formulas:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self._polynomials: dict[Expression, Polynomial] = {}
+
+    def constant(self, number: Number, dtype: DType) -> Expression:
+        return Constant(
+            computed_in(dtype), self.location, float(number) if dtype.is_float else wrap(int(number), dtype)
+        )
+
+    def position(self, index: Polynomial, dtype: DType = DType.I64) -> Expression:
+        return (
+            Position(dtype, self.location, indices=(index,))
+            if index.number is None
+            else self.constant(index.number, dtype)
+        )
+
+    def number(self, value: Expression) -> Number | None:
+        return value.number if isinstance(value, Constant) else None
+
+    def convert(self, value: Expression, dtype: DType, signed: bool = True) -> Expression:
+        source, dtype = value.dtype, computed_in(dtype)
+        signed = signed and source is not DType.I1
+        if source is dtype:
+            return value
+        if source.is_float and dtype.is_float:
+            wide = value if source.bits != dtype.bits else self.convert(value, DType.F32)
+            return self.map("extf" if dtype.bits > wide.dtype.bits else "truncf", wide, dtype=dtype)
+        if source.is_float or dtype.is_float:
+            sign = "si" if signed else "ui"
+            return self.map(f"fpto{sign}" if source.is_float else f"{sign}tofp", value, dtype=dtype)
+        return self.map("trunci" if dtype.bits < source.bits else "extsi" if signed else "extui", value, dtype=dtype)
+
+    def map(self, function: str, *given: Expression | Number, dtype: DType | None = None) -> Expression:
+        data = [each for each in given[function == "select" :] if isinstance(each, Expression)]
+        if ARITY[function] != len(given) or any(each.dtype is not data[0].dtype for each in data):
+            raise TypeError(f"{function} of {', '.join(str(each.dtype) for each in data)}")
+        operands = [each if isinstance(each, Expression) else self.constant(each, data[0].dtype) for each in given]
+        result = (
+            computed_in(dtype)
+            if dtype and function in CASTS
+            else DType.I1
+            if function in COMPARISONS
+            else data[0].dtype
+        )
+        simpler = self._simplified(function, operands, result)
+        return simpler or Apply(result, self.location, function, operands=tuple(operands))
+
+    def _simplified(self, function: str, operands: Sequence[Expression], dtype: DType) -> Expression | None:
+        first = operands[0]
+        if function == "select":
+            return operands[1 if first.number else 2] if isinstance(first, Constant) else None
+        if function in ("extf", "truncf") and first.dtype is dtype:
+            return first
+        if first.dtype.bits < 32 or first.dtype.is_float:
+            return None
+        numbers = [int(each.number) for each in operands if isinstance(each, Constant)]
+        if len(numbers) == len(operands):
+            number = numbers[0] if function == "sitofp" and dtype is DType.F32 else fold_numbers(function, *numbers)
+            return None if number is None else self.constant(number, dtype)
+        if not all(isinstance(each, Position | Constant) for each in operands) or any(n not in _SMALL for n in numbers):
+            return None
+        # Positions are 32-bit whatever their type says, and the vector unit has no 64-bit arithmetic.
+        if function in ("addi", "subi", "muli") or (function in ("extsi", "trunci") and dtype.bits >= 32):
+            return self.position(self._arithmetic(function, list(map(self.index, operands))) or ZERO, dtype)
+        if first.dtype is DType.I64 and (function == "sitofp" or function.startswith("cmpi")):
+            return self.map(function, *(self.position(self.index(each), DType.I32) for each in operands), dtype=dtype)
+        return None
+
+    def index(self, value: Expression) -> Polynomial:
+        """An integer as a polynomial, in which whatever depends on data is a `Lookup`."""
+        if value not in self._polynomials:
+            self._polynomials[value] = self._as_polynomial(value) or polynomial(Lookup(value))
+        return self._polynomials[value]
+
+    def _as_polynomial(self, value: Expression) -> Polynomial | None:
+        if isinstance(value, Constant):
+            return polynomial(int(value.number))
+        if isinstance(value, Position):
+            return value.indices[0]
+        if isinstance(value, Parameter):
+            return polynomial(Given(Argument(value.name)))
+        if not isinstance(value, Apply) or any(each.dtype.is_float for each in (value, *value.operands)):
+            return None
+        function, operands = value.function, [self.index(operand) for operand in value.operands]
+        is_truth = value.operands[-1].dtype is DType.I1
+        if not is_truth and value.operands[-1].dtype.bits >= 32 and (value.dtype.bits >= 32 or "cmpi" in function):
+            result = self._arithmetic(function, operands)
+            if result is not None:
+                return result
+        deciding = operands[:1] if function == "select" else operands
+        return _decided(function, operands, is_truth) if all(map(is_known_at_launch, deciding)) else None
+
+    @staticmethod
+    def _arithmetic(function: str, operands: Sequence[Polynomial]) -> Polynomial | None:
+        if function in ("extsi", "trunci"):
+            return operands[0]
+        if len(operands) != 2:
+            return None
+        left, right = operands
+        if function in ("addi", "subi", "muli"):
+            return left + right if function == "addi" else left - right if function == "subi" else left * right
+        if function in ("minsi", "maxsi"):
+            return extreme(function[:3], left, right)
+        if not is_non_negative(right) or right == ZERO:
+            return None
+        if function in ("floordivsi", "ceildivsi"):
+            return (left if function == "floordivsi" else left + right - 1) // right
+        if function in ("divsi", "divui", "remsi", "remui") and (is_non_negative(left) or is_known_at_launch(left)):
+            whole = extreme("max", left, ZERO) // right - extreme("max", ZERO - left, ZERO) // right
+            return whole if function.startswith("div") else left - whole * right
+        return None
+
+
+def is_known_at_launch(index: Polynomial) -> bool:
+    return not index.variables and not any(isinstance(atom, Lookup) for atom in index.atoms())
+
+
+def _decided(function: str, operands: Sequence[Polynomial], is_truth: bool) -> Polynomial | None:
+    """Comparisons and choices among sizes, with a truth as 0 or 1."""
+
+    def below(left: Polynomial, right: Polynomial) -> Polynomial:
+        return extreme("min", extreme("max", right - left, ZERO), ONE)
+
+    first, last = operands[0], operands[-1]
+    if function == "select":
+        return last + first * (operands[1] - last)
+    if is_truth:
+        both = first * last
+        return {"andi": both, "ori": first + last - both, "xori": first + last - both * 2, "extui": first}.get(function)
+    less, more = below(first, last), below(last, first)
+    truths = {
+        "slt": less,
+        "sgt": more,
+        "sge": ONE - less,
+        "sle": ONE - more,
+        "ne": less + more,
+        "eq": ONE - less - more,
+    }
+    return truths.get(function.removeprefix("cmpi."))

@@ -1,0 +1,172 @@
+"""Chooses which tensors exist in memory. Every other one is computed where it is read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ptogen.tensor.graph.domains import Domain
+from ptogen.tensor.graph.expressions import Expression, Piece, Product, Read, Rewriter, Tensor, walk
+from ptogen.tensor.graph.indices import ONE, polynomial
+from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest, Store, nest_of, unwidened
+
+_MOST_STORES = 4
+
+
+@dataclass
+class _Group:
+    variables: Domain
+    stores: list[Store]
+    nest: Nest
+    reads: set[Tensor] = field(default_factory=set)
+
+
+def fuse(results: Sequence[Tensor]) -> tuple[list[Nest], dict[Tensor, Tensor]]:
+    """The kernels in launch order, and the intermediates that are written straight into a result."""
+    return _Fusion(results).run()
+
+
+def _reads(expression: Expression) -> list[Tensor]:
+    return list(dict.fromkeys(each.tensor for each in walk([expression]) if isinstance(each, Read)))
+
+
+def _viewed(tensor: Tensor) -> Tensor | None:
+    """The tensor that this one only rearranges or widens."""
+    value = unwidened(tensor.pieces[0].value) if tensor.is_formula else None
+    return value.tensor if isinstance(value, Read) and not value.children else None
+
+
+class _Fusion:
+    def __init__(self, results: Sequence[Tensor]) -> None:
+        self.results = results
+        self.readers: Counter[Tensor] = Counter()
+        pending = list(results)
+        while pending:
+            for operand in {each for piece in pending.pop().pieces for each in _reads(piece.value)}:
+                self.readers[operand] += 1
+                pending += [operand] * (self.readers[operand] == 1)
+        self.tensors = sorted({*self.readers, *results})
+        self.stored = {each for each in self.tensors if not each.is_formula} | set(results)
+        self.formulas: dict[Tensor, Expression] = {}
+
+    def run(self) -> tuple[list[Nest], dict[Tensor, Tensor]]:
+        for tensor in self.tensors:
+            if tensor in self.results or not _viewed(tensor):
+                for piece in tensor.pieces:
+                    self._make_fusable(tensor, piece)
+        while True:
+            nests, homes = self._grouped()
+            repeated = self._repeated_product(nests)
+            if repeated is None:
+                return nests, homes
+            self._store_only(self.stored | {repeated})
+
+    def _store_only(self, stored: set[Tensor]) -> None:
+        earliest = min(stored ^ self.stored, default=None)
+        if earliest:
+            self.formulas = {tensor: value for tensor, value in self.formulas.items() if not earliest < tensor}
+        self.stored = stored
+
+    def _inlined(self, expression: Expression) -> Expression:
+        return Rewriter({}, self._inlined_read)(expression)
+
+    def _inlined_read(self, read: Expression) -> Expression:
+        if not isinstance(read, Read) or read.tensor in self.stored:
+            return read
+        [piece] = read.tensor.pieces
+        if read.tensor not in self.formulas:
+            self.formulas[read.tensor] = self._inlined(piece.value)
+        indices = [index for index, extent in zip(read.indices, read.tensor.shape, strict=True) if extent != ONE]
+        return Rewriter(dict(zip(piece.variables, indices, strict=True)))(self.formulas[read.tensor])
+
+    def _store_of(self, tensor: Tensor, piece: Piece) -> Store:
+        return Store(Read(tensor.dtype, tensor.location, tensor, indices=piece.indices), self._inlined(piece.value))
+
+    def _make_fusable(self, tensor: Tensor, piece: Piece) -> None:
+        """Stores as few operands as make this piece a sound kernel."""
+        before = self.stored
+
+        def works(extra: Sequence[Tensor]) -> bool:
+            self._store_only(before | set(extra))
+            return nest_of(piece.variables, [self._store_of(tensor, piece)]) is not None
+
+        if works([]):
+            return
+        direct = [operand for operand in _reads(piece.value) if operand not in before]
+        for chosen in ([self._computed(each, before) for each in direct], direct):
+            if works(chosen):
+                for operand in sorted(chosen, key=lambda each: -each.size.estimate(NOMINAL_SIZE)):
+                    fewer = [each for each in chosen if each is not operand]
+                    chosen = fewer if works(fewer) else chosen
+                self._store_only(before | set(chosen))
+                return
+
+    @staticmethod
+    def _computed(tensor: Tensor, stored: set[Tensor]) -> Tensor:
+        while tensor not in stored and (source := _viewed(tensor)):
+            tensor = source
+        return tensor
+
+    def _grouped(self) -> tuple[list[Nest], dict[Tensor, Tensor]]:
+        stores: dict[Tensor, list[Store]] = {}
+        homes: dict[Tensor, Tensor] = {}
+        needed = set(self.results)
+        for tensor in reversed(self.tensors):
+            if tensor in needed:
+                stores[tensor] = [self._store_of(tensor, piece) for piece in tensor.pieces]
+                needed.update(each for store in stores[tensor] for each in _reads(store.value))
+        for result in self.results:
+            [store] = stores[result]
+            copied = store.value
+            if not isinstance(copied, Read) or copied.tensor.source is not None or copied.tensor in homes:
+                continue
+            if (copied.address, copied.tensor.size) == (store.target.address, result.size):
+                homes[copied.tensor] = result
+                del stores[result]
+        groups: list[_Group] = []
+        for tensor in sorted(stores):
+            for piece, store in zip(tensor.pieces, stores[tensor], strict=True):
+                if all(variable.extent.number != 0 for variable in piece.variables):
+                    _place(groups, piece.variables, store)
+        return [group.nest for group in groups], homes
+
+    def _repeated_product(self, nests: list[Nest]) -> Tensor | None:
+        """A tensor with several readers, whose matrix product more than one kernel would compute."""
+
+        def origins(expressions: Sequence[Expression]) -> set[object]:
+            return {each.origin for each in walk(expressions) if isinstance(each, Product)}
+
+        counts = Counter(origin for nest in nests for origin in origins([store.value for store in nest.stores]))
+        repeated = {origin for origin, count in counts.items() if count > 1}
+        forks = (each for each in self.tensors if repeated and self.readers[each] > 1 and each not in self.stored)
+        return next((each for each in forks if repeated & origins([self._inlined(each.pieces[0].value)])), None)
+
+
+def _place(groups: list[_Group], variables: Domain, store: Store) -> None:
+    """Adds the store to an earlier kernel that reads some of the same data, or else gives it a new one."""
+    reads = set(_reads(store.value))
+    for group in reversed(groups):
+        written = {each.target.tensor for each in group.stores}
+        if written & reads or (store.target.tensor in written and store.target.tensor.overlaps):
+            break
+        if group.reads & reads and len(group.stores) < _MOST_STORES and _join(group, variables, store):
+            group.reads |= reads
+            return
+    nest = nest_of(variables, [store]) or nest_of(variables, [store], insist=True)
+    assert nest is not None
+    groups.append(_Group(variables, [store], nest, reads))
+
+
+def _join(group: _Group, variables: Domain, store: Store) -> bool:
+    pairs = list(zip(variables, group.variables, strict=False))
+    if any(own.extent != other.extent for own, other in pairs) or (not pairs and variables != group.variables):
+        return False
+    renamed = Rewriter({own: polynomial(other) for own, other in pairs})
+    target = renamed(store.target)
+    assert isinstance(target, Read)
+    stores = [*group.stores, Store(target, renamed(store.value))]
+    joint = group.variables + variables[len(pairs) :]
+    nest = nest_of(joint, stores)
+    if nest is None or (nest.swept and not any(each.bound for each in nest.expressions())):
+        return False
+    group.variables, group.stores, group.nest = joint, stores, nest
+    return True

@@ -1,0 +1,293 @@
+"""Builds the value of an expression for one tile."""
+
+import math
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from ptogen.tensor.block.access import Access, Axis
+from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.values import Buffer, DType, Index, Value
+from ptogen.tensor.graph import expressions as e
+from ptogen.tensor.graph.indices import ONE, Atom, Compound, Given, Polynomial, Variable, polynomial
+from ptogen.tensor.graph.nests import Nest, cube_factors, length
+from ptogen.tensor.graph.tiling import Tiling, padded
+from ptogen.tensor.semantics.scalars import identity
+
+_FUNCTIONS = {"//": "floordivsi", "min": "minsi", "max": "maxsi"}
+
+
+@dataclass(frozen=True)
+class Lane:
+    """A variable that runs along an axis of the tile: `size` values from `first`, of which `live` exist."""
+
+    axis: int
+    size: int
+    first: Index
+    live: Index
+
+
+Carried = Sequence[Value]
+
+
+class TileBuilder:
+    def __init__(
+        self, b: Builder, nest: Nest, tiling: Tiling, buffers: Mapping[e.Tensor, Buffer], numbers: Mapping[str, Value]
+    ) -> None:
+        self.b = b
+        self.nest = nest
+        self.tiling = tiling
+        self.buffers = buffers
+        self.numbers = numbers
+        self.bindings: dict[Variable, Index | Lane] = {}
+        self._values: ChainMap[e.Expression, Value] = ChainMap()
+        self._whole_lanes: dict[tuple[int, Polynomial], Variable] = {}
+
+    def bind_lane(self, variable: Variable, axis: int, size: int, first: Index) -> None:
+        extent = variable.extent.number
+        is_even = extent is not None and extent % size == 0
+        live = size if is_even else self.b.index("subi", self.scalar(variable.extent), first)
+        self.bindings[variable] = Lane(axis, size, first, live)
+        if first == 0:
+            self._whole_lanes.setdefault((axis, variable.extent), variable)
+
+    def sweep(
+        self,
+        variables: Sequence[Variable],
+        lanes: Mapping[Variable, tuple[int, int]],
+        carried: Carried,
+        body: Callable[[Carried], Carried],
+    ) -> Carried:
+        """Loops over `variables`. Those in `lanes`, which gives an axis and a size, advance a tile at a time."""
+        if not variables:
+            return body(carried)
+        variable, *inner = variables
+
+        def iteration(counter: Index, *values: Value) -> Carried:
+            with self._scope():
+                if variable in lanes:
+                    self.bind_lane(variable, *lanes[variable], counter)
+                else:
+                    self.bindings[variable] = counter
+                return self.sweep(inner, lanes, values, body)
+
+        step, extent = lanes[variable][1] if variable in lanes else 1, self.scalar(variable.extent)
+        if isinstance(extent, int) and 0 < extent <= step:
+            return iteration(0, *carried)
+        return self.b.loop(0, extent, step, carried, iteration)
+
+    @contextmanager
+    def _scope(self) -> Iterator[None]:
+        outer, lanes = self._values, dict(self._whole_lanes)
+        self._values = outer.new_child()
+        yield
+        self._values, self._whole_lanes = outer, lanes
+
+    def hoist(self, roots: Sequence[e.Expression], variables: Sequence[Variable]) -> None:
+        """Builds, ahead of the loops over `variables`, what does not change in them."""
+        seen, pending, changing = set(), list(roots), set(variables)
+        while pending:
+            if (expression := pending.pop()) in seen:
+                continue
+            seen.add(expression)
+            if expression.variables.isdisjoint(changing):
+                self.value(expression)
+            else:
+                changing.update(expression.bound)
+                pending += expression.children
+
+    def value(self, expression: e.Expression) -> Value:
+        if expression not in self._values:
+            outer, self.b.location = self.b.location, expression.location
+            self._values[expression] = self._built(expression)
+            self.b.location = outer
+        return self._values[expression]
+
+    def _built(self, expression: e.Expression) -> Value:
+        b = self.b
+        match expression:
+            case e.Constant():
+                return b.constant(expression.number, expression.dtype)
+            case e.Parameter():
+                return self.numbers[expression.name]
+            case e.Position():
+                return b.convert(self._integers(expression.indices[0]), expression.dtype)
+            case e.Read():
+                return b.load(self.access(expression))
+            case e.Apply():
+                return b.map(expression.function, *map(self.value, expression.operands), dtype=expression.dtype)
+            case e.Checked():
+                condition, value = expression.operands
+                holds = self.value(condition)
+                for lane in self._lanes(condition.variables).values():
+                    holds = b.map("select", self._live(lane), holds, 1)
+                b.check(holds, expression.message)
+                return self.value(value)
+            case e.Reduction():
+                return self._reduction(expression)
+            case e.Product():
+                return self._product(expression)
+        assert isinstance(expression, e.Fold)
+        return self._fold(expression)
+
+    # Addresses
+
+    def scalar(self, index: Polynomial) -> Index:
+        """The value at the first element of the tile, if `index` is linear in the lanes."""
+        total: Index = 0
+        for atoms, factor in index.terms.items():
+            term: Index = factor
+            for atom in atoms:
+                term = self.b.index("muli", term, self._scalar_atom(atom))
+            total = self.b.index("addi", total, term)
+        return total
+
+    def _scalar_atom(self, atom: Atom) -> Index:
+        if isinstance(atom, Given):
+            return self.numbers[atom.key]
+        if isinstance(atom, Compound):
+            return self.b.index(_FUNCTIONS[atom.function], *map(self.scalar, atom.parts))
+        if isinstance(atom, e.Lookup):
+            return self.b.reshape(self.value(atom.value), ())
+        assert isinstance(atom, Variable)
+        binding = self.bindings[atom]
+        return binding.first if isinstance(binding, Lane) else binding
+
+    def _lanes(self, variables: frozenset[Variable]) -> dict[Variable, Lane]:
+        return {each: lane for each in sorted(variables) if isinstance(lane := self.bindings[each], Lane)}
+
+    def _live(self, lane: Lane) -> Value:
+        if lane.live == lane.size:
+            return self.b.constant(1, DType.I1)
+        return self.b.map("cmpi.slt", self.b.iota(lane.size, lane.axis, 2), self.b.as_value(lane.live, DType.I32))
+
+    def _integers(self, index: Polynomial) -> Value:
+        """The value at every element of the tile."""
+        b = self.b
+        total = b.constant(0, DType.I32)
+        for atoms, factor in index.terms.items():
+            term = b.constant(factor, DType.I32)
+            for atom in atoms:
+                term = b.map("muli", term, self._atom_integers(atom))
+            total = b.map("addi", total, term)
+        return total
+
+    def _atom_integers(self, atom: Atom) -> Value:
+        b = self.b
+        if isinstance(atom, e.Lookup):
+            return b.convert(self.value(atom.value), DType.I32)
+        if isinstance(atom, Compound) and self._lanes(atom.variables):
+            return b.map(_FUNCTIONS[atom.function], *map(self._integers, atom.parts))
+        first = b.as_value(self._scalar_atom(atom), DType.I32)
+        lane = self.bindings[atom] if isinstance(atom, Variable) else None
+        return b.map("addi", b.iota(lane.size, lane.axis, 2), first) if isinstance(lane, Lane) else first
+
+    def access(self, read: e.Read, order: Sequence[Variable] | None = None) -> Access:
+        """`order` names the variables along the two axes, where they are not those of the tile."""
+        lanes = self._lanes(read.variables)
+
+        def is_regular(atoms: Sequence[Atom]) -> bool:
+            moving = [atom for atom in atoms if not atom.variables.isdisjoint(lanes)]
+            return len(moving) <= 1 and all(isinstance(atom, Variable) for atom in moving)
+
+        regular = Polynomial(term for term in read.address.terms.items() if is_regular(term[0]))
+        axes = [Axis(1, 0), Axis(1, 0)]
+        for variable, lane in lanes.items():
+            axis = order.index(variable) if order else lane.axis
+            axes[axis] = Axis(lane.size, self.scalar(regular.stride(variable)), high=lane.live)
+        offsets = None if regular == read.address else self._integers(read.address - regular)
+        return Access(self.buffers[read.tensor], self.scalar(regular), tuple(axes) if lanes else (), offsets)
+
+    # Folds
+
+    def _shape(self, expression: e.Expression) -> list[int]:
+        shape = [1, 1]
+        for lane in self._lanes(expression.variables).values():
+            shape[lane.axis] = lane.size
+        return shape
+
+    def _reduction(self, reduction: e.Reduction) -> Value:
+        b, [body], function = self.b, reduction.operands, reduction.function
+        taken = {lane.axis for lane in self._lanes(reduction.variables).values()}
+        axis = next((axis for axis in (1, 0) if axis not in taken and self.tiling.shape[axis] > 1), None)
+        shape, neutral = self._shape(reduction), identity(function, reduction.dtype)
+        variables, lanes = list(reduction.bound), {}
+        if axis is not None:
+            along = _best_lane(reduction)
+            variables.remove(along)
+            shape[axis] = padded(along, self.tiling.shape[axis])
+            if (along.extent.number or math.inf) <= shape[axis]:
+                body, along = self._on_whole_lane(body, along, axis, shape[axis])
+                shape[axis] = self._lanes(along.variables)[along].size
+            else:
+                variables.append(along)
+                lanes[along] = (axis, shape[axis])
+
+        def terms() -> Value:
+            value = b.broadcast(self.value(body), tuple(shape))
+            lane = None if axis is None else self.bindings[along]
+            return b.map("select", self._live(lane), value, neutral) if isinstance(lane, Lane) else value
+
+        if variables:
+            self.hoist([body], variables)
+            first = b.constant(neutral, reduction.dtype, tuple(shape))
+            [total] = self.sweep(variables, lanes, [first], lambda so_far: [b.map(function, so_far[0], terms())])
+        else:
+            total = terms()
+        return total if axis is None else b.expand_dims(b.reduce([total], axis, function)[0], axis)
+
+    def _on_whole_lane(
+        self, body: e.Expression, variable: Variable, axis: int, size: int
+    ) -> tuple[e.Expression, Variable]:
+        """Rows that fit a tile share one variable, so that each is loaded and computed once for all its uses."""
+        if (axis, variable.extent) not in self._whole_lanes:
+            self.bind_lane(Variable(variable.extent), axis, size, 0)
+        shared = self._whole_lanes[axis, variable.extent]
+        return e.Rewriter({variable: polynomial(shared)})(body), shared
+
+    def _product(self, product: e.Product) -> Value:
+        b, dtype, (row, column) = self.b, product.dtype, self.nest.lanes
+        factors = cube_factors(product, row, column) if self.tiling.depth else None
+        if not (factors and row and column):
+            multiply, add = ("mulf", "addf") if dtype.is_float else ("muli", "addi")
+            terms = e.Apply(dtype, product.location, multiply, operands=product.operands)
+            return self._reduction(e.Reduction(dtype, product.location, add, operands=(terms,), bound=product.bound))
+        inner = _best_lane(product)
+
+        def step(so_far: Carried) -> Carried:
+            orders = ((row, inner), (inner, column))
+            left, right = (b.load(self.access(*each)) for each in zip(factors, orders, strict=True))
+            if left.dtype is not right.dtype:
+                left, right = b.convert(left, dtype), b.convert(right, dtype)
+            return [b.dot(left, right, so_far[0])]
+
+        variables = [*(variable for variable in product.bound if variable is not inner), inner]
+        zeros = b.constant(0, dtype, tuple(self._shape(product)))
+        return self.sweep(variables, {inner: (0, padded(inner, self.tiling.depth))}, [zeros], step)[0]
+
+    def _fold(self, fold: e.Fold) -> Value:
+        b, shape, count = self.b, tuple(self._shape(fold)), len(fold.operands) // 2
+        firsts, nexts = fold.operands[:count], fold.operands[count:]
+        positions = tuple(map(polynomial, fold.bound))
+
+        def step(states: Carried) -> Carried:
+            for number, state in enumerate(states):
+                self._values[e.State(state.dtype, fold.location, number, indices=positions)] = state
+            return [b.broadcast(self.value(each), shape) for each in nexts]
+
+        self.hoist(nexts, fold.bound)
+        results = self.sweep(fold.bound, {}, [b.broadcast(self.value(each), shape) for each in firsts], step)
+        for number, result in enumerate(results):
+            self._values[replace(fold, dtype=result.dtype, result=number)] = result
+        return results[fold.result]
+
+
+def _best_lane(total: e.Expression) -> Variable:
+    """The bound variable to take a tile at a time: a long one, along which memory is contiguous."""
+    reads = [each for each in e.walk(total.operands) if isinstance(each, e.Read)]
+
+    def merit(variable: Variable) -> int:
+        return length(variable) * (8 if any(read.address.stride(variable) == ONE for read in reads) else 1)
+
+    return max(total.bound, key=merit)

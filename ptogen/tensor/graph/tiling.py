@@ -1,0 +1,114 @@
+"""Chooses a kernel's tile: of those that fit on chip, the one with the fewest estimated cycles."""
+
+from dataclasses import dataclass
+from itertools import product
+
+from ptogen.target import CUBE_CORES, MEMORY_BYTES, Arch, Space
+from ptogen.tensor.graph.expressions import Apply, Product, Read, Reduction
+from ptogen.tensor.graph.indices import Variable
+from ptogen.tensor.graph.nests import Nest, cube_factors, length
+
+_GRAIN = 32  # elements: whole 32-byte blocks of any type, and whole fractals
+_SIDES = [1 << power for power in range(14)]
+_CUBE_SIDES = (32, 64, 128, 256)
+_TEMPORARIES = 4  # f32 tiles that a chain of functions keeps alive, besides the transfers' double buffers
+# Rough rates for comparing tiles; the emulator's cost model is the one that is reported.
+_TRANSFER_LATENCY = 300
+_BYTES_PER_CYCLE = 64
+_INSTRUCTION_CYCLES = 30
+_ELEMENTS_PER_CYCLE = 32
+_CUBE_BYTES_PER_CYCLE = 8192  # multiply-adds times the bytes of an operand
+
+
+@dataclass(frozen=True)
+class Tiling:
+    shape: tuple[int, int]
+    depth: int = 0  # of one step of a matrix product; 0 for a kernel that leaves the cube alone
+
+
+def padded(variable: Variable, limit: int) -> int:
+    """How much of a tile's side the variable needs."""
+    extent = variable.extent.number
+    return limit if extent is None else min(limit, max(1, _ceiling(extent, _GRAIN)) * _GRAIN)
+
+
+def choose_tiling(nest: Nest, arch: Arch) -> Tiling:
+    products = [each for each in nest.expressions() if isinstance(each, Product)]
+    if products and all(cube_factors(each, *nest.lanes) for each in products):
+        return _cube_tiling(nest, products, arch)
+    return _vector_tiling(nest, arch)
+
+
+def _ceiling(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def _programs(nest: Nest, shape: tuple[int, int]) -> int:
+    count, sides = 1, dict(zip(nest.lanes, shape, strict=True))
+    for variable in nest.variables:
+        count *= 1 if variable in nest.swept else _ceiling(length(variable), sides.get(variable, 1))
+    return count
+
+
+def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
+    everything = nest.expressions()
+    sums = [each for each in everything if isinstance(each, Reduction | Product)]
+    along: list[list[Variable]] = [[lane] if lane else [] for lane in nest.lanes]
+    for total in sums:
+        free = [axis for axis in (1, 0) if nest.lanes[axis] not in total.variables]
+        if free:
+            along[free[0]] += total.bound
+    spans = [max(variables, key=length, default=None) for variables in along]
+    moved = [each for each in everything if isinstance(each, Read)] + [store.target for store in nest.stores]
+    moved_bytes = sum(each.dtype.bytes for each in moved)
+    functions = sum(isinstance(each, Apply) for each in everything) + 2 * len(sums)
+    room = MEMORY_BYTES[arch][Space.VEC] // (2 * moved_bytes + 4 * _TEMPORARIES)
+
+    def sides(axis: int, least: int) -> list[int]:
+        span = spans[axis]
+        return [1] if span is None else sorted({padded(span, side) for side in _SIDES if side >= least})
+
+    def cycles(shape: tuple[int, int]) -> tuple[int, int]:
+        elements = shape[0] * shape[1]
+        step = _TRANSFER_LATENCY + elements * moved_bytes // _BYTES_PER_CYCLE
+        step += functions * (_INSTRUCTION_CYCLES + elements // _ELEMENTS_PER_CYCLE)
+        steps = 1
+        for span, lane, side in zip(spans, nest.lanes, shape, strict=True):
+            if (
+                span
+                and (span is not lane or lane in nest.swept)
+                and (span.extent.number is None or length(span) > side)
+            ):
+                steps *= _ceiling(length(span), side) * (2 if nest.swept else 1)  # a long row is read again
+        return _ceiling(_programs(nest, shape), 2 * CUBE_CORES) * steps * step, -shape[1]
+
+    shapes = list(product(sides(0, 1 if spans[1] else _GRAIN), sides(1, _GRAIN)))
+    return Tiling(min([shape for shape in shapes if shape[0] * shape[1] <= room] or shapes[:1], key=cycles))
+
+
+def _cube_tiling(nest: Nest, products: list[Product], arch: Arch) -> Tiling:
+    memory, (row, column) = MEMORY_BYTES[arch], nest.lanes
+    assert row and column
+    width = max(factor.dtype.bytes for each in products for factor in cube_factors(each, row, column) or ())
+    inner = max((variable for each in products for variable in each.bound), key=length)
+    has_tail = any(
+        isinstance(each, Apply) and "ext" not in each.function and each.function != "truncf"
+        for each in nest.expressions()
+    )
+    # Each of a block's two vector cores takes half of the tail.
+    room = min(memory[Space.ACC] // len(products), 2 * memory[Space.VEC] // _TEMPORARIES if has_tail else 1 << 30) // 4
+
+    def with_depth(shape: tuple[int, int]) -> Tiling:
+        deepest = min(memory[Space.LEFT] // shape[0], memory[Space.RIGHT] // shape[1]) // (2 * width)
+        return Tiling(shape, padded(inner, max(side for side in _CUBE_SIDES if side <= deepest)))
+
+    def cycles(tiling: Tiling) -> int:
+        (rows, columns), depth = tiling.shape, tiling.depth
+        loading = (rows + columns) * depth * width // _BYTES_PER_CYCLE
+        multiplying = rows * columns * depth * width // _CUBE_BYTES_PER_CYCLE
+        steps = len(products) * _ceiling(length(inner), depth)
+        one = steps * (max(loading, multiplying) + _INSTRUCTION_CYCLES) + 4 * rows * columns // _BYTES_PER_CYCLE
+        return _ceiling(_programs(nest, tiling.shape), CUBE_CORES) * (one + 2 * _TRANSFER_LATENCY)
+
+    shapes = sorted({(padded(row, rows), padded(column, columns)) for rows in _CUBE_SIDES for columns in _CUBE_SIDES})
+    return min((with_depth(shape) for shape in shapes if shape[0] * shape[1] <= room), key=cycles)
