@@ -19,6 +19,7 @@ from ptogen.tensor.importing import import_program
 from ptogen.tensor.lowering.kernel import lower_kernel
 from ptogen.tensor.passes.choose_transfers import choose_transfers
 from ptogen.tensor.passes.dots import normalise_dots
+from ptogen.tensor.passes.drop_bounds import drop_bounds
 from ptogen.tensor.passes.drop_wraps import drop_wraps
 from ptogen.tensor.passes.expand_atomics import expand_atomics
 from ptogen.tensor.passes.expand_blocks import expand_blocks
@@ -52,6 +53,7 @@ BLOCK_PASSES = (
     BlockPass("narrow-f64", narrow_f64),
     BlockPass("normalise-dots", normalise_dots),
     BlockPass("expand-atomics", expand_atomics),
+    BlockPass("drop-bounds", drop_bounds, _nothing),
     BlockPass("drop-wraps", drop_wraps, _nothing),
     BlockPass("map-grid", map_grid, flatten_grid),
     BlockPass("split-blocks", split_blocks, _nothing),

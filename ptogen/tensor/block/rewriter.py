@@ -19,7 +19,7 @@ class Rewriter:
 
     def rebuilt(self) -> Kernel:
         kernel = self.b.kernel
-        return replace(kernel, parameters=list(kernel.parameters), body=self.region(kernel.body))
+        return replace(kernel, body=self.region(kernel.body))
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         """Builds what stands for the old `op`, and returns what stands for its results."""

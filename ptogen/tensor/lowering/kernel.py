@@ -27,7 +27,8 @@ def lower_kernel(job: Job) -> Operation:
     """The job gains the workspaces of its channels."""
     kernel = job.kernel
     effects = [op for op in kernel.body.walk() if op.has_effect]
-    cores = {Core.CUBE if _is_the_cubes(op) else Core.VECTOR for op in effects} or {Core.VECTOR}
+    blocks = (value for op in kernel.body.walk() for value in op.results if value.shape)
+    cores = {Core.CUBE if value.on_cube else Core.VECTOR for value in blocks} or {Core.VECTOR}
     carried = _channel_blocks(effects)
     crossing = [channel for channel in carried if channel.route is not Route.WITHIN_VECTOR]
     workspaces = {

@@ -110,11 +110,14 @@ class _Simplifier(_Sharer):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         self.truncations: dict[tuple[Value, DType, Region], Value] = {}
+        self.fixed: dict[Value, Value] = {}
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         b = self.b
         if isinstance(op, ops.If) and (known := constant_of(self.new(op.operands[0]))) is not None:
             return self.inline(op.regions[0 if known else 1], [])
+        if isinstance(op, ops.For):
+            return self.loop(op)
         if not op.operands or not op.results or op.result.on_cube:
             return self.copy(op)
         source, result = self.new(op.operands[0]), op.result
@@ -134,7 +137,22 @@ class _Simplifier(_Sharer):
                 return [b.reshape(source, result.shape)]
             case ops.Transpose() if isinstance(source.op, ops.Transpose):
                 return [b.transpose(source.op.operands[0], [source.op.order[axis] for axis in op.order])]
+            case ops.Transpose():
+                return [b.transpose(source, op.order)]
         return self.copy(op)
+
+    def loop(self, op: ops.For) -> list[Value]:
+        """A variable that the loop hands on unchanged is its first value."""
+        [body], firsts = op.regions, op.operands[3:]
+        fixed = [argument is yielded for argument, yielded in zip(body.arguments[1:], body.yields, strict=True)]
+        self.fixed.update(
+            (argument, self.new(first)) for argument, first, is_fixed in zip(body.arguments[1:], firsts, fixed, strict=True) if is_fixed
+        )
+        results = zip(firsts, self.copy(op), fixed, strict=True)
+        return [self.new(first) if is_fixed else result for first, result, is_fixed in results]
+
+    def new(self, value: Value) -> Value:
+        return self.fixed.get(value) or self.values.get(value, value)
 
     def truncated(self, value: Value, dtype: DType) -> Value:
         """The low bits, computed in the narrow type where that gives the same: the vector unit has no i64."""
