@@ -93,6 +93,11 @@ class Hazards:
         return -(-rows // 16) * -(-columns // 16)
 
     def _is_long_exact_read(self, earlier: Access, later: Access) -> bool:
+        if later.use is Use.WRITE:  # work in place is as safe as its read
+            return any(
+                each.use is Use.READ and self._is_long_exact_read(earlier, each) and each.footprint is later.footprint
+                for each in later.step.accesses
+            )
         written, read = earlier.footprint, later.footprint
         return (
             not later.writes

@@ -1,0 +1,353 @@
+"""Seeded random kernels without sync: loops, branches, aliases, slots and every pipe, on cube and vector cores."""
+
+from random import Random
+
+ROWS = 256  # of each array
+PARAMETERS = "%x: !pto.ptr<f32>, %y: !pto.ptr<f32>, %h: !pto.ptr<f16>, %z: !pto.ptr<f32>, %n: i32, %m: i32, %bits: i32"
+SMALL, LARGE, HALF = (f"!pto.tile_buf<vec, {shape}xf32>" for shape in ("8x64", "16x64", "16x32"))
+SHAPES = {SMALL: (8, 64), LARGE: (16, 64), HALF: (16, 32)}
+COLUMN = "!pto.tile_buf<vec, 8x1xf32, blayout=col_major>"
+PLANNED_FROM = 160 << 10  # the pinned tiles of UB lie above this
+
+
+class Tile:
+    """Handles with different `group`s in one `family` may overlap in part, which one instruction must not do."""
+
+    def __init__(self, name, type_, family=None, group=None):
+        self.name, self.type, self.family, self.group = name, type_, family or name, group
+
+    def suits(self, other):
+        return self.type == other.type and (self.family != other.family or self.group == other.group)
+
+
+class Writer:
+    """With `crowded`, all but a little of the memory is reserved, so that planned tiles must share bytes."""
+
+    def __init__(self, random, arch, crowded):
+        self.random, self.arch, self.crowded = random, arch, crowded
+        self.lines, self.counters, self.tiles, self.rings = [], [], [], []
+        self.names = 0
+        self.held_flags = set()
+
+    def value(self, text):
+        self.names += 1
+        self.lines.append(f"%v{self.names} = {text}")
+        return f"%v{self.names}"
+
+    def constant(self, number, type_="index"):
+        return self.value(f"arith.constant {number} : {type_}")
+
+    def binary(self, name, lhs, rhs):
+        return self.value(f"arith.{name} {lhs}, {self.constant(rhs) if isinstance(rhs, int) else rhs} : index")
+
+    def index(self, limit):
+        """Something from 0 up to the limit."""
+        random = self.random
+        if not self.counters or random.random() < 0.25:
+            return self.constant(random.randrange(limit))
+        number = random.choice(self.counters + self.counters[-1:] * 2)
+        if random.random() < 0.15:
+            number = self.binary(random.choice(["addi", "muli"]), number, random.choice(["%N", *self.counters]))
+        return self.binary("remui", self.binary("addi", number, random.choice([0, 0, 1, 2])), limit)
+
+    def condition(self):
+        random = self.random
+        if self.counters and random.random() < 0.7:
+            counter = random.choice(self.counters)
+            lhs, predicate, rhs = random.choice(
+                [
+                    (counter, "eq", 0),
+                    (counter, "sge", 1),
+                    (counter, "sge", 2),
+                    (self.index(2), "eq", 0),
+                    (counter, "slt", "%M"),
+                ]
+            )
+        else:
+            lhs, predicate, rhs = self.binary("andi", "%B", 1 << random.randrange(4)), "ne", 0
+        return self.binary(f"cmpi {predicate},", lhs, rhs)
+
+    def box(self, array, element, rows, columns):
+        random = self.random
+        if self.counters and random.random() < 0.4:
+            stride = random.choice([rows // 2, rows]) // (2 if rows > 16 else 1)
+            row = self.binary("muli", self.binary("addi", self.counters[-1], random.randrange(2)), min(stride, 16))
+        else:
+            row = self.binary("muli", self.index(3), random.choice([rows // 2, rows]))
+        column = self.constant(random.choice([0, 32, 64]))
+        type_ = f"!pto.partition_tensor_view<{rows}x{columns}x{element}>"
+        part = self.value(
+            f"pto.partition_view %{array}_view, offsets = [{row}, {column}], "
+            f"sizes = [{self.constant(rows)}, {self.constant(columns)}] : !pto.tensor_view<?x?x{element}> -> {type_}"
+        )
+        return Tile(part, type_)
+
+    def instruction(self, name, sources, target):
+        names, types = (", ".join(getattr(each, field) for each in sources) for field in ("name", "type"))
+        self.lines.append(f"pto.{name} ins({names} : {types}) outs({target.name} : {target.type})")
+
+    def allocate(self, type_, address=None, **alias):
+        at = "" if address is None else f"addr = {self.constant(address, 'i64')} "
+        return Tile(self.value(f"pto.alloc_tile {at}: {type_}"), type_, **alias)
+
+    def ring(self, type_, count):
+        ring_type = f"!pto.multi_tile_buf<{type_}, count={count}>"
+        self.rings.append((self.value(f"pto.alloc_multi_tile : {ring_type}"), ring_type, type_, count))
+        for slot in range(count):
+            self.fill(self.slot(self.rings[-1], self.constant(slot)))
+
+    def slot(self, ring, number):
+        name, ring_type, type_, _ = ring
+        return Tile(self.value(f"pto.multi_tile_get {name}[{number}] : {ring_type} -> {type_}"), type_, name)
+
+    def pick(self, type_=None, beside=()):
+        tiles = [tile for tile in self.tiles if type_ in (None, tile.type) and all(map(tile.suits, beside))]
+        return self.random.choice(tiles + tiles[-2:] * 3)
+
+    def block(self, length, depth):
+        """What it defines is out of reach afterwards."""
+        outer = list(self.tiles)
+        for ring in self.rings if depth else ():
+            for _ in range(self.random.choice([0, 1, 1, 2])):
+                self.tiles.append(self.slot(ring, self.index(ring[3])))
+        for _ in range(length):
+            chance = self.random.random() if depth < 3 else 1
+            if chance < 0.2:
+                self.loop(depth + 1)
+            elif chance < 0.32:
+                self.branch(depth + 1)
+            elif chance < 0.35:
+                self.own_flag(depth + 1)
+            else:
+                self.statement()
+        self.tiles = outer
+
+    def loop(self, depth):
+        random = self.random
+        lower, step = self.constant(random.choice([0, 0, 1])), self.constant(random.choice([1, 1, 2]))
+        upper = random.choice(["%N", "%N", "%M", self.constant(random.randrange(5))])
+        self.names += 1
+        counter, first, second = (f"%{letter}{self.names}" for letter in "iab")
+        kind, one = random.random(), self.pick()
+        other = self.pick(one.type)
+        outer = list(self.tiles)
+        self.counters.append(counter)
+        if kind < 0.08:
+            self.value(f"scf.while ({first} = {lower}) : (index) -> index {{")
+            self.counters.pop()
+            self.block(random.randrange(2), 3)
+            self.counters.append(counter)
+            self.lines.append(f"scf.condition({self.binary('cmpi slt,', first, upper)}) {first} : index")
+            self.lines.append(f"}} do {{ ^bb0({counter}: index):")
+            self.block(random.randint(1, 4), depth)
+            self.lines.append(f"scf.yield {self.binary('addi', counter, step)} : index")
+        elif kind < 0.2 and one.family != other.family and one.group is other.group is None:
+            carried = f"iter_args({first} = {one.name}, {second} = {other.name}) -> ({one.type}, {one.type})"
+            self.lines.append(f"%r{self.names}:2 = scf.for {counter} = {lower} to {upper} step {step} {carried} {{")
+            self.tiles += [Tile(first, one.type), Tile(second, one.type)] if self.is_plain(one, other) else []
+            self.block(random.randint(2, 5), depth)
+            self.lines.append(f"scf.yield {second}, {first} : {one.type}, {one.type}")
+        else:
+            self.lines.append(f"scf.for {counter} = {lower} to {upper} step {step} {{")
+            self.block(random.randint(2, 6), depth)
+        self.lines.append("}")
+        self.counters.pop()
+        self.tiles = outer
+
+    def is_plain(self, *tiles):
+        return all(tile.group is None and tile.type != HALF for tile in tiles)
+
+    def branch(self, depth):
+        self.lines.append(f"scf.if {self.condition()} {{")
+        self.block(self.random.randint(1, 3), depth)
+        if self.random.random() < 0.5:
+            self.lines.append("} else {")
+            self.block(self.random.randint(1, 3), depth)
+        self.lines.append("}")
+
+    def own_flag(self, depth):
+        source, target = self.random.sample(self.PIPES, 2)
+        flag = f"[<PIPE_{source}>, <PIPE_{target}>, <EVENT_ID{self.random.randrange(2)}>]"
+        if flag not in self.held_flags:
+            self.held_flags.add(flag)
+            self.lines.append(f"pto.set_flag{flag}")
+            self.block(self.random.randrange(3), depth)
+            self.lines.append(f"pto.wait_flag{flag}")
+            self.held_flags.remove(flag)
+
+    def select(self):
+        one = self.pick()
+        other = self.pick(one.type)
+        if self.is_plain(one, other):
+            self.tiles.append(
+                Tile(self.value(f"arith.select {self.condition()}, {one.name}, {other.name} : {one.type}"), one.type)
+            )
+
+
+class VectorWriter(Writer):
+    PIPES = ("MTE2", "V", "MTE3")
+
+    def write(self):
+        random = self.random
+        self.temporaries = 0
+        start = len(self.lines)
+        for offset in random.sample([0, 32, 1024, 2048, 4096], 3):
+            self.tiles.append(self.allocate(SMALL, PLANNED_FROM + offset, family="pinned", group=offset))
+        self.tiles += [self.allocate(SMALL), self.allocate(SMALL), self.allocate(LARGE)]
+        whole = self.allocate(LARGE, group="whole")
+        self.tiles.append(whole)
+        for tile in self.tiles:
+            self.fill(tile)
+        for row, column, type_ in (0, 0, SMALL), (8, 0, SMALL), (4, 0, SMALL), (0, 0, HALF), (0, 32, HALF):
+            offsets, sizes = f"{self.constant(row)}, {self.constant(column)}", list(SHAPES[type_])
+            name = self.value(f"pto.subview {whole.name}[{offsets}] sizes {sizes} : {LARGE} -> {type_}")
+            self.tiles.append(Tile(name, type_, whole.family, (row, column)))
+        for _ in range(random.randrange(3)):
+            self.ring(SMALL, random.randint(2, 4))
+        random.shuffle(self.tiles)
+        self.block(random.randint(4, 9), 0)
+        for row, tile in enumerate(random.sample(self.tiles, 4)):
+            rows, columns = SHAPES[tile.type]
+            type_ = f"!pto.partition_tensor_view<{rows}x{columns}xf32>"
+            offsets = f"{self.constant(ROWS - 16 - 16 * row)}, {self.constant(0)}"
+            sizes = f"{self.constant(rows)}, {self.constant(columns)}"
+            part = f"pto.partition_view %y_view, offsets = [{offsets}], sizes = [{sizes}] : !pto.tensor_view<?x?xf32>"
+            self.instruction("tstore", [tile], Tile(self.value(f"{part} -> {type_}"), type_))
+        free = 2048 * (6 + sum(ring[3] for ring in self.rings) + self.temporaries * 2 // 3 + 1)
+        if self.crowded:
+            self.lines[start:start] = [
+                f'%{name} = pto.reserve_buffer {{name = "{name}", size = {size}, '
+                f"location = #pto.address_space<vec>, auto = false, base = {base}}} -> i32"
+                for name, base, size in [("low", free, PLANNED_FROM - free), ("high", 168 << 10, 16 << 10)]
+            ]
+
+    def fill(self, tile):
+        if self.random.random() < 0.5:
+            self.instruction("tload", [self.box("x", "f32", *SHAPES[tile.type])], tile)
+        else:
+            self.instruction("texpands", [Tile(self.constant(f"{self.random.randrange(9)}.5", "f32"), "f32")], tile)
+
+    def statement(self):
+        random = self.random
+        kind = random.choices(
+            ["load", "store", "unary", "binary", "scalar", "temporary", "select", "library"],
+            [5, 4, 3, 4, 1.2, 3, 0.7, 0.6],
+        )[0]
+        tile = self.pick()
+        if kind == "load":
+            self.instruction("tload", [self.box(random.choice("xy"), "f32", *SHAPES[tile.type])], tile)
+        elif kind == "store":
+            self.instruction("tstore", [tile], self.box("y", "f32", *SHAPES[tile.type]))
+        elif kind == "unary":
+            self.instruction("tmuls", [self.pick(beside=[tile]), Tile(self.constant("0.75", "f32"), "f32")], tile)
+        elif kind == "binary":
+            sources = [self.pick(beside=[tile]), self.pick(beside=[tile])]
+            self.instruction(random.choice(["tadd", "tsub", "tmax"]), sources, tile)
+        elif kind == "scalar":
+            source = self.pick()
+            number = self.value(f"pto.tgetval ins({source.name}, {self.index(32)} : {source.type}, index) outs : f32")
+            if random.random() < 0.5:
+                self.instruction("tsetval", [Tile(self.index(32), "index"), Tile(number, "f32")], tile)
+            else:
+                self.instruction("tadds", [tile, Tile(number, "f32")], tile)
+        elif kind == "temporary":
+            self.temporaries += 1
+            new = self.allocate(SMALL)
+            self.fill(new) if random.random() < 0.5 else self.instruction("tadd", [self.pick(SMALL)] * 2, new)
+            other = self.pick(SMALL)
+            self.instruction("tadd", [new, other], other)
+            self.tiles += [new] * (random.random() < 0.3)
+        elif kind == "select":
+            self.select()
+        else:
+            self.temporaries += 1
+            source, column = self.pick(SMALL), self.allocate(COLUMN)
+            self.instruction("trowmax", [source, self.allocate(SMALL)], column)
+            self.instruction("trowexpandsub", [source, column], source)
+
+
+class CubeWriter(Writer):
+    PIPES = ("MTE2", "MTE1", "FIX")
+
+    def write(self):
+        random = self.random
+        self.size = size = random.choice([16, 32, 64])
+        boxed = "blayout=col_major, slayout=row_major"
+        self.mat = f"!pto.tile_buf<mat, {size}x{size}xf16, {boxed}>"
+        self.left = f"!pto.tile_buf<left, {size}x{size}xf16, {boxed if self.arch == 'a5' else 'slayout=row_major'}>"
+        self.right = f"!pto.tile_buf<right, {size}x{size}xf16, slayout=col_major>"
+        self.acc = f"!pto.tile_buf<acc, {size}x{size}xf32, {boxed}, fractal=1024>"
+        for type_ in self.mat, self.left, self.right, self.acc:
+            for address in None, random.choice([None, 0]), random.choice([None, 0]):
+                self.tiles.append(self.allocate(type_, address))
+                self.fill(self.tiles[-1])
+        for type_ in random.sample([self.mat, self.left, self.right], random.randrange(3)):
+            self.ring(type_, random.randint(2, 3))
+        self.block(random.randint(4, 9), 0)
+        self.instruction("tstore", [self.pick(self.acc)], self.box("z", "f32", size, size))
+
+    def fill(self, tile):
+        if tile.type == self.mat:
+            self.instruction("tload", [self.box("h", "f16", self.size, self.size)], tile)
+        elif tile.type == self.acc:
+            self.instruction("tmatmul", [self.pick(self.left), self.pick(self.right)], tile)
+        else:
+            self.instruction("tmov", [self.pick(self.mat)], tile)
+
+    def statement(self):
+        kind = self.random.choices(
+            ["fill", "accumulate", "store", "back", "temporary", "select"], [8, 3, 2, 2, 1, 0.5]
+        )[0]
+        acc = self.pick(self.acc)
+        if kind == "fill":
+            self.fill(self.pick())
+        elif kind == "accumulate":
+            self.instruction("tmatmul.acc", [acc, self.pick(self.left), self.pick(self.right)], acc)
+        elif kind == "store":
+            self.instruction("tstore", [acc], self.box("z", "f32", self.size, self.size))
+        elif kind == "back":
+            if self.random.random() < 0.5:
+                self.instruction("tmov", [acc], self.pick(self.mat))
+            else:
+                self.instruction("tstore", [acc], self.box("h", "f16", self.size, self.size))
+        elif kind == "temporary":
+            new = self.allocate(self.mat)
+            self.fill(new)
+            self.instruction("tmov", [new], self.pick(self.random.choice([self.left, self.right])))
+        else:
+            self.select()
+
+
+def kernel(seed, arch, crowded):
+    """A function named `kSEED`. It differs with `crowded` only in the room that the planner has."""
+    random = Random(seed)
+    kind = random.choices(["vector", "cube", "mixed"], [6, 3, 1])[0]
+    lines = [
+        f"%{name} = arith.index_cast %{source} : i32 to index"
+        for name, source in zip("NMB", ("n", "m", "bits"), strict=True)
+    ]
+    lines += [
+        f"%{name} = arith.constant {number} : index" for name, number in (("rows", ROWS), ("columns", 128), ("one", 1))
+    ]
+    for array, element in zip("xyhz", ("f32", "f32", "f16", "f32"), strict=True):
+        geometry = "shape = [%rows, %columns], strides = [%columns, %one]"
+        lines.append(f"%{array}_view = pto.make_tensor_view %{array}, {geometry} : !pto.tensor_view<?x?x{element}>")
+    for core, writer_class in ("cube", CubeWriter), ("vector", VectorWriter):
+        if kind in (core, "mixed"):
+            writer = writer_class(random, arch, crowded)
+            writer.write()
+            body = writer.lines
+            if kind == "mixed" and core == "vector":  # two cores would store to the same rows
+                test = [
+                    "%half = pto.get_subblock_idx",
+                    "%zero = arith.constant 0 : i64",
+                    "%first = arith.cmpi eq, %half, %zero : i64",
+                ]
+                body = [*test, "scf.if %first {", *body, "}"]
+            lines += [f"pto.section.{core} {{", *body, "}"] if kind == "mixed" else body
+    attributes = "pto.entry" + f", pto.kernel_kind = #pto.kernel_kind<{kind}>" * (kind != "mixed")
+    return "\n".join([f"func.func @k{seed}({PARAMETERS}) attributes {{{attributes}}} {{", *lines, "return", "}"])
+
+
+def module(seeds, arch, crowded):
+    return "\n".join(["module {", *(kernel(seed, arch, crowded) for seed in seeds), "}"])

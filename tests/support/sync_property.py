@@ -1,0 +1,57 @@
+"""Builds a batch of random kernels twice and compares the runs."""
+
+import numpy as np
+
+from ptogen.compiler import compile_text
+from ptogen.options import Options
+from ptogen.runner.loading import load_program
+from ptogen.target import Arch
+from support import random_kernels
+
+BATCH = 50
+# n, m and the bits that branches test.
+LAUNCHES = [(0, 0, 0), (1, 2, 15), (2, 0, 5), (3, 1, 10), (5, 4, 6), (7, 3, 9)]
+# Batches go round these: generation, kind of sync, and how many flag ids there are.
+SETTINGS = [
+    ("a3", "flags", 8),
+    ("a5", "flags", 3),
+    ("a3", "flags", 2),
+    ("a5", "flags", 8),
+    ("a3", "flags", 8),
+    ("a5", "buffer-ids", 8),
+    ("a3", "flags", 1),
+    ("a3", "flags", 4),
+]
+
+
+def arrays():
+    random = np.random.default_rng(0)
+    shape = (random_kernels.ROWS, 128)
+    return [
+        random.uniform(-0.2, 0.2, shape).astype(dtype) for dtype in (np.float32, np.float32, np.float16, np.float32)
+    ]
+
+
+def faults_in_batch(batch, size=BATCH, sync=None):
+    arch, mode, ids = SETTINGS[batch % len(SETTINGS)]
+    seeds = range(batch * BATCH, batch * BATCH + size)
+    tested, reference = (
+        compile_text(random_kernels.module(seeds, arch, crowded), f"batch{batch}.pto", options)
+        for crowded, options in (
+            (True, Options(arch=Arch(arch), sync=sync or mode, flag_ids=ids)),
+            (False, Options(arch=Arch(arch), sync="barriers")),
+        )
+    )
+    inputs = arrays()
+    faults = []
+    for seed in seeds:
+        kernels = [load_program(program, f"k{seed}") for program in (tested, reference)]
+        for scalars in LAUNCHES:
+            results = [[array.copy() for array in inputs] for _ in kernels]
+            reports = [kernel.check(*data, *scalars) for kernel, data in zip(kernels, results, strict=True)]
+            complaints = [each for report in reports for each in (*report.findings, *report.warnings)]
+            if complaints:
+                faults.append(f"k{seed}: {scalars}: {complaints[0].kind}: {complaints[0]}")
+            elif any(ours.tobytes() != theirs.tobytes() for ours, theirs in zip(*results, strict=True)):
+                faults.append(f"k{seed}: {scalars}: the values differ")
+    return faults
