@@ -95,9 +95,13 @@ class _Search:
         guess: Guess = {name: self.choices[name][0] for name in self.free}
         best = self._try(guess, start)
         numbers = [name for name in self.free if name not in self.arrays]
-        for group in [numbers] * (len(numbers) > 1) + [[name] for name in self.free]:
-            for trial in self._vary(best, group):
-                best = max(best, trial, key=lambda each: each.rank)
+        indices = [name for name in self.free if name in self.arrays]
+        groups = [numbers] * (len(numbers) > 1) + [[name] for name in numbers + indices]
+        before = None
+        while best is not before:  # one choice may open a branch in which another matters
+            before = best
+            for group in groups:
+                best = max([best, *self._vary(best, group)], key=lambda each: each.rank)
         # Guessed strides or indices would make blocks collide where real ones do not.
         if blocks is None and start and not self.free and self._reads_block_index():
             doubled = self._try(best.guess, 2)
