@@ -10,7 +10,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from ptogen.runner import load
+from ptogen.resources import INCLUDE_DIR
+from ptogen.runner import KernelError, load
 
 HERE = Path(__file__).parent
 NUMPY = {
@@ -41,7 +42,10 @@ class Snippet:
         return out
 
     def check_on_devices(self, arrays_by_device):
-        return self._kernel().check_on_devices([_padded(arrays) for arrays in arrays_by_device])
+        try:
+            return self._kernel().launch_on_devices([_padded(arrays) for arrays in arrays_by_device])
+        except KernelError as error:
+            return error.report
 
     def _kernel(self):
         return load(self.batch.file(self.arch), kernel=self.name, arch=self.arch, include_dirs=[HERE])
@@ -127,10 +131,8 @@ def boxed(matrix, order, box=None):
 
 def refusals(statements, arch):
     """The static assertion that each statement fires, from one run of the compiler."""
-    from ptogen.resources import include_directory
-
     lines = [f"void f{index}(uint8_t* a) {{ {text} }}" for index, text in enumerate(statements)]
-    command = ["g++", "-std=c++17", "-fsyntax-only", "-DPTOGEN_PREBUILT", f"-I{include_directory()}", f"-I{HERE}"]
+    command = ["g++", "-std=c++17", "-fsyntax-only", "-DPTOGEN_PREBUILT", f"-I{INCLUDE_DIR}", f"-I{HERE}"]
     command += [f"-D__NPU_ARCH__={3101 if arch == 'a5' else 2201}", "-include", "snippets.hpp", "-xc++", "-"]
     errors = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True, check=False).stderr
     found = [""] * len(statements)

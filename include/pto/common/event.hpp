@@ -25,9 +25,9 @@ inline constexpr bool all_events_v = (is_event<T>::value && ...);
 // Automatic ids go round 0 to 7 for each pair of pipes of a core.
 template <pipe_t From, pipe_t To>
 struct EventIdCounter {
-    static event_t PeekNextId() { return static_cast<event_t>(taken() % EVENT_ID_MAX); }
-    static event_t GetNextId() { return static_cast<event_t>(taken()++ % EVENT_ID_MAX); }
-    static void Reset() { taken() = 0; }
+    PTOSIM_API static event_t PeekNextId() { return static_cast<event_t>(taken() % EVENT_ID_MAX); }
+    PTOSIM_API static event_t GetNextId() { return static_cast<event_t>(taken()++ % EVENT_ID_MAX); }
+    PTOSIM_API static void Reset() { taken() = 0; }
 
   private:
     struct Count {
