@@ -59,7 +59,7 @@ class Batch:
     def add(self, code, arch="a3", cores="vector", **facts):
         name = f"snippet_{len(self.kernels[arch])}"
         guards = {"vector": ["VEC"], "cube": ["CUBE"], "mixed": ["CUBE", "VEC"]}[cores]
-        body = "".join(f"#ifdef __DAV_{guard}__\n{code}\n#endif\n" for guard in guards)
+        body = "".join(f"#ifdef __DAV_{guard}__\n{{ {code} }}\n#endif\n" for guard in guards)
         self.kernels[arch].append(f'extern "C" __global__ AICORE void {name}({PARAMETERS}) {{\n{body}}}\n')
         return Snippet(self, name, arch, cores, facts)
 

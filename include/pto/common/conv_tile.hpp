@@ -43,7 +43,7 @@ struct ConvTileShape {
 };
 
 template <TileType Location, typename Element, int BufferSize, Layout TileLayout, typename TileShape>
-struct ConvTile : detail::Storage<Location, Element> {
+struct ConvTile : detail::tile_base::Storage<Location, Element> {
     using ShapeType = TileShape;
     static constexpr int bufferSize = BufferSize;
     static constexpr Layout layout = TileLayout;

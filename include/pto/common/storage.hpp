@@ -12,6 +12,9 @@ constexpr ptosim::Space space_of(TileType location) {
 static_assert(space_of(TileType::Acc) == ptosim::Space::L0C &&
               space_of(TileType::ScaleRight) == ptosim::Space::ScaleRight);
 
+// A namespace of its own, or a kernel's call with a tile would also find the library's helpers by their argument.
+namespace tile_base {
+
 // The pointer is a host pointer, so a kernel may read through it or pass it back to TASSIGN as an integer.
 template <TileType Location, typename Element>
 struct Storage {
@@ -26,4 +29,5 @@ struct Storage {
     Element* data_ = nullptr;
 };
 
+}  // namespace tile_base
 }  // namespace pto::detail

@@ -10,7 +10,7 @@ namespace pto {
 template <TileType Location, typename Element, int RowCount, int ColCount, BLayout BoxOrder = BLayout::RowMajor,
           int ValidRows = RowCount, int ValidCols = ColCount, SLayout InnerOrder = SLayout::NoneBox,
           int BoxBytes = TileConfig::fractalABSize, auto Pad = PadValue::Null, CompactMode Packing = CompactMode::Null>
-struct Tile : detail::Storage<Location, Element> {
+struct Tile : detail::tile_base::Storage<Location, Element> {
     static constexpr int Rows = RowCount, Cols = ColCount, Numel = Rows * Cols;
     static constexpr int ValidRow = ValidRows, ValidCol = ValidCols;
     static constexpr BLayout BFractal = BoxOrder;

@@ -59,17 +59,26 @@ PTOSIM_INLINE void copy_block(char* to, const char* from) {
     for (size_t i = 0; i < 32; i += sizeof(simd::Words)) simd::store(to + i, simd::load<simd::Words>(from + i));
 }
 
-inline void copy_runs(char* to, int64_t to_step, const char* from, int64_t from_step, int32_t count, int64_t bytes) {
-    if (to_step == bytes && from_step == bytes) {
-        __builtin_memmove(to, from, count * bytes);
-    } else if (bytes == 32 || bytes == 64) {
-        for (int32_t i = 0; i < count; ++i, to += to_step, from += from_step) {
-            copy_block(to, from);
-            if (bytes == 64) copy_block(to + 32, from + 32);
+// The C library's copy is several times slower on some hosts when the two sides differ in alignment, as they do here.
+PTOSIM_INLINE void copy_run(char* to, const char* from, int64_t bytes, int64_t ahead) {
+    int64_t at = 0;
+    if (uint64_t(to - from) >= uint64_t(bytes)) {
+        for (; at + 64 <= bytes; at += 64) {
+            __builtin_prefetch(from + at + ahead);
+            copy_block(to + at, from + at);
+            copy_block(to + at + 32, from + at + 32);
         }
-    } else {
-        for (int32_t i = 0; i < count; ++i) __builtin_memmove(to + i * to_step, from + i * from_step, bytes);
+        if (at + 32 <= bytes) copy_block(to + at, from + at), at += 32;
     }
+    if (at < bytes) __builtin_memmove(to + at, from + at, bytes - at);
+}
+
+inline void copy_runs(char* to, int64_t to_step, const char* from, int64_t from_step, int32_t count, int64_t bytes) {
+    constexpr int64_t kBytesAhead = 2048;
+    if (to_step == bytes && from_step == bytes) return copy_run(to, from, count * bytes, kBytesAhead);
+    const int64_t ahead =
+        bytes >= kBytesAhead ? kBytesAhead : from_step * (kBytesAhead >> (63 - __builtin_clzll(bytes)));
+    for (int32_t i = 0; i < count; ++i) copy_run(to + i * to_step, from + i * from_step, bytes, ahead);
 }
 
 // Long rows into strips of 32 bytes: the load of a matmul operand. Rows of a large matrix are too short and too far

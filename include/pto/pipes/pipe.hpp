@@ -53,6 +53,13 @@ struct TPipe {
     static_assert(SlotNum >= 1 && (LocalSlotNum >= 1 || !through_memory), "TPipe: a ring needs at least one slot");
     static_assert(FlagID + (is_both ? 3 : 1) < 16, "TPipe: it takes two ids a direction, and they must be below 16");
 
+    struct RingFiFo {
+        static constexpr uint32_t SLOT_SIZE = SlotSize, SLOT_NUM = SlotNum, LOCAL_SLOT_NUM = LocalSlotNum;
+    };
+
+    static constexpr bool shouldWaitFree(uint32_t index) { return index >= SlotNum && index % SyncPeriod == 0; }
+    static constexpr bool shouldNotifyFree(uint32_t index) { return (index + 1) % SyncPeriod == 0; }
+
     Producer prod;
     Consumer cons;
 
