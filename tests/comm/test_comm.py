@@ -47,7 +47,9 @@ def test_gather_scatter_and_broadcast(case):
 
 
 @batch.each(
-    TILES + GROUP + "auto to = matrix<float>(out, 10, 21); comm::TREDUCE(group, to, total, $tiles, comm::ReduceOp::$op);",
+    TILES
+    + GROUP
+    + "auto to = matrix<float>(out, 10, 21); comm::TREDUCE(group, to, total, $tiles, comm::ReduceOp::$op);",
     *({**staging, "op": op} for staging, op in zip([*STAGING, *STAGING], ("Sum", "Sum", "Max", "Min"), strict=True)),
 )
 def test_reduce(case):
@@ -66,7 +68,12 @@ def test_reduce(case):
     comm::TNOTIFY(theirs, 3, comm::NotifyOp::$op); $wait;
     auto received = loaded<ND<Vec, float, 4, 16>>(2048, c); store(out, received);""",
     {"op": "Set", "drain": "settle();", "wait": "comm::TWAIT(ours, 3, comm::WaitCmp::EQ)", "found": set()},
-    {"op": "AtomicAdd", "drain": "settle();", "wait": "while (!comm::TTEST(ours, 2, comm::WaitCmp::GT))", "found": set()},
+    {
+        "op": "AtomicAdd",
+        "drain": "settle();",
+        "wait": "while (!comm::TTEST(ours, 2, comm::WaitCmp::GT))",
+        "found": set(),
+    },
     {"op": "Set", "drain": "", "wait": "comm::TWAIT(ours, 0, comm::WaitCmp::NE)", "found": {"race"}},
     {"op": "Set", "drain": "settle();", "wait": "comm::TWAIT(ours, 4, comm::WaitCmp::GE)", "found": {"deadlock"}},
 )
@@ -78,7 +85,8 @@ def test_a_ring_of_devices_is_ordered_by_its_signals(case):
 
 
 @batch.each(
-    """comm::Signal2D<2, 3> grid((int32_t*)a, 4); *(bool*)out = comm::TTEST(grid, 1, comm::WaitCmp::LE);""", arches=["a3"]
+    """comm::Signal2D<2, 3> grid((int32_t*)a, 4); *(bool*)out = comm::TTEST(grid, 1, comm::WaitCmp::LE);""",
+    arches=["a3"],
 )
 def test_every_word_of_a_grid_of_signals_must_agree(case):
     assert case.run(np.zeros(1, bool), np.int32([0, 1, 1, 9, 1, 0, 1, 9]))
@@ -90,11 +98,11 @@ def test_every_word_of_a_grid_of_signals_must_agree(case):
     + """comm::AsyncSession session; comm::BuildAsyncSession(total, c, session);
     auto from = matrix<float>(a, 1, 64), to = matrix<float>(b, 1, 64), again = matrix<float>(b, 4, 16);
     PrefetchAsyncContext context(c); TPREFETCH_ASYNC(from, context).Wait(context.session);
-    auto event = comm::$name(to, from, session);
+    auto event = comm::$call(to, from, session);
     if (*d) event.Wait(session);
     TLOAD(ping, again); store(out, ping);""",
-    {"name": "TPUT_ASYNC"},
-    {"name": "TGET_ASYNC"},
+    {"call": "TPUT_ASYNC"},
+    {"call": "TGET_ASYNC"},
 )
 def test_an_asynchronous_transfer_is_safe_only_after_its_wait(case):
     source, (out, between, workspace) = integers("float", 64), np.zeros((3, 64), np.float32)

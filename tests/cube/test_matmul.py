@@ -14,7 +14,14 @@ OPERANDS = """
 
 
 def sizes(name, m, k, n, other=None, **more):
-    return {"A": name, "B": other or name, "Sum": "int32_t" if name == "int8_t" else "float", "m": m, "k": k, "n": n} | more
+    return {
+        "A": name,
+        "B": other or name,
+        "Sum": "int32_t" if name == "int8_t" else "float",
+        "m": m,
+        "k": k,
+        "n": n,
+    } | more
 
 
 def inputs(case):

@@ -93,7 +93,10 @@ def test_an_accumulator_is_inserted_into_a_mat_tile(case):
 @batch.each(
     FLOATS + "$view TSTORE(view, sum);",
     *(
-        {"box": box, "view": f"GlobalTensor<float, Shape<1, {64 // box}, 2, 16, {box}>, Stride<>, Layout::NZ> view((float*)out);"}
+        {
+            "box": box,
+            "view": f"GlobalTensor<float, Shape<1, {64 // box}, 2, 16, {box}>, Stride<>, Layout::NZ> view((float*)out);",
+        }
         for box in (8, 16)
     ),
     {"box": 8, "view": "auto view = dense<float, Layout::NC1HWC0>(out, 1, 8, 4, 8, 8);", "only": "a3"},

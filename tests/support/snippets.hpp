@@ -47,7 +47,7 @@ View<T, L> dense(void* data, int a, int b, int c, int d, int e) {
 }
 
 inline void settle() { pipe_barrier(PIPE_ALL); }
-inline bool on_cube() { return ptosim::identity().kind == ptosim::CoreKind::Cube; }
+PTOSIM_API bool on_cube() { return ptosim::identity().kind == ptosim::CoreKind::Cube; }
 
 template <typename T>
 constexpr Layout kLayoutOf = T::isInnerColMajor || (!T::isBoxedLayout && !T::isRowMajor) ? Layout::DN : Layout::ND;

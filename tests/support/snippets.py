@@ -99,13 +99,15 @@ def integers(dtype, *shape, low=-4, high=5):
     """Small seeded whole numbers, whose sums and products are exact in any order."""
     dtype = NUMPY.get(dtype, dtype)
     low = 0 if np.dtype(dtype).kind == "u" else low
-    return np.random.default_rng([*shape, high]).integers(low, high, shape).astype(dtype)
+    return np.random.default_rng([*shape, abs(high)]).integers(low, high, shape).astype(dtype)
 
 
 def patterns(dtype, *shape):
     """Seeded bit patterns, NaNs among them: a move must keep every one."""
     dtype = np.dtype(NUMPY.get(dtype, dtype))
-    return np.random.default_rng(shape).integers(0, 255, (*shape[:-1], shape[-1] * dtype.itemsize), np.uint8).view(dtype)
+    return (
+        np.random.default_rng(shape).integers(0, 255, (*shape[:-1], shape[-1] * dtype.itemsize), np.uint8).view(dtype)
+    )
 
 
 def unwritten(dtype, *shape):
