@@ -6,3 +6,4 @@
 #include "flags.hpp"
 #include "identity.hpp"
 #include "qualifiers.hpp"
+#include "scalar.hpp"

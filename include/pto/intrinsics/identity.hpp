@@ -7,3 +7,14 @@ PTOSIM_API int64_t get_block_idx() { return ptosim::identity().block; }
 PTOSIM_API int64_t get_block_num() { return ptosim::identity().block_count; }
 PTOSIM_API int64_t get_subblockid() { return ptosim::identity().subblock; }
 PTOSIM_API int64_t get_subblockdim() { return ptosim::identity().subblock_count; }
+
+namespace ptosim {
+// Stands for a variable that the device compiler predefines. It is no macro, because kernels shadow these names.
+template <int64_t (*Read)()>
+struct BuiltInVariable {
+    operator int64_t() const { return Read(); }
+};
+}  // namespace ptosim
+
+inline constexpr ptosim::BuiltInVariable<get_block_idx> block_idx;
+inline constexpr ptosim::BuiltInVariable<get_block_num> block_num;
