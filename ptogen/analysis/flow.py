@@ -6,6 +6,8 @@ Accesses are numbered in textual order, and a set of them is an int with one bit
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import count
 from typing import Literal, NamedTuple
 
 from ptogen.analysis.footprint import Footprint
@@ -166,7 +168,9 @@ class Loop(Node):
 
 
 class Flow:
-    def __init__(self, function: Operation, arch: Arch, core: Core | None) -> None:
+    def __init__(
+        self, function: Operation, ops: list[Operation], arch: Arch, core: Core | None, resized: set[Value]
+    ) -> None:
         self.function = function
         self.arch = arch
         self.core = core  # set where the function has sections
@@ -176,9 +180,17 @@ class Flow:
         self.signals: list[Signal] = []
         self.library_flags: list[tuple[Node, tuple[Pipe, Pipe, int]]] = []  # used inside instructions
         self.irregular: list[Operation] = []  # control flow that is modelled as a loop over optional blocks
-        self.textual_order: dict[Operation, int] = {}
-        self.resized: set[Value] = set()  # tiles whose valid shape is changed after they are made
+        self.textual_order = dict(zip(ops, count(1)))
+        self.resized = resized  # tiles whose valid shape is changed after they are made
         self.is_cube = core is Core.CUBE or function.attrs.get("pto.kernel_kind") == Core.CUBE
+
+    @cached_property
+    def on_pipe(self) -> dict[Pipe, int]:
+        """The accesses of each pipe."""
+        digits = {pipe: bytearray(b"0" * (len(self.accesses) + 1)) for pipe in Pipe}
+        for access in self.accesses:
+            digits[access.pipe][~access.number] = ord("1")
+        return {pipe: int(text, 2) for pipe, text in digits.items()}
 
     def is_available(self, value: Value | None, point: Point) -> bool:
         """Whether code at the point can use the value."""

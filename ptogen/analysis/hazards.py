@@ -34,7 +34,8 @@ class Hazards:
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
-        self.on_pipe = masks_by_pipe(flow)
+        self.on_pipe = flow.on_pipe
+        self._fractals: dict[Operation, int] = {}
         self.rivals = [0] * len(flow.accesses)
         by_memory: dict[Hashable, list[Access]] = defaultdict(list)
         for access in flow.accesses:
@@ -73,7 +74,9 @@ class Hazards:
         """For two rivals: whether the later one must wait for the earlier."""
         if earlier.pipe is later.pipe and self._pipe_copes(earlier, later, lag):
             return False
-        if earlier.footprint.memory is not Space.VEC and _adds_atomically(earlier) and _adds_atomically(later):
+        if earlier.footprint.solid and later.footprint.solid and isinstance(later.footprint.memory, Space):
+            return True
+        if _adds_atomically(earlier) and _adds_atomically(later):
             return False
         return may_overlap(earlier.footprint, later.footprint, lag)
 
@@ -88,9 +91,11 @@ class Hazards:
 
     def _result_fractals(self, matmul: Operation) -> int:
         """The hardware takes the rows from the left operand and the columns from the right one."""
+        if matmul in self._fractals:
+            return self._fractals[matmul]
         shapes = {tile.tile.space: valid_shape(tile, self.flow) for tile in _tiles(matmul)}
         rows, columns = shapes.get(Space.LEFT, (0, 0))[0] or 0, shapes.get(Space.RIGHT, (0, 0))[1] or 0
-        return -(-rows // 16) * -(-columns // 16)
+        return self._fractals.setdefault(matmul, -(-rows // 16) * -(-columns // 16))
 
     def _is_long_exact_read(self, earlier: Access, later: Access) -> bool:
         if later.use is Use.WRITE:  # work in place is as safe as its read
@@ -138,13 +143,6 @@ def ordered_pipes(arch: Arch) -> tuple[Pipe, ...]:
 
 def _tiles(op: Operation) -> list[Value]:
     return [value for value in op.operands if isinstance(value.type, TileType)]
-
-
-def masks_by_pipe(flow: Flow) -> dict[Pipe, int]:
-    masks: dict[Pipe, int] = defaultdict(int)
-    for access in flow.accesses:
-        masks[access.pipe] |= 1 << access.number
-    return masks
 
 
 def _adds_atomically(access: Access) -> bool:

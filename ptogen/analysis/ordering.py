@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ptogen.analysis.flow import Access, Branch, Flow, Loop, Node, Point, Sequence, Signal, Step
 from ptogen.analysis.footprint import Slot, shared_slot
-from ptogen.analysis.hazards import Hazards, masks_by_pipe
+from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.linear import SAME_ITERATION, Lag, Linear
 from ptogen.target import Pipe
 
@@ -47,8 +47,8 @@ class Ordering:
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
-        self.on_pipe = masks_by_pipe(flow)
-        self.pipes = {*self.on_pipe, Pipe.S}
+        self.on_pipe = flow.on_pipe
+        self.pipes = {Pipe.S, *(pipe for pipe, accesses in self.on_pipe.items() if accesses)}
         for signal in flow.signals:
             self.pipes.update({signal.pipe, signal.target or signal.pipe} - {Pipe.ALL})
         # A bit beyond the accesses stands for all that a pipe knew when the loop under judgement was entered.
@@ -186,9 +186,9 @@ class Ordering:
 class ConflictSearch(Ordering):
     """Hands each conflict that nothing orders to `resolve`: the latest first, and those inside one pipe last."""
 
-    def __init__(self, flow: Flow, hazards: Hazards | None = None) -> None:
+    def __init__(self, flow: Flow, hazards: Hazards) -> None:
         super().__init__(flow)
-        self.hazards = hazards or Hazards(flow)
+        self.hazards = hazards
 
     def resolve(self, conflict: Conflict, known: Known) -> Known:
         """Must return knowledge that orders the two."""

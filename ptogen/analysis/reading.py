@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from itertools import count
 from math import gcd, inf, isfinite, lcm
 from typing import TypeVar
 
-from ptogen.analysis.aliases import WINDOWS, is_handle
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Access, Branch, Flow, Loop, Node, Point, Sequence, Signal, SignalKind, Step
-from ptogen.analysis.footprint import MAX_SLOTS, Footprint, anywhere
+from ptogen.analysis.footprint import MAX_SLOTS, anywhere
 from ptogen.analysis.integers import Integers, loop_depth
 from ptogen.analysis.linear import Linear, Symbol
-from ptogen.analysis.places import Places, space_of
-from ptogen.analysis.rings import TAKES_ENTRY, Rings
+from ptogen.analysis.places import space_of
+from ptogen.analysis.touches import Touch, Touches
 from ptogen.dialects.pto.sync import SECTIONS, pipe_of
-from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Block, Operation, Value
-from ptogen.ir.types import TileType
-from ptogen.target import CORE_PIPES, LIBRARY_SCRATCH, Core, Pipe, Space
+from ptogen.ir.types import I32, I64, INDEX, TileType
+from ptogen.target import CORE_PIPES, Core, Pipe
 
-_SCRATCH = Footprint(Space.VEC, Linear(LIBRARY_SCRATCH.start), len(LIBRARY_SCRATCH))
 _SIGNALS: dict[str, SignalKind] = {
     "pto.barrier": "barrier",
     **dict.fromkeys(["pto.set_flag", "pto.set_flag_dyn"], "set"),
@@ -30,15 +26,33 @@ _SIGNALS: dict[str, SignalKind] = {
     **dict.fromkeys(["pto.get_buf", "pto.get_buf_dyn"], "acquire"),
     **dict.fromkeys(["pto.rls_buf", "pto.rls_buf_dyn"], "release"),
 }
-_INERT = frozenset({"arith.constant", "pto.alloc_tile", "arith.addi", "arith.muli", "arith.index_cast", "scf.yield"})
+_INERT = frozenset(
+    {
+        "arith.constant",
+        "pto.alloc_tile",
+        "arith.addi",
+        "arith.muli",
+        "arith.index_cast",
+        "arith.maxsi",
+        "arith.cmpi",
+        "scf.yield",
+    }
+)
 SomeNode = TypeVar("SomeNode", bound=Node)
 
 
-def read_flows(function: Operation, calls: Calls, integers: Integers | None = None) -> list[Flow]:
+def read_flows(
+    function: Operation, calls: Calls, integers: Integers | None = None, *, only_contested: bool = False
+) -> list[Flow]:
+    """With `only_contested`, accesses to arrays that no two pipes can race on are left out."""
     ops = function.walk()
-    has_sections = any(op.name in SECTIONS for op in ops)
-    cores: Iterable[Core | None] = Core if has_sections else [None]
-    return [FlowReader(function, ops, calls, core, integers or Integers()).read() for core in cores]
+    flows = []
+    for core in Core if any(op.name in SECTIONS for op in ops) else [None]:
+        touches = Touches(function, ops, calls, integers or Integers())
+        if only_contested:
+            touches.leave_out_uncontested(ops)
+        flows.append(_Reader(Flow(function, ops, calls.arch, core, touches.resized), touches).read())
+    return flows
 
 
 def is_irregular(op: Operation, calls: Calls) -> bool:
@@ -53,50 +67,15 @@ def _has_work(block: Block, calls: Calls) -> bool:
     return any(op.name in _SIGNALS or op.name == "func.call" or op.definition.pipe(op, calls.arch) for op in ops)
 
 
-class FlowReader:
-    def __init__(
-        self, function: Operation, ops: list[Operation], calls: Calls, core: Core | None, integers: Integers
-    ) -> None:
-        self.flow = Flow(function, calls.arch, core)
-        self.calls = calls
-        self.integers = integers
-        self.places = Places(function, ops, self.integers, function in calls.called)
-        self.rings = Rings(integers)
-        self.quant_tiles: list[Value] = []
+class _Reader:
+    def __init__(self, flow: Flow, touches: Touches) -> None:
+        self.flow = flow
+        self.touches = touches
+        self.calls = touches.calls
+        self.integers = touches.integers
+        self.rings = touches.rings
         self.order = count()
         self.in_section = False
-        self.moved_in: dict[Operation, list[Value]] = {}  # by op with a body: the tiles that it points elsewhere
-        self.flow.textual_order = dict(zip(ops, count(1)))
-        for op in ops:
-            if op.name == "pto.set_validshape":
-                self.flow.resized.update(self.places.aliases.candidates(op.operands[0]))
-            elif op.name == "pto.tassign":
-                self._note_move(op, op.operands[0], partial(self._assigned, op))
-            elif op.name == "pto.tget_scale_addr":
-                self._note_move(op, op["dst"], partial(self._scales, op, anywhere_in_it=True))
-            elif op.name in TAKES_ENTRY:
-                self.rings.note(op)
-                self._note_move(op, op.operands[0], partial(self.rings.any_entry, op))
-            elif op.name == "pto.set_quant_vector":
-                self.quant_tiles.append(op.operands[0])
-
-    def _scales(self, op: Operation, anywhere_in_it: bool = False) -> list[Footprint]:
-        """MX scales lie in a memory of their own, at a place that follows from that of their matrix."""
-        source = op["src"]
-        if anywhere_in_it:
-            return [anywhere(("scales", space_of(source)))]
-        places = [each.bounds() for each in self.places[source] if isinstance(each.memory, Space)]
-        scales = [Footprint(("scales", each.memory), each.start, each.width).bounds() for each in places]
-        return scales or self._scales(op, anywhere_in_it=True)
-
-    def _assigned(self, op: Operation) -> list[Footprint]:
-        return self.places.at_address(op.operands[0], self.integers[op.operands[1]])
-
-    def _note_move(self, op: Operation, tile: Value, place: Callable[[], list[Footprint]]) -> None:
-        for root in self.places.aliases.candidates(tile):
-            self.places.moves[root].append(place)
-            for outer in op.ancestors():
-                self.moved_in.setdefault(outer, []).append(root)
 
     def read(self) -> Flow:
         function, body = self.flow.function, self.flow.body
@@ -129,25 +108,21 @@ class FlowReader:
         node.parent.nodes.append(node)
 
     def _block(self, block: Block, sequence: Sequence) -> None:
-        arch, tiles_move = self.flow.arch, bool(self.places.moves)
+        arch, tiles_move = self.flow.arch, bool(self.touches.places.moves)
         for op in block.ops:
             name = op.name
             if name in _INERT:
                 continue
             if op.regions:
                 self._compound(op, sequence)
-            elif name == "pto.tget_scale_addr":
-                self.places.move(op["dst"], self._scales(op))
-            elif pipe := op.definition.pipe(op, arch):
+            elif (pipe := op.definition.pipe(op, arch)) and name != "pto.tget_scale_addr":
                 self._instruction(op, pipe, sequence)
             elif name in _SIGNALS:
                 self._signal(op, sequence)
             elif name == "func.call":
-                self._call(op, sequence)
-            elif name == "pto.tassign":
-                self.places.move(op.operands[0], self._assigned(op))
-            elif tiles_move and name in WINDOWS and is_handle(op.result):
-                self.places[op.result]  # a window stays where its source was when it was made
+                self._step(op, sequence, self.touches.of_call(op))
+            elif tiles_move:
+                self.touches.pass_by(op)
 
     def _compound(self, op: Operation, sequence: Sequence) -> None:
         if op.name in SECTIONS:
@@ -169,7 +144,7 @@ class FlowReader:
             self._loop(self._new_loop(op, sequence, 1 - region, inf), region, op.regions[region][0])
         else:
             self._block(op.body, sequence)
-        self.places.forget(self.moved_in.get(op, []))
+        self.touches.forget_moves_in(op)
         self.rings.leave(op, counts)
 
     def _branch(self, op: Operation, sequence: Sequence, blocks: list[Block] | None = None) -> None:
@@ -181,7 +156,7 @@ class FlowReader:
             self.rings.counts = counts
             if region:
                 if arm.region or blocks:
-                    self.places.forget(self.moved_in.get(op, []))
+                    self.touches.forget_moves_in(op)
                 self._block(region[0], arm)
             self._close(arm)
         if any(arm.nodes for arm in branch.arms):
@@ -192,7 +167,7 @@ class FlowReader:
         loop = self._begin(Loop(op, sequence))
         loop.fewest_trips, loop.most_trips, loop.counts_trips = fewest, most, False
         loop.counter = Symbol(0, inf, loop_depth(op.body))
-        self.places.forget(self.moved_in.get(op, []))
+        self.touches.forget_moves_in(op)
         return loop
 
     def _counted_loop(self, op: Operation, sequence: Sequence) -> None:
@@ -251,41 +226,20 @@ class FlowReader:
         inner = op.definition.inner(op, self.flow.arch)
         if Pipe.ALL in inner.barriers:
             self._add_signal(Signal(op, sequence, "barrier", Pipe.ALL, None, None))
-        if op.name in TAKES_ENTRY:
-            self.places.move(op.operands[0], self.rings.take(op))
-        step = self._begin(Step(op, sequence))
-        if op.name == "pto.comm.tnotify":  # it announces what was stored before
-            self._add(step, pipe, op.operands[0], Use.READ, self.places.any_global())
-        elif op.name == "pto.tpush" and pipe is Pipe.FIX:
-            for tile in self.quant_tiles:
-                self._add(step, pipe, tile, Use.READ, [each.blurred() for each in self.places[tile]])
-        holds_all_pipes = pipe is Pipe.S and op.name == "pto.talloc"
-        for role, value, use in () if holds_all_pipes else op.definition.accesses(op):
-            is_element = pipe is Pipe.S and "offset" in op.roles
-            footprints = self.places.element(value, op["offset"]) if is_element else self.places[value]
-            for each in inner.operand_pipes.get(role) or (pipe,):
-                self._add(step, each, value, use, footprints)
-        if inner.library_scratch:
-            self._add(step, pipe, None, Use.SCRATCH, [_SCRATCH])
-        self.flow.library_flags += [(step, flag) for flag in inner.flags]
-        self._end_step(step)
+        step = self._step(op, sequence, self.touches.of_instruction(op, pipe, inner))
+        if inner.flags:
+            self.flow.library_flags += [(step, flag) for flag in inner.flags]
 
-    def _call(self, op: Operation, sequence: Sequence) -> None:
-        step = self._begin(Step(op, sequence))
-        use = Use.UPDATE if self.calls.effects(op).writes else Use.READ
-        for value in filter(is_handle, op.operands):
-            self._add(step, Pipe.S, value, use, self.places[value])
-        self._end_step(step)
-
-    def _add(self, step: Step, pipe: Pipe, value: Value | None, use: Use, footprints: list[Footprint]) -> None:
-        accesses = self.flow.accesses
-        for footprint in footprints:
-            bytes_ = footprint if footprint.width else anywhere(footprint.memory)
-            accesses.append(Access(step, len(accesses), pipe, value, use, bytes_))
-
-    def _end_step(self, step: Step) -> None:
-        step.accesses = self.flow.accesses[step.first :]
-        self._finish(step)
+    def _step(self, op: Operation, sequence: Sequence, touches: Iterable[Touch]) -> Step:
+        step, accesses = self._begin(Step(op, sequence)), self.flow.accesses
+        for pipe, value, use, footprints in touches:
+            for footprint in footprints:
+                bytes_ = footprint if footprint.width else anywhere(footprint.memory)
+                accesses.append(Access(step, len(accesses), pipe, value, use, bytes_))
+        step.accesses = accesses[step.first :]
+        if step.accesses:
+            self._finish(step)
+        return step
 
     def _signal(self, op: Operation, sequence: Sequence) -> None:
         kind, target, id_ = _SIGNALS[op.name], None, None
@@ -309,13 +263,15 @@ class FlowReader:
 def _growth(argument: Value, next_: Value) -> int | None:
     """What each iteration adds to a carried integer, where that is a constant."""
     op = next_.op
-    if op is None or op.name != "arith.addi" or op.operands[0] is not argument or str(argument.type) not in _WIDE:
+    if (
+        op is None
+        or op.name != "arith.addi"
+        or op.operands[0] is not argument
+        or argument.type not in (INDEX, I64, I32)
+    ):
         return None
     growth = op.operands[1].constant
     return None if growth is None else int(growth)
-
-
-_WIDE = ("index", "i64", "i32")
 
 
 def _period(loop: Loop, accesses: list[Access]) -> int:

@@ -27,6 +27,7 @@ class Writer:
         self.random, self.arch, self.crowded = random, arch, crowded
         self.lines, self.counters, self.tiles, self.rings = [], [], [], []
         self.names = 0
+        self.constants = {}
         self.held_flags = set()
 
     def value(self, text):
@@ -35,7 +36,9 @@ class Writer:
         return f"%v{self.names}"
 
     def constant(self, number, type_="index"):
-        return self.value(f"arith.constant {number} : {type_}")
+        name = f"%{type_}_{number}".replace(".", "p")
+        self.constants[name] = f"{name} = arith.constant {number} : {type_}"
+        return name
 
     def binary(self, name, lhs, rhs):
         return self.value(f"arith.{name} {lhs}, {self.constant(rhs) if isinstance(rhs, int) else rhs} : index")
@@ -336,7 +339,7 @@ def kernel(seed, arch, crowded):
         if kind in (core, "mixed"):
             writer = writer_class(random, arch, crowded)
             writer.write()
-            body = writer.lines
+            body = [*writer.constants.values(), *writer.lines]
             if kind == "mixed" and core == "vector":  # two cores would store to the same rows
                 test = [
                     "%half = pto.get_subblock_idx",

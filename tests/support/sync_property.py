@@ -4,6 +4,7 @@ import numpy as np
 
 from ptogen.compiler import compile_text
 from ptogen.options import Options
+from ptogen.runner.kernel import DeviceKernel
 from ptogen.runner.loading import load_program
 from ptogen.target import Arch
 from support import random_kernels
@@ -42,10 +43,11 @@ def faults_in_batch(batch, size=BATCH, sync=None):
             (False, Options(arch=Arch(arch), sync="barriers")),
         )
     )
+    binaries = [load_program(program, f"k{seeds[0]}").binary for program in (tested, reference)]
     inputs = arrays()
     faults = []
     for seed in seeds:
-        kernels = [load_program(program, f"k{seed}") for program in (tested, reference)]
+        kernels = [DeviceKernel(binary, binary.signatures[seed - seeds[0]]) for binary in binaries]
         for scalars in LAUNCHES:
             results = [[array.copy() for array in inputs] for _ in kernels]
             reports = [kernel.check(*data, *scalars) for kernel, data in zip(kernels, results, strict=True)]

@@ -47,7 +47,7 @@ class Planner:
 
     @cached_property
     def flows(self) -> list[Flow]:
-        flows = read_flows(self.function, self.calls)
+        flows = read_flows(self.function, self.calls, only_contested=True)
         find_lifetimes(self.buffers, self.ops, flows)
         return flows
 

@@ -27,6 +27,8 @@ def address_faults(function: Operation, calls: Calls) -> Iterator[Diagnostic]:
     ops, sizes = calls.ops[function], MEMORY_BYTES[calls.arch]
     places = None
     for op in ops:
+        if op.name.startswith("arith."):
+            continue
         if (pinned := pinned_range(op)) and pinned[1].stop > sizes[pinned[0]]:
             space, bytes_ = pinned
             message = f"this takes bytes {bytes_.start} to {bytes_.stop} of {space.memory}, which has {sizes[space]}"

@@ -2,6 +2,7 @@
 
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
+from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.reading import is_irregular, read_flows
 from ptogen.diagnostics import error
 from ptogen.ir.nodes import Module, Operation
@@ -9,6 +10,7 @@ from ptogen.options import Options
 from ptogen.passes.sync.barriers import drain_at_exits, fence_everything, fence_the_opaque
 from ptogen.passes.sync.buffer_ids import insert_buffer_ids
 from ptogen.passes.sync.flags import Flag, insert_flags
+from ptogen.passes.sync.scalar_cache import flush_contested_lines
 from ptogen.target import FLAG_IDS, Arch
 
 
@@ -18,28 +20,31 @@ def insert_sync(module: Module, options: Options) -> None:
     if options.sync == "buffer-ids" and module.arch is not Arch.A5:
         raise error(module.location, "only A5 has buffer ids; use --enable-insert-sync, or --pto-arch=a5")
     calls = Calls(module)
-    functions = calls.callees_first()
-    flows: dict[Operation, list[Flow]] = {}
-    for function in functions:
-        if options.sync == "barriers" or is_irregular(function, calls) or function in calls.reached_from(function):
-            fence_everything(function, calls)
-        else:
-            fence_the_opaque(function, calls)
-            for flow in read_flows(function, calls) if options.sync == "buffer-ids" else ():
-                insert_buffer_ids(flow, options.annotate_sync)
-        if options.sync != "barriers":
-            flows[function] = read_flows(function, calls)
+    flows = {function: _prepare(function, calls, options) for function in calls.callees_first()}
     # A flag can be up across a call, so functions that call each other keep clear of one another's.
-    linked = [function for function in flows if function in calls.called or calls.sites[function]]
+    linked = {function for function in flows if function in calls.called or calls.sites[function]}
     shared = {flag for function in linked for flow in flows[function] for flag in _own_flags(flow)}
-    inserted: dict[Operation, set[Flag]] = {function: set() for function in functions}
-    for function in functions:
-        taken = set().union(*(inserted[callee] for callee in calls.reached_from(function)))
-        for flow in flows.pop(function, ()):
-            inserted[function] |= insert_flags(
-                flow, taken | (shared if function in linked else _own_flags(flow)), options
-            )
+    inserted: dict[Operation, set[Flag]] = {function: set() for function in flows}
+    for function in flows:
+        below = set().union(*(inserted[callee] for callee in calls.reached_from(function)))
+        for flow in flows[function]:
+            hazards = Hazards(flow)
+            if options.sync != "barriers":
+                taken = below | (shared if function in linked else _own_flags(flow))
+                inserted[function] |= insert_flags(flow, hazards, taken, options)
+            flush_contested_lines(flow, hazards)
         drain_at_exits(function, calls)
+
+
+def _prepare(function: Operation, calls: Calls, options: Options) -> list[Flow]:
+    """Inserts all but flags, and reads the result."""
+    if options.sync == "barriers" or is_irregular(function, calls) or function in calls.reached_from(function):
+        fence_everything(function, calls)
+    else:
+        fence_the_opaque(function, calls)
+        for flow in read_flows(function, calls, only_contested=True) if options.sync == "buffer-ids" else ():
+            insert_buffer_ids(flow, options.annotate_sync)
+    return read_flows(function, calls, only_contested=True)
 
 
 def _own_flags(flow: Flow) -> set[Flag]:

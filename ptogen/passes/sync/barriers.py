@@ -32,8 +32,8 @@ def drain_at_exits(function: Operation, calls: Calls) -> None:
 
 
 def _is_scalar_helper(function: Operation, calls: Calls) -> bool:
-    pipes = {op.definition.pipe(op, calls.arch) for op in calls.ops[function]}
-    return function in calls.called and pipes <= {None, Pipe.S}
+    pipes = (op.definition.pipe(op, calls.arch) for op in calls.ops[function])
+    return function in calls.called and set(pipes) <= {None, Pipe.S}
 
 
 def _works(op: Operation, calls: Calls) -> bool:

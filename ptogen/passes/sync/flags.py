@@ -6,6 +6,7 @@ from collections import defaultdict
 from enum import IntEnum, auto
 
 from ptogen.analysis.flow import Flow, Point
+from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.ordering import Conflict
 from ptogen.analysis.wording import dependency
 from ptogen.ir.builder import Builder, make
@@ -33,9 +34,9 @@ class _Turn(IntEnum):
     SET = auto()
 
 
-def insert_flags(flow: Flow, taken: set[Flag], options: Options) -> set[Flag]:
+def insert_flags(flow: Flow, hazards: Hazards, taken: set[Flag], options: Options) -> set[Flag]:
     """Keeps clear of the flags that are `taken`, and returns those that it used."""
-    handoffs, barriers = place_sync(flow)
+    handoffs, barriers = place_sync(flow, hazards)
     writer = _Writer(flow, options.annotate_sync)
     for each in barriers:
         writer.barrier(each.point, each.pipe, [each.conflict])

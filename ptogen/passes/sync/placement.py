@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator
 
 from ptogen.analysis.flow import Branch, Flow, Loop, Node, Point, Sequence, Step, common_sequence
 from ptogen.analysis.footprint import Slot, may_overlap
+from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.linear import Lag
 from ptogen.analysis.ordering import Conflict, ConflictSearch, Fork, Known
 from ptogen.passes.sync.handoff import Barrier, Handoff
 from ptogen.target import Arch, Pipe
 
 
-def place_sync(flow: Flow) -> tuple[list[Handoff], list[Barrier]]:
-    placer = _Placer(flow)
+def place_sync(flow: Flow, hazards: Hazards) -> tuple[list[Handoff], list[Barrier]]:
+    placer = _Placer(flow, hazards)
     placer.run()
     for handoff in placer.handoffs:
         placer.gather(handoff)
@@ -22,14 +23,15 @@ def place_sync(flow: Flow) -> tuple[list[Handoff], list[Barrier]]:
 
 
 class _Placer(ConflictSearch):
-    def __init__(self, flow: Flow) -> None:
-        super().__init__(flow)
+    def __init__(self, flow: Flow, hazards: Hazards) -> None:
+        super().__init__(flow, hazards)
         self.handoffs: list[Handoff] = []
         self.barriers: list[Barrier] = []
         self.due: dict[Point, list[Handoff | Barrier]] = defaultdict(list)
         self.passes: list[dict[Point, Known]] = []  # what was known at each point, by the pass's distance
         self.seen: dict[Point, Known] = {}
         self.inherited: dict[tuple[Step, int], Known] = {}  # by the distance, in the pass over the step's own loop
+        self.slotted = {access.step for access in flow.accesses if access.footprint.slot}
         self.postponed: list[tuple[Conflict, int]] = []
         is_cube = any(self.on_pipe[pipe] for pipe in (Pipe.M, Pipe.MTE1, Pipe.FIX)) and not self.on_pipe[Pipe.V]
         self.lacks_scalar_flags = flow.arch is Arch.A3 and (is_cube or flow.is_cube)
@@ -87,12 +89,7 @@ class _Placer(ConflictSearch):
 
     def meet(self, step: Step, known: Known) -> Known:
         known = super().meet(step, known)
-        if (
-            self.lag.least
-            and self.slot_key is None
-            and not self.inner_loop
-            and any(each.footprint.slot for each in step.accesses)
-        ):
+        if step in self.slotted and self.lag.least and self.slot_key is None and not self.inner_loop:
             self.inherited[step, self.lag.least] = known
         return known
 
