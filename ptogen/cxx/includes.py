@@ -6,73 +6,72 @@ Conditions are ignored, so the set may be too large but never too small.
 import hashlib
 import os
 import re
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ptogen.cxx.cache import key_of
 from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR
 
 PROJECT_SEARCH_PATH = (INCLUDE_DIR, DATA_ROOT)
+_OUR_FOLDERS = (f"{INCLUDE_DIR}/", f"{SIM_DIR}/")
 _INCLUDE = re.compile(rb'#[ \t]*include\b[ \t]*(?:["<]([^">\n]+)[">]|([A-Z_][A-Z_0-9]*[ \t]*[(\r\n]))')
-_COARSEST_TIMESTAMP_NS = 2_000_000_000  # a newer file could change again and keep its stamp
 
 
-@dataclass(frozen=True)
-class _File:
-    stamp: tuple[int, int]
+class _File(NamedTuple):
     digest: str
-    includes: tuple[str, ...]
-    includes_by_macro: bool
+    includes: list[str]  # the paths of those that were found
 
 
-_files: dict[str, _File] = {}
-
-
-def fingerprint(text: str, folder: Path | None, search_path: Sequence[Path] = (), *, bodies: bool = False) -> str:
-    """A key for the text and all it includes, the same wherever the files lie.
+class IncludeGraph:
+    """The files as they are when first asked for; a new graph sees later changes.
 
     Instruction bodies count only if `bodies` is set: kernels are built without them.
     """
-    folders = [str(path) for path in (*search_path, *PROJECT_SEARCH_PATH)]
-    root = _scan(text.encode(errors="surrogateescape"), (0, 0))
-    digests, seen = [root.digest], set()
-    pending = [(root, [str(folder)] if folder else [])]
-    while pending:
-        file, beside = pending.pop()
-        if file.includes_by_macro:
-            return key_of(os.urandom(16))  # nothing tells what it names, so no earlier build can be trusted
-        for name in file.includes:
-            path = next(filter(os.path.isfile, (os.path.join(place, name) for place in beside + folders)), None)
-            if path and (path := os.path.normpath(path)) not in seen and (bodies or not _is_body(path)):
-                seen.add(path)
-                included = _read(path)
-                digests.append(included.digest)
-                pending.append((included, [os.path.dirname(path)]))
-    return key_of(digests)
+
+    def __init__(self, search_path: Sequence[Path] = (), *, bodies: bool = False) -> None:
+        self._folders = [str(path) for path in (*search_path, *PROJECT_SEARCH_PATH)]
+        self._bodies = bodies
+        self._files: dict[str, _File] = {}
+
+    def key_of_file(self, path: Path) -> str:
+        """A key for the file and all that it includes, the same wherever they lie."""
+        return self._key(self._read(str(path)))
+
+    def key_of_text(self, text: str) -> str:
+        return self._key(self._scan(text.encode(), []))
+
+    def _key(self, root: _File) -> str:
+        files, seen = [root], set()
+        for file in files:
+            files += [self._read(path) for path in dict.fromkeys(file.includes) if path not in seen]
+            seen.update(file.includes)
+        return key_of([file.digest for file in files])
+
+    def _read(self, path: str) -> _File:
+        if path not in self._files:
+            self._files[path] = self._scan(Path(path).read_bytes(), [os.path.dirname(path)])
+        return self._files[path]
+
+    def _scan(self, content: bytes, beside: list[str]) -> _File:
+        digest, includes = hashlib.sha256(content), []
+        for name, macro in _INCLUDE.findall(content):
+            if macro:
+                digest.update(os.urandom(16))  # nothing tells what it names, so no earlier build can be trusted
+            candidates = (os.path.join(folder, os.fsdecode(name)) for folder in beside + self._folders)
+            path = next(map(_plain_path, filter(os.path.isfile, candidates)), None)
+            includes += [path] if path and (self._bodies or not _is_body(path)) else []
+        return _File(digest.hexdigest(), includes)
 
 
 def body_files() -> list[Path]:
     return sorted(path for root in (INCLUDE_DIR, SIM_DIR) for path in root.rglob("*_body.hpp"))
 
 
+def _plain_path(path: str) -> str:
+    """Without `..`. Following links is slow, and only a user's tree can have them."""
+    return os.path.normpath(path) if path.startswith(_OUR_FOLDERS) else os.path.realpath(path)
+
+
 def _is_body(path: str) -> bool:
-    return path.endswith(("_body.hpp", "_bodies.hpp")) and path.startswith((str(INCLUDE_DIR), str(SIM_DIR)))
-
-
-def _read(path: str) -> _File:
-    status = os.stat(path)
-    stamp = (status.st_ctime_ns, status.st_size)
-    known = _files.get(path)
-    if not known or known.stamp != stamp:
-        known = _scan(Path(path).read_bytes(), stamp)
-        if time.time_ns() - status.st_ctime_ns > _COARSEST_TIMESTAMP_NS:
-            _files[path] = known
-    return known
-
-
-def _scan(content: bytes, stamp: tuple[int, int]) -> _File:
-    found = _INCLUDE.findall(content)
-    names = tuple(os.fsdecode(name) for name, _ in found if name)
-    return _File(stamp, hashlib.sha256(content).hexdigest(), names, any(macro for _, macro in found))
+    return path.endswith(("_body.hpp", "_bodies.hpp")) and path.startswith(_OUR_FOLDERS)

@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from ptogen.cxx.cache import key_of
-from ptogen.cxx.includes import fingerprint
+from ptogen.cxx.includes import IncludeGraph
 from ptogen.cxx.launch_syntax import rewrite_launches
 from ptogen.diagnostics import Location, Source
 from ptogen.files import StrPath, read_source
 from ptogen.resources import TEMPLATE_DIR
 from ptogen.target import Arch
 
+CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".hpp", ".h")
 PRELUDE = TEMPLATE_DIR / "runner" / "prelude.hpp"
 STANDARD = "-std=c++20"
 _GENERATIONS = {Arch.A3: (2201, 220), Arch.A5: (3101, 310)}
@@ -47,8 +48,8 @@ class CppSource:
         return tuple(path.absolute() for path in (self.folder, *self.include_dirs) if path)
 
     def key(self) -> str:
-        contents = fingerprint(self.standard_text, None, self.search_path)
-        return key_of(contents, prelude_key(), self.arch.value, self.defines)
+        graph = IncludeGraph(self.search_path)
+        return key_of(graph.key_of_text(self.standard_text), graph.key_of_file(PRELUDE), self.arch.value, self.defines)
 
     def location(self, header: str | None, line: int, column: int = 1) -> Location:
         """A place in the text, or in a header that it includes. Without a column, the line's first word."""
@@ -67,7 +68,7 @@ def read_cpp(
 
 
 def prelude_key() -> str:
-    return fingerprint(PRELUDE.read_text(), None)
+    return IncludeGraph().key_of_file(PRELUDE)
 
 
 def target_flags(arch: Arch, core: CoreKind) -> list[str]:

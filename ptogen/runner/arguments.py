@@ -78,8 +78,8 @@ def checked_array(kernel: str, parameter: Parameter, value: object, *, strided: 
     if array is None:
         raise _refusal(kernel, parameter, f"must be a NumPy array or a CPU tensor, not {_describe(value)}")
     if not holds(array.dtype, parameter.dtype):
-        wanted = numpy_dtype(parameter.dtype) if parameter.dtype else "plain numbers"
-        raise _refusal(kernel, parameter, f"must have dtype {wanted}, not {array.dtype}")
+        wanted = f"dtype {numpy_dtype(parameter.dtype)}" if parameter.dtype else "a dtype of plain numbers"
+        raise _refusal(kernel, parameter, f"must have {wanted}, not {array.dtype}")
     if not (array.flags.c_contiguous or (strided and min(array.strides) >= 0)):
         found = f"has shape {array.shape} and strides {array.strides}"
         raise _refusal(kernel, parameter, f"must be C-contiguous, but {found}; pass np.ascontiguousarray of it")

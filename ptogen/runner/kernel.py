@@ -34,7 +34,8 @@ class Binary:
 
     def entries(self, signature: Signature) -> dict[CoreKind, int]:
         cores = [function.core for function in signature.functions]
-        self._images |= build_images(self.source, self.signatures, [c for c in cores if c not in self._images])
+        if missing := [core for core in cores if core not in self._images]:
+            self._images |= build_images(self.source, self.signatures, missing)
         return {core: self._images[core].entry(self.signatures.index(signature)) for core in cores}
 
 

@@ -7,12 +7,13 @@ import os
 import platform
 import re
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from ptogen.cxx import cache
-from ptogen.cxx.includes import body_files, fingerprint
-from ptogen.cxx.toolchain import Compiler, ToolchainError, find_compiler
+from ptogen.cxx.includes import IncludeGraph, body_files
+from ptogen.cxx.toolchain import ToolchainError, find_compiler
 
 _COMPILE = ["-std=c++17", "-O2", "-fPIC", "-fno-semantic-interposition", "-fno-gnu-unique", "-pthread"]
 # Kernels name the library by its soname, so the loader gives them the copy that is already in the process.
@@ -23,12 +24,17 @@ _MOST_JOBS = 8
 def library_path() -> Path:
     compiler = find_compiler()
     flags = [*_COMPILE, "-mcpu=native" if platform.machine() in ("aarch64", "ppc64le") else "-march=native"]
-    objects = {
-        body: f"{cache.key_of(compiler.identity, flags, _processor(), _contents(body))}.o" for body in body_files()
-    }
+    graph = IncludeGraph(bodies=True)
+    contents = {body: graph.key_of_file(body) for body in body_files()}
+    objects = {body: f"{cache.key_of(compiler.identity, flags, _processor(), key)}.o" for body, key in contents.items()}
+
+    def compile_body(body: Path, draft: Path) -> None:
+        compiler.run([*flags, "-c", "-xc++", body, "-o", draft], draft.parent)
+        if IncludeGraph(bodies=True).key_of_file(body) != contents[body]:
+            raise ToolchainError(f"{body} changed while it was being built; try again")
 
     def link(draft: Path) -> None:
-        compiler.run([*_LINK, *_compile_all(compiler, flags, objects), "-o", draft], draft.parent)
+        compiler.run([*_LINK, *_obtain_all(objects, compile_body), "-o", draft], draft.parent)
 
     return cache.obtain(f"{cache.key_of(_LINK, sorted(objects.values()))}.so", link)
 
@@ -45,10 +51,6 @@ def open_library(path: Path) -> ctypes.CDLL:
         raise ToolchainError(f"cannot load a build: {error}") from None
 
 
-def _contents(body: Path) -> str:
-    return fingerprint(body.read_text(), body.parent, bodies=True)
-
-
 @functools.cache
 def _processor() -> str:
     """What -march=native depends on; a home folder may be shared by different hosts."""
@@ -57,15 +59,9 @@ def _processor() -> str:
     return platform.machine()
 
 
-def _compile_all(compiler: Compiler, flags: list[str], objects: dict[Path, str]) -> list[Path]:
+def _obtain_all(objects: dict[Path, str], build: Callable[[Path, Path], None]) -> list[Path]:
     def obtain(body: Path) -> Path:
-        def build(draft: Path) -> None:
-            before = _contents(body)
-            compiler.run([*flags, "-c", "-xc++", body, "-o", draft], draft.parent)
-            if _contents(body) != before:
-                raise ToolchainError(f"{body} changed while it was being built; try again")
-
-        return cache.obtain(objects[body], build)
+        return cache.obtain(objects[body], functools.partial(build, body))
 
     missing = [body for body, name in objects.items() if not cache.find(name)]
     pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_JOBS))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ptogen.cxx import cache, signature
 from ptogen.cxx.signature import Function, Parameter, Signature, Supplier
-from ptogen.cxx.source import CoreKind, CppSource
+from ptogen.cxx.source import CPP_SUFFIXES, CoreKind, CppSource
 from ptogen.diagnostics import Source, error, suggestion
 from ptogen.files import StrPath, read_source
 from ptogen.options import Options
@@ -19,7 +19,6 @@ from ptogen.runner.planned import PlannedKernel
 from ptogen.runner.stub import StubKernel
 from ptogen.target import Arch
 
-CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".hpp", ".h")
 CORES = {
     "cube": (CoreKind.CUBE,),
     "vector": (CoreKind.VECTOR,),

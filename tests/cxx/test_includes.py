@@ -1,6 +1,10 @@
-from ptogen.cxx.includes import fingerprint
+from ptogen.cxx.includes import IncludeGraph
 
 TEXT = '#include "outer.h"\n#include <vector>\n'
+
+
+def fingerprint(text, folder):
+    return IncludeGraph([folder]).key_of_text(text)
 
 
 def make_headers(folder, inner="int a;"):

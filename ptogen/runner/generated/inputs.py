@@ -27,7 +27,7 @@ class Fill:
     low: int = 0
     high: int = 0
 
-    def pattern(self, dtype: str | None, random: np.random.Generator) -> Array:
+    def pattern(self, dtype: str | None, random: "np.random.Generator") -> Array:
         # Without a type, reals go in as f16, whose bytes are finite as bf16 and f32 too.
         stored = numpy_dtype(dtype or ("f16" if self.kind == "reals" else "i32"))
         if self.kind == "steps":
