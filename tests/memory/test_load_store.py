@@ -148,3 +148,16 @@ def test_print_shows_the_valid_elements(case, capfd: pytest.CaptureFixture):
     lines = [line.split() for line in capfd.readouterr().out.splitlines()]
     assert lines[1:3] == [["1.00", "2.50"], ["-3.00", "4.00"]]
     assert lines[4] == ["7", "-8", "9"]
+
+
+@batch.each(
+    """auto tile = at<ND<Mat, float, 1, 64>>(0, 1, 5); auto view = matrix<float>(a, 1, 20);
+    TLOAD(tile, view); peek(out, tile, 256);""",
+    cores="cube",
+)
+def test_on_a3_a_single_row_of_l1_takes_its_length_from_the_view(case):
+    source, expected = patterns("float", 20), unwritten("float", 64)
+    length, padded = (20, 24) if case.arch == "a3" else (5, 8)
+    expected[:padded] = 0
+    expected[:length] = source[:length]
+    assert_same_bits(case.run(np.zeros_like(expected), source), expected)

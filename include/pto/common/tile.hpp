@@ -143,6 +143,14 @@ template <typename T>
 using is_Zz_layout = std::bool_constant<T::isRowMajor && T::isInnerRowMajor>;
 
 template <typename T>
+constexpr TileLayoutCustom GetTileLayoutCustom() {
+    if (!T::isBoxedLayout) return T::isRowMajor ? TileLayoutCustom::ND : TileLayoutCustom::DN;
+    if (T::SFractalSize != TileConfig::fractalABSize) return TileLayoutCustom::NONE;
+    if (T::isInnerRowMajor) return T::isRowMajor ? TileLayoutCustom::ZZ : TileLayoutCustom::NZ;
+    return T::isRowMajor ? TileLayoutCustom::ZN : TileLayoutCustom::NONE;
+}
+
+template <typename T>
 constexpr size_t GetTileOffset(int row, int col) {
     const int box_row = row / T::InnerRows, box_col = col / T::InnerCols;
     const int r = row % T::InnerRows, c = col % T::InnerCols;

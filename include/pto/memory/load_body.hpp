@@ -22,11 +22,16 @@ inline void changing_layout(const TileDesc& tile, const ViewDesc& view) {
                                                         view.stride[from_rows ? 3 : 4], tile.element_bits));
 }
 
-inline void keeping_layout(const TileDesc& tile, const ViewDesc& view) {
+inline void keeping_layout(TileDesc tile, const ViewDesc& view) {
     const bool single_line = (tile.order == Order::ND ? tile.full_rows : tile.full_cols) == 1;
     const bool to_l1 = tile.space == Space::L1, pads = tile.order != Order::NZ && (tile.padded || to_l1);
     const uint32_t pad_bits = to_l1 && arch() == Arch::A2A3 ? 0 : tile.pad_bits;
-    if (!single_line) check_whole_blocks(tile);
+    if (!single_line) {
+        check_whole_blocks(tile);
+    } else if (to_l1 && arch() == Arch::A2A3) {
+        // A single row or column, such as a bias, takes its length from the view.
+        tile.rows = view.shape[3], tile.cols = view.shape[4];
+    }
     for_each_part(tile, view, [&](const Matrix& to, const Matrix& from) {
         issue_read_from_memory(to, from, pads ? tail_of(to, block_elements(to.element_bits)) : Matrix{}, pad_bits);
     });

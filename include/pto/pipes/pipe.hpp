@@ -45,7 +45,7 @@ struct TPipe {
     static constexpr bool is_both = (DIR_TYPE & DIR_BOTH) == DIR_BOTH;
     static constexpr bool through_memory = !detail::kA5 || DIR_TYPE >= DIR_C2V_GM;
     static constexpr STPhase push_phase = UnitFlag && through_memory ? STPhase::Final : STPhase::Unspecified;
-    static constexpr uint32_t SyncPeriod = SlotNum <= 2 ? SlotNum : SlotNum / 2;
+    static constexpr uint32_t SyncPeriod = ptosim::credit_period(SlotNum);
 
     static_assert(is_c2v || is_v2c || is_both, "TPipe: the direction must carry tiles");
     static_assert(detail::kA5 || DIR_TYPE <= DIR_BOTH,
@@ -57,8 +57,9 @@ struct TPipe {
         static constexpr uint32_t SLOT_SIZE = SlotSize, SLOT_NUM = SlotNum, LOCAL_SLOT_NUM = LocalSlotNum;
     };
 
-    static constexpr bool shouldWaitFree(uint32_t index) { return index >= SlotNum && index % SyncPeriod == 0; }
-    static constexpr bool shouldNotifyFree(uint32_t index) { return (index + 1) % SyncPeriod == 0; }
+    static constexpr bool shouldWaitFree(uint32_t index) { return ptosim::needs_credit(SlotNum, index); }
+    static constexpr bool shouldNotifyFree(uint32_t index) { return ptosim::returns_credit(SlotNum, index); }
+    static constexpr uint32_t countPendingFreeCredits(uint32_t count) { return ptosim::credits_owed(SlotNum, count); }
 
     Producer prod;
     Consumer cons;

@@ -6,6 +6,18 @@
 
 namespace ptosim {
 
+// Credits go back in batches, and the producer needs none until the ring has been filled once.
+constexpr uint32_t credit_period(uint32_t slots) { return slots <= 2 ? slots : slots / 2; }
+constexpr bool needs_credit(uint32_t slots, uint32_t entry) {
+    return entry >= slots && entry % credit_period(slots) == 0;
+}
+constexpr bool returns_credit(uint32_t slots, uint32_t entry) { return (entry + 1) % credit_period(slots) == 0; }
+constexpr uint32_t credits_owed(uint32_t slots, uint32_t entries) {
+    const uint32_t period = credit_period(slots);
+    const uint32_t taken = entries <= slots ? 0 : (entries - 1) / period - (slots - 1) / period;
+    return entries / period - taken;
+}
+
 // One side of a ring, as one core sees it.
 struct RingEnd {
     uint8_t flag, direction;

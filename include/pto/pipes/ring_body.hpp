@@ -15,9 +15,6 @@ inline bool takes_part(const RingEnd& end) { return end.direction & (towards_vec
 inline bool both_ways(const RingEnd& end) { return (end.direction & DIR_BOTH) == DIR_BOTH; }
 inline bool through_memory(const RingEnd& end) { return arch() == Arch::A2A3 || end.direction >= DIR_C2V_GM; }
 
-// Credits go back in batches.
-inline uint32_t period(const RingEnd& end) { return end.slots <= 2 ? end.slots : end.slots / 2; }
-
 inline int id_of(const RingEnd& end, bool ready) {
     return end.flag + (both_ways(end) && !towards_vector(end) ? 2 : 0) + !ready;
 }
@@ -35,12 +32,10 @@ inline void await(const RingEnd& end, TileSplitAxis split) {
     if (on_cube() && split != TILE_NO_SPLIT) await_in_block(pipe_of(end, true), id + 16);
 }
 
-inline bool waits_before(const RingEnd& end, uint32_t index) { return index >= end.slots && index % period(end) == 0; }
-
 inline void make_room(RingEnd& end, TileSplitAxis split) {
     end.last_split = split;
     end.by_hand |= !end.waits;
-    if (end.waits && waits_before(end, end.tileIndex)) await(end, split);
+    if (end.waits && needs_credit(end.slots, end.tileIndex)) await(end, split);
 }
 
 inline int64_t slot_offset(const RingEnd& end) { return int64_t{end.tileIndex % end.slots} * end.slot_bytes; }
@@ -107,7 +102,7 @@ PTOSIM_BODY void ring_wait(RingEnd& end, pto::TileSplitAxis split) {
     if (!ring::takes_part(end)) return;
     end.by_hand = true;
     end.last_split = split;
-    if (end.produces && arch() == Arch::A5 && end.opening_credits_used < ring::period(end)) {
+    if (end.produces && arch() == Arch::A5 && end.opening_credits_used < credit_period(end.slots)) {
         ++end.opening_credits_used;
     } else {
         ring::await(end, split);
@@ -174,16 +169,15 @@ PTOSIM_BODY void* ring_take_view(RingEnd& end, const ViewDesc& view, pto::TileSp
 }
 
 PTOSIM_BODY void ring_release(const RingEnd& end, pto::TileSplitAxis split) {
-    if (end.signals && end.tileIndex % ring::period(end) == 0) ring_signal(end, split);
+    if (end.signals && returns_credit(end.slots, end.tileIndex - 1)) ring_signal(end, split);
 }
 
 // Takes the credits that are still owed, so that none is left for a later kernel.
 PTOSIM_BODY void ring_close(RingEnd& end) {
     using namespace ring;
     if (!takes_part(end)) return;
-    uint32_t owed = end.tileIndex / period(end);
-    for (uint32_t index = 0; index < end.tileIndex; index += period(end)) owed -= waits_before(end, index);
-    if (arch() == Arch::A5 && end.by_hand) owed = end.opening_credits_used;
+    uint32_t owed =
+        arch() == Arch::A5 && end.by_hand ? end.opening_credits_used : credits_owed(end.slots, end.tileIndex);
     while (owed-- > 0) await(end, end.last_split);
 }
 
