@@ -67,7 +67,11 @@ def program_of(samples):
 
 
 def _outcome(samples, run):
-    arguments = {name: np.copy(each) if isinstance(each, np.ndarray) else each for sample in samples for name, each in sample.arguments.items()}
+    arguments = {
+        name: np.copy(each) if isinstance(each, np.ndarray) else each
+        for sample in samples
+        for name, each in sample.arguments.items()
+    }
     run(*arguments.values())
     return {name: each for name, each in arguments.items() if isinstance(each, np.ndarray)}
 

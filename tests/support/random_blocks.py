@@ -79,9 +79,14 @@ class _Generator:
             stride = self.maybe_unknown(stride * self.choice([1] * 12 + [0, -1]))
             more = {}
             if self.chance(0.1):
-                more = {"first": b.number(self.random.randint(0, size)), "modulus": self.maybe_unknown(self.random.randint(1, size))}
+                more = {
+                    "first": b.number(self.random.randint(0, size)),
+                    "modulus": self.maybe_unknown(self.random.randint(1, size)),
+                }
             elif self.chance(0.1):
-                more = {"indices": b.given(self.numbers.integers(0, size, size).astype(self.choice([np.int32, np.int64])))}
+                more = {
+                    "indices": b.given(self.numbers.integers(0, size, size).astype(self.choice([np.int32, np.int64])))
+                }
             axes.append(Axis(size, stride, *self.bounds(size), **more))
         offsets = b.given(self.numbers.integers(-9, 9, shape).astype(np.int32)) if self.chance(0.07) else None
         access = Access(b.array(self.contents(2 * span + 20, dtype)), span + 10, tuple(axes), offsets, self.mask(shape))
@@ -89,7 +94,10 @@ class _Generator:
 
     def stored(self, value):
         b, (strides, span) = self.b, self.strides(value.shape)
-        axes = tuple(Axis(size, self.maybe_unknown(stride), *self.bounds(size)) for size, stride in zip(value.shape, strides, strict=True))
+        axes = tuple(
+            Axis(size, self.maybe_unknown(stride), *self.bounds(size))
+            for size, stride in zip(value.shape, strides, strict=True)
+        )
         buffer = b.array(self.contents(span * b.grid[0], value.dtype))
         if value.dtype is DType.F32 and self.chance(0.2):
             b.atomic("addf", Access(buffer, 0, axes, mask=self.mask(value.shape)), self.small(value))
@@ -110,13 +118,26 @@ class _Generator:
         fitting = [each for each in pool if each.shape in (shape, ())]
         if fitting and self.chance(0.5):
             value = self.choice(fitting)
-            return value if value.dtype is dtype else self.small(value, dtype if dtype is not DType.I1 else DType.I32) if dtype is not DType.I1 else self.b.map("cmpi.sgt", self.small(value, DType.I32), 0)
+            return (
+                value
+                if value.dtype is dtype
+                else self.small(value, dtype if dtype is not DType.I1 else DType.I32)
+                if dtype is not DType.I1
+                else self.b.map("cmpi.sgt", self.small(value, DType.I32), 0)
+            )
         if self.chance(0.25):
             return self.b.constant(self.random.randint(-3, 4), dtype)
         return self.loaded(tuple(size if self.chance(0.7) else 1 for size in shape), dtype)
 
     def grow(self, pool, steps):
-        makers = [self.binary] * 4 + [self.selected, self.cast, self.folded, self.folded, self.rearranged, self.rearranged]
+        makers = [self.binary] * 4 + [
+            self.selected,
+            self.cast,
+            self.folded,
+            self.folded,
+            self.rearranged,
+            self.rearranged,
+        ]
         makers += [self.product, self.product] + [self.looped, self.branched] * (self.depth < 2)
         for _ in range(steps):
             pool.append(self.choice(makers)(pool, self.choice(pool[-3:])))
@@ -139,7 +160,9 @@ class _Generator:
     def selected(self, pool, value):
         family = "cmpf" if value.dtype.is_float else "cmpi"
         comparison = self.choice(sorted(name for name in functions.COMPARISONS if name.startswith(family)))
-        condition = self.b.map(comparison, *self.random.sample([value, self.partner(pool, value.shape, value.dtype)], 2))
+        condition = self.b.map(
+            comparison, *self.random.sample([value, self.partner(pool, value.shape, value.dtype)], 2)
+        )
         if self.chance(0.3):
             return condition
         dtype = self.dtype()
@@ -177,12 +200,16 @@ class _Generator:
             return b.transpose(value, self.random.sample(range(len(shape)), len(shape)))
         if kind == "reshape":
             first = self.choice([each for each in range(1, 65) if value.size % each == 0])
-            return b.reshape(value, self.choice([(value.size,), (first, value.size // first), (value.size // first, 1, first)]))
+            return b.reshape(
+                value, self.choice([(value.size,), (first, value.size // first), (value.size // first, 1, first)])
+            )
         if kind == "slice":
             start, step = self.random.randrange(size), self.choice([1, 2])
             return b.slice(value, axis, self.maybe_unknown(start), -((start - size) // step), step)
         if kind == "take":
-            return b.take(value, b.given(self.numbers.integers(0, size, resized(shape, axis, 3)).astype(np.int32)), axis)
+            return b.take(
+                value, b.given(self.numbers.integers(0, size, resized(shape, axis, 3)).astype(np.int32)), axis
+            )
         if value.size > 2048:
             return value
         if kind == "concat":
@@ -202,7 +229,9 @@ class _Generator:
         if self.chance(0.6) or self.depth > 1:
             return b.dot(value, self.loaded((*batch, columns, other), dtype))
         first = self.partner(pool, (*batch, rows, other), DType.F32 if dtype.is_float else DType.I32)
-        first = b.broadcast(self.small(first) if self.chance(0.5) else b.constant(0, first.dtype), (*batch, rows, other))
+        first = b.broadcast(
+            self.small(first) if self.chance(0.5) else b.constant(0, first.dtype), (*batch, rows, other)
+        )
 
         def accumulate(counter, total):
             return [b.dot(value, self.loaded((*batch, columns, other), dtype), total)]

@@ -1,10 +1,11 @@
 """What the builder can tell of an integer function without running the kernel."""
 
+import math
 import operator
 from collections.abc import Callable
 
 from ptogen.tensor.block.ops import constant_of
-from ptogen.tensor.block.values import DType, Value
+from ptogen.tensor.block.values import DType, Number, Value
 
 
 def _quotient(left: int, right: int) -> int:
@@ -45,8 +46,10 @@ def fold_numbers(function: str, *numbers: int) -> int | None:
         return None
 
 
-def fold(function: str, operands: list[Value]) -> Value | int | None:
+def fold(function: str, operands: list[Value]) -> Value | Number | None:
     """An operand or a number that equals the result, but for its shape."""
+    if function in ("extui", "extf", "truncf") and (number := constant_of(operands[0])) is not None:
+        return _fold_cast(function, number, operands[0].dtype)
     if function == "select":
         condition = constant_of(operands[0])
         return None if condition is None else operands[1 if condition else 2]
@@ -67,7 +70,14 @@ def fold(function: str, operands: list[Value]) -> Value | int | None:
     return None
 
 
-def _fold_logic(function: str, operands: list[Value], numbers: list[int | float | None]) -> Value | None:
+def _fold_cast(function: str, number: Number, source: DType) -> Number | None:
+    if function == "extui":
+        return int(number) % (1 << source.bits)
+    is_exact_in_any_type = math.isinf(number) or (abs(number) <= 8 and float(number).is_integer())
+    return number if is_exact_in_any_type else None
+
+
+def _fold_logic(function: str, operands: list[Value], numbers: list[Number | None]) -> Value | None:
     if function in ("andi", "ori"):
         for position, number in enumerate(numbers):
             if number is not None:

@@ -103,7 +103,10 @@ class Elementwise:
         return self.compare(function[-2:], *operands) if "cmp" in function else self.one_by_one(function, operands)
 
     def convert(self, operand: Operand, rounding: str) -> Value:
-        return self.w.instruction("tcvt", [self.whole(operand)], self.new(), rmode=rounding, sat_mode="OFF")
+        w, source, result = self.w, self.whole(operand), self.new()
+        source, target = w.cropped(source, result.tile.cols), w.cropped(result, source.tile.cols)
+        w.instruction("tcvt", [source], target, rmode=rounding, sat_mode="OFF")
+        return result
 
     def arithmetic(self, stem: str, left: Operand, right: Operand) -> Value:
         w, order = self.w, ("scalar", "row", "col", "whole")
@@ -173,11 +176,12 @@ class Elementwise:
         w = self.w
         if self.kind(indices) == "scalar":
             return w.get(source, w.as_index(indices.value))
-        if self.element is not I64:
-            return w.instruction(
-                "tgather", [source, indices.value, *([self.new(I32)] if w.arch is Arch.A3 else [])], self.new()
-            )
         result = self.new()
+        if self.element is not I64:
+            tables = [indices.value, self.new(I32)] if w.arch is Arch.A3 else [indices.value]
+            *tables, target = (w.cropped(tile, self.columns) for tile in (*tables, result))
+            w.instruction("tgather", [source, *tables], target)
+            return result
         with w.counting(0, self.rows, name="row") as row, w.counting(0, self.columns, name="column") as column:
             element = w.get(source, w.as_index(self.element_at(indices, row, column)))
             w.set(result, w.index("addi", w.index("muli", row, result.tile.cols), column), element)

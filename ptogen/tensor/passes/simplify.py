@@ -146,7 +146,9 @@ class _Simplifier(_Sharer):
         [body], firsts = op.regions, op.operands[3:]
         fixed = [argument is yielded for argument, yielded in zip(body.arguments[1:], body.yields, strict=True)]
         self.fixed.update(
-            (argument, self.new(first)) for argument, first, is_fixed in zip(body.arguments[1:], firsts, fixed, strict=True) if is_fixed
+            (argument, self.new(first))
+            for argument, first, is_fixed in zip(body.arguments[1:], firsts, fixed, strict=True)
+            if is_fixed
         )
         results = zip(firsts, self.copy(op), fixed, strict=True)
         return [self.new(first) if is_fixed else result for first, result, is_fixed in results]
