@@ -95,7 +95,7 @@ def cube_factors(product: Expression, row: Variable | None, column: Variable | N
 
 def _product_lanes(variables: Domain, products: list[Product]) -> tuple[Variable, Variable] | None:
     for column in reversed(variables):
-        for row in sorted(variables[::-1], key=length, reverse=True):
+        for row in sorted(variables, key=length)[::-1]:
             if row is not column and all(cube_factors(product, row, column) for product in products):
                 return row, column
     return None
