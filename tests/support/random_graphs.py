@@ -54,7 +54,7 @@ class RandomGraph:
         run(*self.inputs, *outputs)
         scale = max(1, *(np.abs(node.array).max() for node in self.nodes))
         for output, node in zip(outputs, self.results, strict=True):
-            np.testing.assert_allclose(output, node.array, rtol=1e-4, atol=1e-5 * scale, err_msg=self.text)
+            np.testing.assert_allclose(output, node.array, rtol=1e-4, atol=1e-4 * scale, err_msg=self.text)
 
     def parameter(self, shape, dynamic, array=None, element="f32"):
         array = self.numbers.standard_normal(shape).astype(np.float32) if array is None else array

@@ -1,0 +1,167 @@
+import numpy as np
+import pytest
+from support.importing import imported, interpreted
+from support.random_graphs import RandomGraph
+
+import ptogen
+from ptogen.tensor.block.interpreter import InterpreterError
+
+RANDOM = np.random.default_rng(3)
+
+
+def normal(*shape, dtype=np.float32):
+    return RANDOM.standard_normal(shape).astype(dtype)
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_random_graph_matches_numpy(seed):
+    graph = RandomGraph(seed)
+    graph.check(lambda *arrays: interpreted(graph.text, *arrays))
+
+
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=pytest.mark.slow if seed > 3 else []) for seed in range(40)])
+def test_random_graph_matches_numpy_on_the_emulator(seed, tmp_path):
+    graph, path = RandomGraph(seed), tmp_path / "graph.mlir"
+    path.write_text(graph.text)
+    graph.check(ptogen.load(path, arch=("a3", "a5")[seed % 2]).launch)
+
+
+def softmax(shape, axis):
+    type_ = f"tensor<{shape}xf32>"
+    return f"""func.func @f(%x: {type_}) -> {type_} {{
+      %y = linalg.softmax dimension({axis}) ins(%x : {type_}) outs(%x : {type_}) -> {type_}
+      return %y : {type_}
+    }}"""
+
+
+@pytest.mark.parametrize(
+    ("declared", "shape", "axis"),
+    [("3x70001", (3, 70001), 1), ("?x?", (5, 9001), 1), ("301x45", (301, 45), 0), ("2x?x19", (2, 33, 19), 1)],
+)
+def test_softmax_is_one_kernel_on_any_axis_and_length(declared, shape, axis):
+    x, y = normal(*shape), np.zeros(shape, np.float32)
+    program = interpreted(softmax(declared, axis), x, y)
+    assert (len(program.kernels), program.plan.scratch_bytes) == (1, [])
+    np.testing.assert_allclose(y, np.exp(x) / np.exp(x.astype(np.float64)).sum(axis, keepdims=True), rtol=1e-4)
+
+
+LINEAR = """func.func @layer(%x: tensor<3x?x50xf16>, %w: tensor<45x50xf16>, %bias: tensor<45xf32>) -> tensor<?x45xf32> {
+  %rows = tensor.collapse_shape %x [[0, 1], [2]] : tensor<3x?x50xf16> into tensor<?x50xf16>
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %rows, %c0 : tensor<?x50xf16>
+  %empty = tensor.empty(%n) : tensor<?x45xf32>
+  %start = linalg.broadcast ins(%bias : tensor<45xf32>) outs(%empty : tensor<?x45xf32>) dimensions = [0]
+  %sum = linalg.matmul_transpose_b ins(%rows, %w : tensor<?x50xf16>, tensor<45x50xf16>)
+      outs(%start : tensor<?x45xf32>) -> tensor<?x45xf32>
+  %y = hfusion.elemwise_unary {fun = #hfusion.unary_fn<relu>} ins(%sum : tensor<?x45xf32>)
+      outs(%empty : tensor<?x45xf32>) -> tensor<?x45xf32>
+  return %y : tensor<?x45xf32>
+}"""
+
+
+def test_a_linear_layer_with_its_activation_is_one_kernel():
+    x, w, bias = normal(3, 7, 50, dtype=np.float16), normal(45, 50, dtype=np.float16), normal(45)
+    y = np.zeros((21, 45), np.float32)
+    assert len(interpreted(LINEAR, x, w, bias, y).kernels) == 1
+    np.testing.assert_allclose(y, np.maximum(x.reshape(21, 50).astype(float) @ w.T + bias, 0), atol=1e-4)
+
+
+def test_the_report_names_fused_lines_tile_and_workspace(capsys):
+    imported(LINEAR, report_fusion=True)
+    head, fused, holds, *_, workspace = capsys.readouterr().err.splitlines()
+    assert head.startswith("kernel layer: 3*x.shape[1] x 45 elements, tile ")
+    assert (fused.strip(), workspace) == ("fuses lines 7, 9", "workspace: none")
+    assert "1 matrix products" in holds
+
+
+def test_sizes_that_must_agree_are_checked_at_launch():
+    text = """func.func @f(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
+      %c = arith.addf %a, %b : tensor<?xf32>
+      return %c : tensor<?xf32>
+    }"""
+    with pytest.raises(InterpreterError, match=r"input.mlir:2:.*differ in size"):
+        interpreted(text, normal(4), normal(5), normal(4))
+
+
+def row_generic(outputs, body, first):
+    """Folds each row of a 5x40 %x, starting from the numbers `first`."""
+    types = [f"tensor<5x{each}>" for each in outputs]
+    starts = "\n".join(f"%s{i} = arith.constant dense<{first[i]}> : {type_}" for i, type_ in enumerate(types))
+    numbered = range(len(types))
+    return f"""func.func @f(%x: tensor<5x40xf32>) -> ({", ".join(types)}) {{
+      {starts}
+      %r:{len(types)} = linalg.generic {{iterator_types = ["parallel", "reduction"],
+          indexing_maps = [affine_map<(i, j) -> (i, j)>{", affine_map<(i, j) -> (i)>" * len(types)}]}}
+          ins(%x : tensor<5x40xf32>) outs({", ".join(f"%s{i}" for i in numbered)} : {", ".join(types)}) {{
+      ^bb0(%in: f32, {", ".join(f"%o{i}: {outputs[i]}" for i in numbered)}):
+        {body}
+      }} -> ({", ".join(types)})
+      return {", ".join(f"%r#{i}" for i in numbered)} : {", ".join(types)}
+    }}"""
+
+
+def test_argmax_takes_the_first_of_equal_elements():
+    body = """%j = linalg.index 1 : index
+      %here = arith.index_cast %j : index to i64
+      %best = arith.maximumf %in, %o0 : f32
+      %better = arith.cmpf ogt, %in, %o0 : f32
+      %at = arith.select %better, %here, %o1 : i64
+      linalg.yield %best, %at : f32, i64"""
+    x, best, at = normal(5, 40).round(), normal(5), np.zeros(5, np.int64)
+    interpreted(row_generic(["f32", "i64"], body, ["0xFF800000", "0"]), x, best, at)
+    np.testing.assert_array_equal([best, at], [x.max(1), x.argmax(1)])
+
+
+def test_a_recurrence_that_is_no_reduction_is_taken_in_order():
+    body = """%half = arith.constant 0.5 : f32
+      %faded = arith.mulf %o0, %half : f32
+      %next = arith.addf %faded, %in : f32
+      linalg.yield %next : f32"""
+    x, y = normal(5, 40), normal(5)
+    interpreted(row_generic(["f32"], body, ["0.0"]), x, y)
+    np.testing.assert_allclose(y, x @ 0.5 ** np.arange(39, -1, -1), atol=1e-5)
+
+
+def test_a_strided_convolution_with_constant_weights():
+    text = """func.func @f(%x: tensor<1x2x11xf32>) -> tensor<1x1x5xf32> {
+      %w = arith.constant dense<[[[1.0, 2.0, 3.0], [-1.0, 0.0, 0.5]]]> : tensor<1x2x3xf32>
+      %zeros = arith.constant dense<0.0> : tensor<1x1x5xf32>
+      %y = linalg.conv_1d_ncw_fcw {strides = dense<2> : vector<1xi64>} ins(%x, %w : tensor<1x2x11xf32>,
+          tensor<1x2x3xf32>) outs(%zeros : tensor<1x1x5xf32>) -> tensor<1x1x5xf32>
+      return %y : tensor<1x1x5xf32>
+    }"""
+    x, y = normal(1, 2, 11), normal(1, 1, 5)
+    interpreted(text, x, y)
+    want = np.correlate(x[0, 0], [1, 2, 3]) + np.correlate(x[0, 1], [-1, 0, 0.5])
+    np.testing.assert_allclose(y[0, 0], want[::2], atol=1e-5)
+
+
+def test_an_assertion_on_data_stops_the_kernel():
+    text = """func.func @f(%x: tensor<5xi32>) -> tensor<5xi32> {
+      %y = linalg.map ins(%x : tensor<5xi32>) outs(%x : tensor<5xi32>) (%in: i32) {
+        %c0 = arith.constant 0 : i32
+        %ok = arith.cmpi sgt, %in, %c0 : i32
+        cf.assert %ok, "must be positive"
+        linalg.yield %in : i32
+      }
+      return %y : tensor<5xi32>
+    }"""
+    interpreted(text, np.arange(1, 6, dtype=np.int32), np.zeros(5, np.int32))
+    with pytest.raises(InterpreterError, match="must be positive"):
+        interpreted(text, np.arange(5, dtype=np.int32), np.zeros(5, np.int32))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("hfusion.sort %x : tensor<8xf32> descending = false sort_axis = 0 -> tensor<8xf32>", "not supported"),
+        ("tensor.extract_slice %x[1] [8] [1] : tensor<8xf32> to tensor<8xf32>", "leaves its tensor"),
+        ("tensor.concat dim(0) %x, %x : (tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32>", "16 against 8"),
+        ("arith.constant dense_resource<__elided__> : tensor<8xf32>", "does not hold the resource"),
+        ("linalg.transpose ins(%x : tensor<8xf32>) outs(%x : tensor<8xf32>) permutation = [3]", "do not fit the op"),
+    ],
+)
+def test_refusals_name_the_op_and_line(line, message):
+    text = f"func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {{\n%y = {line}\nreturn %y : tensor<8xf32>\n}}"
+    with pytest.raises(ptogen.CompileError, match=f"input.mlir:2:1: error: {line.split()[0]}: .*{message}"):
+        imported(text)
