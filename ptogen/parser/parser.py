@@ -221,8 +221,9 @@ class Parser(Cursor):
             raise self._unknown(name)
         return definition
 
-    def _unknown(self, name: str) -> CompileError:
-        location, line = self.here(), self.here().line
+    def with_loc_ahead(self, location: Location) -> Location:
+        """For an op that cannot be read to its end: takes the `loc(...)` that closes the current line."""
+        line = self.here().line
         at = self.position
         while self.tokens[at] is not END and Location(self.source, self.offsets[at]).line == line:
             if self.tokens[at].startswith("loc("):
@@ -231,7 +232,10 @@ class Parser(Cursor):
         for at, token in enumerate(self.tokens[:-2]):  # the aliases mostly stand at the end, unread as yet
             if token[0] == "#" and self.tokens[at + 1] == "=":
                 self.source.loc_aliases[token] = self.tokens[at + 2]
-        hint = suggestion(name, DEFINITIONS)
+        return location
+
+    def _unknown(self, name: str) -> CompileError:
+        location, hint = self.with_loc_ahead(self.here()), suggestion(name, DEFINITIONS)
         if name.startswith(("pto.v", "pto.mte_", "pto.copy_", "pto.pset", "pto.plt", "pto.mad", "pto.section.simt")):
             hint = "; it looks like an op of the VPTO back end, which is not supported"
         return error(location, f"unknown or unsupported op '{name[:80]}'{hint}")

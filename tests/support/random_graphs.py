@@ -102,7 +102,9 @@ class RandomGraph:
         every = range(x.array.ndim)
         stretched = np.expand_dims(other.array, [axis for axis in every if axis not in axes])
         target = self.empty([(x, axis) for axis in every])
-        return self.generic(function(x.array, stretched), [(x, every), (other, axes)], target, f"%y = {name} %x0, %x1 : f32")
+        return self.generic(
+            function(x.array, stretched), [(x, every), (other, axes)], target, f"%y = {name} %x0, %x1 : f32"
+        )
 
     def some_axes(self, x, least):
         return sorted(self.random.sample(range(x.array.ndim), self.random.randint(least, x.array.ndim)))
@@ -116,7 +118,9 @@ class RandomGraph:
         if twins:
             return self.combined(x, self.random.choice(twins), range(x.array.ndim))
         axes = self.some_axes(x, 0)
-        return self.combined(x, self.parameter([x.array.shape[axis] for axis in axes], [x.dynamic[axis] for axis in axes]), axes)
+        return self.combined(
+            x, self.parameter([x.array.shape[axis] for axis in axes], [x.dynamic[axis] for axis in axes]), axes
+        )
 
     def reduced(self, x, axes=None):
         axes = axes or self.some_axes(x, 1)
@@ -141,7 +145,9 @@ class RandomGraph:
             start = self.random.randrange(min(length, 4))
             cuts.append(slice(start, None, self.random.choice([1, 1, 2, 3])))
             count = f"affine.apply affine_map<()[n] -> ((n - {start}) ceildiv {cuts[-1].step})>()"
-            sizes.append(self.line(f"{count}[{self.size(x, axis)}]") if x.dynamic[axis] else str(len(range(length)[cuts[-1]])))
+            sizes.append(
+                self.line(f"{count}[{self.size(x, axis)}]") if x.dynamic[axis] else str(len(range(length)[cuts[-1]]))
+            )
         lists = f"{[cut.start for cut in cuts]} [{', '.join(sizes)}] {[cut.step for cut in cuts]}"
         return self.node(x.array[tuple(cuts)], x.dynamic, f"tensor.extract_slice {x.name}{lists} : {x.type} to RESULT")
 
@@ -164,7 +170,9 @@ class RandomGraph:
         groups = [[axis] for axis in range(at)] + [[at, at + 1]] + [[axis] for axis in range(at + 2, x.array.ndim)]
         shape = [math.prod(x.array.shape[axis] for axis in group) for group in groups]
         dynamic = [any(x.dynamic[axis] for axis in group) for group in groups]
-        return self.node(x.array.reshape(shape), dynamic, f"tensor.collapse_shape {x.name} {groups} : {x.type} into RESULT")
+        return self.node(
+            x.array.reshape(shape), dynamic, f"tensor.collapse_shape {x.name} {groups} : {x.type} into RESULT"
+        )
 
     def expanded(self, x):
         at, shape = self.random.randrange(x.array.ndim), list(x.array.shape)
@@ -195,5 +203,7 @@ class RandomGraph:
         target = self.empty([(picks, 0) if axis == at else (x, axis) for axis in range(x.array.ndim)])
         body = [f"%i{axis} = linalg.index {axis} : index" for axis in range(x.array.ndim)]
         body[at] = f"%i{at} = arith.index_cast %x0 : i32 to index"
-        body.append(f"%y = tensor.extract {x.name}[{', '.join(f'%i{axis}' for axis in range(x.array.ndim))}] : {x.type}")
+        body.append(
+            f"%y = tensor.extract {x.name}[{', '.join(f'%i{axis}' for axis in range(x.array.ndim))}] : {x.type}"
+        )
         return self.generic(np.take(x.array, picks.array, at), [(picks, [at])], target, "\n".join(body))

@@ -12,7 +12,7 @@ from ptogen.tensor.block.values import Buffer, DType, Index, Value
 from ptogen.tensor.graph import expressions as e
 from ptogen.tensor.graph.indices import ONE, Atom, Compound, Given, Polynomial, Variable, polynomial
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
-from ptogen.tensor.graph.tiling import Tiling, padded
+from ptogen.tensor.graph.tiling import GRAIN, Tiling, side_for
 from ptogen.tensor.semantics.scalars import identity
 
 _FUNCTIONS = {"//": "floordivsi", "min": "minsi", "max": "maxsi"}
@@ -216,7 +216,7 @@ class TileBuilder:
         if axis is not None:
             along = _best_lane(reduction)
             variables.remove(along)
-            shape[axis] = padded(along, self.tiling.shape[axis])
+            shape[axis] = side_for(along, self.tiling.shape[axis])
             if (along.extent.number or math.inf) <= shape[axis]:
                 body, along = self._on_whole_lane(body, along, axis, shape[axis])
                 shape[axis] = self._lanes(along.variables)[along].size
@@ -264,7 +264,7 @@ class TileBuilder:
 
         variables = [*(variable for variable in product.bound if variable is not inner), inner]
         zeros = b.constant(0, dtype, tuple(self._shape(product)))
-        return self.sweep(variables, {inner: (0, padded(inner, self.tiling.depth))}, [zeros], step)[0]
+        return self.sweep(variables, {inner: (0, side_for(inner, self.tiling.depth, GRAIN))}, [zeros], step)[0]
 
     def _fold(self, fold: e.Fold) -> Value:
         b, shape, count = self.b, tuple(self._shape(fold)), len(fold.operands) // 2

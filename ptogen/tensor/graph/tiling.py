@@ -8,7 +8,7 @@ from ptogen.tensor.graph.expressions import Apply, Product, Read, Reduction
 from ptogen.tensor.graph.indices import Variable
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
 
-_GRAIN = 32  # elements: whole 32-byte blocks of any type, and whole fractals
+GRAIN = 32  # elements: whole 32-byte blocks of any type, and whole fractals
 _SIDES = [1 << power for power in range(14)]
 _CUBE_SIDES = (32, 64, 128, 256)
 _TEMPORARIES = 4  # f32 tiles that a chain of functions keeps alive, besides the transfers' double buffers
@@ -26,10 +26,10 @@ class Tiling:
     depth: int = 0  # of one step of a matrix product; 0 for a kernel that leaves the cube alone
 
 
-def padded(variable: Variable, limit: int) -> int:
-    """How much of a tile's side the variable needs."""
+def side_for(variable: Variable, limit: int, grain: int = 1) -> int:
+    """How much of a tile's side the variable needs. An exact width spares a reduction its mask."""
     extent = variable.extent.number
-    return limit if extent is None else min(limit, max(1, _ceiling(extent, _GRAIN)) * _GRAIN)
+    return limit if extent is None else min(limit, max(1, _ceiling(extent, grain)) * grain)
 
 
 def choose_tiling(nest: Nest, arch: Arch) -> Tiling:
@@ -66,10 +66,13 @@ def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
 
     def sides(axis: int, least: int) -> list[int]:
         span = spans[axis]
-        return [1] if span is None else sorted({padded(span, side) for side in _SIDES if side >= least})
+        return [1] if span is None else sorted({side_for(span, side) for side in _SIDES if side >= least})
+
+    def occupied(shape: tuple[int, int]) -> int:
+        return shape[0] * (_ceiling(shape[1], GRAIN) * GRAIN if spans[1] else 1)
 
     def cycles(shape: tuple[int, int]) -> tuple[int, int]:
-        elements = shape[0] * shape[1]
+        elements = occupied(shape)
         step = _TRANSFER_LATENCY + elements * moved_bytes // _BYTES_PER_CYCLE
         step += functions * (_INSTRUCTION_CYCLES + elements // _ELEMENTS_PER_CYCLE)
         steps = 1
@@ -82,8 +85,8 @@ def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
                 steps *= _ceiling(length(span), side) * (2 if nest.swept else 1)  # a long row is read again
         return _ceiling(_programs(nest, shape), 2 * CUBE_CORES) * steps * step, -shape[1]
 
-    shapes = list(product(sides(0, 1 if spans[1] else _GRAIN), sides(1, _GRAIN)))
-    return Tiling(min([shape for shape in shapes if shape[0] * shape[1] <= room] or shapes[:1], key=cycles))
+    shapes = list(product(sides(0, 1 if spans[1] else GRAIN), sides(1, GRAIN)))
+    return Tiling(min([shape for shape in shapes if occupied(shape) <= room] or shapes[:1], key=cycles))
 
 
 def _cube_tiling(nest: Nest, products: list[Product], arch: Arch) -> Tiling:
@@ -100,7 +103,7 @@ def _cube_tiling(nest: Nest, products: list[Product], arch: Arch) -> Tiling:
 
     def with_depth(shape: tuple[int, int]) -> Tiling:
         deepest = min(memory[Space.LEFT] // shape[0], memory[Space.RIGHT] // shape[1]) // (2 * width)
-        return Tiling(shape, padded(inner, max(side for side in _CUBE_SIDES if side <= deepest)))
+        return Tiling(shape, side_for(inner, max(side for side in _CUBE_SIDES if side <= deepest), GRAIN))
 
     def cycles(tiling: Tiling) -> int:
         (rows, columns), depth = tiling.shape, tiling.depth
@@ -110,5 +113,6 @@ def _cube_tiling(nest: Nest, products: list[Product], arch: Arch) -> Tiling:
         one = steps * (max(loading, multiplying) + _INSTRUCTION_CYCLES) + 4 * rows * columns // _BYTES_PER_CYCLE
         return _ceiling(_programs(nest, tiling.shape), CUBE_CORES) * (one + 2 * _TRANSFER_LATENCY)
 
-    shapes = sorted({(padded(row, rows), padded(column, columns)) for rows in _CUBE_SIDES for columns in _CUBE_SIDES})
+    heights, widths = (sorted({side_for(lane, side, GRAIN) for side in _CUBE_SIDES}) for lane in (row, column))
+    shapes = product(heights, widths)
     return min((with_depth(shape) for shape in shapes if shape[0] * shape[1] <= room), key=cycles)

@@ -13,6 +13,7 @@
 from dataclasses import replace
 from typing import Any
 
+from ptogen.diagnostics import CompileError, error
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import INDEX, FunctionType, OpaqueType, ShapedType, Type
 from ptogen.parser.cursor import is_number
@@ -48,8 +49,14 @@ def pointee(type_: Type) -> Type:
 
 def read_clauses(parser: Parser, op: Operation) -> None:
     reader, count = _Reader(parser, op), parser.result_count
-    while reader.clause():
-        pass
+    try:
+        while reader.clause():
+            pass
+    except CompileError as fault:
+        first = fault.diagnostics[0]
+        if first.location.line != op.location.line or first.message.startswith(op.name):
+            raise
+        raise error(parser.with_loc_ahead(first.location), f"{op.name}: {first.message}") from None
     if count:
         try:
             types = reader.result_types()
@@ -171,6 +178,8 @@ class _Reader:
         return self.parser.type()
 
     def _types(self) -> None:
+        if self.parser.peek()[0] == "%":  # as `tt.print` lists its operands
+            return
         self.types = [self._type()]
         while self.parser.peek() in (",", "*", *_JOINING_WORDS):
             is_result = self.parser.take() in ("to", "into")

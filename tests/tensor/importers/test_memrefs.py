@@ -163,7 +163,8 @@ def test_a_store_by_load_select_and_write_back_touches_only_its_live_elements():
 
 
 def test_a_loop_that_writes_single_elements_of_a_local_buffer():
-    body = """%xs = memref.reinterpret_cast %x to offset: [0], sizes: [16], strides: [1] : memref<?xf32> to memref<16xf32>
+    body = """%xs = memref.reinterpret_cast %x to offset: [0], sizes: [16], strides: [1]
+          : memref<?xf32> to memref<16xf32>
       %buffer = memref.alloc() : memref<16xf32>
       memref.copy %xs, %buffer : memref<16xf32> to memref<16xf32>
       scf.for %k = %c1 to %c16 step %c1 {

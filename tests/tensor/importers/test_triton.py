@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support.importing import accesses, imported, interpreted, is_transfer
@@ -60,3 +63,9 @@ def test_an_unsupported_op_is_named_with_its_python_line():
     line = prints.fn.__code__.co_firstlineno + 2
     with pytest.raises(ptogen.CompileError, match=rf"error: tt.print: .*not supported \(from .*test_triton.py:{line}:"):
         imported(text)
+
+
+@pytest.mark.parametrize("name", ["softmax", pytest.param("matmul_relu", marks=pytest.mark.slow)])
+def test_example_checks_itself(name, capsys):
+    runpy.run_path(str(Path(__file__).parents[3] / "examples" / "triton" / f"{name}.py"))
+    assert "right, in an estimated" in capsys.readouterr().out

@@ -114,7 +114,7 @@ def test_a_block_pointer_pads_on_both_sides_and_keeps_its_stride_in_a_loop():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (f"%v = tt.elementwise_inline_asm \"nop\" {{pure = true}} %i : {INTS} -> {FLOATS}", "asm: this op is not"),
+        (f'%v = tt.elementwise_inline_asm "nop" {{pure = true}} %i : {INTS} -> {FLOATS}', "asm: this op is not"),
         (f'%v = tt.extern_elementwise %i {{symbol = "__nv_j0f"}} : ({INTS}) -> {FLOATS}', "'__nv_j0f' is not"),
         (f"%a = tt.ptr_to_int %x : !tt.ptr<f32> -> i64 %v = tt.load %xs : {POINTERS}", "addresses as numbers"),
         (f"%v = tt.load %i : {POINTERS}", "tt.load: its operands"),

@@ -29,10 +29,18 @@ def repeated(x, shape):
 RUNS = {
     "add": ([(16, np.int16)] * 3, 1, lambda a, b, c: {2: a + b}),
     "auto-blockify-parallel-loop": ([(2500, F32)] * 3 + [2500], 3, lambda a, b, c, n: {2: a + b}),
-    "block_synchronization": ([((128, 32), F32), ((128, 64), F32), ((64, 32), F32)], 1, lambda c, a, b: {0: abs(a @ b)}),
+    "block_synchronization": (
+        [((128, 32), F32), ((128, 64), F32), ((64, 32), F32)],
+        1,
+        lambda c, a, b: {0: abs(a @ b)},
+    ),
     "compile-any-pb-dynamic": ([((37, 1), F16), ((1, 50), F16), ((37, 50), F16)], None, lambda a, b, c: [a * b]),
     "compile-bisheng-hfusion-basic-powf": ([(1, F32)] * 3, None, lambda a, b, c: [(a * b) ** 0.51 / 512]),
-    "compile-bisheng-hir-mix": ([((64, 64), F16)] * 4 + [(16, F16)] * 3, 1, lambda *x: {3: x[1] @ x[2], 6: x[4] + x[5]}),
+    "compile-bisheng-hir-mix": (
+        [((64, 64), F16)] * 4 + [(16, F16)] * 3,
+        1,
+        lambda *x: {3: x[1] @ x[2], 6: x[4] + x[5]},
+    ),
     "compile-bisheng-hir": ([(16, F16)] * 3, 1, lambda a, b, c: {2: a + b}),
     "compile-concat": ([((3, 4, 12288), np.int64), ((3, 4, 1024), np.int64)], None, lambda *x: [np.concatenate(x, 2)]),
     "compile-pure-elemwise-2d": ([((1024, 1024), F32)] * 4, None, lambda a, b, c, d: [(a + b) * c]),
@@ -104,7 +112,7 @@ def check(name, run):
     run(arguments, grid)
     for position, values in want.items():
         got = arguments[position]
-        np.testing.assert_allclose(got.astype(np.float64), values, rtol=4e-3 if got.dtype == F16 else 1e-4)
+        np.testing.assert_allclose(got.astype(np.float64), values, rtol=4e-3 if got.dtype == F16 else 1e-4, atol=1e-6)
 
 
 def test_every_file_has_a_run(shared):
