@@ -105,7 +105,8 @@ class Elementwise:
     def convert(self, operand: Operand, rounding: str) -> Value:
         w, source, result = self.w, self.whole(operand), self.new()
         source, target = w.cropped(source, result.tile.cols), w.cropped(result, source.tile.cols)
-        w.instruction("tcvt", [source], target, rmode=rounding, sat_mode="OFF")
+        # What becomes i8 or i16 is in range already, and A2/A3 is slower when told not to saturate.
+        w.instruction("tcvt", [source], target, rmode=rounding, sat_mode="ON" if self.element in (I8, I16) else "OFF")
         return result
 
     def arithmetic(self, stem: str, left: Operand, right: Operand) -> Value:

@@ -13,6 +13,8 @@ from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.elementwise import Elementwise, Operand
 from ptogen.tensor.lowering.writer import PtoWriter, element_type
 
+_COUNTING_SCRATCH = 192  # elements; with a temporary, tci runs on the vector unit
+
 
 class VectorLowering(CoreLowering[Value]):
     """A block is a tile, or the scalar that all its elements are."""
@@ -78,7 +80,7 @@ class VectorLowering(CoreLowering[Value]):
             case ops.Broadcast():
                 return maker.whole(operands[0]) if tiles.is_tile(operands[0].value) else operands[0].value
             case ops.Iota():
-                return w.instruction("tci", [w.constant(0, I32)], maker.new())
+                return w.instruction("tci", [w.constant(0, I32), maker.scratch(1, _COUNTING_SCRATCH)], maker.new())
             case ops.Reduce():
                 function = op.regions[0].ops[-1]
                 assert isinstance(function, ops.Map)
