@@ -79,10 +79,9 @@ OF_FLOATS = {
     "TLRELU(d, a, 0.25f)": lambda a, b, d: np.where(a > 0, a, a * like(a, 0.25)),
     "TPRELU(d, a, b, tmp)": lambda a, b, d: np.where(a > 0, a, a * b),
     "TSUBRELU(d, a, b)": lambda a, b, d: relu(a - b),
-    "TAXPY(d, a, 3)": lambda a, b, d: like(a, wide(a) * 3 + wide(d)),
-    "TMULADDDST(d, a, b)": lambda a, b, d: like(a, wide(a) * wide(b) + wide(d)),
-    "TFUSEDMULADD(d, a, b)": lambda a, b, d: like(a, wide(a) * wide(d) + wide(b)),
-    "TFUSEDMULADDRELU(d, a, b)": lambda a, b, d: like(a, relu(wide(a) * wide(d) + wide(b))),
+    "TMULADDDST(d, a, b)": lambda a, b, d: a * b + d,
+    "TFUSEDMULADD(d, a, b)": lambda a, b, d: a * d + b,
+    "TFUSEDMULADDRELU(d, a, b)": lambda a, b, d: relu(a * d + b),
     "TFMOD(d, a, b)": lambda a, b, d: like(a, wide(a) - np.trunc(wide(a) / wide(b)) * wide(b)),
     "TFMODS(d, a, 3)": lambda a, b, d: like(a, wide(a) - np.trunc(wide(a) / 3) * 3),
 }
@@ -103,6 +102,8 @@ BITWISE = {
     calls(ARITHMETIC, BASIC)
     + calls(TERNARY, BASIC[:3])
     + calls(OF_FLOATS, FLOATS)
+    + calls({"TAXPY(d, a, 3)": lambda a, b, d: a * 3 + d}, BASIC[:2])
+    + calls({"TAXPY(d, a, 3)": lambda a, b, d: like(a, a.astype(np.float64) * 3 + d)}, [("a5", "f32"), ("a5", "f16")])
     + calls(BITWISE, INTEGERS)
     + calls({"TABS(d, a)": OF_FLOATS["TABS(d, a)"], "TRELU(d, a)": OF_FLOATS["TRELU(d, a)"]}, [("a5", "i32")])
 )

@@ -72,6 +72,7 @@ PTOSIM_NARROW_TYPE(float4_e1m2x2_t, E1M2Format);
 
 using float16_t = half;
 using float32_t = float;
+#define __fp16 half  // a keyword to some compilers, so it cannot be an alias
 
 namespace pto {
 

@@ -14,7 +14,7 @@ template <typename T>
 struct Inputs {
     const T* data[3];
     size_t mask[3];
-    DType type;
+    DType type;  // of the result
 };
 
 template <typename T>
@@ -33,6 +33,13 @@ using Loop = void (*)(T* result, const Inputs<T>& inputs, size_t count);
 
 PTOSIM_INLINE Floats relu(Floats x) { return x <= 0.0f ? Floats{} : x; }
 PTOSIM_INLINE Floats as_stored(Floats x, DType type) { return type == DType::F16 ? from_f16(to_f16(x, false)) : x; }
+
+PTOSIM_INLINE Floats product(Floats a, Floats b, DType type) { return as_stored(unfused(a * b), type); }
+
+inline Floats fused(Floats a, Floats b, Floats c) {
+    for (size_t lane = 0; lane < kLanes; ++lane) a[lane] = __builtin_fmaf(a[lane], b[lane], c[lane]);
+    return a;
+}
 
 PTOSIM_INLINE Floats remainder_after(Floats a, Floats b, Rounding mode) {
     return a - unfused(round_to_integer(a / b, mode) * b);
@@ -75,8 +82,9 @@ inline Loop<float> float_loop(Formula formula) {
         case Formula::Log:        PTOSIM_MEANS(logarithm(a));
         case Formula::Sqrt:       PTOSIM_MEANS(square_root(a));
         case Formula::Rsqrt:      PTOSIM_MEANS(1.0f / as_stored(square_root(a), in.type));
-        case Formula::MulAdd:     PTOSIM_MEANS(multiply_add(a, b, c));
-        case Formula::MulAddRelu: PTOSIM_MEANS(relu(multiply_add(a, b, c)));
+        case Formula::MulAdd:     PTOSIM_MEANS(product(a, b, in.type) + c);
+        case Formula::MulAddRelu: PTOSIM_MEANS(relu(product(a, b, in.type) + c));
+        case Formula::FusedMulAdd: PTOSIM_MEANS(fused(a, b, c));
         case Formula::AddAdd:     PTOSIM_MEANS(as_stored(a + b, in.type) + c);
         case Formula::SubAdd:     PTOSIM_MEANS(as_stored(a - b, in.type) + c);
         case Formula::SubMul:     PTOSIM_MEANS((a - b) * c);
@@ -160,7 +168,7 @@ class Sweep {
   public:
     Sweep(const Elementwise& request, Loop<T> loop)
         : dst_(request.dst), sources_{&request.a, &request.b, &request.c}, loop_(loop) {
-        inputs_.type = request.a.grid.dtype;
+        inputs_.type = dst_.dtype;
         bool one_run = dst_.contiguous();
         native_ = is_native(dst_);
         for (int k = 0; k < 3; ++k) {

@@ -191,8 +191,8 @@ PTOSIM_API RecordEvent TAXPY(Dst& dst, Src& src, typename Src::DType scalar, Eve
     PTOSIM_CHECK_VEC("TAXPY", Dst, Src);
     static_assert(detail::same_elements<Dst, Src> || detail::holds<Src, half>,
                   "TAXPY: the source has the destination's type, or is half");
-    PTOSIM_ELEMENTWISE("TAXPY", Formula::MulAdd, PTOSIM_FLOATS, PTOSIM_FLOATS, detail::source(src),
-                       detail::scalar_source(scalar), detail::source(dst));
+    PTOSIM_ELEMENTWISE("TAXPY", detail::kA5 ? Formula::FusedMulAdd : Formula::MulAdd, PTOSIM_FLOATS, PTOSIM_FLOATS,
+                       detail::source(src), detail::scalar_source(scalar), detail::source(dst));
 }
 
 #define PTOSIM_PARTIAL(name, formula, on_a5)                                                                     \

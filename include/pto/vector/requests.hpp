@@ -37,6 +37,7 @@ enum class Formula : uint8_t {
     Rsqrt,
     MulAdd,
     MulAddRelu,
+    FusedMulAdd,
     AddAdd,
     SubAdd,
     SubMul,
