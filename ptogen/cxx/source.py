@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from ptogen.cxx.cache import key_of
@@ -47,6 +47,7 @@ class CppSource:
     def search_path(self) -> tuple[Path, ...]:
         return tuple(path.absolute() for path in (self.folder, *self.include_dirs) if path)
 
+    @cached_property
     def key(self) -> str:
         graph = IncludeGraph(self.search_path)
         return key_of(graph.key_of_text(self.standard_text), graph.key_of_file(PRELUDE), self.arch.value, self.defines)
@@ -67,7 +68,9 @@ def read_cpp(
     return CppSource(read_source(path), arch, Path(path).parent, tuple(map(Path, include_dirs)), tuple(defines))
 
 
+@cache
 def prelude_key() -> str:
+    """For the headers as this process first saw them, like the library that it has loaded."""
     return IncludeGraph().key_of_file(PRELUDE)
 
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptogen.cxx import cache
+from ptogen.cxx.includes import IncludeGraph
 from ptogen.cxx.signature import Signature, Supplier
 from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, prelude_key, target_flags
 from ptogen.cxx.toolchain import Compiler, CompilerRefusal, ToolchainError, find_compiler
 from ptogen.diagnostics import error
 from ptogen.resources import INCLUDE_DIR, SIM_DIR
-from ptogen.runner.library import library_path, loaded_library, open_library
+from ptogen.runner.library import library_to_link, loaded_library, open_library
 
 # Line tables name the source and its search path by these, so that a build is valid wherever the files lie.
 MAIN_FILE = "ptogen-kernel.cpp"
@@ -69,11 +70,11 @@ def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreK
         header = _precompiled_header(compiler, flags)
         command = [*flags, "-include", str(header.with_suffix("")), *source.flags(), *maps, MAIN_FILE]
         try:
-            compiler.run([*command, *_LINK, library_path(), "-lgcc", "-o", draft.name], draft.parent)
+            compiler.run([*command, *_LINK, library_to_link(), "-lgcc", "-o", draft.name], draft.parent)
         except CompilerRefusal as refusal:
             raise _located(str(refusal), source) from None
 
-    key = cache.key_of(compiler.identity, flags, _LINK, source.key(), signatures, _ENTRIES.read_text())
+    key = cache.key_of(compiler.identity, flags, _LINK, source.key, signatures, _ENTRIES.read_text())
     path = cache.obtain(f"{key}.so", build)
     try:
         return Image(path, open_library(path))
@@ -116,14 +117,12 @@ def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
 
 
 def _precompiled_header(compiler: Compiler, flags: list[str]) -> Path:
-    contents = prelude_key()
-
     def build(draft: Path) -> None:
         compiler.run([*flags, "-xc++-header", PRELUDE, "-o", draft], draft.parent)
-        if prelude_key() != contents:
+        if IncludeGraph().key_of_file(PRELUDE) != prelude_key():
             raise ToolchainError("the emulator's headers changed while they were being built; try again")
 
-    return cache.obtain(f"{cache.key_of(compiler.identity, flags, contents)}.hpp.gch", build)
+    return cache.obtain(f"{cache.key_of(compiler.identity, flags, prelude_key())}.hpp.gch", build)
 
 
 def _located(printed: str, source: CppSource) -> Exception:

@@ -44,6 +44,11 @@ def loaded_library() -> ctypes.CDLL:
     return open_library(library_path())
 
 
+def library_to_link() -> Path:
+    """The loaded library's file, which is built again if it has left the cache since."""
+    return cache.find(Path(loaded_library()._name).name) or library_path()
+
+
 def open_library(path: Path) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str(path), os.RTLD_NOW | os.RTLD_LOCAL)

@@ -93,7 +93,7 @@ def _discovered(source: CppSource, instance: str | None) -> list[Signature]:
         draft.write_text(signature.to_json(discover(source, instance)))
 
     method = Path(signature.__file__).with_name("discovery.py").read_bytes()
-    key = cache.key_of(source.key(), instance, method)
+    key = cache.key_of(source.key, instance, method)
     return signature.from_json(cache.text_of(cache.obtain(f"{key}.json", build)))
 
 
