@@ -1,6 +1,6 @@
 """Which files a C++ text includes, found without a compiler so that a cache lookup takes milliseconds.
 
-Conditions are ignored, so the set may be too large but never too small.
+Conditions and the order of the search path are ignored, so the set may be too large but never too small.
 """
 
 import hashlib
@@ -23,45 +23,53 @@ class _File(NamedTuple):
     includes: list[str]  # the paths of those that were found
 
 
-class IncludeGraph:
-    """The files as they are when first asked for; a new graph sees later changes.
+_our_files: dict[str, _File] = {}
 
-    Instruction bodies count only if `bodies` is set: kernels are built without them.
+
+class IncludeGraph:
+    """Instruction bodies count only if `bodies` is set: kernels are built without them.
+
+    The emulator's own headers are read once in a process, as its library is loaded once, unless `fresh` is set.
     """
 
-    def __init__(self, search_path: Sequence[Path] = (), *, bodies: bool = False) -> None:
+    def __init__(self, search_path: Sequence[Path] = (), *, bodies: bool = False, fresh: bool = False) -> None:
         self._folders = [str(path) for path in (*search_path, *PROJECT_SEARCH_PATH)]
         self._bodies = bodies
         self._files: dict[str, _File] = {}
+        self._our_files = {} if fresh else _our_files
 
     def key_of_file(self, path: Path) -> str:
         """A key for the file and all that it includes, the same wherever they lie."""
         return self._key(self._read(str(path)))
 
     def key_of_text(self, text: str) -> str:
-        return self._key(self._scan(text.encode(), []))
+        return self._key(_scan(text.encode(), self._folders))
 
     def _key(self, root: _File) -> str:
         files, seen = [root], set()
         for file in files:
-            files += [self._read(path) for path in dict.fromkeys(file.includes) if path not in seen]
-            seen.update(file.includes)
+            for path in file.includes:
+                if path not in seen and (self._bodies or not _is_body(path)):
+                    seen.add(path)
+                    files.append(self._read(path))
         return key_of([file.digest for file in files])
 
     def _read(self, path: str) -> _File:
-        if path not in self._files:
-            self._files[path] = self._scan(Path(path).read_bytes(), [os.path.dirname(path)])
-        return self._files[path]
+        is_ours = path.startswith(_OUR_FOLDERS)
+        known, beside = self._our_files if is_ours else self._files, os.path.dirname(path)
+        if path not in known:
+            known[path] = _scan(Path(path).read_bytes(), [beside, *([str(INCLUDE_DIR)] if is_ours else self._folders)])
+        return known[path]
 
-    def _scan(self, content: bytes, beside: list[str]) -> _File:
-        digest, includes = hashlib.sha256(content), []
-        for name, macro in _INCLUDE.findall(content):
-            if macro:
-                digest.update(os.urandom(16))  # nothing tells what it names, so no earlier build can be trusted
-            candidates = (os.path.join(folder, os.fsdecode(name)) for folder in beside + self._folders)
-            path = next(map(_plain_path, filter(os.path.isfile, candidates)), None)
-            includes += [path] if path and (self._bodies or not _is_body(path)) else []
-        return _File(digest.hexdigest(), includes)
+
+def _scan(content: bytes, folders: list[str]) -> _File:
+    digest, includes = hashlib.sha256(content), []
+    for name, macro in _INCLUDE.findall(content):
+        if macro:
+            digest.update(os.urandom(16))  # nothing tells what it names, so no earlier build can be trusted
+        candidates = (os.path.join(folder, os.fsdecode(name)) for folder in folders)
+        includes += map(_plain_path, filter(os.path.isfile, candidates))
+    return _File(digest.hexdigest(), includes)
 
 
 def body_files() -> list[Path]:

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from ptogen.cxx.cache import key_of
@@ -11,7 +11,7 @@ from ptogen.cxx.includes import IncludeGraph
 from ptogen.cxx.launch_syntax import rewrite_launches
 from ptogen.diagnostics import Location, Source
 from ptogen.files import StrPath, read_source
-from ptogen.resources import TEMPLATE_DIR
+from ptogen.resources import INCLUDE_DIR, TEMPLATE_DIR
 from ptogen.target import Arch
 
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".hpp", ".h")
@@ -59,7 +59,11 @@ class CppSource:
         return file.at_line(line, min(max(column, len(text) - len(text.lstrip()) + 1), len(text) + 1))
 
     def flags(self) -> list[str]:
-        return [*(f"-I{path}" for path in self.search_path), *(f"-D{define}" for define in self.defines)]
+        # The emulator's headers come first, in case the vendor's are on the search path too.
+        return [
+            *(f"-I{path}" for path in (INCLUDE_DIR, *self.search_path)),
+            *(f"-D{define}" for define in self.defines),
+        ]
 
 
 def read_cpp(
@@ -68,10 +72,8 @@ def read_cpp(
     return CppSource(read_source(path), arch, Path(path).parent, tuple(map(Path, include_dirs)), tuple(defines))
 
 
-@cache
-def prelude_key() -> str:
-    """For the headers as this process first saw them, like the library that it has loaded."""
-    return IncludeGraph().key_of_file(PRELUDE)
+def prelude_key(*, fresh: bool = False) -> str:
+    return IncludeGraph(fresh=fresh).key_of_file(PRELUDE)
 
 
 def target_flags(arch: Arch, core: CoreKind) -> list[str]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptogen.cxx import cache
-from ptogen.cxx.includes import IncludeGraph
 from ptogen.cxx.signature import Signature, Supplier
 from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, prelude_key, target_flags
 from ptogen.cxx.toolchain import Compiler, CompilerRefusal, ToolchainError, find_compiler
@@ -119,7 +118,7 @@ def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
 def _precompiled_header(compiler: Compiler, flags: list[str]) -> Path:
     def build(draft: Path) -> None:
         compiler.run([*flags, "-xc++-header", PRELUDE, "-o", draft], draft.parent)
-        if IncludeGraph().key_of_file(PRELUDE) != prelude_key():
+        if prelude_key(fresh=True) != prelude_key():
             raise ToolchainError("the emulator's headers changed while they were being built; try again")
 
     return cache.obtain(f"{cache.key_of(compiler.identity, flags, prelude_key())}.hpp.gch", build)

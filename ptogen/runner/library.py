@@ -30,7 +30,7 @@ def library_path() -> Path:
 
     def compile_body(body: Path, draft: Path) -> None:
         compiler.run([*flags, "-c", "-xc++", body, "-o", draft], draft.parent)
-        if IncludeGraph(bodies=True).key_of_file(body) != contents[body]:
+        if IncludeGraph(bodies=True, fresh=True).key_of_file(body) != contents[body]:
             raise ToolchainError(f"{body} changed while it was being built; try again")
 
     def link(draft: Path) -> None:
