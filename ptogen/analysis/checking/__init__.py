@@ -20,6 +20,7 @@ from ptogen.analysis.reading import read_flows
 from ptogen.ir.nodes import Module, Operation
 
 __all__ = ["Finding", "check_module"]
+_MOST_ACCESSES = 30_000
 
 
 def check_module(module: Module) -> list[Finding]:
@@ -32,7 +33,16 @@ def check_module(module: Module) -> list[Finding]:
 def _check_function(function: Operation, calls: Calls) -> list[Finding]:
     suspicions: list[Finding] = []
     needless: list[Finding] = []
-    for flow in read_flows(function, calls):
+    for flow in read_flows(function, calls, only_contested=True):
+        if len(flow.accesses) > _MOST_ACCESSES:
+            return [
+                Finding(
+                    "undecided",
+                    False,
+                    function,
+                    f"a function may have at most {_MOST_ACCESSES} operands that touch memory",
+                )
+            ]
         hazards, balance = Hazards(flow), Balance(flow)
         found = _suspicions(flow, hazards, balance)
         suspicions += found

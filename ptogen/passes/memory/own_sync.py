@@ -10,6 +10,7 @@ from ptogen.analysis.flow import Access, Flow, Step
 from ptogen.analysis.hazards import Hazards, ordered_pipes
 from ptogen.analysis.linear import Lag
 from ptogen.analysis.ordering import Conflict, ConflictSearch, Known, Ordering
+from ptogen.analysis.segments import segments
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Operation
 from ptogen.passes.memory.buffers import Buffer
@@ -44,10 +45,10 @@ def unordered_uses(flow: Flow) -> Callable[[Buffer, Buffer], bool]:
 class _SharingHazards(Hazards):
     """Only those that the planner has made."""
 
-    def __init__(self, flow: Flow, planned: set[Operation]) -> None:
+    def __init__(self, flow: Flow, planned: set[Operation], aliases: Aliases) -> None:
         super().__init__(flow)
         self.planned = planned
-        self.aliases = Aliases(flow.textual_order)
+        self.aliases = aliases
 
     def between(self, earlier: Access, later: Access, lag: Lag) -> bool:
         first, second = (
@@ -58,8 +59,8 @@ class _SharingHazards(Hazards):
 
 
 class _Fencer(ConflictSearch):
-    def __init__(self, flow: Flow, planned: set[Operation]) -> None:
-        super().__init__(flow, _SharingHazards(flow, planned))
+    def __init__(self, flow: Flow, hazards: Hazards) -> None:
+        super().__init__(flow, hazards)
         self.fenced: dict[Step, Conflict] = {}
 
     def meet(self, step: Step, known: Known) -> Known:
@@ -72,11 +73,16 @@ class _Fencer(ConflictSearch):
 
 def fence_shared_bytes(flow: Flow, planned: set[Operation]) -> list[Conflict]:
     """Puts a full barrier wherever planned tiles share bytes with no order, and says where."""
-    fencer = _Fencer(flow, planned)
-    fencer.run()
-    fenced = {step.op for step in fencer.fenced}
-    for block in dict.fromkeys(step.op.parent for step in fencer.fenced):
+    conflicts: list[Conflict] = []
+    fenced: dict[Operation, None] = {}
+    aliases = Aliases(flow.textual_order)
+    for piece in segments(flow):
+        fencer = _Fencer(piece, _SharingHazards(piece, planned, aliases))
+        fencer.run()
+        conflicts += fencer.fenced.values()
+        fenced |= dict.fromkeys(node.op for node in (*fencer.fenced, *piece.body.nodes[: piece is not flow]))
+    for block in dict.fromkeys(op.parent for op in fenced if op is not flow.function):
         assert block
         fences = {op: [make("pto.barrier", op.location, pipe=Pipe.ALL.value)] for op in block.ops if op in fenced}
         block.set_ops(each for op in block.ops for each in (*fences.get(op, ()), op))
-    return list(fencer.fenced.values())
+    return conflicts

@@ -9,6 +9,7 @@ from functools import cached_property
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
 from ptogen.analysis.reading import read_flows
+from ptogen.analysis.segments import MOST_ACCESSES
 from ptogen.diagnostics import CompileError, Diagnostic, note
 from ptogen.ir.nodes import Operation
 from ptogen.passes.memory import packing
@@ -91,7 +92,7 @@ class Planner:
             return
         if self.inserts_sync:
             yield packing.by_dependencies(buffers, memory)
-        elif len(buffers) <= _MOST_COMPARED:
+        elif len(buffers) <= _MOST_COMPARED and len(flow.accesses) <= 4 * MOST_ACCESSES:
             yield packing.tightly(buffers, memory, unordered_uses(flow))
         self.needs_fences = not self.inserts_sync
         yield packing.tightly(buffers, memory)

@@ -2,8 +2,8 @@
 
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
-from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.reading import is_irregular, read_flows
+from ptogen.analysis.segments import segments
 from ptogen.diagnostics import error
 from ptogen.ir.nodes import Module, Operation
 from ptogen.options import Options
@@ -28,11 +28,10 @@ def insert_sync(module: Module, options: Options) -> None:
     for function in flows:
         below = set().union(*(inserted[callee] for callee in calls.reached_from(function)))
         for flow in flows[function]:
-            hazards = Hazards(flow)
-            if options.sync != "barriers":
-                taken = below | (shared if function in linked else _own_flags(flow))
-                inserted[function] |= insert_flags(flow, hazards, taken, options)
-            flush_contested_lines(flow, hazards)
+            taken = below | (shared if function in linked else _own_flags(flow))
+            for piece in segments(flow) if options.sync != "barriers" and not is_irregular(function, calls) else ():
+                inserted[function] |= insert_flags(piece, taken, options, starts_with_barrier=piece is not flow)
+            flush_contested_lines(flow)
         drain_at_exits(function, calls)
 
 
@@ -43,7 +42,8 @@ def _prepare(function: Operation, calls: Calls, options: Options) -> list[Flow]:
     else:
         fence_the_opaque(function, calls)
         for flow in read_flows(function, calls, only_contested=True) if options.sync == "buffer-ids" else ():
-            insert_buffer_ids(flow, options.annotate_sync)
+            for piece in segments(flow):
+                insert_buffer_ids(piece, options.annotate_sync)
     return read_flows(function, calls, only_contested=True)
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from ptogen.analysis.flow import Loop, common_sequence
+from ptogen.analysis.flow import common_sequence
 from ptogen.passes.sync.handoff import Handoff
 
 Group = list[Handoff]  # handoffs that use the same ids, one after another in the text
@@ -67,12 +67,10 @@ def _cost(runs: list[Group]) -> int:
 
 
 def _in_one_iteration(first: Handoff, second: Handoff) -> bool:
-    loops = [
-        next(each.owner for each in handoff.home.outwards() if isinstance(each.owner, Loop))
-        for handoff in (first, second)
-    ]
+    if first.loop is not second.loop:
+        return False
     shared = common_sequence(first.producer, second.producer)
-    return loops[0] is loops[1] and first.producer.ancestor_in(shared) is not second.producer.ancestor_in(shared)
+    return first.producer.ancestor_in(shared) is not second.producer.ancestor_in(shared)
 
 
 def _combine(groups: list[Group], pairs: list[tuple[int, int]], most: int) -> None:

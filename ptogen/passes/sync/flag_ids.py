@@ -108,7 +108,8 @@ class IdAllocator:
             self._finish([each for each in active if each.end <= start])
             active = [each for each in active if each.end > start]
             usable = set(self.ids).difference(*map(self.held.__getitem__, self._nests_met(handoff)))
-            free = [id_ for id_ in spare if id_ in usable and all(each.first_id != id_ for each in active)]
+            idle = usable.difference([each.first_id for each in active])
+            free = [id_ for id_ in spare if id_ in idle]
             if free:
                 handoff.first_id = min(free, key=reserved.__contains__)
                 spare.sort(key=handoff.first_id.__eq__)

@@ -34,10 +34,12 @@ class _Turn(IntEnum):
     SET = auto()
 
 
-def insert_flags(flow: Flow, hazards: Hazards, taken: set[Flag], options: Options) -> set[Flag]:
+def insert_flags(flow: Flow, taken: set[Flag], options: Options, starts_with_barrier: bool) -> set[Flag]:
     """Keeps clear of the flags that are `taken`, and returns those that it used."""
-    handoffs, barriers = place_sync(flow, hazards)
+    handoffs, barriers = place_sync(flow, Hazards(flow))
     writer = _Writer(flow, options.annotate_sync)
+    if starts_with_barrier:
+        writer.barrier(flow.body.head, Pipe.ALL, [])
     for each in barriers:
         writer.barrier(each.point, each.pipe, [each.conflict])
     by_pipes: dict[tuple[Pipe, Pipe], list[Handoff]] = defaultdict(list)
@@ -74,9 +76,8 @@ class _Writer:
     def barrier(self, point: Point, pipe: Pipe, conflicts: list[Conflict]) -> None:
         if (point, pipe) not in self.barriers:
             self.barriers.add((point, pipe))
-            self.ops[point].append(
-                (_Turn.BARRIER, [barrier(conflicts[0].later.step.op, pipe, self._guards(conflicts))])
-            )
+            beside = conflicts[0].later.step.op if conflicts else self.flow.function
+            self.ops[point].append((_Turn.BARRIER, [barrier(beside, pipe, self._guards(conflicts) or None)]))
 
     def prime(self, flag: Flag, set_at: Point, wait_at: Point) -> None:
         beside = self.flow.function

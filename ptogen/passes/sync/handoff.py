@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from ptogen.analysis.flow import Loop, Node, Point, Sequence
 from ptogen.analysis.footprint import Slot
 from ptogen.analysis.ordering import Conflict
@@ -23,6 +25,7 @@ class Handoff:
         self.conflicts = [conflict]
         self.producer = producer
         self.consumer = consumer
+        self.home: Sequence = producer.parent
         self.carried = carried
         self.sets: list[Point] = [producer.after]
         self.waits: list[Point] = [consumer.before]
@@ -32,17 +35,20 @@ class Handoff:
         self.first_id = 0
         self.collapsed = False
 
-    @property
-    def home(self) -> Sequence:
-        return self.producer.parent
+    @cached_property
+    def loop(self) -> Loop | None:
+        """The innermost one around it."""
+        return next((each.owner for each in self.home.outwards() if isinstance(each.owner, Loop)), None)
 
     @property
     def start(self) -> int:
-        return min(point.order for point in self.sets + self.waits)
+        points = self.waits if self.carried else self.sets
+        return points[0].order if len(points) == 1 else min(point.order for point in points)
 
     @property
     def end(self) -> int:
-        return max(point.order for point in self.sets + self.waits)
+        points = self.sets if self.carried else self.waits
+        return points[0].order if len(points) == 1 else max(point.order for point in points)
 
     def narrow(self, width: int = 0) -> None:
         """Makes do with this many ids, or with one fewer."""
