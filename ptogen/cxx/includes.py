@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptogen.cxx.cache import key_of
-from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR
+from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
 
-PROJECT_SEARCH_PATH = (INCLUDE_DIR, DATA_ROOT)
+PROJECT_SEARCH_PATH = (INCLUDE_DIR, TEMPLATE_DIR / "runner" / "host", DATA_ROOT)
 _OUR_FOLDERS = (f"{INCLUDE_DIR}/", f"{SIM_DIR}/")
 _INCLUDE = re.compile(rb'#[ \t]*include\b[ \t]*(?:["<]([^">\n]+)[">]|([A-Z_][A-Z_0-9]*[ \t]*[(\r\n]))')
 
@@ -63,7 +63,8 @@ class IncludeGraph:
 
 
 def _scan(content: bytes, folders: list[str]) -> _File:
-    digest, includes = hashlib.sha256(content), []
+    digest = hashlib.sha256(content)
+    includes: list[str] = []
     for name, macro in _INCLUDE.findall(content):
         if macro:
             digest.update(os.urandom(16))  # nothing tells what it names, so no earlier build can be trusted

@@ -3,6 +3,8 @@
 
 #include <pto/pto-inst.hpp>
 
+#include "host/runtime/rt_ffts.h"
+
 #define PTOGEN_GLUE __attribute__((no_sanitize("kernel-address")))
 #define PTOGEN_EXPORT extern "C" __attribute__((visibility("default"))) PTOGEN_GLUE
 

@@ -1,4 +1,7 @@
 // The runner's test kernels, in one file so that they take one build for each kind of core.
+#include <acl/acl.h>
+#include <runtime/rt.h>
+
 #include <pto/pto-inst.hpp>
 
 using namespace pto;
@@ -85,7 +88,14 @@ __global__ AICORE void endless(__gm__ int32_t* flag) {
 
 __global__ AICORE void traps() { __builtin_trap(); }  // trap
 
-void scale_twice(uint32_t blocks, void* stream, float* x, float* y) {
+void call_roll(int32_t* marks) {
+    uint64_t ffts = 0;
+    uint32_t length = 0;
+    if (rtGetC2cCtrlAddr(&ffts, &length) != RT_ERROR_NONE) return;
+    roll_call<<<1, nullptr, nullptr>>>(marks, reinterpret_cast<uint64_t*>(ffts), 0, 7, 0);
+}
+
+void scale_twice(uint32_t blocks, aclrtStream stream, float* x, float* y) {
     scale<<<blocks, nullptr, stream>>>(x, y, 2, 1);
     scale<<<blocks, nullptr, stream>>>(y, y, 5, 1);
 }

@@ -51,6 +51,13 @@ def test_a_stub_makes_its_launches_in_order():
     assert report.cycles == 2 * kernel("scale").launch(x, y, 2, 1, blocks=3).cycles
 
 
+def test_a_stub_launches_a_mixed_kernel():
+    marks = np.zeros((3, 16), np.int32)
+    report = kernel("call_roll").check(marks)
+    assert marks[:2, 0].tolist() == [7, 70]
+    assert [finding.kind for finding in report.findings + report.warnings] == ["race"]  # both vector cores are given 0
+
+
 def test_devices_reach_each_others_windows():
     windows, outputs = rows(2)
     table = np.array([window.ctypes.data for window in windows])
