@@ -68,7 +68,7 @@ def transform(
 
 def compile_source(source: Source, options: Options) -> Program:
     module, launches = transform(source, options)
-    return emit(module, options)._replace(launches=launches)
+    return emit(module, options, launches)
 
 
 def compile_file(path: StrPath, options: Options) -> Program:

@@ -1,11 +1,12 @@
 """The grammar of MLIR's `loc(...)`. It is loaded only when a location is shown, to keep start-up short."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import pyparsing as pp
 
 Place = tuple[str, int, int]
+_LIBRARY_FOLDERS = ("/triton/language/", "/site-packages/torch/")
 
 
 def _grammar() -> pp.ParserElement:
@@ -34,12 +35,17 @@ def _parts(loc: str) -> tuple[Place | str, ...]:
 
 
 def first_place(loc: str, aliases: Mapping[str, str]) -> Place | None:
+    """The innermost place in the user's own code, else the innermost of all."""
+    places = list(_places(loc, aliases))
+    return min(places, key=lambda place: any(folder in place[0] for folder in _LIBRARY_FOLDERS), default=None)
+
+
+def _places(loc: str, aliases: Mapping[str, str]) -> Iterator[Place]:
     pending, seen = list(reversed(_parts(loc))), set()
     while pending:
         part = pending.pop()
         if not isinstance(part, str):
-            return part
-        if part not in seen:
+            yield part
+        elif part not in seen:
             seen.add(part)
             pending.extend(reversed(_parts(aliases.get(part, ""))))
-    return None

@@ -89,10 +89,24 @@ def add_compile_flags(parser: argparse.ArgumentParser) -> None:
     add(*(f"--{name}" for name in _OTHER_BACK_ENDS.split()), action=_Refuse, nargs="?", **hidden)
 
 
+def _check_pass_names(shown: Sequence[str], disabled: Sequence[str]) -> None:
+    if not shown and not disabled:
+        return
+    from ptogen.passes.pipeline import PIPELINE
+    from ptogen.tensor.pipeline import BLOCK_PASSES, MULTI_BUFFER
+
+    optional = [*(each.name for each in BLOCK_PASSES if each.when_off), MULTI_BUFFER]
+    every = [*(each.name for each in BLOCK_PASSES), "lower", *(each.name for each in PIPELINE), "all"]
+    for flag, given, known in ("--print-after", shown, every), ("--disable-pass", disabled, optional):
+        if unknown := set(given) - set(known):
+            raise UsageError(f"{flag} cannot be '{min(unknown)}'; it takes {', '.join(known)}")
+
+
 def options_from(arguments: argparse.Namespace) -> Options:
     chosen = {mode: name for name, (mode, _) in _SYNC_FLAGS.items() if getattr(arguments, name.replace("-", "_"))}
     if len(chosen) > 1:
         raise UsageError(f"choose one of {' and '.join(f'--{name}' for name in chosen.values())}")
+    _check_pass_names(arguments.print_after, arguments.disable_pass)
     return options_from_keywords(
         arch=arguments.pto_arch,
         level=arguments.pto_level,

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from graphlib import TopologicalSorter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ptogen.emitter import carried, control, locals, memory, scalars, sync
 from ptogen.emitter.lines import Line, without_dead
 from ptogen.emitter.names import Names, function_name
 from ptogen.emitter.signatures import kernels_of
-from ptogen.emitter.spelling import Unsupported
+from ptogen.emitter.spelling import Unsupported, comment
 from ptogen.emitter.writer import FunctionWriter, Shared
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import FunctionType
@@ -17,6 +17,9 @@ from ptogen.options import Options
 from ptogen.passes.kernels import declared_core, is_entry
 from ptogen.program import Program
 from ptogen.templating import render
+
+if TYPE_CHECKING:
+    from ptogen.launch_plan import LaunchPlan
 
 _HANDLERS = {**scalars.HANDLERS, **memory.HANDLERS, **locals.HANDLERS, **sync.HANDLERS, **control.HANDLERS}
 _LINE_LENGTH = 120
@@ -102,13 +105,19 @@ def _runs_alone(module: Module) -> bool:
     return declared_core(module.functions[0]) is None
 
 
-def emit(module: Module, options: Options) -> Program:
+def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None) -> Program:
     names = _function_names(module)
     shared = Shared(module.arch, options, names, _HANDLERS, set(), {})
     functions = [_function(each, shared, _runs_alone(module)) for each in _callees_first(module)]
     events = [shared.events[name] for name in sorted(shared.events)]
+    plan = [comment(f"  {line}") for line in str(launches or "").splitlines()]
     cpp = render(
-        "kernel.cpp.j2", arch=module.arch, supports=sorted(shared.supports), events=events, functions=functions
+        "kernel.cpp.j2",
+        plan=plan,
+        arch=module.arch,
+        supports=sorted(shared.supports),
+        events=events,
+        functions=functions,
     )
     origins: dict[int, Operation] = {}
     position = 0
@@ -117,4 +126,4 @@ def emit(module: Module, options: Options) -> Program:
             opening = f"\n{function.signature} {{\n"
             position = cpp.index(opening, position) + len(opening)
             origins.update(enumerate((line.op for line in function.lines), cpp.count("\n", 0, position) + 1))
-    return Program(cpp, module, origins, kernels_of(module, names))
+    return Program(cpp, module, origins, kernels_of(module, names), launches)

@@ -26,7 +26,7 @@ def _struct(type_: Type) -> str:
 def _declare(writer: FunctionWriter, op: Operation) -> None:
     type_ = op.result.type
     if isinstance(type_, ShapedType):
-        writer.declare(op.result, spell(type_.element), "".join(f"[{size}]" for size in type_.shape) + " = {}")
+        writer.declare(op.result, spell(type_.element), "".join(f"[{size}]" for size in type_.shape))
     elif isinstance(type_, OpaqueType):
         writer.declare(op.result, "int32_t", f"[{type_.body}] = {{}}")
     else:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import count
 from typing import NamedTuple
 
 from ptogen.dialects.pto.tiles import storage_type
@@ -20,6 +21,10 @@ from ptogen.target import Arch
 
 _INLINE_LENGTH = 60
 _REPEATS_OPERANDS = ("pto.make_tensor_view", "pto.alloc_multi_tile", "pto.alloc_tile", "scf.for")
+
+
+def has_name(value: Value) -> bool:
+    return bool(value.name) and not value.name[0].isdigit()
 
 
 class EventType(NamedTuple):
@@ -69,6 +74,7 @@ class FunctionWriter:
         self.repointed = {
             value for op in self.ops if "tpop" in op.name or "tassign" in op.name for value in op.operands
         }
+        self._numbers: dict[str, Iterator[int]] = defaultdict(count)
         self._types: dict[Value, str] = {}
         self._preambles: list[Preamble] = []
         self._uses = Counter(value for op in self.ops for value in op.operands)
@@ -170,7 +176,9 @@ class FunctionWriter:
     def name(self, value: Value) -> str:
         """Gives the value a variable's name, without declaring it."""
         fallback = "tile" if isinstance(value.type, TileType) else "view" if isinstance(value.type, ViewType) else "v"
-        name = self.names.fresh(identifier(value.name, fallback))
+        # The input's numbers mean nothing, and change whenever it is printed again.
+        stem = identifier(value.name, fallback) if has_name(value) else f"{fallback}{next(self._numbers[fallback])}"
+        name = self.names.fresh(stem)
         self.expressions[value] = Expr(name)
         return name
 
@@ -193,8 +201,7 @@ class FunctionWriter:
 
     def define(self, value: Value, result: Expr) -> None:
         """The same, but a short computation without a name of its own is written where it is used."""
-        nameless = not value.name or value.name[0].isdigit()
-        if nameless and self._uses[value] <= 1 and len(result.text) <= _INLINE_LENGTH:
+        if not has_name(value) and self._uses[value] <= 1 and len(result.text) <= _INLINE_LENGTH:
             self.expressions[value] = result
         else:
             self.constant(value, result)

@@ -14,7 +14,8 @@ _VALUE_NAME = re.compile(r"[A-Za-z_$.][\w$.-]*", re.ASCII)
 class Printer:
     def __init__(self) -> None:
         self._names: dict[Value | Block, str] = {}
-        self._uses: dict[str, int] = {}
+        self._in_scope: dict[str, None] = {}
+        self._counts: dict[str, int] = {}
         self._indent = ""
         self._loc_aliases: dict[str, str] = {}
 
@@ -30,10 +31,10 @@ class Printer:
 
     def _fresh(self, stem: str) -> str:
         name = stem
-        while name in self._uses or name in ("%", "^bb"):
-            count = self._uses[stem] = self._uses.get(stem, -1) + 1
-            name = f"{stem}{count}" if stem in ("%", "^bb") else f"{stem}_{count}"
-        self._uses[name] = 0
+        while name in self._in_scope or name in ("%", "^bb"):
+            count = self._counts[stem] = self._counts.get(stem, 0) + 1
+            name = f"{stem}{count - 1}" if stem in ("%", "^bb") else f"{stem}_{count}"
+        self._in_scope[name] = None
         return name
 
     def values(self, values: Iterable[Value]) -> str:
@@ -66,18 +67,20 @@ class Printer:
 
     def region(self, region: Region, *, entry_arguments: bool = False, implicit_end: str = "") -> str:
         outer, self._indent = self._indent, self._indent + "  "
-        lines = ["{"]
+        lines, visible = ["{"], len(self._in_scope)
         for index, block in enumerate(region):
             if index or (entry_arguments and block.arguments):
                 arguments = f"({self.arguments(block.arguments)})" if block.arguments else ""
                 lines.append(f"{outer}{self.label(block)}{arguments}:")
             lines += [self.operation(op) for op in block.ops if op.name != implicit_end or op.operands]
         self._indent = outer
+        while len(self._in_scope) > visible:  # names are free again after their region
+            self._in_scope.popitem()
         return "\n".join([*lines, outer + "}"])
 
     def operation(self, op: Operation) -> str:
         if op.name == "func.func":
-            self._uses = {}
+            self._in_scope, self._counts = {}, {}
         results = f"{self.values(op.results)} = " if op.results else ""
         custom = op.definition.syntax.print(self, op) if op.definition.syntax else None
         text = self._generic(op) if custom is None else op.name.removeprefix("builtin.") + custom

@@ -1,0 +1,101 @@
+import io
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support.snippets import EXAMPLES
+
+import ptogen
+from ptogen.cli.main import COMMANDS, main
+
+SOFTMAX = str(EXAMPLES / "softmax.pto")
+
+
+def status_of(*words):
+    try:
+        return main([str(word) for word in words])
+    except SystemExit as exit_:
+        return exit_.code
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords"),
+    [
+        (["--pto-arch", "a5", "--enable-insert-sync"], {"arch": "a5", "insert_sync": True}),
+        (["--pto-arch=a5", "--pto-arch=A3", "--enable-insert-sync=true"], {"insert_sync": True}),
+        (["--enable-insert-sync", "--enable-insert-sync=false", "--pto-backend=emitc"], {}),
+        (["--enable-inject-barrier-all-sync"], {"insert_sync": "barriers"}),
+    ],
+)
+def test_flags_are_spelled_as_ptoas_spells_them(flags, keywords, capsys):
+    assert status_of("compile", SOFTMAX, *flags) == 0
+    assert capsys.readouterr().out == ptogen.compile(SOFTMAX, **keywords)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--pto-arch=a4"],
+        ["--pto-backend=vpto"],
+        ["--enable-tile-op-expand"],
+        ["--no-such"],
+        [SOFTMAX],
+        ["-o", SOFTMAX],
+        ["--print-after=nothing"],
+    ],
+)
+def test_wrong_usage_has_status_2(flags, capsys):
+    assert status_of("compile", SOFTMAX, *flags) == 2
+    assert "error: " in capsys.readouterr().err
+
+
+def test_standard_input_and_ir_output(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO((EXAMPLES / "softmax.pto").read_bytes())))
+    assert status_of("compile", "-", "--emit-pto-ir", "--enable-insert-sync") == 0
+    assert "pto.set_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]" in capsys.readouterr().out
+
+
+def test_a_refusal_leaves_the_output_untouched(tmp_path, capsys):
+    (tmp_path / "bad.pto").write_text("func.func @f() {\n  pto.nothing\n}")
+    (tmp_path / "out.cpp").write_text("earlier")
+    assert status_of("compile", tmp_path / "bad.pto", "-o", tmp_path / "out.cpp") == 1
+    assert "bad.pto:2:3: error: " in capsys.readouterr().err
+    assert {path.name: path.read_text() for path in tmp_path.glob("*out*")} == {"out.cpp": "earlier"}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_batch_goes_on_after_a_bad_file(jobs, tmp_path, capsys):
+    good = shutil.copy(SOFTMAX, tmp_path / "größe 1.pto.mlir")
+    assert status_of("compile", tmp_path / "absent.pto", good, "--out-dir", tmp_path / "out", "-j", jobs) == 1
+    assert "absent.pto:1:1: error: cannot read" in capsys.readouterr().err
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["größe 1.cpp"]
+
+
+def test_an_output_that_cannot_be_written_is_named(tmp_path, capsys):
+    assert status_of("compile", SOFTMAX, "-o", tmp_path / "absent" / "out.cpp") == 1
+    assert "absent/out.cpp: No such file" in capsys.readouterr().err
+
+
+def test_the_host_stub_launches_the_kernel(tmp_path):
+    output = tmp_path / "kernel.cpp"
+    assert (
+        status_of("compile", EXAMPLES / "matmul_relu.pto", "--enable-insert-sync", "--emit-host-stub", "-o", output)
+        == 0
+    )
+    a, out = np.eye(64, dtype=np.float16), np.zeros((64, 64), np.float32)
+    ptogen.load(output, kernel="launch_matmul_relu").launch(1, None, a, a, out)
+    np.testing.assert_array_equal(out, a)
+
+
+def test_compiling_imports_neither_numpy_nor_libclang():
+    script = f"import ptogen, sys; ptogen.compile({SOFTMAX!r}, insert_sync=True)\n"
+    script += "print({'numpy', 'clang'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_with_an_example(command, capsys):
+    assert status_of(command, "--help") == 0
+    assert f"ptogen {command} " in capsys.readouterr().out.partition("example:")[2]

@@ -1,0 +1,115 @@
+"""How the C++ reads, and that nothing from the input becomes code in it."""
+
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support.snippets import EXAMPLES, compiled, function, loaded
+
+import ptogen
+
+HARD_NAMES = [
+    "int",
+    "errno",
+    "TLOAD",
+    "Tile",
+    "half",
+    "int64_t",
+    "ptogen",
+    "a.b",
+    "a_b",
+    "a-b",
+    "__x",
+    "x",
+    "NULL",
+    "k",
+    "dsb",
+]
+
+
+def test_names_are_kept_and_each_type_is_named_once():
+    cpp = ptogen.compile(EXAMPLES / "softmax.pto", insert_sync=True)
+    assert "TROWEXPANDDIV(result, powers, total" in cpp
+    assert cpp.count("Tile<TileType::Vec, float, 16, 256>") == 1
+    assert "x_view" not in cpp, "a view that is only partitioned needs no line"
+
+
+def test_the_text_is_the_same_in_every_process():
+    command = [sys.executable, "-m", "ptogen", "compile", EXAMPLES / "gemm.pto", "--enable-insert-sync"]
+    texts = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "123"}
+    assert len(texts) == 1
+
+
+def test_each_line_knows_the_op_that_it_came_from():
+    program = compiled((EXAMPLES / "softmax.pto").read_text())
+    line = next(number for number, text in enumerate(program.cpp.splitlines(), 1) if "TEXP(" in text)
+    assert program.origins[line].name == "pto.texp"
+
+
+def test_names_that_cpp_cannot_have_still_build_and_stay_apart():
+    body = "%c0 = arith.constant 0 : index\n"
+    for previous, name in zip(["seed", *HARD_NAMES], HARD_NAMES, strict=False):
+        body += f"%{name} = arith.addi %{previous}, %seed : i64\n"
+    body += f"pto.store_scalar %{HARD_NAMES[-1]}, %out[%c0] : !pto.ptr<i64>, i64"
+    out = np.zeros(1, np.int64)
+    loaded(function(body, "%out: !pto.ptr<i64>, %seed: i64", '"x(){}; int y"')).launch(out, 2)
+    assert out[0] == 2 * (len(HARD_NAMES) + 1)
+
+
+@pytest.mark.parametrize("name", ["exp", "main", "class", "TADD"])
+def test_a_function_name_that_is_taken_changes_with_a_warning(name):
+    program = compiled(function("", name=name))
+    assert f"void {name}(" not in program.cpp
+    assert "cannot have a function named" in str(program.warnings[0])
+
+
+def test_strings_stay_text(capfd):
+    body = r"""pto.print ins("\22); trap(); // AICORE void \\ 100%% %d\0A", %n : i64)
+        cf.assert %holds, "a\0A#error b \\"
+    """
+    loaded(function(body, "%n: i64, %holds: i1")).launch(2**40, True)
+    assert f'"); trap(); // AICORE void \\ 100% {2**40}\n' in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("declaration", "expected"),
+    [
+        ("func.func @f() attributes {pto.entry} { return }", 'extern "C" __global__ AICORE void f() {'),
+        ("func.func private @f() { return }", "static AICORE void f() {"),
+        ("func.func private @f(i32)", 'extern "C" AICORE void f(int32_t arg);'),
+        ('func.func @f() attributes {pto.visibility = "external"} { return }', 'extern "C" AICORE void f() {'),
+        ("func.func @f() attributes {pto.kernel_kind = #pto.kernel_kind<cube>} { return }", "AICORE void f() {"),
+        ("func.func @f() { return }", "__global__ AICORE void f() {"),
+    ],
+)
+def test_linkage_is_what_front_ends_expect(declaration, expected):
+    assert expected in compiled(declaration).cpp.splitlines()
+
+
+def test_the_default_style_has_no_raw_flag_in_the_kernel():
+    cpp = ptogen.compile(EXAMPLES / "matmul_relu.pto", insert_sync=True)
+    support, body = cpp.split("__global__")
+    assert not re.search("set_flag|wait_flag|ffts_cross_core_sync", body)
+    assert "TSYNC(signal_0);" in body
+    assert "ffts_cross_core_sync(PIPE_FIX, " in support
+
+
+@pytest.mark.parametrize("arch", ["a3", "a5"])
+@pytest.mark.parametrize("name", ["matmul_relu", "vector_add"])
+def test_both_sync_styles_make_the_same_machine_events(name, arch):
+    traces = []
+    for style in "tsync", "intrinsic":
+        kernel = ptogen.load(EXAMPLES / f"{name}.pto", arch=arch, insert_sync=name == "matmul_relu", sync_style=style)
+        inputs, out = (
+            np.ones((2, 64 * 128), np.float16 if name == "matmul_relu" else np.float32),
+            np.zeros(64 * 128, np.float32),
+        )
+        report = kernel.launch(*inputs, out, *[len(out)] * (name == "vector_add"), trace=True)
+        traces.append(
+            [{key: value for key, value in each.items() if key not in ("site", "name")} for each in report.trace]
+        )
+    assert traces[0] == traces[1]
+    assert {"set", "wait"} < {each["type"] for each in traces[0]}
