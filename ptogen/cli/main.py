@@ -10,7 +10,7 @@ from ptogen import __version__
 from ptogen.cli.terminal import UsageError, complain
 from ptogen.diagnostics import CompileError
 
-COMMANDS = ("compile", "run", "check", "shim")
+COMMANDS = ("compile", "run", "check", "diff", "golden", "shim")
 REFUSED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 

@@ -1,0 +1,52 @@
+"""`ptogen diff`"""
+
+import argparse
+import json
+
+from ptogen.cli.flags import add_compile_flags, options_from
+from ptogen.cli.terminal import complain
+from ptogen.cxx.toolchain import ToolchainError
+from ptogen.diagnostics import CompileError
+from ptogen.files import read_source
+
+HELP = "compare what two kernels do; exit status 0 the same, 1 different, 2 trouble"
+EXAMPLE = """
+ptogen diff old/gemm.cpp new/gemm.cpp
+ptogen diff gemm.pto gemm.ptoas.cpp --pto-level=level3 --ignore-sync
+"""
+SAME, DIFFERENT, TROUBLE = 0, 1, 2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("left", metavar="A", help="a .cpp file, or an input to compile")
+    add("right", metavar="B")
+    add("--ignore-sync", action="store_true", help="leave out flags, barriers and buffer ids inside a core")
+    add("--ignore-addresses", action="store_true", help="tell tiles apart by their use, not by their addresses")
+    add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="where C++ finds its headers")
+    add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro for C++")
+    add("-q", "--brief", action="store_true", help="say only whether they differ")
+    add("--json", action="store_true", help="print one JSON object")
+    add_compile_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ptogen.diff.files import diff_sources
+    from ptogen.diff.steps import Scope
+
+    scope = Scope(arguments.ignore_sync, arguments.ignore_addresses)
+    try:
+        left, right = read_source(arguments.left), read_source(arguments.right)
+        found = diff_sources(left, right, options_from(arguments), scope, arguments.include_dirs, arguments.defines)
+    except (CompileError, ToolchainError) as failure:
+        complain(failure if isinstance(failure, CompileError) else f"ptogen diff: error: {failure}")
+        return TROUBLE
+    if arguments.json:
+        rows = [
+            {"kind": kind, "message": message, "lines": [old and old.line, new and new.line]}
+            for kind, message, old, new in found
+        ]
+        print(json.dumps({"equal": not found, "differences": rows}))
+    elif found:
+        print(f"{left.name} and {right.name} differ" if arguments.brief else "\n".join(map(str, found)))
+    return DIFFERENT if found else SAME

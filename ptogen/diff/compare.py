@@ -1,0 +1,175 @@
+"""Lines up the steps of two kernels, and says how those that do not match differ."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from typing import NamedTuple
+
+from ptogen.cxx.includes import IncludeGraph
+from ptogen.diagnostics import Diagnostic, Location, printable
+from ptogen.diff.kernels import Function, Reading
+from ptogen.diff.steps import Step
+from ptogen.diff.terms import Term, show
+
+_PIPES = {0: "S", 1: "V", 2: "M", 3: "MTE1", 4: "MTE2", 5: "MTE3", 6: "ALL", 10: "FIX"}
+_OPERAND_NAMES = {
+    **dict.fromkeys(["set_flag", "wait_flag"], ("source pipe", "destination pipe", "id")),
+    **dict.fromkeys(["set_intra_block", "wait_intra_block", "get_buf", "rls_buf"], ("pipe", "id", "mode")),
+    "pipe_barrier": ("pipe",),
+    "ffts_cross_core_sync": ("pipe", "message"),
+    "wait_flag_dev": ("id",),
+}
+_TOKEN = re.compile(
+    r'//.*|/\*(?s:.*?)\*/|("(?:\\.|[^"\\\n])*"|^\s*#.*(?:\\\n.*)*|[\w.]+|[-+*/%&|^<>=!:]+|\S)', re.MULTILINE
+)
+_LONGEST_VALUE = 200
+
+
+class Difference(NamedTuple):
+    kind: str  # such as "instruction", "address", "type", "loop bound" or "flag"
+    message: str
+    left: Location | None
+    right: Location | None
+
+    def __str__(self) -> str:
+        lines = [f"{self.kind}: {self.message}"]
+        for mark, at in ("-", self.left), ("+", self.right):
+            if at is not None:
+                lines.append(f"  {mark} {at.file}:{at.line}: {at.source.line_text(at.line).strip()[:_LONGEST_VALUE]}")
+        return "\n".join(map(printable, lines))
+
+
+def _kind_of_step(step: Step) -> str:
+    if step.name in _OPERAND_NAMES:
+        return "barrier" if step.name == "pipe_barrier" else "flag"
+    return step.name if step.blocks else "instruction"
+
+
+def _shown(role: str, value: Term | None) -> str:
+    if value is None:
+        return "nothing"
+    return (
+        f"PIPE_{_PIPES[value.detail]}"
+        if role.endswith("pipe") and value.number in _PIPES
+        else show(value)[:_LONGEST_VALUE]
+    )
+
+
+def _parts(role: str, left: Term | None, right: Term | None) -> Iterator[tuple[str, str, str]]:
+    """The innermost named parts in which two values differ, each with both texts."""
+    if left is right:
+        return
+    if left and right and left.kind == right.kind == "record":
+        if left.detail[0] != right.detail[0]:
+            yield f"type of {role}", left.detail[0], right.detail[0]
+        if left.detail[1] == right.detail[1]:
+            for name, old, new in zip(left.detail[1], left.parts, right.parts, strict=True):
+                yield from _parts(f"{name} of {role}", old, new)
+            return
+    yield role, _shown(role, left), _shown(role, right)
+
+
+def _kind_of_change(step: Step, part: str, is_view: bool) -> str:
+    if step.name in _OPERAND_NAMES or step.name == "branch":
+        return _kind_of_step(step)
+    if step.blocks:
+        return "loop bound" if step.name == "loop" else "signature"
+    if part.startswith("address"):
+        return "offset" if is_view or step.name.startswith("scalar") else "address"
+    return "type" if part.startswith(("type", "dimension", "valid")) else "operand"
+
+
+def _changes(left: Step, right: Step) -> Iterator[Difference]:
+    names = iter(_OPERAND_NAMES.get(left.name, ()))
+    for role in left.fields | right.fields:
+        old, new = left.fields.get(role), right.fields.get(role)
+        is_view = old is not None and old.kind == "record" and old.detail[0].startswith("view")
+        for part, before, after in _parts(next(names, role), old, new):
+            change = f"was {before}, is {after}" if before != after else f"differs, though both read {before}"
+            message = f"{left.name}: the {part} {change}".replace("the operand", "operand")
+            yield Difference(_kind_of_change(left, part, is_view), message, left.location, right.location)
+    for old_block, new_block in zip(left.blocks, right.blocks, strict=True):
+        yield from _sequences(old_block, new_block)
+
+
+def _whole(step: Step) -> Hashable:
+    return step.key, *(tuple(map(_whole, block)) for block in step.blocks)
+
+
+def _sequences(left: Sequence[Step], right: Sequence[Step], level: int = 0) -> Iterator[Difference]:
+    """Matches equal steps first, then those of one name among the rest."""
+    keys = [[step.name if level else _whole(step) for step in side] for side in (left, right)]
+    if keys[0] == keys[1] and not level:
+        return
+    for action, i1, i2, j1, j2 in SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes():
+        if action == "equal":
+            for pair in zip(left[i1:i2], right[j1:j2], strict=True) if level else ():
+                yield from _changes(*pair)
+        elif action == "replace" and not level:
+            yield from _sequences(left[i1:i2], right[j1:j2], 1)
+        else:
+            for old, new in zip_longest(left[i1:i2], right[j1:j2]):
+                message = (
+                    f"{old.name} became {new.name}"
+                    if old and new
+                    else f"{old.name} was removed"
+                    if old
+                    else f"{new.name} was added"
+                )
+                yield Difference(
+                    _kind_of_step(old or new), message, *(each.location if each else None for each in (old, new))
+                )
+
+
+def _same_text(left: Reading, right: Reading) -> bool:
+    """Whether only comments and spacing differ, in the files and in their own headers."""
+    tokens, headers = [], []
+    for source in left.source, right.source:
+        tokens.append([token.strip() for token in _TOKEN.findall(source.file.text) if token])
+        headers.append(
+            IncludeGraph(source.search_path).key_of_text("\n".join(each for each in tokens[-1] if each[0] == "#"))
+        )
+    return tokens[0] == tokens[1] and headers[0] == headers[1]
+
+
+def _pairs(left: list[Function], right: list[Function]) -> Iterator[tuple[Function | None, Function | None]]:
+    """By name where both sides have it, and the rest in order, since a name alone makes no difference."""
+    rest, unmatched = list(right), []
+    for function in left:
+        twin = next((other for other in rest if other.name == function.name), None)
+        if twin is None:
+            unmatched.append(function)
+        else:
+            del rest[next(at for at, other in enumerate(rest) if other is twin)]
+            yield function, twin
+    yield from zip_longest(unmatched, rest)
+
+
+def _functions(left: Function | None, right: Function | None) -> Iterator[Difference]:
+    if left and right and isinstance(left.outcome, Step) and isinstance(right.outcome, Step):
+        yield from _changes(left.outcome, right.outcome)
+        return
+    places = [each.outcome.location if each else None for each in (left, right)]
+    obstacles = [each.outcome.message for each in (left, right) if each and isinstance(each.outcome, Diagnostic)]
+    if left and right:
+        yield Difference("not understood", f"{left.name}: {obstacles[0]}, and the texts differ", *places)
+    elif only := left or right:
+        yield Difference("function", f"{only.name} was {'removed' if left else 'added'}", *places)
+
+
+def compare(left: Reading, right: Reading) -> list[Difference]:
+    if left.source.arch is right.source.arch and _same_text(left, right):
+        return []
+    found: dict[Hashable, Difference] = {}
+    if left.source.arch is not right.source.arch:
+        found["target"] = Difference(
+            "target", f"was {left.source.arch.title}, is {right.source.arch.title}", None, None
+        )
+    for core in dict.fromkeys(function.core for function in left.functions + right.functions):
+        for pair in _pairs(*([each for each in side.functions if each.core is core] for side in (left, right))):
+            for kind, message, old, new in _functions(*pair):
+                # Code that both kinds of core run is reported once.
+                key = message, old and (old.file, old.offset), new and (new.file, new.offset)
+                found.setdefault(key, Difference(kind, message, old and left.place(old), new and right.place(new)))
+    return list(found.values())

@@ -1,0 +1,79 @@
+"""Reads a `.cpp` or a compiled input as the steps of each of its functions, on each kind of core."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ptogen.compiler import compile_source
+from ptogen.cxx import reader
+from ptogen.cxx.source import CPP_SUFFIXES, CoreKind, CppSource
+from ptogen.diagnostics import CompileError, Diagnostic, Location, Source, error
+from ptogen.diff.statements import Run
+from ptogen.diff.steps import Scope, Step
+from ptogen.diff.syntax import Node, NotUnderstood, Tree
+from ptogen.options import Options
+from ptogen.program import Program
+from ptogen.target import Arch
+
+_MAX_ERRORS = 5
+_FOR_A5 = re.compile(r"// Written by ptogen for Ascend A5")
+
+
+class Function(NamedTuple):
+    name: str
+    core: CoreKind
+    outcome: Step | Diagnostic  # its steps, or what could not be followed
+
+
+class Reading(NamedTuple):
+    source: CppSource
+    functions: list[Function]
+    program: Program | None = None
+
+    def place(self, location: Location) -> Location:
+        """Where the user wrote it: for a compiled input, the op that the C++ came from."""
+        op = self.program.origins.get(location.line) if self.program and location.source is self.source.file else None
+        return op.location if op else self.program.module.location if self.program else location
+
+
+def as_cpp(file: Source, options: Options, arch: Arch | None = None) -> tuple[CppSource, Program | None]:
+    """`arch` is the generation for C++ that neither the options nor its own first line give one."""
+    if not file.name.endswith(CPP_SUFFIXES):
+        program = compile_source(file, options)
+        return CppSource(Source(f"{file.name}.cpp", program.cpp), program.arch), program
+    arch = options.arch or (Arch.A5 if _FOR_A5.match(file.text) else arch or Arch.A3)
+    return CppSource(file, arch, Path(file.name).parent), None
+
+
+def _roots(tree: Tree) -> list[Node]:
+    """The functions that something outside the file can run."""
+    kinds = ("FUNCTION_DECL", "FUNCTION_TEMPLATE")
+    nodes = (tree.declaration(cursor) for cursor in tree.unit.declarations())
+    functions = [node for node in nodes if node.kind in kinds and node.body]
+    return [node for node in functions if node.is_global or node.is_exported] or [
+        node for node in functions if node.cursor.semantic_parent.spelling != "ptogen"
+    ]
+
+
+def _function(node: Node, core: CoreKind, scope: Scope) -> Function:
+    try:
+        if node.kind == "FUNCTION_TEMPLATE":
+            raise NotUnderstood(node, "a kernel that is a template")
+        return Function(node.name, core, Run(scope).function(node))
+    except NotUnderstood as obstacle:
+        location, what = obstacle.location, str(obstacle)
+    except RecursionError:
+        location, what = node.location, "code that is nested this deeply"
+    return Function(node.name, core, Diagnostic("note", location, f"cannot follow {what}"))
+
+
+def read_kernels(source: CppSource, scope: Scope, program: Program | None = None) -> Reading:
+    functions = []
+    for core in CoreKind.CUBE, CoreKind.VECTOR:
+        unit = reader.read(source, core)
+        if errors := unit.errors():
+            raise CompileError(errors[:_MAX_ERRORS])
+        functions += [_function(node, core, scope) for node in _roots(Tree(unit))]
+    if not functions or not re.search(r"\bpto\b|AICORE|__aicore__|__gm__", source.file.text):
+        raise error(source.file.at_line(1), "there is no PTO kernel in this file")
+    return Reading(source, functions, program)

@@ -1,0 +1,265 @@
+"""Runs a function's statements on symbols, following calls of the user's own functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ptogen.diff import algebra, library
+from ptogen.diff.carried import Carried
+from ptogen.diff.expressions import UNSET, Expressions
+from ptogen.diff.steps import Cell, Memory, Place, Scope, State, Step, Variable
+from ptogen.diff.syntax import Node, NotUnderstood
+from ptogen.diff.terms import Term, term, unnamed
+
+_MAX_STATEMENTS = 2_000_000
+_MAX_CALL_DEPTH = 32
+_SILENT_DECLARATIONS = ("TYPE_ALIAS_DECL", "TYPEDEF_DECL", "STRUCT_DECL", "ENUM_DECL", "STATIC_ASSERT", "USING_")
+_LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT")
+
+
+class Returned(NamedTuple):
+    value: Term
+
+
+def _statements(node: Node) -> list[Node]:
+    return node.children if node.kind == "COMPOUND_STMT" else [node]
+
+
+class Run(Expressions):
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(State(scope))
+        self._budget = _MAX_STATEMENTS
+        self._calls = 0
+        self._loops: list[list[Cell]] = []  # the variables that each enclosing loop changes
+        self._loops_outside_call = 0
+
+    def function(self, function: Node) -> Step:
+        assert function.body
+        fields = {}
+        for index, parameter in enumerate(function.arguments):
+            type_ = parameter.type
+            value = term("parameter", index, range_=type_.integer, label=parameter.name or f"parameter {index + 1}")
+            if library.is_descriptor(type_):
+                empty = library.descriptor(type_, [])
+                value = term("record", empty.detail, *(term("part", at, value) for at in range(len(empty.parts))))
+            by_address = type_.is_reference or not library.is_value(type_)
+            in_memory = by_address and not library.is_descriptor(type_)
+            self.variables[parameter] = Memory(value) if in_memory else self.state.variable(value, parameter)
+            fields[f"parameter {index + 1}"] = term("type", type_.name + "&" * type_.is_reference)
+        fields["linkage"] = term("linkage", "__global__" if function.is_global else "not __global__")
+        with self.state.block() as steps:
+            returned = self.sequence(function.body.children)
+            if returned and returned.value is not UNSET:
+                self.state.emit("return", {"value": returned.value}, function)
+            for parameter in function.arguments:
+                if parameter.type.is_reference and isinstance(place := self.variables[parameter], Variable):
+                    self.state.emit("result by reference", {"value": self.state.read(place, parameter)}, parameter)
+        return Step("function", fields, function.location, [steps])
+
+    def sequence(self, nodes: Sequence[Node]) -> Returned | None:
+        for index, node in enumerate(nodes):
+            self._budget -= 1
+            if self._budget < 0:
+                raise NotUnderstood(node, "this much code")
+            kind = node.kind
+            if kind == "IF_STMT" and not self._in_loop and any(each.kind == "RETURN_STMT" for each in node.walk()):
+                return self._branch(node, nodes[index + 1 :])  # what follows an early return is its else
+            if (
+                kind == "COMPOUND_STMT"
+                and not self._in_loop
+                and any(each.kind == "RETURN_STMT" for each in node.walk())
+            ):
+                return self.sequence([*node.children, *nodes[index + 1 :]])
+            if kind in ("RETURN_STMT", "BREAK_STMT", "CONTINUE_STMT"):
+                return self._leave(node)
+            if returned := self._statement(node):
+                return returned
+        return None
+
+    @property
+    def _in_loop(self) -> bool:
+        return len(self._loops) > self._loops_outside_call
+
+    def _statement(self, node: Node) -> Returned | None:
+        kind = node.kind
+        if kind == "DECL_STMT":
+            for declaration in node.children:
+                self._declare(node.tree.declaration(declaration.cursor))
+        elif kind == "COMPOUND_STMT":
+            return self.sequence(node.children)
+        elif kind == "IF_STMT":
+            return self._branch(node, [])
+        elif kind in _LOOPS:
+            self._loop(node)
+        elif kind == "SWITCH_STMT":
+            return self._switch(node)
+        elif kind == "UNEXPOSED_STMT" and len(node.code) == 1:  # a statement with an attribute or a pragma
+            return self.sequence(node.code)
+        elif kind != "NULL_STMT":
+            self.evaluate(node)
+        return None
+
+    def _declare(self, node: Node) -> None:
+        if node.kind.startswith(_SILENT_DECLARATIONS):
+            return
+        type_, initializer = node.type, node.initializer if node.kind == "VAR_DECL" else None
+        if node.kind != "VAR_DECL" or (node.cursor.storage_class.name == "STATIC" and not type_.is_const):
+            raise NotUnderstood(node, "this declaration")
+        declaration = Node(type_.raw.get_declaration(), node.tree) if type_.kind == "RECORD" else None
+        if (
+            declaration
+            and declaration.is_users
+            and any(each.kind in ("DESTRUCTOR", "CXX_BASE_SPECIFIER") for each in declaration.children)
+        ):
+            raise NotUnderstood(node, "a class with a destructor or a base")
+        if initializer and type_.is_reference:
+            self.variables[node] = self.place(initializer)
+        elif library.is_value(type_) or (declaration and declaration.is_users):
+            self.variables[node] = self.state.variable(self.value(initializer) if initializer else UNSET, node)
+        else:
+            content = self.value(initializer) if initializer else UNSET
+            is_object = type_.kind == "RECORD" and content.has_unnamed
+            self.variables[node] = Memory(content if is_object else unnamed(type_.name, node.name, content))
+
+    def _leave(self, node: Node) -> Returned | None:
+        value = self.value(node.code[0]) if node.code else UNSET
+        if not self._in_loop:
+            return Returned(value)
+        if node.kind == "RETURN_STMT" and self._calls:
+            raise NotUnderstood(node, "a return from a loop in a helper")
+        carried = {f"variable {at + 1}": self.state.values[cell] for at, cell in enumerate(self._loops[-1])}
+        self.state.emit(node.kind.removesuffix("_STMT").lower(), {"value": value, **carried}, node)
+        return None
+
+    def _branch(self, node: Node, rest: Sequence[Node]) -> Returned | None:
+        test, *arms = node.children
+        if not test.is_code or test.kind.endswith("STMT") or not 1 <= len(arms) <= 2 or test.type.kind != "BOOL":
+            raise NotUnderstood(node, "an if with a declaration")
+        condition = self.truth(test)
+        ways = [[*_statements(arm), *rest] for arm in arms] + [list(rest)]
+        if condition.number is not None:
+            if len(arms) == 1 and not condition.number and arms[0].cursor.extent.start.offset > self._else_offset(node):
+                return self.sequence(ways[0])
+            return self.sequence(ways[0 if condition.number else 1])
+        if condition.kind == "not":
+            condition, ways = condition.parts[0], [ways[1], ways[0]]
+        before, outcomes = self.state.values, []
+        for way in ways[:2]:
+            self.state.values = dict(before)
+            with self.state.block() as steps:
+                outcomes.append((self.sequence(way) or Returned(UNSET), self.state.values, steps))
+        (yes, yes_values, yes_steps), (no, no_values, no_steps) = outcomes
+        self.state.values = {cell: algebra.choose(condition, yes_values[cell], no_values[cell]) for cell in before}
+        if yes_steps or no_steps:
+            self.state.steps.append(self.state.step("branch", {"condition": condition}, node))
+            self.state.steps[-1].blocks = [yes_steps, no_steps]
+        value = algebra.choose(condition, yes.value, no.value)
+        return None if value is UNSET else Returned(value)
+
+    @staticmethod
+    def _else_offset(node: Node) -> float:
+        """An instantiated `if constexpr` has lost the arm that it does not take, so the text tells which is left."""
+        depth = 0
+        for token in node.cursor.get_tokens():
+            depth += (token.spelling == "{") - (token.spelling == "}")
+            if token.spelling == "else" and not depth:
+                return int(token.location.offset)
+        return float("inf")
+
+    def _switch(self, node: Node) -> Returned | None:
+        selector, labelled = self.value(node.children[0]), _statements(node.children[-1])
+        if selector.number is None or len(node.children) != 2:
+            raise NotUnderstood(node, "a switch on a value that is not constant")
+        flat: list[Node] = []
+        entries: dict[float | None, int] = {}
+        for statement in labelled:
+            while statement.kind in ("CASE_STMT", "DEFAULT_STMT"):
+                entries[statement.children[0].constant if statement.kind == "CASE_STMT" else None] = len(flat)
+                statement = statement.children[-1]
+            flat.append(statement)
+        taken = flat[entries.get(selector.number, entries.get(None, len(flat))) :]
+        taken = taken[: next((at for at, each in enumerate(taken) if each.kind == "BREAK_STMT"), len(taken))]
+        if any(inner.kind in ("BREAK_STMT", "RETURN_STMT") for each in taken for inner in each.walk()):
+            raise NotUnderstood(node, "a jump from inside a case")
+        return self.sequence(taken)
+
+    def _loop(self, node: Node) -> None:
+        parts = node.children
+        if len(parts) != (4 if node.kind == "FOR_STMT" else 2) or not all(each.is_code for each in parts):
+            raise NotUnderstood(node, "a loop that leaves out a part of its head")
+        if node.kind == "FOR_STMT":
+            self.sequence(parts[:1])
+        test, body = (parts[1], parts[3]) if node.kind == "FOR_STMT" else parts[:: -1 if node.kind == "DO_STMT" else 1]
+        advance = parts[2:3] if node.kind == "FOR_STMT" else []
+        carried = Carried(self.state, len(self._loops))
+        while True:
+            self._loops.append(carried.enter())
+            with self.state.block() as first:
+                condition = self.truth(test) if node.kind != "DO_STMT" else None
+            with self.state.block() as steps:
+                self.sequence(_statements(body))
+            with self.state.block() as last:
+                self.sequence(advance)
+                condition = condition or self.truth(test)
+            self._loops.pop()
+            if carried.settled():
+                break
+        fields = {"condition" if node.kind != "DO_STMT" else "final condition": condition, **carried.fields()}
+        step = self.state.step("loop", fields, node)
+        step.blocks = [first, steps, last]
+        if carried.leave(step) or any(step.blocks):
+            self.state.steps.append(step)
+
+    def call(self, node: Node) -> Term | Place:
+        callee = node.referenced
+        if callee is None or callee.kind not in ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION"):
+            if len(node.code) == 1 and node.code[0].type.name == node.type.name:  # a copy that the compiler leaves out
+                return self.evaluate(node.code[0])
+            raise NotUnderstood(node, "a call through a pointer")
+        if callee.kind == "CONSTRUCTOR":
+            return library.construct(self, node, callee)
+        arguments, this = node.arguments, None
+        if callee.kind != "FUNCTION_DECL" and not callee.cursor.is_static_method():
+            if len(arguments) > len(callee.arguments):  # an operator's object comes first
+                this, arguments = self.place(arguments[0]), arguments[1:]
+            else:
+                this = self.object_of(node.code[0])
+        if callee.name == "TSYNC" and arguments and callee.body:
+            waits = [each.referenced for each in callee.body.walk() if each.kind == "CALL_EXPR" and each.name == "Wait"]
+            for event, wait in zip(arguments, waits, strict=True):
+                self._invoke(node, wait or callee, self.place(event), [])
+            return UNSET
+        return self._invoke(node, callee, this, arguments)
+
+    def _invoke(self, node: Node, callee: Node, this: Place | None, arguments: list[Node]) -> Term:
+        if not (callee.is_users and callee.body) or callee.cursor.is_default_method():
+            return library.library_call(self, node, callee, this, arguments)
+        if (
+            self._calls > _MAX_CALL_DEPTH
+            or callee.cursor.is_virtual_method()
+            or len(arguments) != len(callee.arguments)
+        ):
+            raise NotUnderstood(node, "a recursive, virtual or variadic call")
+        if callee.cursor.result_type.get_canonical().kind.name.endswith("REFERENCE"):
+            raise NotUnderstood(node, "a function that returns a reference")
+        variables: dict[Node, Place] = {}
+        for parameter, argument in zip(callee.arguments, arguments, strict=True):
+            given = (
+                parameter.code[-1]
+                if argument.kind == "UNEXPOSED_EXPR" and not argument.code and parameter.code
+                else argument
+            )
+            by_reference = parameter.type.is_reference
+            variables[parameter] = (
+                self.place(given) if by_reference else self.state.variable(self.value(given), parameter)
+            )
+        outer = self.variables, self.this, self.state.site, self._loops_outside_call
+        self.variables, self.this, self._loops_outside_call = variables, this, len(self._loops)
+        # A one-line helper is a way to spell its call. In a longer one, the reader wants the line inside it.
+        self.state.site = self.state.site or (node if len(callee.body.children) == 1 else None)
+        self._calls += 1
+        returned = self.sequence(callee.body.children)
+        self._calls -= 1
+        self.variables, self.this, self.state.site, self._loops_outside_call = outer
+        return returned.value if returned else UNSET

@@ -1,0 +1,1 @@
+"""For a user's own tests: goldens, and the pytest plugin."""

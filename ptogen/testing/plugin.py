@@ -1,0 +1,54 @@
+"""The pytest plugin. It loads nothing heavy until a test asks, since it is present in every session."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import ptogen
+from ptogen.files import StrPath
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("ptogen")
+    group.addoption("--update-goldens", action="store_true", help="rewrite the goldens that are missing or differ")
+    group.addoption(
+        "--structural-goldens", action="store_true", help="compare goldens by meaning, as `ptogen diff` does"
+    )
+
+
+@pytest.fixture
+def check_golden(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """`check_golden(path)` fails unless an input, or each one under a folder, gives the C++ beside it."""
+    from ptogen.testing import golden
+
+    def check(path: StrPath, *, structural: bool = False) -> None:
+        root, option = Path(path), request.config.getoption
+        sources = golden.inputs_under(root) if root.is_dir() else [root]
+        if not sources:
+            pytest.fail(f"there are no inputs under {root}", pytrace=False)
+        structural |= option("--structural-goldens")
+        verdicts = [
+            golden.check_golden(each, update=option("--update-goldens"), structural=structural) for each in sources
+        ]
+        faults = [each for each in verdicts if not each.ok] + (golden.stale_files(root) if root.is_dir() else [])
+        if faults:
+            pytest.fail("\n".join([*map(str, faults), "--update-goldens accepts the new C++"]), pytrace=False)
+
+    return check
+
+
+@pytest.fixture
+def run_kernel() -> Callable[..., "ptogen.Report"]:
+    """`run_kernel(path, *arguments, blocks=1)` launches with the flags beside the input, and fails on a finding."""
+    from ptogen.runner.loading import load_file
+    from ptogen.testing.golden import options_beside
+
+    def run(path: StrPath, *arguments: Any, kernel: str | None = None, **settings: Any) -> "ptogen.Report":
+        report = load_file(path, options_beside(Path(path)), kernel).check(*arguments, **settings)
+        if not report.ok:
+            pytest.fail("\n".join(map(str, report.findings)), pytrace=False)
+        return report
+
+    return run
