@@ -36,8 +36,9 @@ inline void multiply(float* out, const Operands& in, const float* left, const fl
     panel += 16 * first;
     if (in.product.single_row) return panels::multiply_rows<1>(out, {start, count, 0}, panel, count, accumulates);
     const int64_t run = shape.box_cols, run_stride = run * (shape.order == Order::ZZ ? 16 : shape.full_rows);
-    if (run == 16) return panels::multiply_box(out, {start, 16, run_stride}, panel, count, accumulates);
-    panels::multiply_box(out, {start, run, run_stride}, panel, count, accumulates);
+    Lookahead& lookahead = Lookahead::of_this_thread();
+    if (run == 16) return panels::multiply_box(out, {start, 16, run_stride}, panel, count, accumulates, lookahead);
+    panels::multiply_box(out, {start, run, run_stride}, panel, count, accumulates, lookahead);
 }
 
 // Sums of 1024 products of bytes are exact in a float, so integers use the same kernel, a stretch of k at a time.

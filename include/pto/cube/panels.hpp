@@ -1,6 +1,7 @@
 // The host's matrix kernel. L0C keeps 16 columns side by side, so the right operand is taken 16 columns at a time.
 #pragma once
 
+#include "../memory/lookahead.hpp"
 #include "../memory/transpose.hpp"
 #include "../memory/windows.hpp"
 #include "../numerics/convert.hpp"
@@ -53,12 +54,14 @@ PTOSIM_INLINE void multiply_rows(float* out, LeftRows left, const float* panel, 
 
 // In groups of nearly equal size, since a small last group would wait on its own sums.
 template <int Rows = 16>
-PTOSIM_INLINE void multiply_box(float* out, LeftRows left, const float* panel, int64_t k, bool accumulates) {
+PTOSIM_INLINE void multiply_box(float* out, LeftRows left, const float* panel, int64_t k, bool accumulates,
+                                Lookahead& lookahead) {
     constexpr int kGroups = (Rows + kRowsAtOnce - 1) / kRowsAtOnce, kNow = (Rows + kGroups - 1) / kGroups;
+    lookahead.fetch(2 * kNow * k);  // a box of 16 rows uses up a 16-bit panel
     multiply_rows<kNow>(out, left, panel, k, accumulates);
     if constexpr (Rows > kNow) {
         left.data += kNow * left.run;
-        multiply_box<Rows - kNow>(out + kNow * 16, left, panel, k, accumulates);
+        multiply_box<Rows - kNow>(out + kNow * 16, left, panel, k, accumulates, lookahead);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../numerics/convert.hpp"
+#include "lookahead.hpp"
 #include "transpose.hpp"
 #include "windows.hpp"
 
@@ -86,6 +87,7 @@ inline void copy_runs(char* to, int64_t to_step, const char* from, int64_t from_
 inline void rows_to_strips(char* to, int64_t strip_bytes, const char* from, int64_t row_bytes, int32_t rows,
                            int64_t bytes) {
     constexpr int kRowsAhead = 8;
+    Lookahead::of_this_thread().saw_load(from, row_bytes, rows, bytes);
     for (int32_t r = 0; r < rows; r += 2, to += 64, from += 2 * row_bytes) {
         const int64_t ahead = (r + kRowsAhead < rows ? kRowsAhead : 0) * row_bytes;
         char* strip = to;
