@@ -2,7 +2,7 @@ import numpy as np
 from support.snippets import Batch, assert_clean, integers, kinds
 
 batch = Batch()
-TILES = "auto ping = at<ND<Vec, float, 4, 16>>(0), pong = at<ND<Vec, float, 4, 16>>(512), total = at<ND<Vec, float, 4, 16>>(1024);"
+TILES = "using Stage = ND<Vec, float, 4, 16>; auto ping = at<Stage>(0), pong = at<Stage>(512), total = at<Stage>(1024);"
 GROUP = """Matrix<float> views[3];
     for (int rank = 0; rank < 3; ++rank) views[rank] = matrix<float>(a + rank * 10 * 21 * 4, 10, 21);
     auto group = comm::ParallelGroup<Matrix<float>>::Create(views, 3, 1);"""

@@ -33,7 +33,8 @@ def test_each_core_hands_out_its_own_ids_in_turn(case):
         TSTORE(view, sum); ready.Init<3>();
     } else {
         ready.Wait<3>();
-        auto half = loaded<ND<Vec, float, 8, 16>>(0, b + 512 * get_subblockid()); store(out + 512 * get_subblockid(), half);
+        auto half = loaded<ND<Vec, float, 8, 16>>(0, b + 512 * get_subblockid());
+        store(out + 512 * get_subblockid(), half);
     }""",
     arches=["a3"],
     cores="mixed",
@@ -44,9 +45,11 @@ def test_a_cross_core_event(case):
 
 
 @batch.each(
-    """GlobalTensor<float, Shape<1, -1, 3, -1, 5>, BaseShape2D<float, -1, -1, Layout::NZ>> view(nullptr, {2, 4}, {32, 16});
+    """using Steps = BaseShape2D<float, -1, -1, Layout::NZ>;
+    GlobalTensor<float, Shape<1, -1, 3, -1, 5>, Steps> view(nullptr, {2, 4}, {32, 16});
     view.SetShape<3>(9);
-    for (int dim = 0; dim < 5; ++dim) ((int64_t*)out)[dim] = view.GetShape(dim), ((int64_t*)out)[5 + dim] = view.GetStride(dim);""",
+    auto* sizes = (int64_t*)out;
+    for (int dim = 0; dim < 5; ++dim) sizes[dim] = view.GetShape(dim), sizes[5 + dim] = view.GetStride(dim);""",
     arches=["a3"],
 )
 def test_dynamic_sizes_fill_the_gaps_between_static_ones(case):

@@ -10,7 +10,8 @@ BOTH = {
     "ND<Vec, float, 4, 8> t; ND<Vec, float, 4, 16> u; TRESHAPE(t, u);": "same size",
     "ND<Vec, float, 4, 8> t; Matrix<half> v; TLOAD(t, v);": "does not convert",
     "NZ<Vec, half, 16, 16> t; Matrix<half> v; TLOAD(t, v);": "keeps the layout",
-    "ND<Vec, uint16_t, 4, 16> t; Matrix<uint16_t> v; TSTORE<decltype(t), decltype(v), AtomicType::AtomicAdd>(v, t);": "atomically",
+    "ND<Vec, uint16_t, 4, 16> t; Matrix<uint16_t> v; "
+    "TSTORE<decltype(t), decltype(v), AtomicType::AtomicAdd>(v, t);": "atomically",
     "TileAcc<float, 16, 16> t; Matrix<int8_t> v; TSTORE(v, t);": "without a scale",
     "TileLeft<half, 16, 16> t; NZ<Mat, half, 32, 16> u; TMOV(t, u);": "same shape",
     "TileAcc<float, 16, 16> c; TileLeft<half, 16, 16> l; TileRight<float, 16, 16> r; TMATMUL(c, l, r);": "two tiles of",
@@ -27,7 +28,8 @@ ONLY = {
     "a5": {
         "ND<Mat, float, 4, 8> t; Matrix<float> v; TSTORE(v, t);": "Vec or Acc",
         "TSYNC<Op::TADD>();": "barriers only on",
-        "Tile<TileType::Left, half, 16, 16, ByRows, 16, 16, SLayout::RowMajor> t; NZ<Mat, half, 16, 16> u; TMOV(t, u);": "NZ on A5",
+        "Tile<TileType::Left, half, 16, 16, ByRows, 16, 16, SLayout::RowMajor> t; "
+        "NZ<Mat, half, 16, 16> u; TMOV(t, u);": "NZ on A5",
     },
 }
 

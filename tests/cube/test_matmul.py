@@ -86,7 +86,8 @@ def test_a_bias_starts_the_sum_and_accumulating_ignores_its_second_tile(case):
 
 
 @batch.each(
-    """auto row = loaded<ND<Mat, half, 1, 256>>(0, a, 1, 100); auto source = loaded<NZ<Mat, half, 112, 48>>(0x1000, b, 100, 37);
+    """auto row = loaded<ND<Mat, half, 1, 256>>(0, a, 1, 100);
+    auto source = loaded<NZ<Mat, half, 112, 48>>(0x1000, b, 100, 37);
     auto left = at<TileLeft<half, 1, 256, -1, -1>>(0, 1, 100); auto right = at<TileRight<half, 112, 48, 100, 37>>(0);
     auto sum = at<TileAcc<float, 16, 48, 1, 37>>(0);
     TMOV(left, row); TMOV(right, source); settle();
@@ -115,9 +116,11 @@ def test_tf32_rounds_the_inputs(case):
 @batch.each(
     OPERANDS
     + """using E = float8_e8m0_t;
-    auto staged_left = at<ScalesZZ<Mat, E, 64, 4>>(0x20000, $m, 4); auto staged_right = at<ScalesNN<Mat, E, 4, 64>>(0x21000, 4, $n);
-    GlobalTensor<E, TileShape2D<E, $m, 4, Layout::MX_A_$left>, BaseShape2D<E, $m, 4, Layout::MX_A_$left>, Layout::MX_A_$left> from_left((E*)c);
-    GlobalTensor<E, TileShape2D<E, 4, $n, Layout::MX_B_$right>, BaseShape2D<E, 4, $n, Layout::MX_B_$right>, Layout::MX_B_$right> from_right((E*)d);
+    auto staged_left = at<ScalesZZ<Mat, E, 64, 4>>(0x20000, $m, 4);
+    auto staged_right = at<ScalesNN<Mat, E, 4, 64>>(0x21000, 4, $n);
+    constexpr auto L = Layout::MX_A_$left, R = Layout::MX_B_$right;
+    GlobalTensor<E, TileShape2D<E, $m, 4, L>, BaseShape2D<E, $m, 4, L>, L> from_left((E*)c);
+    GlobalTensor<E, TileShape2D<E, 4, $n, R>, BaseShape2D<E, 4, $n, R>, R> from_right((E*)d);
     TLOAD(staged_left, from_left); TLOAD(staged_right, from_right); settle();
     TileLeftScaleCompact<E, 64, 4, $m, 4> left_scales; TileRightScaleCompact<E, 4, 64, 4, $n> right_scales;
     TGET_SCALE_ADDR(left_scales, left); TASSIGN(right_scales, GetScaleAddr(right.data()));

@@ -51,7 +51,8 @@ def test_quantising_rounds_then_clamps_to_nine_bits_then_adds_the_offset(case):
 
 @batch.each(
     INTEGERS
-    + """auto staged = loaded<ND<Mat, uint64_t, 1, 64>>(0x20000, c); auto scales = at<ND<Scaling, uint64_t, 1, 64>>(128);
+    + """auto staged = loaded<ND<Mat, uint64_t, 1, 64>>(0x20000, c);
+    auto scales = at<ND<Scaling, uint64_t, 1, 64>>(128);
     TMOV(scales, staged); settle();
     auto view = matrix<half>(out, 32, 64); TSTORE_FP(view, sum, scales);
     auto part = at<NZ<Mat, half, 16, 32>>(0x30000); TEXTRACT_FP(part, sum, scales, 16, 32); peek(d, part, 1024);""",
@@ -79,7 +80,8 @@ def test_int16_results_are_shifted(case):
 @batch.each(
     FLOATS
     + """auto whole = loaded<NZ<Mat, half, 48, 96>>(0x20000, out);
-    TINSERT<decltype(whole), decltype(sum), ReluPreMode::NormalRelu>(whole, sum, 16, 32); peek(out, whole, 48 * 96 * 2);""",
+    TINSERT<decltype(whole), decltype(sum), ReluPreMode::NormalRelu>(whole, sum, 16, 32);
+    peek(out, whole, 48 * 96 * 2);""",
     cores="cube",
 )
 def test_an_accumulator_is_inserted_into_a_mat_tile(case):
@@ -95,7 +97,8 @@ def test_an_accumulator_is_inserted_into_a_mat_tile(case):
     *(
         {
             "box": box,
-            "view": f"GlobalTensor<float, Shape<1, {64 // box}, 2, 16, {box}>, Stride<>, Layout::NZ> view((float*)out);",
+            "view": f"GlobalTensor<float, Shape<1, {64 // box}, 2, 16, {box}>, Stride<>, Layout::NZ> "
+            "view((float*)out);",
         }
         for box in (8, 16)
     ),

@@ -68,7 +68,8 @@ def test_loads_into_boxes_zero_the_rest_of_each_32_bytes(case):
 
 
 @batch.each(
-    """using Boxes = GlobalTensor<half, TileShape2D<half, 32, 48, Layout::NZ>, BaseShape2D<half, 64, 48, Layout::NZ>, Layout::NZ>;
+    """constexpr auto L = Layout::NZ;
+    using Boxes = GlobalTensor<half, TileShape2D<half, 32, 48, L>, BaseShape2D<half, 64, 48, L>, L>;
     Boxes from((half*)a), to((half*)out);
     auto tile = at<NZ<Vec, half, 48, 64>>(0, 32, 48);
     TLOAD(tile, from); peek(b, tile, 48 * 64 * 2); TSTORE(to, tile);"""

@@ -109,7 +109,8 @@ def test_exponents_are_arranged_for_the_cube(case):
     } else {
         auto rows = loaded<ND<Vec, half, 16, 64>>(0, a + get_subblockid() * 16 * 64 * 2);
         auto boxes = at<NZ<Vec, half, 16, 64>>(0x2000);
-        TMOV(boxes, rows); settle(); TINSERT$mode(whole, boxes, 16 * get_subblockid(), 0); set_intra_block(PIPE_MTE3, 0);
+        TMOV(boxes, rows); settle(); TINSERT$mode(whole, boxes, 16 * get_subblockid(), 0);
+        set_intra_block(PIPE_MTE3, 0);
     }""",
     {"mode": ""},
     {"mode": "<TInsertMode::SPLIT2>"},

@@ -67,7 +67,8 @@ def test_from_cube_to_vector(case):
             TMATMUL(sum, left, right); store(out + i * 2048, sum);
         } else {
             auto rows = loaded<ND<Vec, half, $rows, $cols>>(0, a + (2 * i + get_subblockid()) * 2048);
-            auto share = at<std::conditional_t<Pipe::through_memory, decltype(rows), NZ<Vec, half, $rows, $cols>>>(0x1000);
+            using Share = std::conditional_t<Pipe::through_memory, decltype(rows), NZ<Vec, half, $rows, $cols>>;
+            auto share = at<Share>(0x1000);
             TMOV(share, rows); settle();
             TPUSH<Pipe, decltype(share), split>(pipe, share); settle();
         }
@@ -136,7 +137,8 @@ def test_the_first_vector_core_takes_the_odd_row_or_column(case):
     if (on_cube()) {
         auto sum = product<int32_t, int8_t, 16, 32, 32>(a, b);
         SET_QUANT_SCALAR<half>(0.5f);
-        TPUSH<Pipe, decltype(sum), FixpipeParams<LayoutMode_t::NZ2ND, QuantMode_t::DEQF16, ReluPreMode::NormalRelu>>(pipe, sum);
+        using Params = FixpipeParams<LayoutMode_t::NZ2ND, QuantMode_t::DEQF16, ReluPreMode::NormalRelu>;
+        TPUSH<Pipe, decltype(sum), Params>(pipe, sum);
     } else {
         ND<Vec, half, 16, 32> entry(16, 32);
         TPOP<Pipe, decltype(entry), TILE_NO_SPLIT>(pipe, entry);
@@ -171,3 +173,54 @@ def test_a_barrier_orders_the_cores_that_it_includes(case):
         assert "race" in kinds(report)
     else:
         assert report.ok and (out == np.roll(rows, -2, axis=0)).all()
+
+
+@batch.each(
+    """using Share = Tile<Vec, float, 16, 32>;
+    using Pipe = TMPipe<0, FIFOType::$kind, 2, 1, TileAcc<float, 32, 32>, Share>;
+    Pipe pipe((float*)c, 0x1000);
+    if (Pipe::through_memory && !on_cube()) pipe.cons.setEntryOffset(2048 * get_subblockid());
+    for (int i = 0; i < 7; ++i) {
+        pipe.prod.setTileId(i, 0); pipe.cons.setTileId(i, 0);
+        if (on_cube()) {
+            auto sum = product<float, half, 32, 16, 32>(a + i * 1024, b);
+            TPUSH(sum, pipe); settle();
+        } else {
+            auto share = at<Share>(0x1000 + i % 2 * 2048);
+            TPOP(share, pipe); store(out + (2 * i + get_subblockid()) * 2048, share);
+            if (!Pipe::through_memory) TFREE(pipe);
+        }
+    }""",
+    {"kind": "GM_FIFO"},
+    {"kind": "VEC_FIFO", "only": "a5"},
+    cores="mixed",
+)
+def test_a_typed_pipe_from_cube_to_vector(case):
+    a, b = integers("half", ENTRIES, 32, 16), integers("half", 16, 32)
+    expected = a.astype(np.float32) @ b.astype(np.float32)
+    np.testing.assert_array_equal(case.run(np.zeros_like(expected), a, b, slots()), expected)
+
+
+@batch.each(
+    """using Entry = Tile<Mat, half, 32, 16, ByCols, 32, 16, SLayout::RowMajor>;
+    using Rows = Tile<Vec, half, 16, 16>;
+    constexpr auto kind = FIFOType::$kind;
+    using Share = std::conditional_t<kind == FIFOType::GM_FIFO, Rows, NZ<Vec, half, 16, 16>>;
+    TMPipe<0, kind, 2, 1, Share, Entry> pipe((half*)c, 0x400);
+    if (on_cube()) {
+        auto entry = at<Entry>(0x400);
+        TPOP(entry, pipe); peek(out, entry, 1024);
+        if (kind != FIFOType::GM_FIFO) TFREE(pipe);
+    } else {
+        auto rows = loaded<Rows>(0, a + 512 * get_subblockid());
+        auto share = at<Share>(0);  // a single box lies like its rows
+        pipe.prod.setEntryOffset(512 * get_subblockid());
+        TPUSH(share, pipe);
+    }""",
+    {"kind": "GM_FIFO"},
+    {"kind": "MAT_FIFO", "only": "a5"},
+    cores="mixed",
+)
+def test_a_typed_pipe_from_vector_to_cube(case):
+    a = integers("half", 32, 16)
+    np.testing.assert_array_equal(case.run(np.zeros_like(a), a, a, slots()), a)

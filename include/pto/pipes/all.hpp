@@ -3,3 +3,4 @@
 
 #include "pipe.hpp"
 #include "sync_all.hpp"
+#include "typed_pipe.hpp"
