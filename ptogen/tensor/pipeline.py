@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ptogen.diagnostics import error
 from ptogen.ir.builder import new_module
 from ptogen.ir.nodes import Module, Operation
 from ptogen.ir.printer import print_ir
@@ -33,6 +34,7 @@ from ptogen.tensor.passes.occupancy import Occupancy, room
 from ptogen.tensor.passes.pipeline_cores import pipeline_cores
 from ptogen.tensor.passes.place import place
 from ptogen.tensor.passes.simplify import share, simplify
+from ptogen.tensor.passes.skip_masks import skip_masks
 from ptogen.tensor.passes.split_blocks import split_blocks
 from ptogen.tensor.passes.split_vector import split_vector
 from ptogen.tensor.passes.widen_types import widen_types
@@ -62,6 +64,7 @@ BLOCK_PASSES = (
     BlockPass("place", place),
     BlockPass("split-vector", split_vector, _nothing),
     BlockPass("pipeline-cores", pipeline_cores, _nothing),
+    BlockPass("skip-masks", skip_masks, _nothing),
     BlockPass("expand-blocks", expand_blocks),
     BlockPass("expand-math", expand_math),
     BlockPass("simplify-expansions", simplify),
@@ -78,6 +81,10 @@ _SURELY_FITS = 0.8  # of a memory; if the estimate is higher, the planner is ask
 
 
 def lower(module: Module, options: Options) -> tuple[Module, LaunchPlan]:
+    for name in sorted(options.disabled_passes.difference(OPTIONAL_PASSES)):
+        raise error(
+            module.location, f"there is no pass '{name}' to disable; these can be: {', '.join(OPTIONAL_PASSES)}"
+        )
     lowered, plan = lower_program(import_program(module, options), module.arch, options)
     lowered.location, lowered.warnings = module.location, module.warnings
     return lowered, plan

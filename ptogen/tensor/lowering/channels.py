@@ -152,7 +152,7 @@ class CubeEnds(_Ends):
 
 
 class VectorEnds(_Ends):
-    """A core without work still takes part in the flags; it sends and receives None."""
+    """A core without work still takes part in the flags; it sends None, and only awaits blocks."""
 
     def __init__(self, w: PtoWriter, rings: dict[Channel, Ring]) -> None:
         super().__init__(w, rings, Core.VECTOR)
@@ -196,16 +196,15 @@ class VectorEnds(_Ends):
             "tmov", [tile], w.allocate(replace(padded, blayout="col_major", slayout="row_major"), "boxes")
         )
 
-    def receive(self, channel: Channel, type_: TileType | None) -> Value | None:
-        w = self.w
+    def receive(self, channel: Channel, type_: TileType, is_read_only_on_v: bool) -> Value:
+        w, (rows, columns) = self.w, (type_.valid_rows or 0, type_.valid_cols or 0)
         if channel.route is Route.WITHIN_VECTOR:
             return self.next_tile(channel, False)
         self.await_block(channel)
-        if type_ is None:
-            return None
-        tile = w.allocate(type_, "received")
-        if w.arch is Arch.A5:  # copied, so that only the V pipe ever reads a slot
-            return tiles.copy(w, tile, w.corner(self.next_tile(channel, False), *tiles.valid_shape(tile)))
-        return w.instruction(
-            "tload", [self.own_view(channel, self.next_offset(channel, False), tiles.valid_shape(tile))], tile
-        )
+        if w.arch is Arch.A3:
+            view = self.own_view(channel, self.next_offset(channel, False), (rows, columns))
+            return w.instruction("tload", [view], w.allocate(type_, "received"))
+        slot = self.next_tile(channel, False)
+        if is_read_only_on_v and slot.type == type_:  # the flags cover no other pipe
+            return slot
+        return tiles.copy(w, w.allocate(type_, "received"), w.corner(slot, rows, columns))

@@ -26,11 +26,12 @@ class CoreLowering(Generic[Form]):
         self.parameters = parameters
         self.scalars = {key: value for key, value in parameters.items() if isinstance(key, block.Value)}
         self.blocks: dict[block.Value, Form] = {}
+        self.regions: list[Region] = []  # those being lowered, the innermost last
 
     def lower_block_op(self, op: Op) -> None:
         raise NotImplementedError
 
-    def home(self, variable: block.Value, first: block.Value | None) -> Form | None:
+    def home(self, variable: block.Value) -> Form | None:
         """Where a variable lives, if that is known before its loop or branch."""
         raise NotImplementedError
 
@@ -54,6 +55,7 @@ class CoreLowering(Generic[Form]):
         return pointer if pointer.type == type_ else self.w.value("pto.castptr", type_, pointer.name, input=pointer)
 
     def lower_region(self, region: Region) -> None:
+        self.regions.append(region)
         for op in region.ops:
             self.w.location = op.location
             if isinstance(op, ops.For):
@@ -68,6 +70,7 @@ class CoreLowering(Generic[Form]):
                 self.lower_block_op(op)
             else:
                 self.scalars[op.result] = self.scalar(op)
+        self.regions.pop()
 
     def scalar(self, op: Op) -> Value:
         w, type_ = self.w, element_type(op.result.dtype)
@@ -99,8 +102,8 @@ class CoreLowering(Generic[Form]):
                 w.op("scf.yield", values=[load() if is_live else self.scalars[op.operands[0]]])
         return branch.result
 
-    def homes(self, variables: Sequence[block.Value], firsts: Sequence[block.Value] = ()) -> list[Form | None]:
-        return [self.home(each, firsts[at] if firsts else None) for at, each in enumerate(variables) if each.shape]
+    def homes(self, variables: Sequence[block.Value]) -> list[Form | None]:
+        return [self.home(variable) for variable in variables if variable.shape]
 
     def carried(self, homes: list[Form | None], values: Sequence[block.Value]) -> list[Value]:
         extras = self.leave(homes, [value for value in values if value.shape])
@@ -123,7 +126,7 @@ class CoreLowering(Generic[Form]):
     def lower_for(self, op: ops.For) -> None:
         w, [body] = self.w, op.regions
         counter, *variables = body.arguments
-        homes = self.homes(variables, op.operands[3:])
+        homes = self.homes(variables)
         start, stop, step = (w.at(self.index(bound)) for bound in op.operands[:3])
         loop = w.loop(start, stop, step, self.carried(homes, op.operands[3:]), counter.name or "i")
         with w.inside(loop.body):
@@ -145,7 +148,7 @@ class CoreLowering(Generic[Form]):
 
     def lower_while(self, op: ops.While) -> None:
         w, (test, body) = self.w, op.regions
-        entering, passed = self.homes(test.arguments, op.operands), self.homes(op.results)
+        entering, passed = self.homes(test.arguments), self.homes(op.results)
         firsts = self.carried(entering, op.operands)
         loop = w.op("scf.while", inits=firsts)
         before, after = Block(), Block()

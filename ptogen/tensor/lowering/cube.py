@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ptogen.ir.attributes import UNIT
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import F16, I8, I32, TileType
 from ptogen.target import MEMORY_BYTES, Space
@@ -13,6 +14,7 @@ from ptogen.tensor.lowering.channels import CubeEnds
 from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.transfers import store_options
 from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter, element_type
+from ptogen.tensor.passes.multi_buffer import SELDOM_USED
 
 
 class Total(NamedTuple):
@@ -53,7 +55,7 @@ class CubeLowering(CoreLowering[Form]):
         assert not isinstance(form, Total)
         return form
 
-    def home(self, variable: block.Value, first: block.Value | None) -> Form | None:
+    def home(self, variable: block.Value) -> Form | None:
         return None
 
     def leave(self, homes: list[Form | None], values: list[block.Value]) -> list[Value]:
@@ -145,6 +147,8 @@ class CubeLowering(CoreLowering[Form]):
                 for shape in shapes
             )
             self.multiply(Total(tile, True), left, right, left.tile)
+            for op in w.block.ops:
+                op.attrs.update({SELDOM_USED: UNIT} if op.name == "pto.alloc_tile" and is_zero is not True else {})
         return tile
 
     def dot(self, op: ops.Dot) -> Total:

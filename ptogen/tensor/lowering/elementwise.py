@@ -135,15 +135,26 @@ class Elementwise:
         self.w.instruction(instruction, halves, tiles.as_elements(self.w, result, I16))
         return result
 
+    def in_one_row(self, tile: Value) -> Value:
+        """A tile of 32-bit elements without padding as one long row, since some instructions work row by row."""
+        size = self.rows * self.columns
+        return tile if self.columns % 8 else self.w.reinterpret(tile, rows=1, cols=size, valid_rows=1, valid_cols=size)
+
+    def unpadded(self, tile: Value) -> Value:
+        return self.w.cropped(tile, self.columns) if self.columns % 8 else self.in_one_row(tile)
+
     def compare(self, relation: str, left: Operand, right: Operand) -> Value:
         w, is_scalar = self.w, self.kind(right) == "scalar"
-        sources = [self.whole(left), right.value if is_scalar else self.whole(right)]
-        mask = w.allocate(tile_type(UI8, self.rows, round_up(self.columns, _COMPARED_AT_ONCE) // 8), "mask")
-        return w.instruction("tcmps" if is_scalar else "tcmp", sources, mask, cmpMode=relation)
+        first = self.in_one_row(self.whole(left))
+        second = right.value if is_scalar else self.in_one_row(self.whole(right))
+        rows, columns = tiles.valid_shape(first)
+        mask = w.allocate(tile_type(UI8, rows, round_up(columns, _COMPARED_AT_ONCE) // 8), "mask")
+        return w.instruction("tcmps" if is_scalar else "tcmp", [first, second], mask, cmpMode=relation)
 
     def select(self, mask: Operand, then: Operand, otherwise: Operand) -> Value:
-        choices = [self.whole(then), self.whole(otherwise)]
-        return self.w.instruction("tsel", [mask.value, *choices], self.new())
+        choices, result = [self.in_one_row(self.whole(each)) for each in (then, otherwise)], self.new()
+        self.w.instruction("tsel", [mask.value, *choices], self.in_one_row(result))
+        return result
 
     def reduce(self, function: str, source: Value, axis: int) -> Value:
         name = _ARITHMETIC[function].replace("add", "sum")
@@ -180,7 +191,7 @@ class Elementwise:
         result = self.new()
         if self.element is not I64:
             tables = [indices.value, self.new(I32)] if w.arch is Arch.A3 else [indices.value]
-            *tables, target = (w.cropped(tile, self.columns) for tile in (*tables, result))
+            *tables, target = (self.unpadded(tile) for tile in (*tables, result))
             w.instruction("tgather", [source, *tables], target)
             return result
         with w.counting(0, self.rows, name="row") as row, w.counting(0, self.columns, name="column") as column:

@@ -72,21 +72,3 @@ def copy(w: PtoWriter, target: Value, source: Value) -> Value:
     else:
         w.instruction("tmov", [source], target)
     return target
-
-
-def allocation_of(tile: Value) -> Value:
-    while tile.op and tile.op.name in ("pto.treshape", "pto.subview"):
-        tile = tile.op.operands[0]
-    return tile
-
-
-def assign(w: PtoWriter, targets: list[Value], sources: list[Value]) -> None:
-    """All at once: a source may be one of the targets."""
-    pairs = [(target, source) for target, source in zip(targets, sources, strict=True) if target is not source]
-    overwritten = {target for target, _ in pairs}
-    saved = [
-        copy(w, w.allocate(source.tile), source) if allocation_of(source) in overwritten else source
-        for _, source in pairs
-    ]
-    for (target, _), source in zip(pairs, saved, strict=True):
-        copy(w, target, source)

@@ -5,12 +5,13 @@ from ptogen.ir.types import I32, TileType
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block import values as block
 from ptogen.tensor.block.access import Access
-from ptogen.tensor.block.dataflow import nested, uses_in
+from ptogen.tensor.block.dataflow import uses_in
 from ptogen.tensor.block.ops import Op, Region
 from ptogen.tensor.lowering import tiles, transfers
 from ptogen.tensor.lowering.channels import VectorEnds
 from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.elementwise import Elementwise, Operand
+from ptogen.tensor.lowering.variables import assign, passed_through
 from ptogen.tensor.lowering.writer import PtoWriter, element_type
 
 _COUNTING_SCRATCH = 192  # elements; with a temporary, tci runs on the vector unit
@@ -36,20 +37,15 @@ class VectorLowering(CoreLowering[Value]):
     def type_of(self, value: block.Value) -> TileType:
         return tiles.tile_type(element_type(value.dtype), *tiles.stored_shape(value.shape))
 
-    def home(self, variable: block.Value, first: block.Value | None) -> Value:
-        if isinstance(variable.op, ops.If):
-            # A branch that may leave a loop's variable as it is updates it in place, if nothing else reads it.
-            unchanged = variable.op.regions[1].yields[variable.op.results.index(variable)]
-            inside, uses = set(nested(variable.op)), self.uses[unchanged]
-            loop_bodies = [use.region for use in self.uses[variable] if unchanged in use.region.arguments]
-            is_only_reader = all(use.op in inside or use.region in variable.op.regions for use in uses)
-            is_direct = any(variable.op in region.ops for region in loop_bodies)
-            if is_direct and is_only_reader and variable.op.regions[1].yields.count(unchanged) == 1:
-                return self.blocks[unchanged]
+    def home(self, variable: block.Value) -> Value:
+        dying = passed_through(variable, self.uses, self.regions[-1])
+        tile = self.blocks[dying] if dying else None
+        if tile and tile.op and tile.op.name == "pto.alloc_tile":
+            return tile
         return self.w.allocate(self.type_of(variable), variable.name)
 
     def leave(self, homes: list[Value | None], values: list[block.Value]) -> list[Value]:
-        tiles.assign(self.w, [home for home in homes if home], [self.blocks[value] for value in values])
+        assign(self.w, [home for home in homes if home], [self.blocks[value] for value in values])
         return []
 
     def enter(self, homes: list[Value | None], variables: list[block.Value], scalars: list[Value], op: Op) -> None:
@@ -61,13 +57,20 @@ class VectorLowering(CoreLowering[Value]):
         elif isinstance(op, machine_ops.Send):
             self.ends.send(op.channel, self.tile(op.operands[0]) if op.operands else None)
         elif isinstance(op, machine_ops.Receive):
-            received = self.ends.receive(op.channel, self.type_of(op.result) if op.results else None)
-            self.blocks.update((result, received) for result in op.results if received)
+            self.receive(op)
         elif op.result.shape:
             self.blocks[op.result] = self.compute(op)
         else:
             source = self.blocks[op.operands[0]]
             self.scalars[op.result] = self.w.get(source, 0) if tiles.is_tile(source) else source
+
+    def receive(self, op: machine_ops.Receive) -> None:
+        if not op.results:
+            self.ends.await_block(op.channel)
+            return
+        users = [use.op for use in self.uses[op.result] if use.op]
+        is_arithmetic = all(isinstance(user, ops.Map | ops.Reduce) and _stays_float(user) for user in users)
+        self.blocks[op.result] = self.ends.receive(op.channel, self.type_of(op.result), is_arithmetic)
 
     def compute(self, op: Op) -> Value:
         w, maker = self.w, self.maker(op.result)
@@ -132,3 +135,7 @@ class VectorLowering(CoreLowering[Value]):
             transfers.scatter(w, self.pointer(access.buffer), self.addresses(access), tile, op.adds)
         else:
             transfers.store_rows(w, self.rows(access), tile, op.adds)
+
+
+def _stays_float(op: Op) -> bool:
+    return all(value.dtype.is_float for value in (op.operands[-1], op.result))

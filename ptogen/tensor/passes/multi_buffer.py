@@ -1,9 +1,10 @@
-"""Gives two slots to each tile that a transfer fills or drains in a loop, as far as memory allows.
+"""Gives two or more slots to each tile that a transfer fills or drains in a loop, as far as memory allows.
 
 It works on the PTO dialect, before memory is planned, so it serves hand-written kernels too. Tiles with an address
 are left alone, and so are those that carry data from one iteration to the next.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 
 from ptogen.dialects.pto.tiles import VALID_ROLES
@@ -12,10 +13,11 @@ from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import INDEX, MultiTileType
 from ptogen.options import Options
-from ptogen.target import Arch, Pipe, Space
+from ptogen.target import FLAG_IDS, KIB, Arch, Pipe, Space
 from ptogen.tensor.passes.occupancy import Occupancy, room, size_of
 
-_SLOTS = 2
+SELDOM_USED = "ptogen.seldom_used"  # marks a tile that is not worth a second slot
+_BYTES_UNDER_WAY = 32 * KIB  # about what the cube core could load while it waits for global memory
 _TRANSFER_PIPES = {Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX}
 
 
@@ -28,24 +30,40 @@ def double_buffer(function: Operation, arch: Arch, spared: frozenset[Space] = fr
     """The innermost loops are served first."""
     occupancy = Occupancy(function)
     loops = {op: loop for op in occupancy.lives if (loop := _loop_of(op, occupancy, arch))}
-    slots: dict[Operation, Value] = {}
+    loaded: dict[Operation, list[Operation]] = defaultdict(list)
+    for allocation, loop in loops.items():
+        if any(touch.op.name == "pto.tload" for touch in occupancy.touches[allocation]):
+            loaded[loop].append(allocation)
+    slots: dict[tuple[Operation, int], Value] = {}
     replacements: dict[Value, Value] = {}
     for allocation, loop in sorted(loops.items(), key=lambda pair: -len(list(pair[1].ancestors()))):
         space, size = allocation.result.tile.space, size_of(allocation)
+        count = _slots_for_loads(loaded[loop]) if space is Space.MAT and allocation in loaded[loop] else 2
         occupancy.add(space, occupancy.lives[allocation], -size)
-        if space in spared or occupancy.peak(space, occupancy.span(loop)) + _SLOTS * size > room(arch, space):
+        if space in spared or occupancy.peak(space, occupancy.span(loop)) + count * size > room(arch, space):
             occupancy.add(space, occupancy.lives[allocation], size)
             continue
-        occupancy.add(space, occupancy.span(loop), _SLOTS * size)
-        slots[loop] = slots.get(loop) or _slot_number(loop)
-        replacements[allocation.result] = _in_slots(allocation, loop, slots[loop])
+        occupancy.add(space, occupancy.span(loop), count * size)
+        slots[loop, count] = slots.get((loop, count)) or _slot_number(loop, count)
+        replacements[allocation.result] = _in_slots(allocation, loop, slots[loop, count], count)
     function.replace_uses(replacements)
+
+
+def _slots_for_loads(allocations: list[Operation]) -> int:
+    """The cube is done with small tiles sooner than global memory answers, so more must be under way.
+
+    Each slot takes a flag id.
+    """
+    are_small = sum(map(size_of, allocations)) < _BYTES_UNDER_WAY
+    return 4 if are_small and 4 * len(allocations) <= FLAG_IDS else 2
 
 
 def _loop_of(allocation: Operation, occupancy: Occupancy, arch: Arch) -> Operation | None:
     """The loop in whose iterations the tile is used afresh, if a second slot would let a transfer overlap."""
     touches = occupancy.touches[allocation]
     if allocation.name != "pto.alloc_tile" or "addr" in allocation.roles or allocation.result.tile.compact == 2:
+        return None
+    if SELDOM_USED in allocation.attrs:
         return None
     pipes = {touch.op.definition.pipe(touch.op, arch) for touch in touches}
     if len(pipes) < 2 or pipes.isdisjoint(_TRANSFER_PIPES) or any(touch.use is Use.NONE for touch in touches):
@@ -70,23 +88,23 @@ def _insert(block: Block, position: int, new: Builder) -> None:
     block.set_ops([*block.ops[:position], *new.block.ops, *block.ops[position:]])
 
 
-def _slot_number(loop: Operation) -> Value:
+def _slot_number(loop: Operation, count: int) -> Value:
     b, counter = Builder(Block(), loop.location), loop.body.arguments[0]
     trips = b.binary("arith.divui", b.binary("arith.subi", counter, loop["lower"]), loop["step"])
-    slot = b.binary("arith.remui", trips, b.constant(_SLOTS, counter.type), "slot")
+    slot = b.binary("arith.remui", trips, b.constant(count, counter.type), "slot")
     if slot.type is not INDEX:
         slot = b.value("arith.index_cast", INDEX, "slot", source=slot)
     _insert(loop.body, 0, b)
     return slot
 
 
-def _in_slots(allocation: Operation, loop: Operation, slot: Value) -> Value:
+def _in_slots(allocation: Operation, loop: Operation, slot: Value, count: int) -> Value:
     """Puts the slots before the loop, and this iteration's slot where the tile was made or at the loop's head."""
     tile, name = allocation.result.tile, allocation.result.name
     whole = replace(tile, valid_rows=tile.rows, valid_cols=tile.cols) if None in tile.valid else tile
     assert loop.parent and allocation.parent and slot.op
     outside, inside = Builder(Block(), allocation.location), Builder(Block(), allocation.location)
-    ring = outside.value("pto.alloc_multi_tile", MultiTileType(whole, _SLOTS), name)
+    ring = outside.value("pto.alloc_multi_tile", MultiTileType(whole, count), name)
     current = inside.value("pto.multi_tile_get", whole, name, source=ring, slot=slot)
     if whole != tile:
         sizes = zip(VALID_ROLES, tile.valid, strict=True)

@@ -108,8 +108,9 @@ class _Skewer(Rewriter):
         super().__init__(Builder(job.kernel))
         self.channels = channels
         self.spare_ids = FLAG_IDS[job.arch] - len(SHARED_IDS)
-        # Slots in global memory cost nothing, and one more hides its latency.
-        self.spare_slots = 1 if job.arch is Arch.A5 else 2
+        # Within a trip, running the last stage first empties a slot before it is needed again, which saves memory on
+        # chip. Through global memory, slots cost nothing, and running the first stage first hides more latency.
+        self.goes_forward = job.arch is Arch.A3
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if isinstance(op, ops.For) and not any(_has_crossing_loop(inner) for inner in op.regions[0].walk()):
@@ -123,13 +124,15 @@ class _Skewer(Rewriter):
         b, body = self.b, loop.regions[0]
         for op in body.ops:
             if isinstance(op, Receive):
-                op.channel.depth = stages.of_op[op] - stages.of_op[stages.sends[op.channel]] + self.spare_slots
+                op.channel.depth = stages.of_op[op] - stages.of_op[stages.sends[op.channel]] + 1 + self.goes_forward
         local = {}
         for value, stage in stages.handed_on():
-            local[value, stage] = Channel(self.channels, Route.WITHIN_VECTOR, stage - stages.of[value])
+            local[value, stage] = Channel(
+                self.channels, Route.WITHIN_VECTOR, stage - stages.of[value] + self.goes_forward
+            )
             self.channels += 1
         # A variable belongs to one stage. Of those that depend only on the counter, each stage has a copy.
-        numbers = range(stages.last, -1, -1)
+        numbers = range(stages.last + 1)[:: 1 if self.goes_forward else -1]
         slots = [
             (stage, position)
             for stage in numbers
@@ -140,7 +143,7 @@ class _Skewer(Rewriter):
 
         def trip(counter: Value, *carried: Value) -> list[Value]:
             yields = []
-            for stage in numbers:  # the last first, so that it empties a slot before an earlier one needs it
+            for stage in numbers:
                 own = {
                     position: value for (owner, position), value in zip(slots, carried, strict=True) if owner == stage
                 }
