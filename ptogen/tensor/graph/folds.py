@@ -1,14 +1,29 @@
 """Recognises sums, extrema, their positions and matrix products in the step of a recurrence."""
 
+import math
 from collections.abc import Sequence
 
 from ptogen.tensor.block.values import DType
 from ptogen.tensor.graph.domains import Domain
-from ptogen.tensor.graph.expressions import Apply, Expression, Fold, Position, Product, Reduction, Rewriter, State, walk
+from ptogen.tensor.graph.expressions import (
+    Apply,
+    Expression,
+    Fold,
+    Piece,
+    Position,
+    Product,
+    Read,
+    Reduction,
+    Rewriter,
+    State,
+    Tensor,
+    walk,
+)
 from ptogen.tensor.graph.formulas import Formulas
 from ptogen.tensor.graph.indices import Variable, polynomial
 from ptogen.tensor.semantics.scalars import identity
 
+_SPREAD_FROM = 1 << 18  # elements
 _EXTREMA = {"maximumf", "maxnumf", "maxsi", "minimumf", "minnumf", "minsi"}
 _ASSOCIATIVE = _EXTREMA | {"addf", "addi", "mulf", "muli", "andi", "ori", "xori", "maxui", "minui"}
 _STRICTLY_BETTER = {"cmpf.ogt": "max", "cmpi.sgt": "max", "cmpf.olt": "min", "cmpi.slt": "min"}
@@ -61,11 +76,34 @@ def _total(f: Formulas, bound: Domain, function: str, term: Expression, first: E
     if function.startswith("add") and _is_matrix_product(term, bound):
         factors = tuple(f.convert(factor, wide) for factor in term.operands)
         total = Product(wide, f.location, bound[0], operands=factors, bound=bound)
+    elif _is_worth_spreading(term, bound):
+        total = Reduction(
+            wide, f.location, function, operands=(_rows(f, bound, function, f.convert(term, wide)),), bound=bound[:1]
+        )
     else:
         total = Reduction(wide, f.location, function, operands=(f.convert(term, wide),), bound=bound)
     if first is not None and f.number(first) != identity(function, dtype):
         total = f.map(function, total, f.convert(first, wide))
     return f.convert(total, dtype)
+
+
+def _is_worth_spreading(term: Expression, bound: Domain) -> bool:
+    """A large reduction to one number, which a single core would otherwise do alone."""
+    sizes = [variable.extent.number or 0 for variable in bound]
+    return len(bound) > 1 and term.variables == set(bound) and math.prod(sizes) >= _SPREAD_FROM
+
+
+def _rows(f: Formulas, bound: Domain, function: str, term: Expression) -> Expression:
+    """An element of a new tensor that holds the reduction over all but the first variable."""
+    row = Variable(bound[0].extent)
+    inner = Rewriter({bound[0]: polynomial(row)})(term)
+    tensor = Tensor(term.dtype, [row.extent], "partial", f.location)
+    tensor.pieces = [
+        Piece(
+            (row,), (polynomial(row),), Reduction(term.dtype, f.location, function, operands=(inner,), bound=bound[1:])
+        )
+    ]
+    return Read(term.dtype, f.location, tensor, indices=(polynomial(bound[0]),))
 
 
 def _is_matrix_product(term: Expression, bound: Domain) -> bool:

@@ -117,7 +117,7 @@ def _product(k: MemrefEvaluator, op: Operation, form: Structured) -> list[Part]:
     b, (left, right), target = k.b, map(k.read, form.inputs), k.read(form.outputs[0])
     kept, [inner] = [loop for loop in form.maps[2].dimensions if loop is not None], form.reduced
     rows, columns = [*kept[:-1], inner], [*kept[:-2], inner, *kept[-1:]]
-    if len(kept) < 2 or op.attrs.get("cast") == "cast_unsigned":
+    if len(kept) < 2 or op.attrs.get("cast") == "cast_unsigned" or "ui" in str(form.inputs[0].type):
         raise Unsupported("inside a kernel, only products of signed matrices are supported")
     is_first, depth = b.constant(form.ignores_outputs, DType.I1), left.sizes[form.maps[0].dimensions.index(inner)]
     if "madL1" in op.name:

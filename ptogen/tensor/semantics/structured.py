@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import I32, ScalarType, ShapedType
 from ptogen.tensor.semantics.evaluator import Unsupported, dtype_of, sizes_of
 from ptogen.tensor.semantics.scalars import Algebra, is_named, named, rounded
 from ptogen.tensor.syntax.affine import AffineMap, affine_map
@@ -95,9 +96,17 @@ def _payload(op: Operation, count: int) -> Body | None:
     return None if op.regions else lambda a, elements: [named(a, names[0], elements[:count])]
 
 
+def _is_signed(op: Operation) -> bool:
+    """Whether a named op reads its integers as signed: the first that it has decides, unless an attribute does."""
+    elements = (each.type.element if isinstance(each.type, ShapedType) else each.type for each in op.operands)
+    integers = (each for each in elements if isinstance(each, ScalarType) and each.is_integer and each.bits > 1)
+    says_unsigned = op.attrs.get("cast") == "cast_unsigned" or op.attrs.get("unsigned_mode") in ("ui2si", "ui2ui")
+    return not (says_unsigned or op.attrs.get("is_signed") is False or next(integers, I32).is_unsigned)
+
+
 def _function(op: Operation, name: str) -> Body:
     attrs, dtype, count = op.attrs, dtype_of(op.many("outs")[0].type), len(op.many("ins"))
-    signed = attrs.get("cast") != "cast_unsigned" and attrs.get("is_signed", True)
+    signed = _is_signed(op)
     if attrs.get("transpose") or attrs.get("round") is True:
         raise Unsupported("transposing or rounding inside an element-wise op is not supported")
     if op.name in COPIES or name in ("fill", "transpose", "vtranspose", "broadcast", "vbrc"):
@@ -105,6 +114,8 @@ def _function(op: Operation, name: str) -> Body:
     if name == "bitcast" or attrs.get("cast") == "bitcast":
         return lambda a, elements: [a.map("bitcast", elements[0], dtype=dtype)]
     if name in ("cast", "vcast"):
+        if attrs.get("enable_overflow") is False and not dtype.is_float:
+            raise Unsupported("a saturating cast to integers is not supported; clamp first")
         mode = attrs.get("round_mode") or attrs.get("mode") or "rint"
         return lambda a, elements: [rounded(a, elements[0], dtype, mode, signed)]
     if name == "fixpipe":
@@ -148,7 +159,7 @@ def _reduction(op: Operation, ignores_outputs: bool) -> Structured:
         kept = [loop for axis, loop in enumerate(loops) if axis not in reduced]
     else:
         reduced, function = op.attrs["reduce_dims"], op.attrs["words"][0]
-        if not is_named(function) or op.attrs.get("unsigned_src"):
+        if not is_named(function) or op.attrs.get("unsigned_src") or not _is_signed(op):
             raise Unsupported(f"the reduction '{function}' is not supported for these operands")
         kept = ["0" if axis in reduced else loop for axis, loop in enumerate(loops)]
 
@@ -160,7 +171,7 @@ def _reduction(op: Operation, ignores_outputs: bool) -> Structured:
 
 
 def _multiply_and_add(op: Operation) -> Body:
-    signed = op.attrs.get("cast") != "cast_unsigned"
+    signed = _is_signed(op)
 
     def body(a: Algebra, elements: list[Any]) -> list[Any]:
         *factors, total = elements

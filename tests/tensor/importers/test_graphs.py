@@ -165,3 +165,25 @@ def test_refusals_name_the_op_and_line(line, message):
     text = f"func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {{\n%y = {line}\nreturn %y : tensor<8xf32>\n}}"
     with pytest.raises(ptogen.CompileError, match=f"input.mlir:2:1: error: {line.split()[0]}: .*{message}"):
         imported(text)
+
+
+def test_a_large_sum_to_one_number_is_spread_over_the_cores():
+    text = """func.func @f(%x: tensor<600x500xf32>) -> tensor<f32> {
+      %first = arith.constant dense<3.0> : tensor<f32>
+      %y = linalg.reduce {arith.addf} ins(%x : tensor<600x500xf32>) outs(%first : tensor<f32>) dimensions = [0, 1]
+      return %y : tensor<f32>
+    }"""
+    x, y = abs(normal(600, 500)), normal()
+    first, last = interpreted(text, x, y).plan.launches
+    assert first.grid[0] > 10 and last.grid[0] == 1
+    np.testing.assert_allclose(y, x.sum(dtype=float) + 3, rtol=1e-5)
+
+
+def test_an_unsigned_type_is_cast_as_unsigned():
+    text = """func.func @f(%x: tensor<2xui8>, %like: tensor<2xf32>) -> tensor<2xf32> {
+      %y = hfusion.cast ins(%x : tensor<2xui8>) outs(%like : tensor<2xf32>) -> tensor<2xf32>
+      return %y : tensor<2xf32>
+    }"""
+    y = normal(2)
+    interpreted(text, np.array([5, 200], np.uint8), y, y)
+    assert list(y) == [5, 200]

@@ -1,0 +1,51 @@
+"""A tensor-level program's launch plan as JSON, for a host program to follow."""
+
+import base64
+import json
+from typing import Any
+
+from ptogen.launch_plan import Argument, ConstantData, Dimension, Formula, GridSize, KernelArgument, LaunchPlan, Scratch
+from ptogen.program import Program
+
+
+def launch_list(program: Program, plan: LaunchPlan) -> str:
+    functions = {kernel.name: next(iter(kernel.entries.values())).cpp_name for kernel in program.kernels}
+    cores = {kernel.name: sorted(kernel.entries) for kernel in program.kernels}
+    takes_ffts = {kernel.name: [each.role == "ffts" for each in kernel.parameters] for kernel in program.kernels}
+    constants: dict[bytes, int] = {}
+
+    def encoded(value: KernelArgument) -> Any:
+        match value:
+            case Argument(name):
+                return {"argument": name}
+            case Dimension(name, axis):
+                return {"argument": name, "axis": axis}
+            case GridSize(axis):
+                return {"grid": axis}
+            case Formula(operator, left, right):
+                return [operator, encoded(left), encoded(right)]
+            case Scratch(index):
+                return {"scratch": index}
+            case ConstantData(data):
+                return {"constant": constants.setdefault(data, len(constants))}
+        return value
+
+    launches = []
+    for launch in plan.launches:
+        given = iter(launch.arguments)
+        arguments = ["ffts" if is_ffts else encoded(next(given)) for is_ffts in takes_ffts[launch.kernel]]
+        launch_entry = {"kernel": functions[launch.kernel], "cores": cores[launch.kernel]}
+        launches.append(launch_entry | {"blocks": encoded(launch.grid[0]), "arguments": arguments})
+    parameters = [
+        {"name": each.name, "dtype": each.dtype, "array": each.is_array, "result": each.is_result}
+        | ({} if each.shape is None else {"shape": list(map(encoded, each.shape))})
+        for each in plan.parameters
+    ]
+    description = {
+        "parameters": parameters,
+        "equal": [[encoded(rule.left), encoded(rule.right)] for rule in plan.requirements],
+        "scratch_bytes": list(map(encoded, plan.scratch_bytes)),
+        "launches": launches,
+        "constants": [base64.b64encode(data).decode() for data in constants],
+    }
+    return json.dumps(description, indent=1) + "\n"

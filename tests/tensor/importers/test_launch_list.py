@@ -1,0 +1,37 @@
+import base64
+import json
+
+import numpy as np
+
+from ptogen.compiler import compile_text
+from ptogen.launch_list import launch_list
+from ptogen.options import Options
+
+GRAPH = """func.func @main(%x: tensor<?x2xf32>) -> tensor<?x4xf32> {
+  %w = arith.constant dense<[[1.0, 2.0], [3.0, 4.0]]> : tensor<2x2xf32>
+  %y = linalg.matmul ins(%x, %w : tensor<?x2xf32>, tensor<2x2xf32>) outs(%x : tensor<?x2xf32>) -> tensor<?x2xf32>
+  %both = tensor.concat dim(1) %y, %x : (tensor<?x2xf32>, tensor<?x2xf32>) -> tensor<?x4xf32>
+  %z = math.exp %both : tensor<?x4xf32>
+  return %z : tensor<?x4xf32>
+}"""
+
+
+def test_the_list_gives_a_host_all_that_it_needs():
+    program = compile_text(GRAPH, "graph.mlir", Options())
+    listed = json.loads(launch_list(program, program.launches))
+    rows = {"argument": "x", "axis": 0}
+    assert listed["parameters"][1] == {
+        "name": "result0",
+        "dtype": "f32",
+        "array": True,
+        "result": True,
+        "shape": [rows, 4],
+    }
+    assert listed["scratch_bytes"][0] == ["*", 16, rows]
+    assert np.frombuffer(base64.b64decode(listed["constants"][0]), np.float32).tolist() == [1, 2, 3, 4]
+    first, *_, last = listed["launches"]
+    assert {"constant": 0} in first["arguments"] and first["cores"] == ["cube", "vector"]
+    assert last["arguments"][:2] == [{"scratch": 0}, {"argument": "result0"}]
+    for launch, kernel in zip(listed["launches"], program.kernels, strict=True):
+        assert f"void {launch['kernel']}(" in program.cpp
+        assert len(launch["arguments"]) == len(kernel.parameters)
