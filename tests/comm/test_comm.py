@@ -1,5 +1,5 @@
 import numpy as np
-from support.snippets import Batch, assert_clean, integers, kinds
+from support.fragments import Batch, assert_clean, integers, kinds
 
 batch = Batch()
 TILES = "using Stage = ND<Vec, float, 4, 16>; auto ping = at<Stage>(0), pong = at<Stage>(512), total = at<Stage>(1024);"

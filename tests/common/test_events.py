@@ -1,5 +1,5 @@
 import numpy as np
-from support.snippets import Batch, integers, kinds
+from support.fragments import Batch, integers, kinds
 
 batch = Batch()
 COPY = "auto tile = at<ND<Vec, float, 4, 16>>(0); auto from = matrix<float>(a, 4, 16), to = matrix<float>(out, 4, 16);"

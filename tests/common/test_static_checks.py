@@ -1,5 +1,5 @@
 import pytest
-from support.snippets import refusals
+from support.fragments import refusals
 
 BOTH = {
     "Tile<Vec, float, 4, 5> t;": "multiple of 32 bytes",

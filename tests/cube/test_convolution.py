@@ -1,5 +1,5 @@
 import numpy as np
-from support.snippets import Batch, integers, kinds
+from support.fragments import Batch, integers, kinds
 
 batch = Batch()
 HEIGHT, WIDTH, CHANNELS, FILTERS = 7, 9, 32, 16

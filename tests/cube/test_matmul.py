@@ -1,6 +1,6 @@
 import ml_dtypes
 import numpy as np
-from support.snippets import NUMPY, Batch, assert_same_bits, boxed, integers, kinds
+from support.fragments import NUMPY, Batch, assert_same_bits, boxed, integers, kinds
 
 batch = Batch()
 OPERANDS = """

@@ -1,5 +1,5 @@
 import numpy as np
-from support.snippets import NUMPY, Batch, assert_same_bits, boxed, integers
+from support.fragments import NUMPY, Batch, assert_same_bits, boxed, integers
 
 batch = Batch()
 SIGNED = 1 << 46

@@ -1,5 +1,5 @@
 import numpy as np
-from support.snippets import Batch, assert_same_bits, boxed, integers, kinds, patterns
+from support.fragments import Batch, assert_same_bits, boxed, integers, kinds, patterns
 
 batch = Batch()
 ROWS = np.array([3, 9, 0, 12, 3, 7, 25, 1], np.int32)  # of a table of ten

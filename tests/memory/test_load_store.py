@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support.snippets import NUMPY, Batch, assert_same_bits, boxed, integers, kinds, patterns, unwritten
+from support.fragments import NUMPY, Batch, assert_same_bits, boxed, integers, kinds, patterns, unwritten
 
 batch = Batch()
 TYPES = [{"T": name} for name in ("int8_t", "half", "float", "int64_t")]

@@ -1,5 +1,5 @@
 import numpy as np
-from support.snippets import Batch, assert_same_bits, boxed, kinds, patterns, unwritten
+from support.fragments import Batch, assert_same_bits, boxed, kinds, patterns, unwritten
 
 batch = Batch()
 

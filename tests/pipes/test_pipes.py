@@ -1,5 +1,5 @@
 import numpy as np
-from support.snippets import Batch, integers, kinds
+from support.fragments import Batch, integers, kinds
 
 batch = Batch()
 ENTRIES = 7  # more than the ring holds, so credits must come back

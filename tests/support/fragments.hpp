@@ -1,4 +1,4 @@
-// Short spellings for the kernels that snippets.py writes.
+// Short spellings for the kernels that fragments.py writes.
 #pragma once
 
 #include <pto/pto-inst.hpp>
