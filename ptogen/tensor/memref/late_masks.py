@@ -22,6 +22,7 @@ def restore_masks(b: Builder) -> None:
             elif isinstance(op, ops.Store):
                 _mask_store(region, op, movable, uses)
             elif (parts := _selected(op.results[0]) if op.results else None) and parts[1].op in movable:
+                movable = movable - {parts[1].op}
                 _mask_load(region, op, *parts)
             if op.has_effect or any(each.has_effect for inner in op.regions for each in inner.walk()):
                 movable.clear()

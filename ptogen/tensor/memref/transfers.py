@@ -46,6 +46,14 @@ def _same(k: MemrefEvaluator, op: Operation) -> Any:
     return k[op.operands[0]]
 
 
+@handlers.of("builtin.unrealized_conversion_cast")
+def _retype(k: MemrefEvaluator, op: Operation) -> GlobalView:
+    source, dtype = k[op.operands[0]], dtype_of(op.result.type)
+    if not isinstance(source, GlobalView) or source.buffer.dtype.bytes != dtype.bytes:
+        raise Unsupported("only global memory can be read as another type, and one of the same width")
+    return replace(source, buffer=source.buffer.viewed_as(dtype))
+
+
 @handlers.of("memref.reinterpret_cast")
 def _reinterpret(k: MemrefEvaluator, op: Operation) -> View:
     source, [offset] = k[op.operands[0]], k.indices(op, "offset")

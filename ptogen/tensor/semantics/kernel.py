@@ -135,6 +135,15 @@ def _assert(k: KernelEvaluator, op: Operation) -> None:
     k.b.check(k[op.operands[0]], str(op.attrs.get("msg") or op.attrs.get("message") or op.attrs["words"][0]))
 
 
+@handlers.of("tt.histogram", "hfusion.histogram")
+def _histogram(k: KernelEvaluator, op: Operation) -> Value:
+    b, (values, *masks), [bins] = k.b, k.of(op.operands), shape_of(op.result.type)
+    hits = b.map("cmpi.eq", b.along(b.convert(values, DType.I32), 1, 2), b.iota(bins, 0, 2))
+    for mask in masks:
+        hits = b.map("andi", hits, b.along(mask, 1, 2))
+    return b.reduce([b.convert(hits, dtype_of(op.result.type))], 1, "addi")[0]
+
+
 @handlers.of("func.call", "tt.call")
 def inline_call(k: KernelEvaluator, op: Operation) -> list[Any]:
     return k.call(op, lambda callee, arguments: k.run_region(callee.body, arguments))

@@ -170,8 +170,11 @@ def elementwise(a: Algebra, op: Operation, operands: Sequence[Any]) -> Any:
         return a.convert(operands[0], dtype, signed=name != "index_castui")
     if name in CASTS:
         return a.map(name, *operands, dtype=dtype)
-    if name == "mului_extended":
-        return [a.map("muli", *operands), a.map("mulhiui", *operands)]
+    if name in ("mului_extended", "mulsi_extended"):
+        high = a.map("mulhiui", *operands)
+        for own, other in (operands, operands[::-1]) if name == "mulsi_extended" else ():
+            high = a.map("subi", high, a.map("select", a.map("cmpi.slt", own, 0), other, 0))
+        return [a.map("muli", *operands), high]
     if name in FLOAT_UNARY | FLOAT_BINARY and not dtype.is_float:
         raise Unsupported(f"needs floats, not {dtype}")
     if not is_named(name):

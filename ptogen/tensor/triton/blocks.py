@@ -92,15 +92,6 @@ def _map(k: KernelEvaluator, op: Operation) -> list[Any]:
     return [k.b.broadcast(each, shape_of(op.result.type)) for each in k.run_elementwise(op.body, k.of(op.operands))]
 
 
-@handlers.of("tt.histogram")
-def _histogram(k: KernelEvaluator, op: Operation) -> Value:
-    b, (values, *masks), [bins] = k.b, k.of(op.operands), shape_of(op.result.type)
-    hits = b.map("cmpi.eq", b.along(b.convert(values, DType.I32), 1, 2), b.iota(bins, 0, 2))
-    for mask in masks:
-        hits = b.map("andi", hits, b.along(mask, 1, 2))
-    return b.reduce([b.convert(hits, dtype_of(op.result.type))], 1, "addi")[0]
-
-
 @handlers.of("tt.dot")
 def _dot(k: KernelEvaluator, op: Operation) -> Value:
     left, right, addend = k.of(op.operands)

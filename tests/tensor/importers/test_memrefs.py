@@ -178,3 +178,16 @@ def test_a_loop_that_writes_single_elements_of_a_local_buffer():
     x, y = np.arange(16, dtype=np.float32), np.zeros(16, np.float32)
     interpreted(adapter(body), x, y, 16)
     np.testing.assert_array_equal(y, x.cumsum())
+
+
+def test_a_load_under_two_selects_keeps_both():
+    body = """%xs = memref.reinterpret_cast %x to offset: [0], sizes: [16], strides: [1]
+          : memref<?xf32> to memref<16xf32>
+      %all = bufferization.to_tensor %xs : memref<16xf32>
+      %some = arith.select %live, %all, %zeros : tensor<16xi1>, tensor<16xf32>
+      %twos = arith.constant dense<2> : tensor<16xi32>
+      %late = arith.cmpi sge, %i, %twos : tensor<16xi32>
+      %v = arith.select %late, %some, %zeros : tensor<16xi1>, tensor<16xf32>"""
+    x, y = np.arange(1, 6, dtype=np.float32), np.ones(16, np.float32)
+    interpreted(adapter(body), x, y, 5)
+    np.testing.assert_array_equal(y, np.pad(x[2:], (2, 11)))
