@@ -14,7 +14,7 @@ struct Home {
 
 inline void report_access(Core& core, const Rule& rule, Use use, const Place& place, const std::string& problem,
                           const char* cure) {
-    const Pipe pipe = core.running ? core.running_pipe->pipe : Pipe::S;
+    const Pipe pipe = core.active_pipe();
     report(core, rule, core.origin(), pipe, [&](Finding& finding) {
         finding.message =
             formatted("%s %s %s, %s", core.origin().name, action_of(use), place.text().c_str(), problem.c_str());

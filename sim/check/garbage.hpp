@@ -13,7 +13,7 @@ inline Shadow::Taint new_taint(Core& core, Use use) {
         return source.origin.site == origin.site && source.use == use;
     });
     if (known != taints.end()) return static_cast<Shadow::Taint>(known - taints.begin() + 1);
-    taints.push_back({origin, core.on(core.running ? core.running_pipe->pipe : Pipe::S), use});
+    taints.push_back({origin, core.on(core.active_pipe()), use});
     return static_cast<Shadow::Taint>(taints.size());
 }
 
@@ -44,7 +44,7 @@ inline void report_garbage(Core& core, int memory, int64_t address, const Strip&
                     : source->use == Use::Scratch
                         ? "keep live tiles out of UB 184 KiB to 192 KiB, or pass that instruction a tmp tile"
                         : "give the tmp tile bytes of its own";
-    finding->parties = {{origin, core.on(core.running ? core.running_pipe->pipe : Pipe::S), "reads", place}};
+    finding->parties = {{origin, core.on(core.active_pipe()), "reads", place}};
     if (source)
         finding->parties.push_back(
             {source->origin, source->actor, clobbered ? "overwrites them" : "reads never-written bytes"});
@@ -53,6 +53,24 @@ inline void report_garbage(Core& core, int memory, int64_t address, const Strip&
 inline void report_garbage(Core& core, const Piece& piece, const char* fate) {
     report_garbage(core, piece.memory, Chip::address_in_window(host_address(start_of(*piece.operand))), piece.strip,
                    fate);
+}
+
+// The machine does not see memcpy, nor any raw store of a kernel that was built without the hooks. Bytes that no
+// instruction has touched, yet no longer hold their first value, were written in such a way.
+inline void notice_unseen_writes(Chip& chip, int memory, const Strip& strip) {
+    constexpr int64_t kWordBytes = 4;
+    Shadow& shadow = chip.shadow(memory);
+    const char* bytes = chip.window(memory);
+    for (int64_t index = 0; index < strip.count; ++index) {
+        const Span row = strip.row(index);
+        if (!shadow.has_garbage(row)) continue;
+        for (int64_t word = row.begin & -kWordBytes; word < row.end; word += kWordBytes) {
+            int32_t value;
+            std::memcpy(&value, bytes + word, kWordBytes);
+            if (value != -1 && shadow.is_untouched({word, word + kWordBytes}))
+                shadow.clear(Span{word, word + kWordBytes});
+        }
+    }
 }
 
 // The first piece of a source of the running instruction that has garbage and that `wanted` accepts, or null.

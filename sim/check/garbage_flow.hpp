@@ -66,7 +66,15 @@ inline void follow_declared_flows(Core& core, const Instruction& instruction, co
 
 // Runs before the instruction's body.
 inline void follow_garbage(Core& core, const Instruction& instruction, const void* arguments) {
-    const Piece* garbage = find_garbage_source(core, [](const Operand& source) { return source.flow != Flow::None; });
+    const auto matters = [](const Operand& source) { return source.flow != Flow::None; };
+    const Piece* garbage = find_garbage_source(core, matters);
+    if (garbage) {
+        for (const Piece& piece : core.block.pieces) {
+            if (piece.operand->use == Use::Read && piece.memory != kNotOnChip)
+                notice_unseen_writes(*core.block.chip, piece.memory, piece.strip);
+        }
+        garbage = find_garbage_source(core, matters);
+    }
     if (garbage) {
         const Piece* index =
             find_garbage_source(core, [](const Operand& source) { return source.flow == Flow::Address; });

@@ -1,6 +1,8 @@
 // Finds races in global memory, between pipes, cores, blocks and devices alike.
 #pragma once
 
+#include <deque>
+
 #include "../memory/arrays.hpp"
 #include "clock.hpp"
 #include "digest.hpp"
@@ -35,7 +37,7 @@ class AccessSet {
     }
 
   private:
-    static constexpr size_t kMostUnindexed = 1 << 16;
+    static constexpr size_t kMostUnindexed = 1 << 19;
     static constexpr size_t kSearched = 256;
 
     // Of a lane's accesses to one strip, only the last is needed.
@@ -51,7 +53,7 @@ class AccessSet {
         unindexed_.clear();
     }
 
-    std::vector<Access> unindexed_;
+    std::deque<Access> unindexed_;
     StripIndex<std::vector<Access>> indexed_;
 };
 

@@ -9,7 +9,8 @@ inline Access access_by(const Core& core, const PipeState& pipe, const Origin& o
     return {{}, pipe.epoch, static_cast<uint8_t>(pipe.lane), use, Space::GM, false, core.on(pipe.pipe), origin, 0, 0};
 }
 
-inline void judge_on_chip(Block& block, const PipeState& pipe, const Access& earlier, const Access& access) {
+inline void judge_on_chip(Core& core, const PipeState& pipe, const Access& earlier, const Access& access) {
+    Block& block = core.block;
     const Rule* rule = race_rule(earlier, access);
     const bool same_pipe = earlier.actor.same_core(access.actor) && earlier.actor.pipe == access.actor.pipe;
     if (earlier.actor.pipe == Pipe::S && earlier.writes() && earlier.epoch <= pipe.seen.local[earlier.lane - 1]) {
@@ -22,6 +23,7 @@ inline void judge_on_chip(Block& block, const PipeState& pipe, const Access& ear
         const bool in_place =
             earlier.strip == access.strip && std::count(streamed.begin(), streamed.end(), earlier.epoch);
         if (in_place && rule == &rules::kSamePipe) rule = nullptr;
+        core.overwritten.was_raced |= rule == &rules::kVectorBarrier && earlier.epoch == core.overwritten.epoch;
     }
     if (!rule) return;
     report_race(block.findings(), *rule, earlier, access,
@@ -33,7 +35,7 @@ inline void order_on_chip(Core& core, const PipeState& pipe, int memory, Access&
     access.space = space_of_memory(memory);
     ChipHistory& history = core.block.history(memory);
     history.for_each_unordered(access, pipe.seen.local,
-                               [&](const Access& earlier) { judge_on_chip(core.block, pipe, earlier, access); });
+                               [&](const Access& earlier) { judge_on_chip(core, pipe, earlier, access); });
     // See lane_of. The cube core's next lane is M's, but its scalar unit has nothing on chip to write.
     if (pipe.pipe == Pipe::S && access.writes()) {
         if (core.seat == Seat::Cube) return;

@@ -15,6 +15,9 @@ PTOSIM_BODY void leave_call() { --machine::current_core().depth; }
 
 PTOSIM_BODY const Identity& identity() { return machine::current_core().identity; }
 
+// Reading the counter takes a cycle, so that a loop which waits for some time to pass ends.
+PTOSIM_BODY int64_t scalar_cycles() { return static_cast<int64_t>(++machine::current_core().scalar().free_at); }
+
 PTOSIM_BODY void* on_chip(Space space, uint64_t address) {
     machine::Core& core = machine::current_core();
     machine::Chip& chip = *core.block.chip;

@@ -112,7 +112,7 @@ void report(Core& core, const Rule& rule, const Origin& origin, Pipe pipe, Descr
 
 // The same against whatever the core is doing now.
 inline void report(Core& core, const Rule& rule, const std::string& message, const char* cure = "") {
-    report(core, rule, core.origin(), core.running ? core.running_pipe->pipe : Pipe::S, [&](Finding& finding) {
+    report(core, rule, core.origin(), core.active_pipe(), [&](Finding& finding) {
         finding.message = message;
         finding.cure = cure;
     });

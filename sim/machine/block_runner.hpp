@@ -58,7 +58,7 @@ inline void report_halt(Core& core) {
     Block& block = core.block;
     const bool timed_out = !block.signal && block.run.stop == Stop::TimeLimit;
     if (!block.signal && !timed_out) return;
-    const Pipe pipe = core.running ? core.running_pipe->pipe : Pipe::S;
+    const Pipe pipe = core.active_pipe();
     const Origin here = block.fault_site ? Origin{block.fault_site, "the kernel", 0, 0} : core.origin();
     // Every thread that was running is stopped, but the time limit is one finding.
     Finding* finding =

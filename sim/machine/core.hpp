@@ -73,6 +73,13 @@ struct PhasedBytes {
     uint64_t ticket;
 };
 
+// Some on-chip bytes as they were before the V instruction of `epoch` wrote them.
+struct Snapshot {
+    uint32_t epoch = 0;
+    std::vector<std::pair<char*, std::string>> runs;
+    bool was_raced = false;  // the next instruction reads them with no barrier
+};
+
 struct Core {
     static constexpr int kFlagIds = 8, kCounterIds = 16, kBufferIds = 32, kScalarRuns = 8;
 
@@ -113,6 +120,7 @@ struct Core {
     const Op* awaited = nullptr;  // by the scalar program
     const Poll* polling = nullptr;
     Random random;
+    Snapshot overwritten;
 
     // Channels are made on first use.
     std::vector<std::unique_ptr<Channel>> channels;
@@ -133,6 +141,7 @@ struct Core {
     Channel& counter(int id) { return channel(counters[id], Channel::Kind::Counter, id); }
     Channel& block_counter(int id) { return channel(block_counters[id], Channel::Kind::BlockCounter, id); }
 
+    Pipe active_pipe() const { return running ? running_pipe->pipe : Pipe::S; }
     Actor on(Pipe pipe) const { return {actor.block, seat, pipe}; }
     // The instruction whose body is running, or else the scalar program's call.
     const Origin& origin() const { return running ? running->origin : call; }

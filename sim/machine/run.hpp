@@ -49,7 +49,6 @@ struct Run {
     const Costs costs;
     const Arrays arrays;
     const double started = seconds_now();
-    const uintptr_t launcher_frame = reinterpret_cast<uintptr_t>(this);
 
     // Shared by the host threads.
     std::atomic<Stop> stop{Stop::None};

@@ -32,11 +32,19 @@ inline void perform_scalar_access(Core& core, int64_t start, int64_t size, Use u
     }
 }
 
-// Whether an address that is neither on chip nor in an array is still the kernel's to use: its static data, or what a
-// C++ launcher's callable has captured.
-inline bool is_program_data(Block& block, int64_t address) {
-    constexpr uintptr_t kLauncherStackBytes = 1 << 20;
-    if (static_cast<uintptr_t>(address) - block.run.launcher_frame < kLauncherStackBytes) return true;
+// Whether an address that is neither on chip nor in an array is still the kernel's to use: its static data, what the
+// machine has lent it, or what a C++ launcher's callable has captured.
+inline bool is_program_data(Core& core, int64_t address) {
+    constexpr size_t kLauncherStackBytes = 1 << 20;
+    Block& block = core.block;
+    const auto lies_in = [&](const void* start, size_t bytes) {
+        return static_cast<uint64_t>(address - host_address(start)) < bytes;
+    };
+    // The launch's state lies on the launcher's stack, below its callers' frames.
+    if (lies_in(&block.run, kLauncherStackBytes) || lies_in(&core.identity, sizeof core.identity)) return true;
+    for (const auto& [key, held] : core.storage) {
+        if (lies_in(held.data(), held.size() * sizeof held[0])) return true;
+    }
     if (address < block.static_data.begin || block.static_data.end <= address)
         block.static_data = segment_at(address).span;
     return !block.static_data.empty();
@@ -48,7 +56,7 @@ __attribute__((noinline)) inline void watch_access(Core& core, int64_t start, in
     const bool on_chip = block.chip->memory_at(start) != kNotOnChip;
     const bool in_array =
         !on_chip && block.run.arrays.declared() && block.run.arrays.holding({start, start + size}) >= 0;
-    if (on_chip || in_array || !is_program_data(block, start)) {
+    if (on_chip || in_array || !is_program_data(core, start)) {
         core.begin_call(use == Use::Read ? "a scalar load" : "a scalar store", site);
         if (!on_chip && 0 <= start && start < capacity(core.identity.arch, Space::UB)) {
             report(core, rules::kRawAddress,

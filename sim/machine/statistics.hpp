@@ -66,6 +66,7 @@ struct TraceEvent {
     Cycles start, end;
     std::string channel;
     std::vector<Bytes> accesses;
+    bool inner_barrier = false;
 };
 
 // The sum over a launch's finished blocks.

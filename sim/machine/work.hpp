@@ -7,6 +7,7 @@
 #include "../check/ordering.hpp"
 #include "../check/overlap.hpp"
 #include "signal_words.hpp"
+#include "stale_reads.hpp"
 #include "trace.hpp"
 #include "turns.hpp"
 
@@ -116,6 +117,7 @@ inline Cycles time_work(Core& core, PipeState& pipe, const Op& op, const Extent&
     op.totals->busy += busy;
     op.totals->pipe = pipe.pipe;
     if (TraceEvent* event = trace_event(core, pipe.pipe, op, start, pipe.free_at)) {
+        event->inner_barrier = op.instruction->inner_barrier;
         for (const Piece& piece : core.block.pieces) {
             trace_access(core.block.run, *event, piece.operand->use, piece.memory, piece.array, piece.strip);
         }
@@ -145,7 +147,11 @@ inline void perform_work(Core& core, PipeState& pipe, const Op& op) {
             order_instruction(core, pipe, op, repeats_of(instruction, extent));
             follow_garbage(core, instruction, op.arguments);
         }
-        if (instruction.body) instruction.body(op.arguments);
+        if (instruction.body && pipe.pipe == Pipe::V && block.run.launch.schedule_seed != 0) {
+            compute_perhaps_stale(core, op, pipe.epoch);
+        } else if (instruction.body) {
+            instruction.body(op.arguments);
+        }
         overwrite_scratch(core);
         if (block.run.checks) spoil_temporaries(core);
         for (const Piece& piece : block.pieces) {

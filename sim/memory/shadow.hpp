@@ -59,6 +59,7 @@ class Shadow {
 
     bool has_garbage(Span span) const { return summary_.any(words_of(span)) && bytes_.any(span); }
     bool is_garbage(Span span) const { return bytes_.all(span); }
+    bool is_untouched(Span word) const { return taints_[word.begin / kTaintBytes] == kUntouched && is_garbage(word); }
     bool has_garbage(const Strip& strip) const { return !first_garbage_row(strip).empty(); }
 
     // From the first to the last garbage byte in the first run that has any.

@@ -117,6 +117,7 @@ class JsonReport {
             json_.field("type", kTypes[static_cast<int>(event.type)]).field("sequence", event.origin.sequence);
             json_.field("start", std::llround(event.start)).field("end", std::llround(event.end));
             json_.field("channel", event.channel).field("library", event.library);
+            if (event.inner_barrier) json_.field("inner_barrier", true);
             json_.key("accesses").objects(event.accesses, [&](const TraceEvent::Bytes& access) {
                 write_bytes(access);
             });
