@@ -28,7 +28,9 @@ def main() -> None:
         report = kernel.launch(a, a, c, size, blocks=CORES, time_limit=0)
         assert (c == size).all()
         estimated, published = (2 * size**3 / time / 1e6 for time in (report.microseconds, milliseconds * 1e3))
-        print(f"{size}: an estimated {estimated:.0f} TFLOP/s, published {published:.0f} ({estimated / published - 1:+.0%})")
+        print(
+            f"{size}: an estimated {estimated:.0f} TFLOP/s, published {published:.0f} ({estimated / published - 1:+.0%})"
+        )
         busy = {pipe["pipe"]: pipe["share"] for pipe in report.pipes}
         pairs = (f"{pipe} {busy[pipe]:.0%} ({share:.0%})" for pipe, share in zip(PIPES, shares, strict=True))
         print(f"  busy (published): {', '.join(pairs)}")

@@ -153,7 +153,9 @@ def test_race_is_found_whichever_order_is_taken(name):
         assert {finding.kind for finding in report.findings} == {"race"}, str(report)
 
 
-@pytest.mark.parametrize("name", ["read_after_write", "write_after_read_in_a_loop", "blocks_store_column_blocks"])
+@pytest.mark.parametrize(
+    "name", ["read_after_write", "write_after_read_in_a_loop", "blocks_store_column_blocks", "short_vector_chain"]
+)
 def test_some_seed_turns_a_race_into_wrong_values(name):
     assert len({run(name, bad=1, schedule_seed=seed)[1].tobytes() for seed in range(12)}) > 1
 

@@ -61,6 +61,9 @@ KERNEL(short_vector_chain) {
     TADD(b, a, a);  // <-
     if (!bad) pipe_barrier(PIPE_V);
     TADD(c, b, b);  // <-
+    HAND_OVER(PIPE_V, PIPE_MTE3);
+    View<8, 64> to(y);
+    TSTORE(to, c);
 }
 
 KERNEL(a_set_is_no_barrier_but_a_round_trip_is) {
