@@ -1,6 +1,7 @@
 """The cost model's estimate for an f16 GEMM on 24 cores, beside the timings that the vendor publishes for an A3.
 
-The vendor's figures are from pto-isa, kernels/manual/a2a3/gemm_performance/README.md. The kernel is ours, with its tiling.
+The vendor's figures are from pto-isa, kernels/manual/a2a3/gemm_performance/README.md.
+The kernel is our own, with the same tiling.
 """
 
 from pathlib import Path
@@ -28,9 +29,8 @@ def main() -> None:
         report = kernel.launch(a, a, c, size, blocks=CORES, time_limit=0)
         assert (c == size).all()
         estimated, published = (2 * size**3 / time / 1e6 for time in (report.microseconds, milliseconds * 1e3))
-        print(
-            f"{size}: an estimated {estimated:.0f} TFLOP/s, published {published:.0f} ({estimated / published - 1:+.0%})"
-        )
+        error = estimated / published - 1
+        print(f"{size}: an estimated {estimated:.0f} TFLOP/s, published {published:.0f} ({error:+.0%})")
         busy = {pipe["pipe"]: pipe["share"] for pipe in report.pipes}
         pairs = (f"{pipe} {busy[pipe]:.0%} ({share:.0%})" for pipe, share in zip(PIPES, shares, strict=True))
         print(f"  busy (published): {', '.join(pairs)}")

@@ -39,7 +39,7 @@ def test_threads_change_neither_results_nor_findings(shape):
         threaded, _, y = increment(blocks=40, trips=100, threads=4, **shape)
         assert threaded.to_json() == alone.to_json()
         assert y.tobytes() == expected.tobytes()
-    assert alone.ok == ("atomically" in shape)
+    assert [warning.count for warning in alone.warnings] == ([] if "atomically" in shape else [39])
 
 
 def test_atomic_adds_keep_block_order_when_threads_have_started():
@@ -70,8 +70,8 @@ def test_offsets_past_four_gibibytes():
     x = np.frombuffer(pages, np.float32)
     kernel("increment").launch(x, x, 1, spacing, 0, blocks=2)
     assert (x[:512] == 1).all() and (x[spacing:] == 1).all() and not x[512:1024].any()
-    (finding,) = kernel("increment").check(x, x, 1, spacing + 1, 0, blocks=2).findings
-    assert finding.parties[0].facts["end"] == x.nbytes + 4
+    findings = kernel("increment").check(x, x, 1, spacing + 1, 0, blocks=2).findings
+    assert [finding.parties[0].facts["end"] for finding in findings] == [x.nbytes + 4] * 2
 
 
 def test_a_read_only_array_is_left_alone():
@@ -128,6 +128,11 @@ def test_built_in_variables_and_functions():
     kernel("built_ins").launch(out, blocks=3)
     assert out[:, :2].tolist() == [[13, 0], [13, 1], [23, 2]]
     assert (out[:, 2] > 30).all()
+
+
+def test_output_comes_in_block_order(capfd):
+    kernel("greet").launch(np.zeros(1, np.float32), blocks=30, threads=4)
+    assert capfd.readouterr().out == "".join(f"{block}:0.5 " for block in range(30))
 
 
 def test_bytes_written_by_memcpy_count_as_written():

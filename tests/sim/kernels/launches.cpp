@@ -52,6 +52,12 @@ __global__ AICORE void built_ins(__gm__ int32_t* out) {
     own[2] = get_sys_cnt() - before;
 }
 
+__global__ AICORE void greet(__gm__ float*) {
+    for (int trip = 0; trip < 2000; ++trip) pipe_barrier(PIPE_V);
+    cce::printf("%d:%.1f", static_cast<int>(get_block_idx()), half(0.5f));
+    cce::printf(" ");
+}
+
 __global__ AICORE void fill_by_memcpy(__gm__ float* y) {
     auto tile = at<Vec<1, 8>>(0);
     const float values[8] = {1, 2, 3, 4, 5, 6, 7, 8};
