@@ -17,6 +17,8 @@ _PUBLISHING = ("pto.sync", "pto.set_cross", "pto.set_intra", "pto.comm.", "pto.c
 def find_needless(flow: Flow, hazards: Hazards, webs: list[list[Signal]]) -> Iterator[Finding]:
     """Each is judged with those before it gone, so all that are reported can go together."""
     barriers = [[each] for each in flow.signals if each.kind == "barrier" and each.op.name == "pto.barrier"]
+    moving = {(each.pipe, each.target) for each in flow.signals if each.id and each.id.terms}
+    webs = [web for web in webs if (web[0].pipe, web[0].target) not in moving]  # their pairing is not known
     last = flow.body.nodes[-1:]
     candidates = [each for each in (*barriers, *webs) if not (each == last and each[0].pipe is Pipe.ALL)]
     publishers = [op for op in flow.textual_order if op.name.startswith(_PUBLISHING)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal
 
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.footprint import may_overlap
@@ -16,32 +15,23 @@ from ptogen.passes.memory.pinned import pinned_range
 from ptogen.target import KIB, MEMORY_BYTES, Space
 
 TOLERATED = {Space.BIAS: 64 * KIB, Space.SCALING: 248 * KIB}  # what ptoas plans in, beyond the hardware
-# Whether other instructions survive an overlap depends on their valid shapes, which the emulator sees.
-_OVERLAP_GRADES: dict[str, Literal["error", "warning"]] = {
-    **dict.fromkeys(["pto.tquant.mx", "pto.tmov"], "error"),
-    **dict.fromkeys(["pto.trecip", "pto.tdivs", "pto.ttrans", "pto.tgather", "pto.tscatter"], "warning"),
-}
 
 
 def address_faults(function: Operation, calls: Calls) -> Iterator[Diagnostic]:
     ops, sizes = calls.ops[function], MEMORY_BYTES[calls.arch]
     places = None
     for op in ops:
-        if op.name.startswith("arith."):
-            continue
-        if (pinned := pinned_range(op)) and pinned[1].stop > sizes[pinned[0]]:
+        if "addr" in op.roles and (pinned := pinned_range(op)) and pinned[1].stop > sizes[pinned[0]]:
             space, bytes_ = pinned
             message = f"this takes bytes {bytes_.start} to {bytes_.stop} of {space.memory}, which has {sizes[space]}"
-            yield Diagnostic("warning" if space in TOLERATED else "error", op.location, f"{op.name}: {message}")
-        for roles in op.definition.apart(op, calls.arch) if _is_judged(op) else ():
+            is_misplaced = space not in TOLERATED and len(bytes_) <= sizes[space]
+            yield Diagnostic("error" if is_misplaced else "warning", op.location, f"{op.name}: {message}")
+        # Whether other instructions survive an overlap depends on their valid shapes, which the emulator sees.
+        elif op.name == "pto.tquant.mx" or (op.name == "pto.tmov" and "fp" in op.roles):
             places = places or Places(function, ops, Integers(), function in calls.called)
-            if _surely_overlap(op, roles, places):
-                message = f"{op.name}: {roles[0]} and {roles[1]} share bytes, which spoils the result on a device"
-                yield Diagnostic(_OVERLAP_GRADES[op.name], op.location, message)
-
-
-def _is_judged(op: Operation) -> bool:
-    return op.name in _OVERLAP_GRADES and (op.name != "pto.tmov" or "fp" in op.roles)
+            for first, second in op.definition.apart(op, calls.arch):
+                if _surely_overlap(op, (first, second), places):
+                    yield Diagnostic("error", op.location, f"{op.name}: {first} and {second} must not share bytes")
 
 
 def _surely_overlap(op: Operation, roles: tuple[str, str], places: Places) -> bool:
