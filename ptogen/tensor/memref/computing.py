@@ -24,7 +24,7 @@ handlers = Handlers()
 def other_op(k: MemrefEvaluator, op: Operation) -> Any:
     if "GenericAtomicRMW" in op.attrs:
         target, *olds = k.of(op.many("outs"))
-        old = update(k, op.attrs["GenericAtomicRMW"], target, k.read(op.many("ins")[1]))
+        old = update(k, op.attrs["GenericAtomicRMW"], target, *map(k.read, reversed(op.many("ins")[1:])))
         for view in olds:
             write(k.b, view, old)
         return None

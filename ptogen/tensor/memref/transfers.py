@@ -122,10 +122,13 @@ def _copy(k: MemrefEvaluator, op: Operation) -> Any:
     return write(b, target, read(b, source))
 
 
-def update(k: MemrefEvaluator, name: str, target: GlobalView, part: Part) -> Part:
+def update(k: MemrefEvaluator, name: str, target: GlobalView, part: Part, *expected: Part) -> Part:
     """An atomic; gives the old contents."""
+    if len(expected) != (name == "cas"):
+        raise Unsupported("only a compare-and-swap takes an expected value, and it needs one")
     access = access_of(target, part.block.shape, part.sizes)
-    return Part(k.b.atomic(atomic_function(name, part.block.dtype), access, part.block), part.sizes)
+    blocks = [each.block for each in (part, *expected)]
+    return Part(k.b.atomic(atomic_function(name, part.block.dtype), access, *blocks), part.sizes)
 
 
 def _element(k: MemrefEvaluator, op: Operation) -> Slicing:

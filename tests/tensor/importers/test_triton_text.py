@@ -125,3 +125,13 @@ def test_a_block_pointer_pads_on_both_sides_and_keeps_its_stride_in_a_loop():
 def test_refusals_name_the_line(body, message):
     with pytest.raises(CompileError, match=f"input.mlir:5:.*{message}"):
         imported(kernel(body))
+
+
+def test_the_high_half_of_a_signed_product():
+    body = f"""%big = arith.constant dense<-300000000> : {INTS}
+      %steps = arith.subi %i, %ns : {INTS}
+      %scaled = arith.muli %steps, %ns : {INTS}
+      %low, %high = arith.mulsi_extended %scaled, %big : {INTS}
+      %v = arith.sitofp %high : {INTS} to {FLOATS}"""
+    out, _ = run(body, 9)
+    np.testing.assert_array_equal(out, (POSITIONS - 9) * 9 * -300000000 >> 32)
