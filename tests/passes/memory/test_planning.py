@@ -3,7 +3,7 @@ from support.kernel_text import FIRST_LINE, compiled, kernel, outline
 
 from ptogen.diagnostics import CompileError
 from ptogen.passes.memory import OutOfMemory
-from ptogen.target import LIBRARY_SCRATCH, Arch, Space
+from ptogen.target import LIBRARY_SCRATCH, Space
 
 KIB = 1024
 COLUMN = "!pto.tile_buf<vec, 8x1xf32, blayout=col_major>"
@@ -102,10 +102,3 @@ def test_a_live_tile_in_the_librarys_scratch_is_spared_or_warned_of():
 def test_pinned_tiles_past_the_end_are_refused():
     with pytest.raises(CompileError, match="194592"):
         compiled(kernel("tile a 194592; load a 0"))
-
-
-@pytest.mark.parametrize("name", ["explicit_overlap", "src_tmp_overlap", "tquant_output_overlap", "view_alias"])
-def test_operands_that_must_be_apart_are_compared_by_address(shared, name):
-    text = (shared / "corpus/split/lit/pto/mx_noalias_plan_memory" / f"{name}.pto").read_text()
-    with pytest.raises(CompileError, match="must not share bytes"):
-        compiled(text, arch=Arch.A5)

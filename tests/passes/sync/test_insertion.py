@@ -148,7 +148,8 @@ def test_a_tile_that_is_pointed_elsewhere_is_followed():
 
 def test_a_call_is_fenced_and_its_flags_are_avoided():
     helper = f"""func.func private @helper(%t: {TILE}) {{ pto.set_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]
-    pto.wait_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>] pto.tadd ins(%t, %t : {TILE}, {TILE}) outs(%t : {TILE}) return }}"""
+    pto.wait_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]
+    pto.tadd ins(%t, %t : {TILE}, {TILE}) outs(%t : {TILE}) return }}"""
     module = compiled(
         kernel("tile a; load a 0; add a a a; func.call @helper(%a) : (TILE) -> (); store a 0", before=helper),
         sync="flags",
