@@ -4,12 +4,14 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
 from ptogen.cli.flags import parse_flags
 from ptogen.compiler import compile_file
+from ptogen.runner import generate_inputs
 from ptogen.runner.loading import load_program
 from support.ordering_oracle import unbalanced_channels, unordered_conflicts
 
@@ -20,6 +22,7 @@ SYNC = re.compile(
 SWITCH = 'if (!__builtin_strstr(getenv("DELETED_LINES"), " {} ")) '
 DECLARATION = 'extern "C" char* getenv(const char*) noexcept; '
 SEEDS = (1, 2, 3)
+ROOT = Path(__file__).parents[2]
 
 
 class Mutants:
@@ -52,7 +55,7 @@ class Mutants:
         return report, [each.tobytes() for each in copies if isinstance(each, np.ndarray)]
 
     def judge(self, deleted, arguments, blocks, expected):
-        """ "reported", "warned" or "harmless" where the checker and the oracle agree; otherwise "missed" or "false"."""
+        """Where the checker and the oracle agree: reported, warned or harmless. Otherwise: missed or false."""
         report, _ = self.run(deleted, arguments, blocks=blocks, trace=True)
         kinds = {finding.kind for finding in report.findings + report.warnings}
         if "deadlock" in kinds:
@@ -84,3 +87,18 @@ def tally_case(path):
     arrays = np.load(path.parent / case.get("data", path.with_suffix(".npz").name))
     arguments = [arrays[each["array"]] if "array" in each else each["scalar"] for each in case["args"]]
     return Mutants(path.parent / case["file"], case["flags"], case.get("kernel")).tally(arguments, case["blocks"])
+
+
+def own_kernels():
+    return sorted([*ROOT.glob("golden/*.pto"), *ROOT.glob("examples/*.pto")])
+
+
+def tally_own(path):
+    listed = path.with_suffix(".flags")
+    flags = listed.read_text().split() if listed.exists() else []
+    mutants = Mutants(
+        path, flags + ["--enable-insert-sync"] * (not re.search(r"pto\.(set_flag|get_buf)", path.read_text()))
+    )
+    with mock.patch.dict(os.environ, DELETED_LINES=""):
+        inputs = generate_inputs(mutants.kernel)
+    return mutants.tally(list(inputs.arguments().values()), inputs.blocks)
