@@ -4,3 +4,5 @@
 #include <cstdint>
 
 using aclrtStream = void*;
+using aclError = int;
+using aclFloat16 = uint16_t;

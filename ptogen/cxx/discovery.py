@@ -82,14 +82,13 @@ class _Side:
         return self._bodies[usr]
 
     def _note_call(self, body: _Body, function: Cursor, call: Cursor, callee: Cursor) -> None:
-        name, ffts_positions = callee.spelling, set()
+        name = callee.spelling
         if self.unit.is_users(callee) and (definition := callee.get_definition()) is not None:
             body.callees[definition.get_usr()] = definition
             ffts_positions = self.body(definition).ffts_parameters
-        elif name in ("set_ffts_base_addr", "InitAddr"):
-            ffts_positions = {0}
-        elif name not in body.instructions or name.isupper():
+        else:
             body.instructions.add(name)
+            ffts_positions = {0} if name in ("set_ffts_base_addr", "InitAddr") else set()
             if name.isupper() and name != "TASSIGN":
                 body.tile_types.update(_TILE_TYPE.findall(callee.type.get_canonical().spelling))
         if ffts_positions:
@@ -159,10 +158,14 @@ def _cores(name: str, cube: _Side, vector: _Side) -> Sequence[CoreKind]:
     cube_tiles, vector_tiles = bool(on_cube.tile_types - {"Vec"}), "Vec" in on_vector.tile_types
     if cube_tiles and vector_tiles and on_cube.statements == on_vector.statements:
         return [CoreKind.CUBE, CoreKind.VECTOR] if "__DAV_" in cube.unit.source.file.text else [CoreKind.UNIFIED]
-    has_cube = cube_tiles or on_cube.statements - on_vector.statements
+    has_cube = cube_tiles or bool(on_cube.statements - on_vector.statements)
     has_vector = vector_tiles or on_vector.statements - on_cube.statements
+    # Code that picks its half by sub-block, without asking how many there are, was written for a mixed launch.
+    calls = on_vector.instructions
+    has_cube = has_cube or ({"set_ffts_base_addr", "get_subblockid"} <= calls and "get_subblockdim" not in calls)
     if name not in vector.functions or (has_cube and not has_vector):
         return [CoreKind.CUBE]
+    has_cube = has_cube and name in cube.functions
     return [CoreKind.CUBE, CoreKind.VECTOR] if has_cube else [CoreKind.VECTOR]
 
 

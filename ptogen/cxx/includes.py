@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ptogen.cxx.cache import key_of
 from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
 
-PROJECT_SEARCH_PATH = (INCLUDE_DIR, TEMPLATE_DIR / "runner" / "host", DATA_ROOT)
+PROJECT_SEARCH_PATH = (INCLUDE_DIR, DATA_ROOT)
 _OUR_FOLDERS = (f"{INCLUDE_DIR}/", f"{SIM_DIR}/")
 _INCLUDE = re.compile(rb'#[ \t]*include\b[ \t]*(?:["<]([^">\n]+)[">]|([A-Z_][A-Z_0-9]*[ \t]*[(\r\n]))')
 

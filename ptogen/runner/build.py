@@ -28,6 +28,7 @@ _COMPILE = [
     # The emulator's own hooks see each scalar load and store.
     *("-fsanitize=kernel-address", "--param=asan-instrumentation-with-call-threshold=0"),
     *("--param=asan-stack=0", "--param=asan-globals=0"),
+    "-fsanitize=bounds",  # for a kernel's own arrays; the prelude has the hook
 ]
 # The C and C++ libraries come with the emulator's, and reading them again would double the time to link.
 _LINK = ["-shared", "-nodefaultlibs", "-fno-use-linker-plugin", "-Wl,--no-as-needed"]

@@ -2,11 +2,17 @@
 #pragma once
 
 #include <pto/pto-inst.hpp>
-
-#include "host/runtime/rt_ffts.h"
+#include <runtime/rt_ffts.h>
 
 #define PTOGEN_GLUE __attribute__((no_sanitize("kernel-address")))
 #define PTOGEN_EXPORT extern "C" __attribute__((visibility("default"))) PTOGEN_GLUE
+
+// g++ calls this before an access outside an array of known size, which would otherwise corrupt the core's stack.
+extern "C" __attribute__((used)) PTOSIM_API void __ubsan_handle_out_of_bounds(void*, void* index) {
+    PTOSIM_CALL("a scalar access");
+    ptosim::fault(ptosim::Fault::OutOfBounds, "index %ld is outside its local array", reinterpret_cast<long>(index));
+    ptosim::halt();
+}
 
 namespace ptogen {
 

@@ -36,6 +36,7 @@ constexpr bool kCube = true;
 constexpr bool kCube = false;
 #endif
 __global__ AICORE void by_constant() { if constexpr (kCube) cube_work(); else vector_work<half>(); }
+__global__ AICORE void halves(uint64_t ffts, int* p) { set_ffts_base_addr(ffts); if (get_subblockid()) vector_work<float>(); }
 struct Tiling { int rows, columns, depth; };
 enum class Mode : short { Plain };
 namespace ops {
@@ -69,6 +70,7 @@ def test_kernels_and_stubs_are_found_with_their_cores(kernels):
         "guarded": ["cube"],
         "mixed": ["cube", "vector"],
         "by_constant": ["cube", "vector"],
+        "halves": ["cube", "vector"],
         "ops::typed": ["vector"],
         "supplied": ["vector"],
         "launch_cube": ["cube"],

@@ -86,6 +86,12 @@ __global__ AICORE void endless(__gm__ int32_t* flag) {
     }
 }
 
+__global__ AICORE void counts(__gm__ int32_t* which) {
+    int32_t counters[2] = {};
+    ++counters[which[0]];  // count
+    which[1] = counters[1];
+}
+
 __global__ AICORE void traps() { __builtin_trap(); }  // trap
 
 void call_roll(int32_t* marks) {

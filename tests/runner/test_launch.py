@@ -122,6 +122,14 @@ def test_the_caller_survives_a_kernel_that_cannot_end(name, kind, comment):
     assert kernel("scale").launch(*rows(1), 1, 1).ok
 
 
+@pytest.mark.parametrize("index", [-1, 2])
+def test_a_local_array_is_guarded(index):
+    assert kernel("counts").check(np.array([1, 0], np.int32)).ok
+    (finding,) = kernel("counts").check(np.array([index, 0], np.int32)).findings
+    assert (finding.kind, finding.lines) == ("out-of-bounds", [line_of("count")])
+    assert f"index {index} is outside" in finding.message
+
+
 def test_an_endless_kernel_is_stopped():
     with pytest.raises(KernelError, match="timeout"):
         kernel("endless").launch(np.zeros(1, np.int32), time_limit=0.2)

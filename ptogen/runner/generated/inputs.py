@@ -1,5 +1,6 @@
 """A recipe for a kernel's arguments, and the seeded arrays made from it."""
 
+import functools
 import math
 import mmap
 import zlib
@@ -102,9 +103,14 @@ def untouched_memory(size: int, name: str) -> Array:
 
 
 def fill_start(memory: Array, parameter: Parameter, fill: Fill, seed: int) -> None:
-    """Each array has its own stream of numbers, so one choice does not disturb the others' data."""
-    random = np.random.default_rng([seed, zlib.crc32(parameter.name.encode())])
-    pattern = fill.pattern(parameter.dtype, random).view(np.uint8)
+    pattern = _pattern(parameter, fill, seed)
     whole, rest = divmod(len(memory), len(pattern))
     memory[: len(memory) - rest].reshape(whole, len(pattern))[:] = pattern
     memory[len(memory) - rest :] = pattern[:rest]
+
+
+@functools.lru_cache(maxsize=64)
+def _pattern(parameter: Parameter, fill: Fill, seed: int) -> Array:
+    """Each array has its own stream of numbers, so one choice does not disturb the others' data."""
+    random = np.random.default_rng([seed, zlib.crc32(parameter.name.encode())])
+    return fill.pattern(parameter.dtype, random).view(np.uint8)

@@ -31,7 +31,8 @@ _INDICES = (
 )
 _FREE_AXIS = 48
 _MAPPING_BYTES = 1 << 34
-_TRIAL_FILL_BYTES = 1 << 18
+_TRIAL_FILL_BYTES = 1 << 16
+_MOST_INDEX_BYTES = 1 << 24
 _TRIAL = Settings(checks=False, profile=True, time_limit=5)
 _MOST_TRIALS = 120
 _MOST_CYCLES = 20_000_000  # over all trials
@@ -89,6 +90,7 @@ class _Search:
         self.views = next((Views(each) for each in compiled if each.name == kernel.name), None)
         self.trials: dict[object, _Trial] = {}
         self.cycles = 0
+        self.filled = dict.fromkeys(self.arrays, _TRIAL_FILL_BYTES)
 
     def best(self, blocks: int | tuple[int, ...] | None) -> _Trial:
         start = 1 if blocks is None and self._takes_blocks() else blocks
@@ -145,6 +147,9 @@ class _Search:
         for array in (array for run in runs for array in run["arrays"] if array["name"] in self.arrays):
             if array["end"] <= _MAPPING_BYTES:
                 reached[array["name"]] = max(reached.get(array["name"], 0), array["end"])
+        self.cycles += sum(run["cycles"] for run in runs)
+        if self._fill_further(reached):
+            return self._try(guess, blocks)
         rank = _Rank(
             ended="timeout" not in kinds,
             sites_reached=len({site["site"] for site in sites}) + sum(bool(site["gm_written"]) for site in sites),
@@ -153,16 +158,20 @@ class _Search:
             loop_passes=sum(min(site["count"], _ENOUGH_PASSES) for site in sites),
             moved_bytes_log=min(sum(site["gm_written"] // max(site["count"], 1) for site in sites), 4096).bit_length(),
         )
-        self.cycles += sum(run["cycles"] for run in runs)
         self.trials[key] = _Trial(guess, blocks, rank, reached, sum(run["instructions"] for run in runs))
         return self.trials[key]
+
+    def _fill_further(self, reached: Mapping[str, int]) -> bool:
+        """Whether the trial read indices past those that were filled in, which the next one then has."""
+        short = [name for name in self.free if self.filled.get(name, 0) < min(reached.get(name, 0), _MOST_INDEX_BYTES)]
+        self.filled |= {name: min(2 * reached[name], _MOST_INDEX_BYTES) for name in short}
+        return bool(short)
 
     def _mapping(self, parameter: Parameter, guess: Guess) -> Array:
         dtype, shape = numpy_dtype(parameter.dtype), self.shapes.get(parameter.name)
         size = _MAPPING_BYTES if shape is None else math.prod(shape) * dtype.itemsize
         memory = untouched_memory(size, parameter.name)
-        if not is_float(parameter.dtype):
-            fill_start(memory[:_TRIAL_FILL_BYTES], parameter, self._fill(parameter.name, guess), self.seed)
+        fill_start(memory[: self.filled[parameter.name]], parameter, self._fill(parameter.name, guess), self.seed)
         return memory.view(dtype).reshape(-1 if shape is None else shape)
 
     def _scalars(self, guess: Guess) -> dict[str, int | float]:
