@@ -1,17 +1,16 @@
 """The CPU time to build a median model kernel, beside g++ on <regex>, and the time of a cached launch."""
 
-import csv
 import os
 import resource
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from corpus import CORPUS, model_rows
 
 import ptogen
 from ptogen.compiler import compile_file
@@ -20,7 +19,6 @@ from ptogen.options import Options
 from ptogen.runner.loading import load_program
 from ptogen.target import Arch
 
-CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 NEAR_MEDIAN = 7
 COPY = """#include <pto/pto-inst.hpp>
 using namespace pto;
@@ -53,11 +51,7 @@ def build_seconds(row: dict[str, str]) -> float:
 
 
 def measure_build(scratch: Path) -> None:
-    with (CORPUS / "manifest.tsv").open() as manifest:
-        rows = [
-            row for row in csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE) if row["group"] == "model"
-        ]
-    rows.sort(key=lambda row: (CORPUS / row["path"]).stat().st_size)
+    rows = sorted(model_rows(), key=lambda row: (CORPUS / row["path"]).stat().st_size)
     ours = statistics.median(map(build_seconds, rows[(len(rows) - NEAR_MEDIAN) // 2 :][:NEAR_MEDIAN]))
     (scratch / "peer.cpp").write_text("#include <regex>\n")
     command = [find_compiler().path, "-std=c++20", "-O2", "-c", scratch / "peer.cpp", "-o", scratch / "peer.o"]
@@ -81,6 +75,4 @@ def measure_launch(scratch: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         measure_launch(Path(folder))
-        if not CORPUS.is_dir():
-            sys.exit(f"the public corpus is not in {CORPUS}, so builds are not measured")
         measure_build(Path(folder))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptogen.cxx.cache import key_of
-from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
+from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR
 
 PROJECT_SEARCH_PATH = (INCLUDE_DIR, DATA_ROOT)
 _OUR_FOLDERS = (f"{INCLUDE_DIR}/", f"{SIM_DIR}/")

@@ -1,8 +1,8 @@
 // What the runner puts before a kernel's text: the instruction set, and the glue that calls a kernel from packed slots.
 #pragma once
 
-#include <pto/pto-inst.hpp>
 #include <runtime/rt_ffts.h>
+#include <pto/pto-inst.hpp>
 
 #define PTOGEN_GLUE __attribute__((no_sanitize("kernel-address")))
 #define PTOGEN_EXPORT extern "C" __attribute__((visibility("default"))) PTOGEN_GLUE

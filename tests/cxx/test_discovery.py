@@ -36,7 +36,10 @@ constexpr bool kCube = true;
 constexpr bool kCube = false;
 #endif
 __global__ AICORE void by_constant() { if constexpr (kCube) cube_work(); else vector_work<half>(); }
-__global__ AICORE void halves(uint64_t ffts, int* p) { set_ffts_base_addr(ffts); if (get_subblockid()) vector_work<float>(); }
+__global__ AICORE void halves(uint64_t ffts, int* p) {
+    set_ffts_base_addr(ffts);
+    if (get_subblockid()) vector_work<float>();
+}
 struct Tiling { int rows, columns, depth; };
 enum class Mode : short { Plain };
 namespace ops {
