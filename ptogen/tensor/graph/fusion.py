@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ptogen.tensor.graph.domains import Domain
 from ptogen.tensor.graph.expressions import Expression, Piece, Product, Read, Rewriter, Tensor, walk
 from ptogen.tensor.graph.indices import ONE, polynomial
-from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest, Store, nest_of, unwidened
+from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest, Store, is_unwieldy, nest_of, unwidened
 
 _MOST_STORES = 4
 
@@ -50,8 +50,9 @@ class _Fusion:
 
     def run(self) -> tuple[list[Nest], dict[Tensor, Tensor]]:
         for tensor in self.tensors:
-            if tensor in self.results or not _viewed(tensor):
-                for piece in tensor.pieces:
+            for piece in tensor.pieces:
+                # A view is judged with what reads it, which may well undo it.
+                if tensor in self.results or not _viewed(tensor) or is_unwieldy([self._inlined(piece.value)]):
                     self._make_fusable(tensor, piece)
         while True:
             nests, homes = self._grouped()
@@ -67,14 +68,21 @@ class _Fusion:
         self.stored = stored
 
     def _inlined(self, expression: Expression) -> Expression:
-        return Rewriter({}, self._inlined_read)(expression)
+        missing, pending = set(), _reads(expression)
+        while pending:  # not by recursion, since a chain of views may be of any length
+            tensor = pending.pop()
+            if tensor not in missing and tensor not in self.stored and tensor not in self.formulas:
+                missing.add(tensor)
+                pending += _reads(tensor.pieces[0].value)
+        inline = Rewriter({}, self._inlined_read)
+        for tensor in sorted(missing):
+            self.formulas[tensor] = inline(tensor.pieces[0].value)
+        return inline(expression)
 
     def _inlined_read(self, read: Expression) -> Expression:
         if not isinstance(read, Read) or read.tensor in self.stored:
             return read
         [piece] = read.tensor.pieces
-        if read.tensor not in self.formulas:
-            self.formulas[read.tensor] = self._inlined(piece.value)
         indices = [index for index, extent in zip(read.indices, read.tensor.shape, strict=True) if extent != ONE]
         return Rewriter(dict(zip(piece.variables, indices, strict=True)))(self.formulas[read.tensor])
 

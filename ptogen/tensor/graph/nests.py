@@ -9,6 +9,7 @@ from ptogen.tensor.graph.indices import ONE, Variable
 
 NOMINAL_SIZE = 1024  # stands for a run-time size where a choice needs a number
 _MOST_EXPRESSIONS = 150
+_LONGEST_INDEX = 600  # characters
 _MOST_PRODUCTS = 2
 _WINDOW = 16  # a reduction shorter than this is cheaper one step at a time, on a full tile
 
@@ -52,9 +53,16 @@ def unwidened(expression: Expression) -> Expression:
     return expression
 
 
+def is_unwieldy(roots: Sequence[Expression]) -> bool:
+    """Too much for one kernel. Reshapes that alternate with transposes would double an index at each step."""
+    everything = list(walk(roots))
+    longest = max((len(index.key) for each in everything for index in each.indices), default=0)
+    return len(everything) > _MOST_EXPRESSIONS or longest > _LONGEST_INDEX
+
+
 def nest_of(variables: Domain, stores: Sequence[Store], insist: bool = False) -> Nest | None:
     """None if the stores should not be one kernel. With `insist`, a kernel that is right, though it may be slow."""
-    if not insist and sum(1 for _ in walk(store.value for store in stores)) > _MOST_EXPRESSIONS:
+    if not insist and is_unwieldy([store.value for store in stores]):
         return None
     variables, roots = straightened(variables, [part for store in stores for part in (store.target, store.value)])
     targets = [root for root in roots[::2] if isinstance(root, Read)]

@@ -187,3 +187,17 @@ def test_an_unsigned_type_is_cast_as_unsigned():
     y = normal(2)
     interpreted(text, np.array([5, 200], np.uint8), y, y)
     assert list(y) == [5, 200]
+
+
+def test_a_long_chain_of_shuffles_is_cut_into_kernels():
+    wide, tall, flat = "tensor<6x35xf32>", "tensor<35x6xf32>", "tensor<210xf32>"
+    step = f"""%t{{0}} = linalg.transpose ins(%v{{0}} : {wide}) outs(%e : {tall}) permutation = [1, 0]
+      %f{{0}} = tensor.collapse_shape %t{{0}} [[0, 1]] : {tall} into {flat}
+      %v{{1}} = tensor.expand_shape %f{{0}} [[0, 1]] output_shape [6, 35] : {flat} into {wide}"""
+    body = "\n".join(step.format(number, number + 1) for number in range(40))
+    text = f"func.func @f(%v0: {wide}) -> {wide} {{ %e = tensor.empty() : {tall}\n{body}\nreturn %v40 : {wide} }}"
+    want, y = normal(6, 35), normal(6, 35)
+    interpreted(text, want, y)
+    for _ in range(40):
+        want = want.T.reshape(6, 35)
+    np.testing.assert_array_equal(y, want)
