@@ -22,9 +22,9 @@ _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
 
 @dataclass(frozen=True)
 class Fill:
-    """Random reals from -1 to 1, random integers from `low` to `high`, or a count up from 0 in steps of `high`."""
+    """Random reals, random integers from `low` to `high`, a count in steps of `high`, or one that ends there."""
 
-    kind: Literal["reals", "integers", "steps"]
+    kind: Literal["reals", "integers", "steps", "cycle"]
     low: int = 0
     high: int = 0
 
@@ -33,6 +33,8 @@ class Fill:
         stored = numpy_dtype(dtype or ("f16" if self.kind == "reals" else "i32"))
         if self.kind == "steps":
             return (np.arange(_POOL) * self.high).astype(stored)
+        if self.kind == "cycle":
+            return np.resize(np.arange(self.high + 1), _POOL).astype(stored)
         if self.kind == "integers":
             return random.integers(self.low, self.high + 1, _POOL).astype(stored)
         lowest = 0.25 if "e8m0" in stored.name else -1.0  # a scale has no sign
@@ -41,6 +43,8 @@ class Fill:
     def __str__(self) -> str:
         if self.kind == "steps":
             return f"0, {self.high}, {2 * self.high}, ..."
+        if self.kind == "cycle":
+            return f"0 to {self.high} over and over"
         if self.kind == "reals":
             return "random from -1 to 1"
         return f"all {self.low}" if self.low == self.high else f"random from {self.low} to {self.high}"

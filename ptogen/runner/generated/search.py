@@ -24,9 +24,9 @@ _NUMBERS = (1, 0, 2, 4, 16, 64, 128, 256, 1024, 4096, 16384)
 _REALS = Fill("reals")
 _SMALL_INTEGERS = Fill("integers", 0, 7)
 _INDICES = (
+    Fill("cycle", high=7),  # in range of nearly anything, and no two neighbours are equal
     Fill("steps", high=1),
-    _SMALL_INTEGERS,
-    *(Fill("integers", n, n) for n in (0, 1, 2, 16, 128)),
+    *(Fill("integers", n, n) for n in (0, 1, 2, 16, 128, 1024)),
     Fill("steps", high=128),
 )
 _FREE_AXIS = 48
@@ -98,14 +98,13 @@ class _Search:
         best = self._try(guess, start)
         numbers = [name for name in self.free if name not in self.arrays]
         indices = [name for name in self.free if name in self.arrays]
-        groups = [numbers] * (len(numbers) > 1) + [[name] for name in numbers + indices]
+        groups = [group for group in (numbers, indices) if len(group) > 1] + [[name] for name in numbers + indices]
         before = None
         while best is not before:  # one choice may open a branch in which another matters
             before = best
             for group in groups:
                 best = max([best, *self._vary(best, group)], key=lambda each: each.rank)
-        # Guessed strides or indices would make blocks collide where real ones do not.
-        if blocks is None and start and not self.free and self._reads_block_index():
+        if blocks is None and start and self._can_have_two_blocks():
             doubled = self._try(best.guess, 2)
             best = doubled if doubled.rank[:4] >= best.rank[:4] else best
         return best
@@ -199,8 +198,10 @@ class _Search:
             return str(GridSize(0)) in str(self.kernel.plan)
         return not isinstance(self.kernel, StubKernel)
 
-    def _reads_block_index(self) -> bool:
-        return any(word in self.kernel.cpp for word in ("get_block_idx", "spmd_block_idx"))
+    def _can_have_two_blocks(self) -> bool:
+        """Guessed strides or indices would make blocks collide, as would the slots of a pipe, which hosts give out."""
+        reads_index = any(word in self.kernel.cpp for word in ("get_block_idx", "spmd_block_idx"))
+        return reads_index and not self.free and "TPipe" not in self.kernel.cpp
 
     def _check_names(self) -> None:
         known = {each.name: each for each in self.kernel.parameters}
