@@ -88,8 +88,7 @@ def _wrapping_bytes(op: Operation) -> int:
     dst = op["dst"].tile
     rows, cols = extent(dst)
     if source == "f16":
-        width = min(cols, 64)
-        return BLOCK_BYTES * max(ceil_div(width, 8), 4 + ceil_div(width, 16) if target == "i8" else 0)
+        return REPEAT_BYTES if target == "i8" else BLOCK_BYTES * ceil_div(min(cols, 64), 8)
     repeats, tail = divmod(cols, 64)
     if dst.valid_cols is None:
         tail = min(cols, 63)
