@@ -24,10 +24,12 @@ from ptogen.tensor.passes.drop_bounds import drop_bounds
 from ptogen.tensor.passes.drop_wraps import drop_wraps
 from ptogen.tensor.passes.expand_atomics import expand_atomics
 from ptogen.tensor.passes.expand_blocks import expand_blocks
+from ptogen.tensor.passes.expand_fp8 import expand_fp8
 from ptogen.tensor.passes.expand_math import expand_math
 from ptogen.tensor.passes.flatten import flatten
 from ptogen.tensor.passes.job import Job
 from ptogen.tensor.passes.map_grid import flatten_grid, map_grid
+from ptogen.tensor.passes.merge_programs import merge_programs
 from ptogen.tensor.passes.multi_buffer import double_buffer
 from ptogen.tensor.passes.narrow_f64 import narrow_f64
 from ptogen.tensor.passes.occupancy import Occupancy, room
@@ -54,6 +56,7 @@ BLOCK_PASSES = (
     BlockPass("simplify", simplify),
     BlockPass("narrow-f64", narrow_f64),
     BlockPass("normalise-dots", normalise_dots),
+    BlockPass("expand-fp8", expand_fp8),
     BlockPass("expand-atomics", expand_atomics),
     BlockPass("drop-bounds", drop_bounds, _nothing),
     BlockPass("drop-wraps", drop_wraps, _nothing),
@@ -71,8 +74,8 @@ BLOCK_PASSES = (
     BlockPass("widen-types", widen_types),
     BlockPass("share", share),
 )
-MULTI_BUFFER = "multi-buffer"
-OPTIONAL_PASSES = (*(each.name for each in BLOCK_PASSES if each.when_off), MULTI_BUFFER)
+MERGE_PROGRAMS, MULTI_BUFFER = "merge-programs", "multi-buffer"  # these two come before and after the others
+OPTIONAL_PASSES = (MERGE_PROGRAMS, *(each.name for each in BLOCK_PASSES if each.when_off), MULTI_BUFFER)
 
 # In elements. The first tries take blocks that might just fit: for the cube in L1, and for a vector core in UB.
 _FIRST_LIMIT_WITH_DOTS, _FIRST_LIMIT = 65536, 16384
@@ -96,11 +99,16 @@ def lower_program(program: BlockProgram, arch: Arch, options: Options) -> tuple[
     module.arch = arch
     plan = replace(program.plan, launches=[], scratch_bytes=list(program.plan.scratch_bytes))
     kernels = {kernel.name: kernel for kernel in program.kernels}
-    for launch in program.plan.launches:
-        job, function = _fit(kernels[launch.kernel], launch, arch, options)
+    work = [(kernels[launch.kernel], launch) for launch in program.plan.launches]
+    # A graph's tiles are chosen by its importer.
+    if MERGE_PROGRAMS not in options.disabled_passes and all(each.shape is None for each in plan.parameters):
+        work = [variant for kernel, launch in work for variant in merge_programs(kernel, launch)]
+    show_result(MERGE_PROGRAMS, options, lambda: "\n".join(_text(kernel) for kernel, _ in work))
+    for kernel, launch in work:
+        job, function = _fit(kernel, launch, arch, options)
         module.body.append(function)
         plan.launches.append(job.launch(plan))
-    show_result("lower", options, lambda: print_ir(module))
+    show_result(MULTI_BUFFER, options, lambda: print_ir(module))
     return module, plan
 
 
@@ -128,9 +136,13 @@ def run_block_passes(job: Job, disabled: frozenset[str], shown: frozenset[str]) 
     for name, run, when_off in BLOCK_PASSES:
         (when_off if when_off and name in disabled else run)(job)
         if shown & {name, "all"}:
-            from ptogen.tensor.block.printer import print_kernel
+            yield name, _text(job.kernel)
 
-            yield name, print_kernel(job.kernel)
+
+def _text(kernel: Kernel) -> str:
+    from ptogen.tensor.block.printer import print_kernel
+
+    return print_kernel(kernel)
 
 
 def _lowered(job: Job, options: Options) -> Operation:

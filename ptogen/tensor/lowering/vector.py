@@ -107,7 +107,7 @@ class VectorLowering(CoreLowering[Value]):
             w.clamp(self.index(rows.end), rows.size),
             w.clamp(self.index(columns.end), columns.size),
             self.condition(access.mask),
-            rows.indices and self.tile(rows.indices),
+            self.tile(rows.indices) if rows.indices else None,
             self.tile(access.mask) if access.mask and access.mask.shape else None,
         )
 

@@ -4,18 +4,18 @@ A Triton matmul often reads rows `(start + arange) % M` only to stay inside the 
 `start + arange < M`. The load can then be masked in the same way, and is one plain transfer.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Axis
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Op, constant_of
+from ptogen.tensor.block.ops import Op
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.values import Index, Value
 from ptogen.tensor.passes.axes import Dimension, Dimensions, block_of, unshared
 from ptogen.tensor.passes.job import Job
+from ptogen.tensor.passes.polynomials import Polynomial, combined, polynomial
 
 
 def drop_wraps(job: Job) -> None:
@@ -61,36 +61,21 @@ class _Dropper(Rewriter):
 
 def _ends_before_wrap(end: Index, wrapped: Axis) -> bool:
     assert wrapped.modulus is not None
-    slack: Counter[Value | None] = Counter()
-    first = _unwidened(wrapped.first)
+    period, first = polynomial(wrapped.modulus), polynomial(wrapped.first)
     # Taking the remainder first only makes the wrap come later.
-    if isinstance(first, Value) and isinstance(first.op, ops.Map) and first.op.function == "remsi":
-        dividend, divisor = first.op.operands
-        first = dividend if _unwidened(divisor) == _unwidened(wrapped.modulus) else first
-    for term, factor in (wrapped.modulus, 1), (first, -1), (end, -1):
-        _add_terms(slack, term, factor)
-    return slack.pop(None, 0) >= 0 and not any(slack.values())
+    match list(first.items()):
+        case [((Value(op=ops.Map(function="remsi", operands=[dividend, divisor])),), 1)]:
+            first = polynomial(dividend) if polynomial(divisor) == period else first
+    room = combined(period, first, subtracts=True)
+    return any(_is_at_most(bound, room) for bound in _upper_bounds(end))
 
 
-def _unwidened(index: Index) -> Index:
-    while isinstance(index, Value) and isinstance(index.op, ops.Map) and index.op.function == "extsi":
-        index = index.op.operands[0]
-    number = constant_of(index) if isinstance(index, Value) else None
-    return index if number is None else int(number)
+def _upper_bounds(index: Index) -> list[Index]:
+    if isinstance(index, Value) and isinstance(index.op, ops.Map) and index.op.function == "minsi":
+        return [bound for operand in index.op.operands for bound in _upper_bounds(operand)]
+    return [index]
 
 
-def _add_terms(total: Counter[Value | None], index: Index, factor: int, depth: int = 12) -> None:
-    """Adds a multiple of a scalar to a sum of unknowns, in which None stands for 1."""
-    index = _unwidened(index)
-    if isinstance(index, int):
-        total[None] += factor * index
-        return
-    function = index.op.function if isinstance(index.op, ops.Map) and depth else ""
-    operands = [_unwidened(operand) for operand in index.op.operands] if index.op else []
-    if function in ("addi", "subi"):
-        _add_terms(total, operands[0], factor, depth - 1)
-        _add_terms(total, operands[1], factor if function == "addi" else -factor, depth - 1)
-    elif function == "muli" and isinstance(operands[1], int):
-        _add_terms(total, operands[0], factor * operands[1], depth - 1)
-    else:
-        total[index] += factor
+def _is_at_most(index: Index, bound: Polynomial) -> bool:
+    slack = combined(bound, polynomial(index), subtracts=True)
+    return slack.pop((), 0) >= 0 and not slack

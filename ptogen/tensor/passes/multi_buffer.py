@@ -55,7 +55,7 @@ def _slots_for_loads(allocations: list[Operation]) -> int:
     Each slot takes a flag id.
     """
     are_small = sum(map(size_of, allocations)) < _BYTES_UNDER_WAY
-    return 4 if are_small and 4 * len(allocations) <= FLAG_IDS else 2
+    return 3 if are_small and 3 * len(allocations) < FLAG_IDS else 2
 
 
 def _loop_of(allocation: Operation, occupancy: Occupancy, arch: Arch) -> Operation | None:

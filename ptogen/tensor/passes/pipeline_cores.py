@@ -150,7 +150,7 @@ class _Skewer(Rewriter):
                 iteration = b.index("subi", counter, b.index("muli", step, stage))
                 is_due = b.map("andi", b.compare("sge", iteration, start), b.compare("slt", iteration, stop))
                 work = _Stage(self, stages, stage, local, b.as_value(iteration, body.arguments[0].dtype), own)
-                yields += b.branch(is_due, work.build, own.values)
+                yields += b.branch(is_due, work.build, work.unchanged)
             return yields
 
         firsts = [self.new(loop.operands[3 + position]) for _, position in slots]
@@ -177,6 +177,9 @@ class _Stage(Rewriter):
         self.stages, self.number, self.local, self.positions = stages, number, local, list(variables)
         self.values = {**outer.values, stages.body.arguments[0]: counter}
         self.values.update((stages.variables[position][0], value) for position, value in variables.items())
+
+    def unchanged(self) -> list[Value]:
+        return [self.new(self.stages.variables[position][0]) for position in self.positions]
 
     def build(self) -> list[Value]:
         stages = self.stages

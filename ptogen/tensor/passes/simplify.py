@@ -1,6 +1,6 @@
 """Merges repeated work, moves small invariants out of loops, delays broadcasts and drops what is unused."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ptogen.tensor.block import functions, machine_ops, ops
@@ -37,7 +37,7 @@ class _Scope:
     def __init__(self, region: Region, is_loop: bool) -> None:
         self.region = region
         self.is_loop = is_loop
-        self.known: dict[Hashable, Op] = {}
+        self.known: dict[tuple[object, ...], Op] = {}
 
 
 class _SharingBuilder(Builder):
@@ -86,7 +86,7 @@ class _SharingBuilder(Builder):
         return depth
 
 
-def _identity(op: Op) -> Hashable:
+def _identity(op: Op) -> tuple[object, ...]:
     result = op.result
     # repr tells 0.0 from -0.0 and makes NaNs equal.
     attributes = repr(op.number) if isinstance(op, ops.Constant) else tuple(getattr(op, name) for name in op.fields)

@@ -1,0 +1,82 @@
+"""Lowered kernels give what the interpreter gives, with no finding. Each test builds many kernels at once."""
+
+import numpy as np
+import pytest
+from support import block_kernels as kernels
+from support.block_math import RANGES, TOLERANCES, math_sample
+from support.block_programs import Sample, assert_same, compiled, emulated, interpreted
+from support.random_blocks import random_sample
+
+from ptogen.diagnostics import CompileError
+from ptogen.ir.types import PointerType
+from ptogen.target import Arch
+from ptogen.tensor.block.access import Access, Axis
+from ptogen.tensor.pipeline import OPTIONAL_PASSES
+
+each_arch = pytest.mark.parametrize("arch", list(Arch))
+
+
+def check(samples, arch, off=()):
+    assert_same(emulated(samples, arch, off), interpreted(samples))
+
+
+def histogram():
+    """Many cores add to neighbouring words."""
+    b = Sample("histogram", (5,))
+    bins = b.given(kernels.whole_numbers(40, np.int32))
+    access = Access(b.array(np.zeros(4, np.float32)), 0, (Axis(40, 0),), bins, b.map("cmpi.sge", bins, 0))
+    b.atomic("addf", access, b.given(kernels.whole_numbers(40, seed=1)))
+    return b
+
+
+@each_arch
+def test_mixed_kernels(arch):
+    samples = [
+        kernels.matmul("plain"),
+        kernels.matmul("no_terms", shape=(20, 20, 1)),
+        kernels.matmul("with_tail", shape=(200, 130, 40), tail=kernels.relu),
+        kernels.attention_like("halved", steps=7),
+        kernels.attention_like("on_one_core", steps=2, rows=7),
+    ]
+    samples[1].arguments["no_terms_4"] = 0
+    check(samples, arch)
+
+
+@each_arch
+def test_vector_kernels(arch):
+    check([kernels.centred(shape=(2**17,)), kernels.ticket_counter(), kernels.first_largest(), histogram()], arch)
+
+
+def test_with_every_optional_pass_off():
+    check([kernels.attention_like(), kernels.matmul(wraps=True)], Arch.A3, OPTIONAL_PASSES)
+
+
+@pytest.mark.parametrize(
+    ("arch", "first"),
+    [(Arch.A3, 0), (Arch.A5, 4)]
+    + [pytest.param(list(Arch)[first % 8 // 4], first, marks=pytest.mark.slow) for first in range(8, 200, 4)],
+)
+def test_random_programs(arch, first):
+    check([random_sample(seed) for seed in range(first, first + 4)], arch)
+
+
+@pytest.mark.parametrize("arch", [Arch.A3, pytest.param(Arch.A5, marks=pytest.mark.slow)])
+def test_math_functions(arch):
+    samples = [math_sample([name], f"of_{name}") for name in sorted(RANGES)]
+    actual = emulated(samples, arch)
+    for sample, name in zip(samples, sorted(RANGES), strict=True):
+        assert_same(actual, interpreted([sample]), *TOLERANCES[name])
+
+
+@pytest.mark.parametrize(("arch", "workspaces"), [(Arch.A3, 3), (Arch.A5, 0)])
+def test_crossings_use_global_memory_only_on_a3(arch, workspaces):
+    sample = kernels.attention_like()
+    program = compiled([sample], arch)
+    assert len(program.launches.scratch_bytes) == workspaces
+    pointers = [each for each in program.module.functions[0].body.arguments if isinstance(each.type, PointerType)]
+    assert len(pointers) == 4 + workspaces + bool(workspaces)
+
+
+def test_without_splitting_a_block_that_is_too_large_is_refused():
+    with pytest.raises(CompileError, match="do not fit in UB"):
+        compiled([kernels.centred(shape=(2**17,))], Arch.A3, ["split-blocks"])
