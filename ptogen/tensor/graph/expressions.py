@@ -121,11 +121,17 @@ class Lookup(Atom):
 
 @dataclass(frozen=True)
 class Piece:
-    """For all values of `variables`, the element at `indices` is `value`."""
+    """For all values of `variables`, the element at `indices` is `value`, or has it added if the piece `adds`."""
 
     variables: tuple[Variable, ...]
     indices: tuple[Polynomial, ...]
     value: Expression
+    adds: bool = False
+
+    @property
+    def parts(self) -> tuple[Expression, ...]:
+        """The value, and the data that the indices depend on."""
+        return (self.value, *Position(DType.I64, self.value.location, indices=self.indices).children)
 
 
 class Tensor(Keyed):

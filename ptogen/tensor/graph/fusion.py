@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ptogen.tensor.graph.domains import Domain
-from ptogen.tensor.graph.expressions import Expression, Piece, Product, Read, Rewriter, Tensor, walk
+from ptogen.tensor.graph.expressions import Expression, Piece, Position, Product, Read, Rewriter, Tensor, walk
 from ptogen.tensor.graph.indices import ONE, polynomial
 from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest, Store, is_unwieldy, nest_of, unwidened
 
@@ -25,8 +25,8 @@ def fuse(results: Sequence[Tensor]) -> tuple[list[Nest], dict[Tensor, Tensor]]:
     return _Fusion(results).run()
 
 
-def _reads(expression: Expression) -> list[Tensor]:
-    return list(dict.fromkeys(each.tensor for each in walk([expression]) if isinstance(each, Read)))
+def _reads(*expressions: Expression) -> list[Tensor]:
+    return list(dict.fromkeys(each.tensor for each in walk(expressions) if isinstance(each, Read)))
 
 
 def _viewed(tensor: Tensor) -> Tensor | None:
@@ -41,7 +41,7 @@ class _Fusion:
         self.readers: Counter[Tensor] = Counter()
         pending = list(results)
         while pending:
-            for operand in {each for piece in pending.pop().pieces for each in _reads(piece.value)}:
+            for operand in {each for piece in pending.pop().pieces for each in _reads(*piece.parts)}:
                 self.readers[operand] += 1
                 pending += [operand] * (self.readers[operand] == 1)
         self.tensors = sorted({*self.readers, *results})
@@ -87,7 +87,9 @@ class _Fusion:
         return Rewriter(dict(zip(piece.variables, indices, strict=True)))(self.formulas[read.tensor])
 
     def _store_of(self, tensor: Tensor, piece: Piece) -> Store:
-        return Store(Read(tensor.dtype, tensor.location, tensor, indices=piece.indices), self._inlined(piece.value))
+        place = self._inlined(Position(tensor.dtype, tensor.location, indices=piece.indices))
+        target = Read(tensor.dtype, tensor.location, tensor, indices=place.indices)
+        return Store(target, self._inlined(piece.value), piece.adds)
 
     def _make_fusable(self, tensor: Tensor, piece: Piece) -> None:
         """Stores as few operands as make this piece a sound kernel."""
@@ -99,7 +101,7 @@ class _Fusion:
 
         if works([]):
             return
-        direct = [operand for operand in _reads(piece.value) if operand not in before]
+        direct = [operand for operand in _reads(*piece.parts) if operand not in before]
         for chosen in ([self._computed(each, before) for each in direct], direct):
             if works(chosen):
                 for operand in sorted(chosen, key=lambda each: -each.size.estimate(NOMINAL_SIZE)):
@@ -121,7 +123,7 @@ class _Fusion:
         for tensor in reversed(self.tensors):
             if tensor in needed:
                 stores[tensor] = [self._store_of(tensor, piece) for piece in tensor.pieces]
-                needed.update(each for store in stores[tensor] for each in _reads(store.value))
+                needed.update(each for store in stores[tensor] for each in _reads(*store.parts))
         for result in self.results:
             [store] = stores[result]
             copied = store.value
@@ -151,7 +153,7 @@ class _Fusion:
 
 def _place(groups: list[_Group], variables: Domain, store: Store) -> None:
     """Adds the store to an earlier kernel that reads some of the same data, or else gives it a new one."""
-    reads = set(_reads(store.value))
+    reads = set(_reads(*store.parts))
     for group in reversed(groups):
         written = {each.target.tensor for each in group.stores}
         if written & reads or (store.target.tensor in written and store.target.tensor.overlaps):
@@ -171,7 +173,7 @@ def _join(group: _Group, variables: Domain, store: Store) -> bool:
     renamed = Rewriter({own: polynomial(other) for own, other in pairs})
     target = renamed(store.target)
     assert isinstance(target, Read)
-    stores = [*group.stores, Store(target, renamed(store.value))]
+    stores = [*group.stores, Store(target, renamed(store.value), store.adds)]
     joint = group.variables + variables[len(pairs) :]
     nest = nest_of(joint, stores)
     if nest is None or (nest.swept and not any(each.bound for each in nest.expressions())):

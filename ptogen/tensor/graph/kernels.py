@@ -33,11 +33,15 @@ def kernel_of(name: str, nest: Nest, tiling: Tiling, homes: Mapping[e.Tensor, Ke
         for store, value in [(store, tiles.value(store.value)) for store in stores]:
             b.location = store.target.location
             access = tiles.access(store.target)
-            b.store(access, value if access.axes else b.reshape(value, ()))
+            value = value if access.axes else b.reshape(value, ())
+            if store.adds:
+                b.atomic("addf" if value.dtype.is_float else "addi", access, value)
+            else:
+                b.store(access, value)
         return []
 
     inner = [store for store in nest.stores if not store.target.variables.isdisjoint(looped)]
-    tiles.hoist([store.value for store in inner], looped)
+    tiles.hoist([part for store in inner for part in store.parts], looped)
     write([store for store in nest.stores if store not in inner])
     tiles.sweep(looped, lanes, [], lambda _: write(inner))
     return b.kernel, Launch(name, (programs,), tuple(arguments))

@@ -18,6 +18,11 @@ _WINDOW = 16  # a reduction shorter than this is cheaper one step at a time, on 
 class Store:
     target: Read
     value: Expression
+    adds: bool = False
+
+    @property
+    def parts(self) -> tuple[Expression, ...]:
+        return (self.value, *self.target.children)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Nest:
     swept: Domain
 
     def expressions(self) -> list[Expression]:
-        return list(walk(store.value for store in self.stores))
+        return list(walk(part for store in self.stores for part in store.parts))
 
     def reads(self) -> list[Tensor]:
         return sorted({each.tensor for each in self.expressions() if isinstance(each, Read)})
@@ -66,7 +71,7 @@ def nest_of(variables: Domain, stores: Sequence[Store], insist: bool = False) ->
         return None
     variables, roots = straightened(variables, [part for store in stores for part in (store.target, store.value)])
     targets = [root for root in roots[::2] if isinstance(root, Read)]
-    stores = tuple(map(Store, targets, roots[1::2]))
+    stores = tuple(map(Store, targets, roots[1::2], (store.adds for store in stores)))
     everything = list(walk(roots))
     products = [each for each in everything if isinstance(each, Product)]
     sums = [each for each in everything if isinstance(each, Reduction | Fold)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ptogen.ir.nodes import Operation
@@ -180,7 +181,7 @@ def _copied(g: GraphEvaluator, source: Tensor, place: Callable[[Indices], Indice
 
 
 def _overwritten(g: GraphEvaluator, target: Tensor, piece: Piece) -> Tensor:
-    is_undefined = target.source is None and not target.pieces
+    is_undefined = target.source is None and not target.pieces and not piece.adds
     before = target.pieces if target.overlaps or is_undefined else [_copied(g, target, tuple)]
     tensor = g.tensor(piece.value.dtype, target.shape, [*before, piece])
     tensor.overlaps = True
@@ -200,6 +201,25 @@ def _insert_slice(g: GraphEvaluator, op: Operation) -> Tensor:
 def _insert(g: GraphEvaluator, op: Operation) -> Tensor:
     value, whole, *at = g.of(op.operands)
     return _overwritten(g, whole, Piece((), tuple(map(g.f.index, at)), value))
+
+
+@handlers.of("tm_tensor.scatter")
+def _scatter(g: GraphEvaluator, op: Operation) -> Tensor:
+    (updates, places, whole), (new, old), (*steps, end) = g.of(op.operands), op.body.arguments, op.body.ops
+    adds = [step.name[:-1] for step in steps] == ["arith.add"] and set(steps[0].operands) == {new, old}
+    if end.operands != (steps[0].results if adds else [new]):
+        raise Unsupported("a scatter may overwrite or add")
+
+    def place(at: Indices) -> Indices:
+        indices = [ZERO] * (len(whole.shape) + 1 - len(at)) + list(at[1:])
+        for number, axis in enumerate(op.attrs["dimension_map"]):
+            indices[axis] += g.f.index(g.element(places, [at[0], polynomial(number)]))
+        return indices
+
+    piece = replace(_copied(g, updates, place), adds=adds)
+    if any(all(variable not in index.variables for index in piece.indices) for variable in piece.variables):
+        raise Unsupported("a scatter of several updates to one constant place is not supported")
+    return _overwritten(g, whole, piece)
 
 
 @handlers.of("tensor.pad")

@@ -201,3 +201,23 @@ def test_a_long_chain_of_shuffles_is_cut_into_kernels():
     for _ in range(40):
         want = want.T.reshape(6, 35)
     np.testing.assert_array_equal(y, want)
+
+
+@pytest.mark.parametrize("adds", [False, True])
+def test_a_scatter_of_rows(adds):
+    body = "%sum = arith.addf %old, %new : f32 tm_tensor.yield %sum" if adds else "tm_tensor.yield %new"
+    text = f"""func.func @f(%x: tensor<9x20xf32>, %at: tensor<3x1xi32>, %rows: tensor<3x1x20xf32>)
+        -> tensor<9x20xf32> {{
+      %next = arith.addi %at, %at : tensor<3x1xi32>
+      %y = tm_tensor.scatter {{dimension_map = array<i64: 0>}} unique_indices(false)
+          ins(%rows, %next : tensor<3x1x20xf32>, tensor<3x1xi32>) outs(%x : tensor<9x20xf32>) {{
+      ^bb0(%new: f32, %old: f32):
+        {body} : f32
+      }} -> tensor<9x20xf32>
+      return %y : tensor<9x20xf32>
+    }}"""
+    x, at, rows, y = normal(9, 20), np.array([4, 1, 4 * adds], np.int32), normal(3, 1, 20), normal(9, 20)
+    interpreted(text, x, at.reshape(3, 1), rows, y)
+    x[2 * at] *= adds
+    np.add.at(x, 2 * at, rows[:, 0])
+    np.testing.assert_allclose(y, x, atol=1e-6)
