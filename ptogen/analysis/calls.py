@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ptogen.ir.definition import Use
@@ -21,22 +22,25 @@ class Calls:
         self.ops = {function: function.walk() for function in self.functions.values()}
         self.sites = {function: [op for op in ops if op.name == "func.call"] for function, ops in self.ops.items()}
         self.called = {callee for sites in self.sites.values() for call in sites if (callee := self.callee(call))}
+        self._reached: dict[Operation, dict[Operation, None]] = {}
         self._effects: dict[Operation, Effects] = {}
 
     def callee(self, call: Operation) -> Operation | None:
         """None for a function that is only declared."""
         return self.functions.get(call.attrs["callee"])
 
-    def reached_from(self, function: Operation) -> list[Operation]:
+    def reached_from(self, function: Operation) -> Collection[Operation]:
         """The functions that it calls, directly or not."""
-        reached: dict[Operation, None] = {}
+        if function in self._reached:
+            return self._reached[function]
+        reached = self._reached[function] = {}
         pending = [function]
         while pending:
             for callee in map(self.callee, self.sites[pending.pop()]):
                 if callee and callee not in reached:
                     reached[callee] = None
                     pending.append(callee)
-        return list(reached)
+        return reached
 
     def callees_first(self) -> list[Operation]:
         return sorted(self.ops, key=lambda function: len({function, *self.reached_from(function)}))

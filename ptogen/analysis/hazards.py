@@ -86,7 +86,9 @@ class Hazards:
         if is_gate(earlier.step.op) or is_gate(later.step.op):
             return True
         if earlier.pipe is Pipe.M:
-            return self._result_fractals(earlier.step.op) >= CHAINED_FRACTALS <= self._result_fractals(later.step.op)
+            first, second = earlier.footprint, later.footprint
+            is_one_tile = (first.low, first.high, first.width) == (second.low, second.high, second.width)
+            return is_one_tile and min(map(self._result_fractals, (earlier.step.op, later.step.op))) >= CHAINED_FRACTALS
         return earlier.pipe is Pipe.V and not lag.least and self._is_long_exact_read(earlier, later)
 
     def _result_fractals(self, matmul: Operation) -> int:

@@ -179,7 +179,7 @@ class _Reader:
         most = max(-(-reach.high // pace), 0) if isfinite(reach.high) else inf
         loop = self._new_loop(op, sequence, 1 if reach.low > 0 else 0, most)
         loop.counts_trips = not step.terms
-        loop.counter.high, loop.counter.value = max(most - 1, 0), op.body.arguments[0]
+        loop.counter.high, loop.counter.value = max(most - 1, 0), None if lower.terms else op.body.arguments[0]
         trips = Linear.of(loop.counter) if most > 1 else Linear(0)
         integers.numbers[op.body.arguments[0]] = lower.plus(trips, pace)
         for argument, first, next_ in zip(

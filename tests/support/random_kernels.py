@@ -1,6 +1,7 @@
 """Seeded random kernels without sync: loops, branches, aliases, slots and every pipe, on cube and vector cores."""
 
 from random import Random
+from types import MappingProxyType
 
 ROWS = 256  # of each array
 PARAMETERS = "%x: !pto.ptr<f32>, %y: !pto.ptr<f32>, %h: !pto.ptr<f16>, %z: !pto.ptr<f32>, %n: i32, %m: i32, %bits: i32"
@@ -189,15 +190,20 @@ class Writer:
 
 class VectorWriter(Writer):
     PIPES = ("MTE2", "V", "MTE3")
+    WEIGHTS = MappingProxyType(
+        {"load": 5, "store": 4, "unary": 3, "binary": 4, "scalar": 1.2, "global": 0.5, "temporary": 3, "select": 0.7}
+        | {"computed": 0.8, "move": 0.4, "window": 0.6, "library": 0.6}
+    )
 
     def write(self):
         random = self.random
         self.temporaries = 0
         start = len(self.lines)
-        for offset in random.sample([0, 32, 1024, 2048, 4096], 3):
+        for offset in 0, 2048, random.choice([32, 1024, 2016]):
             self.tiles.append(self.allocate(SMALL, PLANNED_FROM + offset, family="pinned", group=offset))
         self.tiles += [self.allocate(SMALL), self.allocate(SMALL), self.allocate(LARGE)]
-        whole = self.allocate(LARGE, group="whole")
+        self.movable = self.tiles[2]
+        self.whole = whole = self.allocate(LARGE, group="whole")
         self.tiles.append(whole)
         for tile in self.tiles:
             self.fill(tile)
@@ -232,10 +238,7 @@ class VectorWriter(Writer):
 
     def statement(self):
         random = self.random
-        kind = random.choices(
-            ["load", "store", "unary", "binary", "scalar", "temporary", "select", "library"],
-            [5, 4, 3, 4, 1.2, 3, 0.7, 0.6],
-        )[0]
+        kind = random.choices(list(self.WEIGHTS), list(self.WEIGHTS.values()))[0]
         tile = self.pick()
         if kind == "load":
             self.instruction("tload", [self.box(random.choice("xy"), "f32", *SHAPES[tile.type])], tile)
@@ -262,6 +265,24 @@ class VectorWriter(Writer):
             self.tiles += [new] * (random.random() < 0.3)
         elif kind == "select":
             self.select()
+        elif kind == "global":
+            at = self.binary("addi", self.binary("muli", self.index(3), 8 * 128), 64)
+            number = self.value(f"pto.load_scalar %y[{at}] : !pto.ptr<f32> -> f32")
+            self.instruction("tadds", [tile, Tile(number, "f32")], tile)
+            self.lines.append(f"pto.store_scalar {number}, %y[{self.binary('addi', at, 1)}] : !pto.ptr<f32>, f32")
+        elif kind in ("computed", "move"):
+            offset = self.binary("addi", self.binary("muli", self.index(2), 2048), PLANNED_FROM)
+            address = self.value(f"arith.index_cast {offset} : index to i64")
+            if kind == "move":
+                self.value(f"pto.tassign {self.movable.name}, {address} : {SMALL} -> {SMALL}")
+            else:
+                self.tiles.append(
+                    Tile(self.value(f"pto.alloc_tile addr = {address} : {SMALL}"), SMALL, "pinned", address)
+                )
+        elif kind == "window":
+            offsets = f"{self.binary('muli', self.index(2), random.choice([4, 8]))}, {self.constant(0)}"
+            name = self.value(f"pto.subview {self.whole.name}[{offsets}] sizes [8, 64] : {LARGE} -> {SMALL}")
+            self.tiles.append(Tile(name, SMALL, self.whole.family, name))
         else:
             self.temporaries += 1
             source, column = self.pick(SMALL), self.allocate(COLUMN)

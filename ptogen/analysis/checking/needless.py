@@ -10,7 +10,7 @@ from ptogen.analysis.flow import Flow, Signal
 from ptogen.analysis.hazards import Hazards
 from ptogen.target import Pipe
 
-_MOST_WORK = 400_000  # accesses times candidates
+_MOST_WORK = 1_500_000  # points that may be passed in all
 _PUBLISHING = ("pto.sync", "pto.set_cross", "pto.set_intra", "pto.comm.", "pto.cmo.", "pto.fence.", "func.call")
 
 
@@ -25,7 +25,8 @@ def find_needless(flow: Flow, hazards: Hazards, webs: list[list[Signal]]) -> Ite
     if publishers:  # what they publish to other cores is beyond this analysis
         feeding = {Pipe.ALL, Pipe.S, *(Pipe(op.attrs["pipe"]) for op in publishers if "pipe" in op.attrs)}
         candidates = [each for each in candidates if (each[0].target or each[0].pipe) not in feeding]
-    affordable = _MOST_WORK // (len(flow.accesses) + 1)
+    spans = [flow.body, *(loop.body for loop in flow.loops * 2)]
+    affordable = _MOST_WORK // sum(span.tail.order - span.head.order for span in spans)
     unordered = {conflict[:2] for conflict in find_conflicts(flow, hazards)}
     gone: set[Signal] = set()
     for signals in candidates[:affordable]:

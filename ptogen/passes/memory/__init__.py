@@ -50,7 +50,7 @@ def _taken_elsewhere(function: Operation, calls: Calls, plans: dict[Operation, t
     taken: Ranges = defaultdict(list)
     callees = calls.reached_from(function)
     callers = [other for other in calls.ops if function in calls.called and function in calls.reached_from(other)]
-    for other in callees + callers:
+    for other in (*callees, *callers):
         for space, bytes_ in filter(None, map(pinned_range, calls.ops[other])):
             taken[space].append(bytes_)
         for buffer, address in plans[other][1].items() if other in plans else ():

@@ -115,7 +115,7 @@ def _escaping(op: Operation) -> list[Value]:
     if op.name in _HARMLESS or op.name.startswith(("scf.", "cf.")) or (op.name == "func.call" and not op.results):
         return []
     is_deferred = "async" in op.name or op.name.startswith("pto.set_") or op.name == "func.call"
-    touched = [] if is_deferred else [value for _, value, _ in op.definition.accesses(op)]
+    touched = [] if is_deferred else [*op.many("tmp"), *(value for _, value, _ in op.definition.accesses(op))]
     return [value for value in op.operands if value not in touched and is_handle(value)]
 
 

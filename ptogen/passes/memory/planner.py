@@ -61,7 +61,7 @@ class Planner:
             found = next(filter(None, self._attempts(space, buffers)), None)
             if found is None:
                 raise self._out_of_memory(space, buffers)
-            addresses |= found
+            addresses |= {buffer: address if buffer.size else 0 for buffer, address in found.items()}
         return addresses
 
     def _size(self, space: Space) -> int:
