@@ -5,6 +5,7 @@
 
 #include "abi.hpp"
 #include "hardware.hpp"
+#include "linkage.hpp"
 
 namespace ptosim {
 
@@ -84,7 +85,7 @@ class Launch {
     template <int Index, typename Kernel>
     Launch& bind(ptosim_entry& entry, const Kernel& kernel) {
         kernels_[Index] = &kernel;
-        entry = [](const void* kernels) __attribute__((no_sanitize("kernel-address"))) {
+        entry = [](const void* kernels) PTOSIM_UNWATCHED {
             (*static_cast<const Kernel*>(static_cast<const void* const*>(kernels)[Index]))();
         };
         return *this;
