@@ -37,6 +37,17 @@ inline const char* overlap_problem(const Core& core, const Piece& piece, const P
     return start_of(operand) == start_of(target) ? nullptr : "which it also writes at a shifted position";
 }
 
+// Packs rows downwards: each row of the result ends before its own source row, so it lands only on rows already read.
+inline bool trails_its_source(const Operand& operand, const Operand& written) {
+    if (!operand.is_matrix || !written.is_matrix || operand.alias != Alias::Usual || written.use != Use::Write)
+        return false;
+    const Matrix source = along_rows(operand.matrix), target = along_rows(written.matrix);
+    const auto first_row = [](const Matrix& matrix) { return bounds_of(matrix.window(0, 0, 1, matrix.cols)); };
+    return operand.use == Use::Read && source.order == Order::ND && target.order == Order::ND &&
+           target.full_cols * target.element_bits < source.full_cols * source.element_bits &&
+           first_row(target).end <= first_row(source).begin;
+}
+
 inline void check_overlap(Core& core) {
     for (const Piece& written : core.block.pieces) {
         if (written.operand->use == Use::Read || written.memory == kNotOnChip) continue;
@@ -48,8 +59,11 @@ inline void check_overlap(Core& core) {
             if (!problem) continue;
             const int64_t address = Chip::address_in_window(host_address(start_of(*piece.operand)));
             const Place place = {space_of_memory(piece.memory), "", address, shared_span(piece.strip, written.strip)};
-            return report_access(core, rules::kOperandOverlap, piece.operand->use, place, problem,
-                                 "give the operands separate addresses");
+            const bool trails = trails_its_source(*piece.operand, *written.operand);
+            report_access(core, trails ? rules::kTrailingOverlap : rules::kOperandOverlap, piece.operand->use, place,
+                          trails ? "and then overwrites them with a later row of its result" : problem,
+                          "give the operands separate addresses");
+            if (!trails) return;
         }
     }
 }

@@ -54,6 +54,7 @@ constexpr Rule kReadOnly = {Fault::OutOfBounds, Grade::Error, "read-only"};
 
 constexpr Rule kAlignment = {Fault::Misaligned, Grade::Error, "alignment"};
 constexpr Rule kOperandOverlap = {Fault::Overlap, Grade::Error, "operand-overlap"};
+constexpr Rule kTrailingOverlap = {Fault::Overlap, Grade::Warning, "trailing-overlap"};
 constexpr Rule kNegativeExtent = {Fault::InvalidArgument, Grade::Error, "negative-extent"};
 constexpr Rule kRawAddress = {Fault::Unsupported, Grade::Error, "raw-address"};
 constexpr Rule kSignal = {Fault::Crash, Grade::Error, "signal"};

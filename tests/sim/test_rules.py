@@ -84,6 +84,7 @@ WARNINGS = {
     "same-pipe": ["two_loads_into_one_tile", "small_products_need_a_barrier"],
     "scalar-write": ["scalar_write_needs_a_flag"],
     "equal-bytes": ["blocks_store_equal_bytes", "blocks_store_overlapping_copies"],
+    "trailing-overlap": ["rows_packed_over_their_source"],
     "leftover-count": ["signal_left_over"],
 }
 CASES = [

@@ -15,12 +15,13 @@ PTOSIM_API void set_ctrl(uint64_t bits) { ptosim::core_local<ptosim::ControlRegi
 constexpr uint64_t sbitset1(uint64_t bits, int index) { return bits | uint64_t{1} << index; }
 constexpr uint64_t sbitset0(uint64_t bits, int index) { return bits & ~(uint64_t{1} << index); }
 
-// Tile instructions take their extent from their tiles and their atomic mode from their arguments, so the resets with
-// which kernels begin have nothing to change.
+// Tile instructions take their extent and padding from their tiles and their atomic mode from their arguments, so the
+// resets with which kernels begin have nothing to change.
 inline void set_mask_norm() {}
 inline void set_mask_count() {}
 inline void set_vector_mask(uint64_t, uint64_t) {}
 inline void set_atomic_none() {}
+inline void set_padding(uint64_t) {}
 
 enum cache_line_t : int { SINGLE_CACHE_LINE = 0, ENTIRE_DATA_CACHE = 1 };
 enum dcci_dst_t : int { CACHELINE_ALL = 0, CACHELINE_UB = 1, CACHELINE_OUT = 2, CACHELINE_ATOMIC = 3 };

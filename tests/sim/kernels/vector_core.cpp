@@ -319,6 +319,12 @@ KERNEL(shifted_overlap) {
     TADD(b, a, a);  // <-
 }
 
+KERNEL(rows_packed_over_their_source) {
+    auto spread = filled<Vec<8, 256, 8, 64>>(bad ? 1792 : 2048);
+    auto packed = at<Small>(0);
+    TEXP(packed, spread);  // <-
+}
+
 KERNEL(widening_in_place) {
     auto narrow = filled<Vec<8, 64, 8, 64, half>>(0);
     auto wide = filled<Small>(0);
