@@ -4,11 +4,15 @@ import base64
 import json
 from typing import Any
 
-from ptogen.launch_plan import Argument, ConstantData, Dimension, Formula, GridSize, KernelArgument, LaunchPlan, Scratch
+from ptogen.diagnostics import error
+from ptogen.launch_plan import Argument, ConstantData, Dimension, Formula, GridSize, KernelArgument, Scratch
 from ptogen.program import Program
 
 
-def launch_list(program: Program, plan: LaunchPlan) -> str:
+def launch_list(program: Program) -> str:
+    plan = program.launches
+    if plan is None:
+        raise error(program.module.location, "only Triton and tensor-level input has a launch list, and this is PTO")
     functions = {kernel.name: next(iter(kernel.entries.values())).cpp_name for kernel in program.kernels}
     cores = {kernel.name: sorted(kernel.entries) for kernel in program.kernels}
     takes_ffts = {kernel.name: [each.role == "ffts" for each in kernel.parameters] for kernel in program.kernels}

@@ -39,22 +39,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-j", "--jobs", type=positive, metavar="N", help="compile N files at a time (default: by the number of cores)")
     add_switch(parser, "emit-pto-ir", "write the PTO IR after the last pass instead of C++")
     add_switch(parser, "emit-host-stub", "append the host functions that launch each kernel in a device build")
+    add_switch(parser, "emit-launch-list", "write a tensor-level program's launches as JSON instead of C++")
     add_compile_flags(parser)
 
 
-def _translate(path: str, options: Options, as_ir: bool, with_stub: bool) -> tuple[str, list[str]]:
+def _output_suffix(arguments: argparse.Namespace) -> str:
+    return ".pto" if arguments.emit_pto_ir else ".json" if arguments.emit_launch_list else ".cpp"
+
+
+def _translate(path: str, options: Options, suffix: str, with_stub: bool) -> tuple[str, list[str]]:
     source = read_source(path)
-    if as_ir:
+    if suffix == ".pto":
         module, _ = transform(source, options)
         return print_ir(module), list(map(str, module.warnings))
     program = compile_source(source, options)
+    if suffix == ".json":
+        from ptogen.launch_list import launch_list
+
+        return launch_list(program), list(map(str, program.warnings))
     return program.cpp + (launch_stubs(program) if with_stub else ""), list(map(str, program.warnings))
 
 
-def _compile(options: Options, as_ir: bool, with_stub: bool, job: _Job) -> tuple[bool, list[str]]:
+def _compile(options: Options, suffix: str, with_stub: bool, job: _Job) -> tuple[bool, list[str]]:
     """Whether it worked, and the messages."""
     try:
-        text, messages = _translate(job.source, options, as_ir, with_stub)
+        text, messages = _translate(job.source, options, suffix, with_stub)
     except CompileError as failure:
         return False, [str(failure)]
     if job.output == "-":
@@ -75,7 +84,7 @@ def _jobs(arguments: argparse.Namespace) -> list[_Job]:
     elif arguments.output:
         raise UsageError("choose one of -o and --out-dir")
     else:
-        suffix = ".pto" if arguments.emit_pto_ir else ".cpp"
+        suffix = _output_suffix(arguments)
         stems = ["stdin" if path == "-" else _SUFFIXES.sub("", os.path.basename(path)) for path in inputs]
         jobs = [
             _Job(path, os.path.join(arguments.out_dir, stem + suffix)) for path, stem in zip(inputs, stems, strict=True)
@@ -96,7 +105,7 @@ def run(arguments: argparse.Namespace) -> int:
         os.makedirs(arguments.out_dir, exist_ok=True)
     # A compilation makes many objects and frees few, so frequent collections would only scan them again and again.
     gc.set_threshold(100_000)
-    compile_one = partial(_compile, options, arguments.emit_pto_ir, arguments.emit_host_stub)
+    compile_one = partial(_compile, options, _output_suffix(arguments), arguments.emit_host_stub)
     reads_stdin = any(job.source == "-" for job in jobs)
     status = 0
     for worked, messages in batch.each(compile_one, jobs, 1 if reads_stdin or len(jobs) == 1 else arguments.jobs):

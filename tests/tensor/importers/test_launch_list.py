@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 
+from ptogen.cli.main import main
 from ptogen.compiler import compile_text
 from ptogen.launch_list import launch_list
 from ptogen.options import Options
@@ -18,7 +19,7 @@ GRAPH = """func.func @main(%x: tensor<?x2xf32>) -> tensor<?x4xf32> {
 
 def test_the_list_gives_a_host_all_that_it_needs():
     program = compile_text(GRAPH, "graph.mlir", Options())
-    listed = json.loads(launch_list(program, program.launches))
+    listed = json.loads(launch_list(program))
     rows = {"argument": "x", "axis": 0}
     assert listed["parameters"][1] == {
         "name": "result0",
@@ -35,3 +36,9 @@ def test_the_list_gives_a_host_all_that_it_needs():
     for launch, kernel in zip(listed["launches"], program.kernels, strict=True):
         assert f"void {launch['kernel']}(" in program.cpp
         assert len(launch["arguments"]) == len(kernel.parameters)
+
+
+def test_the_command_writes_it_beside_other_outputs(tmp_path):
+    (tmp_path / "graph.mlir").write_text(GRAPH)
+    assert main(["compile", str(tmp_path / "graph.mlir"), "--emit-launch-list", "--out-dir", str(tmp_path)]) == 0
+    assert json.loads((tmp_path / "graph.json").read_text())["parameters"][0]["name"] == "x"
