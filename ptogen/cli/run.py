@@ -46,6 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-I", dest="include_dirs", metavar="DIR", help="look for headers here", **repeated)
     add("-D", dest="defines", metavar="NAME[=VALUE]", help="define a macro", **repeated)
     add("--cores", choices=["cube", "vector", "mixed", "unified"], help="the cores of a block, if guessed wrong")
+    add(
+        "--supply",
+        metavar="NAME=WHAT",
+        help="let the launch give block_idx, block_num, subblock_idx or ffts",
+        **repeated,
+    )
 
     add = parser.add_argument_group("checks").add_argument
     add("--warnings-as-errors", "-Werror", action="store_true", help="let warnings fail the run")
@@ -97,6 +103,7 @@ def _run(arguments: argparse.Namespace) -> int:
         arguments.cores,
         arguments.include_dirs,
         arguments.defines,
+        dict(word.partition("=")[::2] for word in arguments.supply),
     )
     for warning in kernel.program.warnings if kernel.program else ():
         complain(warning)

@@ -18,6 +18,15 @@ class Supplier(enum.Enum):
     SUBBLOCK_INDEX = "get_subblockid"
 
 
+# By the names that PyPTO and the compiler's roles use.
+SUPPLIERS = {
+    "ffts": Supplier.FFTS,
+    "block_idx": Supplier.BLOCK_INDEX,
+    "block_num": Supplier.BLOCK_COUNT,
+    "subblock_idx": Supplier.SUBBLOCK_INDEX,
+}
+
+
 @dataclass(frozen=True)
 class Parameter:
     """`dtype` is spelled as in MLIR. It is None for an array of any type, and for a struct of `size` bytes."""

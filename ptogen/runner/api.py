@@ -24,21 +24,22 @@ def load(
     cores: str | None = None,
     include_dirs: Iterable[StrPath] = (),
     defines: Mapping[str, object] | None = None,
+    supply: Mapping[str, str] | None = None,
     **keywords: Any,
 ) -> Launchable:
     """Compile, build and load a file's kernel, a `@triton.jit` function or a `torch.nn.Module`.
 
-    `keywords` are those of `ptogen.compile`. `cores`, `include_dirs` and `defines` are for C++ input.
+    `keywords` are those of `ptogen.compile`. `cores`, `include_dirs`, `defines` and `supply` are for C++ input.
     """
     options = options_from_keywords(**keywords)
     if isinstance(source, str | os.PathLike):
         macros = [f"{name}={value}" for name, value in (defines or {}).items()]
-        loaded = load_file(source, options, kernel, cores, include_dirs, macros)
+        loaded = load_file(source, options, kernel, cores, include_dirs, macros, supply)
         for warning in loaded.program.warnings if loaded.program else ():
             warnings.warn(str(warning), CompileWarning, stacklevel=2)
         return loaded
-    if kernel or cores or include_dirs or defines:
-        raise ArgumentError("kernel, cores, include_dirs and defines apply to files only")
+    if kernel or cores or include_dirs or defines or supply:
+        raise ArgumentError("kernel, cores, include_dirs, defines and supply apply to files only")
     from ptogen.runner.traced import load_object
 
     return load_object(source, options)

@@ -31,7 +31,7 @@ _COMPILE = [
     "-fsanitize=bounds",  # for a kernel's own arrays; the prelude has the hook
 ]
 # The C and C++ libraries come with the emulator's, and reading them again would double the time to link.
-_LINK = ["-shared", "-nodefaultlibs", "-fno-use-linker-plugin", "-Wl,--no-as-needed"]
+_LINK = ["-shared", "-nodefaultlibs", "-fno-use-linker-plugin", "-Wl,--no-as-needed,--wrap=exit"]
 _ENTRIES = PRELUDE.with_name("entries.cpp.jinja")
 _PLACE = re.compile(r"^(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error: )?(.*)", re.MULTILINE)
 

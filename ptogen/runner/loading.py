@@ -2,11 +2,12 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ptogen.cxx import cache, signature
-from ptogen.cxx.signature import Function, Parameter, Signature, Supplier
+from ptogen.cxx.discovery import signatures_of
+from ptogen.cxx.signature import SUPPLIERS, Function, Parameter, Signature, Supplier
 from ptogen.cxx.source import CPP_SUFFIXES, CoreKind, CppSource
 from ptogen.diagnostics import Source, error, suggestion
 from ptogen.files import StrPath, read_source
@@ -25,12 +26,6 @@ CORES = {
     "mixed": (CoreKind.CUBE, CoreKind.VECTOR),
     "unified": (CoreKind.UNIFIED,),
 }
-_SUPPLIERS = {
-    "ffts": Supplier.FFTS,
-    "block_idx": Supplier.BLOCK_INDEX,
-    "block_num": Supplier.BLOCK_COUNT,
-    "subblock_idx": Supplier.SUBBLOCK_INDEX,
-}
 
 
 def load_file(
@@ -40,15 +35,16 @@ def load_file(
     cores: str | None = None,
     include_dirs: Iterable[StrPath] = (),
     defines: Iterable[str] = (),
+    supply: Mapping[str, str] | None = None,
 ) -> Kernel:
     file = read_source(path)
     if os.fspath(path).endswith(CPP_SUFFIXES):
         folders = tuple(map(Path, include_dirs))
         return load_cpp(
-            CppSource(file, options.arch or Arch.A3, Path(path).parent, folders, tuple(defines)), kernel, cores
+            CppSource(file, options.arch or Arch.A3, Path(path).parent, folders, tuple(defines)), kernel, cores, supply
         )
-    if cores or include_dirs or defines:
-        raise ArgumentError("cores, include folders and defines apply to C++ input only")
+    if cores or include_dirs or defines or supply:
+        raise ArgumentError("cores, include folders, defines and supplied parameters apply to C++ input only")
     return load_source(file, options, kernel)
 
 
@@ -58,12 +54,16 @@ def load_source(file: Source, options: Options, kernel: str | None = None) -> Ke
     return load_program(compile_source(file, options), kernel)
 
 
-def load_cpp(source: CppSource, kernel: str | None = None, cores: str | None = None) -> Kernel:
+def load_cpp(
+    source: CppSource, kernel: str | None = None, cores: str | None = None, supply: Mapping[str, str] | None = None
+) -> Kernel:
     """`kernel` may be a template with its arguments, and `cores` overrules what its code seems to need."""
-    signatures = _discovered(source, kernel if kernel and "<" in kernel else None)
+    signatures = signatures_of(source, kernel if kernel and "<" in kernel else None)
     chosen = _choose(signatures, kernel, source.file)
     if cores:
         signatures = [chosen := _on_cores(chosen, cores)]
+    if supply:
+        signatures = [chosen := _supplied(chosen, supply)]
     return (StubKernel if chosen.is_stub else DeviceKernel)(Binary(source, signatures, source.file), chosen)
 
 
@@ -72,29 +72,18 @@ def load_program(program: Program, kernel: str | None = None) -> Kernel:
     source = CppSource(Source(f"{input.name}.cpp", program.cpp), program.arch)
     binary = Binary(source, [signature_of(each) for each in program.kernels], input, program)
     if program.launches is not None:
-        return PlannedKernel(binary, kernel or Path(input.name).stem, program.launches)
+        return PlannedKernel(binary, _planned_name(program, kernel), program.launches)
     aliases = {alias: each.name for each in program.kernels for alias in each.other_names}
     return DeviceKernel(binary, _choose(binary.signatures, kernel and aliases.get(kernel, kernel), input))
 
 
 def signature_of(kernel: CompiledKernel) -> Signature:
     parameters = tuple(
-        Parameter(each.name, each.element.name, each.is_pointer, _SUPPLIERS.get(each.role, Supplier.CALLER))
+        Parameter(each.name, each.element.name, each.is_pointer, SUPPLIERS.get(each.role, Supplier.CALLER))
         for each in kernel.parameters
     )
     functions = (Function(CoreKind(core), entry.cpp_name, entry.parameters) for core, entry in kernel.entries.items())
     return Signature(kernel.name, parameters, tuple(functions))
-
-
-def _discovered(source: CppSource, instance: str | None) -> list[Signature]:
-    def build(draft: Path) -> None:
-        from ptogen.cxx.discovery import discover  # a cached run does without libclang
-
-        draft.write_text(signature.to_json(discover(source, instance)))
-
-    method = Path(signature.__file__).with_name("discovery.py").read_bytes()
-    key = cache.key_of(source.key, instance, method)
-    return signature.from_json(cache.text_of(cache.obtain(f"{key}.json", build)))
 
 
 def _choose(signatures: Sequence[Signature], name: str | None, input: Source) -> Signature:
@@ -121,3 +110,25 @@ def _on_cores(kernel: Signature, cores: str) -> Signature:
     known = {function.core: function for function in kernel.functions}
     functions = (dataclasses.replace(known.get(core, kernel.functions[0]), core=core) for core in CORES[cores])
     return dataclasses.replace(kernel, functions=tuple(functions))
+
+
+def _supplied(kernel: Signature, supply: Mapping[str, str]) -> Signature:
+    parameters = {each.name: each for each in kernel.parameters}
+    for name, value in supply.items():
+        if name not in parameters:
+            raise ArgumentError(f"{kernel.name} has no parameter `{name}`, only {', '.join(parameters) or 'none'}")
+        if value not in SUPPLIERS:
+            raise ArgumentError(f"a launch can supply {', '.join(SUPPLIERS)}, but not {value!r}")
+        parameters[name] = dataclasses.replace(parameters[name], supplier=SUPPLIERS[value])
+    return dataclasses.replace(kernel, parameters=tuple(parameters[each.name] for each in kernel.parameters))
+
+
+def _planned_name(program: Program, name: str | None) -> str:
+    """A tensor-level input is launched as a whole, so a name only has to be one of its functions."""
+    input = program.module.location.source
+    names = [each.name for each in program.kernels]
+    if name is None:
+        return names[0] if len(names) == 1 else Path(input.name).stem
+    if name not in names and not re.search(rf'(@"?|sym_name = "){re.escape(name)}(?![\w.$])', input.text):
+        raise ArgumentError(f"{input.name} has no function `{name}`")
+    return name

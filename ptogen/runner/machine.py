@@ -65,19 +65,22 @@ def default_costs() -> dict[str, float]:
 def run(
     entries: Mapping[CoreKind, int],
     arguments: Sequence[bytes],
-    regions: Sequence[Region],
+    regions: Sequence[Region] | None,
     arch: Arch,
     blocks: int,
     settings: Settings,
 ) -> dict[str, Any]:
-    """Run one launch, with a block of packed arguments for each device, and return the emulator's report."""
+    """Run one launch, with a block of packed arguments for each device, and return the emulator's report.
+
+    With None for `regions`, any memory of the host may be touched.
+    """
     options = _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
     options |= _SITES * settings.profile | _TRACE * settings.trace
     options |= _INTERRUPTS * (threading.current_thread() is threading.main_thread())
-    arrays = [_Array(region.address, region.size, region.name.encode(), region.read_only) for region in regions]
+    arrays = [_Array(region.address, region.size, region.name.encode(), region.read_only) for region in regions or ()]
     launch = _Launch(
         arguments=(ctypes.c_char_p * len(arguments))(*arguments),
-        arrays=(_Array * max(len(arrays), 1))(*arrays),
+        arrays=None if regions is None else (_Array * max(len(arrays), 1))(*arrays),
         costs=",".join(f"{name}={value}" for name, value in settings.costs.items()).encode() or None,
         schedule_seed=settings.schedule_seed,
         time_limit=settings.time_limit,

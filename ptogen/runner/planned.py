@@ -6,7 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptogen.cxx.signature import Parameter, Supplier
-from ptogen.launch_plan import Argument, Call, ConstantData, KernelArgument, LaunchPlan, Scratch
+from ptogen.launch_plan import (
+    Argument,
+    Call,
+    ConstantData,
+    Formula,
+    GridSize,
+    KernelArgument,
+    LaunchPlan,
+    Scratch,
+    Size,
+)
 from ptogen.runner import machine
 from ptogen.runner.arguments import check_count, checked_array, checked_blocks, checked_number, pack
 from ptogen.runner.dtypes import Array
@@ -23,10 +33,13 @@ class PlannedKernel(Kernel):
         super().__init__(binary)
         self.name, self.plan = name, plan
         self.parameters = tuple(Parameter(each.name, each.dtype, each.is_array) for each in plan.parameters)
+        self.takes_grid = any(_reads_grid(size) for launch in plan.launches for size in launch.grid)
         wanted = {launch.kernel for launch in plan.launches}
         self._kernels = {each.name: DeviceKernel(binary, each) for each in binary.signatures if each.name in wanted}
 
     def run(self, arguments: Sequence[object], blocks: Blocks, settings: Settings) -> list[Record]:
+        if not self.takes_grid and math.prod(_grid(blocks)) != 1:
+            raise ArgumentError(f"{self.name} chooses its own block counts; leave out `blocks`")
         arrays, call = self._bind(arguments, blocks)
         scratch = [_scratch(call.evaluate(size)) for size in self.plan.scratch_bytes]
 
@@ -88,6 +101,12 @@ def _as_the_caller_sees(parameters: Sequence[Parameter], arguments: Sequence[Ker
         argument = next(remaining, None) if parameter.supplier is Supplier.CALLER else None
         renamed.append(Parameter(str(argument), None, True) if argument and parameter.is_array else parameter)
     return renamed
+
+
+def _reads_grid(size: Size) -> bool:
+    return (
+        _reads_grid(size.left) or _reads_grid(size.right) if isinstance(size, Formula) else isinstance(size, GridSize)
+    )
 
 
 def _grid(blocks: Blocks) -> tuple[int, ...]:

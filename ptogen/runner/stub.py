@@ -31,7 +31,7 @@ class StubKernel(DeviceKernel):
             queue = np.zeros((), _QUEUE)
             slots = packed.slots + bytes(ctypes.c_void_p(queue.ctypes.data))
             with _one_stub_at_a_time:  # on a simulated core, so that a crash or an endless loop is a finding
-                host = machine.run({core: entry}, [slots], packed.regions, arch, 1, settings)
+                host = machine.run({core: entry}, [slots], None, arch, 1, settings)
             if host["findings"]:
                 return [host]
             if queue["count"] > _CAPACITY:

@@ -14,6 +14,13 @@ extern "C" __attribute__((used)) PTOSIM_API void __ubsan_handle_out_of_bounds(vo
     ptosim::halt();
 }
 
+// The linker sends a kernel's exit() here, since it would end the caller's process.
+extern "C" __attribute__((used)) PTOSIM_API void __wrap_exit(int status) {
+    PTOSIM_CALL("exit");
+    ptosim::fault(ptosim::Fault::Crash, "the kernel called exit(%d)", status);
+    ptosim::halt();
+}
+
 namespace ptogen {
 
 // Eight bytes that hold an argument, or the address of one that is larger.

@@ -29,7 +29,7 @@ def test_findings_give_status_3_and_one_json_object(capfd):
     (finding,) = report["findings"]
     assert (finding["kind"], finding["lines"]) == ("race", [line_of("load", PTO_PATH), line_of("multiply", PTO_PATH)])
     assert (finding["parties"][0]["tile"], finding["parties"][0]["loc"]) == ("%input", "model.py:12:3")
-    assert report["cycles"] > 0 and [warning["rule"] for warning in report["warnings"]] == ["same-pipe"]
+    assert report["cycles"] > 0 and report["warnings"] == []
 
 
 def test_parameters_take_arrays_and_values_by_name():

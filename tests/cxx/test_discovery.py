@@ -1,6 +1,6 @@
 import pytest
 
-from ptogen.cxx.discovery import discover
+from ptogen.cxx.discovery.kernels import discover
 from ptogen.cxx.reader import read
 from ptogen.cxx.signature import Supplier, from_json, to_json
 from ptogen.cxx.source import CoreKind, CppSource

@@ -1,6 +1,7 @@
 // The runner's test kernels, in one file so that they take one build for each kind of core.
 #include <acl/acl.h>
 #include <runtime/rt.h>
+#include <stdlib.h>
 
 #include <pto/pto-inst.hpp>
 
@@ -91,6 +92,8 @@ __global__ AICORE void counts(__gm__ int32_t* which) {
     ++counters[which[0]];  // count
     which[1] = counters[1];
 }
+
+__global__ AICORE void exits() { exit(0); }  // exit
 
 __global__ AICORE void traps() { __builtin_trap(); }  // trap
 

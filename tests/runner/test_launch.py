@@ -44,6 +44,12 @@ def test_a_mixed_kernel_gets_three_cores_and_what_a_runtime_supplies():
     assert marks[:, :, 0].tolist() == [[2, 20, 20], [2, 20, 20]]
 
 
+def test_a_parameter_can_be_left_to_the_launch():
+    x, y = rows(9)
+    ptogen.load(PATH, kernel="scale", supply={"rows": "block_num"}).launch(x, y, 2, blocks=3)
+    assert np.array_equal(y, 2 * x)
+
+
 def test_a_stub_makes_its_launches_in_order():
     x, y = rows(3)
     report = kernel("scale_twice").launch(3, None, x, y)
@@ -113,7 +119,10 @@ def test_memory_past_an_array_and_read_only_arrays_stay_untouched():
     assert not y[1].any()
 
 
-@pytest.mark.parametrize(("name", "kind", "comment"), [("stuck", "deadlock", "never set"), ("traps", "crash", "trap")])
+@pytest.mark.parametrize(
+    ("name", "kind", "comment"),
+    [("stuck", "deadlock", "never set"), ("traps", "crash", "trap"), ("exits", "crash", "exit")],
+)
 def test_the_caller_survives_a_kernel_that_cannot_end(name, kind, comment):
     with pytest.raises(KernelError) as caught:
         kernel(name).launch()

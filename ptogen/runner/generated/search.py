@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptogen.cxx.signature import Parameter
-from ptogen.launch_plan import Call, GridSize
+from ptogen.launch_plan import Call
 from ptogen.runner.dtypes import Array, is_float, numpy_dtype
 from ptogen.runner.errors import ArgumentError
 from ptogen.runner.generated.inputs import ArrayRecipe, Fill, Inputs, fill_start, untouched_memory
@@ -35,6 +35,7 @@ _TRIAL_FILL_BYTES = 1 << 16
 _MOST_INDEX_BYTES = 1 << 24
 _TRIAL = Settings(checks=False, profile=True, time_limit=5)
 _MOST_TRIALS = 120
+_MOST_ENDLESS_TRIALS = 3
 _MOST_CYCLES = 20_000_000  # over all trials
 _LONG_RUN = 20_000  # instructions; larger numbers are not tried after one
 _ENOUGH_PASSES = 4
@@ -123,7 +124,8 @@ class _Search:
 
     def _vary(self, base: _Trial, names: list[str]) -> Iterator[_Trial]:
         for choice in min((self.choices[name] for name in names), key=len):
-            if len(self.trials) >= _MOST_TRIALS or self.cycles > _MOST_CYCLES:
+            endless = sum(not trial.rank.ended for trial in self.trials.values())
+            if len(self.trials) >= _MOST_TRIALS or self.cycles > _MOST_CYCLES or endless >= _MOST_ENDLESS_TRIALS:
                 return
             trial = self._try(base.guess | dict.fromkeys(names, choice), base.blocks)
             yield trial
@@ -195,7 +197,7 @@ class _Search:
 
     def _takes_blocks(self) -> bool:
         if isinstance(self.kernel, PlannedKernel):
-            return str(GridSize(0)) in str(self.kernel.plan)
+            return self.kernel.takes_grid
         return not isinstance(self.kernel, StubKernel)
 
     def _can_have_two_blocks(self) -> bool:
