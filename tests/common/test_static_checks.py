@@ -7,6 +7,7 @@ BOTH = {
     "Tile<Vec, float, 4, 8, ByRows, 5, 8> t;": "larger than the tile",
     "Tile<Vec, float, 4, 8> t; TASSIGN<16>(t);": "multiple of 32",
     "Tile<Vec, float, 256, 512> t; TASSIGN<0>(t);": "past its memory",
+    "Tile<Vec, float, 1, 8> t; TASSIGN<PTO_UBUF_SIZE_BYTES>(t);": "past its memory",
     "ND<Vec, float, 4, 8> t; ND<Vec, float, 4, 16> u; TRESHAPE(t, u);": "same size",
     "ND<Vec, float, 4, 8> t; Matrix<half> v; TLOAD(t, v);": "does not convert",
     "NZ<Vec, half, 16, 16> t; Matrix<half> v; TLOAD(t, v);": "keeps the layout",

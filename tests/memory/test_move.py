@@ -123,6 +123,23 @@ def test_both_vector_cores_insert_into_the_cube_cores_l1(case):
 
 
 @batch.each(
+    """auto whole = at<ScalesZZ<Mat, float8_e8m0_t, 32, 4>>(0x400);
+    if (on_cube()) {
+        wait_intra_block(PIPE_MTE1, 0); peek(out, whole, 128);
+    } else if (get_subblockid() == 0) {
+        loaded<ND<Vec, uint8_t, 1, 128>>(0, a);
+        auto scales = at<ScalesZZ<Vec, float8_e8m0_t, 32, 4>>(0);
+        TINSERT(whole, scales, 0, 0); set_intra_block(PIPE_MTE3, 0);
+    }""",
+    arches=["a5"],
+    cores="mixed",
+)
+def test_arranged_scales_reach_l1_byte_for_byte(case):
+    source = patterns("uint8_t", 128)
+    assert_same_bits(case.run(np.zeros_like(source), source), source)
+
+
+@batch.each(
     """auto whole = loaded<ND<Vec, float, 8, 32>>(256, a);
     ND<Vec, float, 16, 16> reshaped(16, 16); TRESHAPE(reshaped, whole); store(out, reshaped);
     ND<Vec, float, 8, 32> corner(3, 8); TSUBVIEW(corner, whole, 2, 16); store(b, corner);"""

@@ -1,6 +1,7 @@
 // Instructions that only say where a tile or a view lies.
 #pragma once
 
+#include "buffer_limits.hpp"
 #include "conv_tile.hpp"
 #include "event.hpp"
 #include "tile.hpp"
@@ -24,8 +25,7 @@ PTOSIM_API void TASSIGN(Object& object, Address address) {
 
 template <size_t Address, typename T, std::enable_if_t<is_tile_data_v<T> || is_conv_tile_v<T>, int> = 0>
 PTO_INLINE void TASSIGN(T& tile) {
-    constexpr size_t capacity =
-        ptosim::capacity(detail::kA5 ? ptosim::Arch::A5 : ptosim::Arch::A2A3, detail::space_of(T::Loc));
+    constexpr size_t capacity = detail::capacity_of(detail::space_of(T::Loc));
     static_assert(capacity > 0, "TASSIGN: this generation has no such memory");
     static_assert(Address % 32 == 0, "TASSIGN: the address must be a multiple of 32");
     if constexpr (is_tile_data_v<T>) {

@@ -72,9 +72,10 @@ inline void move_part(const TileDesc& dst, const TileDesc& src, const Placement&
     at.one_element ? copy_on_scalar_unit(to, from) : issue_copy(Pipe::V, to, from);
 }
 
-// The destination's own layout is not looked at: its bytes take the source's.
+// The destination's own layout is not looked at: its bytes take the source's. A ZZ source counts as plain rows.
 inline void insert_into_mat(const TileDesc& dst, const TileDesc& src, const Placement& at) {
     Matrix from = src.order == Order::ND ? in_bytes(src) : Matrix(src);
+    if (from.order == Order::ZZ) from = rows_at(src.data, src.rows, src.cols, src.full_cols, src.element_bits);
     int32_t pitch = dst.full_cols;
     if (from.order == Order::NZ) {
         if (dst.order == Order::NZ || dst.order == Order::DN) pitch = dst.full_rows;
