@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ptogen.analysis.aliases import WINDOWS, is_handle, source_of
+from ptogen.analysis.aliases import WINDOWS, is_handle
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.footprint import Footprint, anywhere
 from ptogen.analysis.integers import Integers
@@ -71,28 +71,27 @@ class Touches:
 
     def leave_out_uncontested(self, ops: list[Operation]) -> None:
         """Skips the arrays that are only read, or that only the scalar unit touches, which saves most of the work."""
-        arrays: dict[Value, Value] = {}
+        if self.places.is_called:
+            return
+        arrays = {value: value for value in self.places.function.body.arguments}
         written, queued = set(), set()
         for op in ops:
             for value in op.operands:
                 if not isinstance(value.type, ViewType | PointerType):
                     continue
-                array = arrays[value] = (
-                    arrays.get(value) or arrays.get(source_of(value) or value) or source_of(value) or value
-                )
-                if array.op or array.block is not self.places.function.body or self.places.is_called:
+                if value not in arrays:  # it may be any of them
                     return
                 if op.name in WINDOWS and is_handle(op.result):
-                    arrays[op.result] = array
-                elif op.name in ("pto.load_scalar", "pto.store_scalar"):
-                    written.update([array] * (op.name == "pto.store_scalar"))
-                elif op.name == "pto.tload":
-                    queued.add(array)
-                else:
-                    written.add(array)
-                    queued.add(array)
+                    arrays[op.result] = arrays[value]
+                    continue
+                if op.name not in ("pto.tload", "pto.load_scalar"):
+                    written.add(arrays[value])
+                if op.name not in ("pto.load_scalar", "pto.store_scalar"):
+                    queued.add(arrays[value])
         contested = written & queued
-        self.left_out = {value for value, array in arrays.items() if array not in contested}
+        self.left_out = {
+            value for value, array in arrays.items() if array not in contested and space_of(array) is Space.GM
+        }
 
     def forget_moves_in(self, op: Operation) -> None:
         """The tiles that it points elsewhere can now be at any of their places."""

@@ -35,14 +35,8 @@ def _check_function(function: Operation, calls: Calls) -> list[Finding]:
     needless: list[Finding] = []
     for flow in read_flows(function, calls, only_contested=True):
         if len(flow.accesses) > _MOST_ACCESSES:
-            return [
-                Finding(
-                    "undecided",
-                    False,
-                    function,
-                    f"a function may have at most {_MOST_ACCESSES} operands that touch memory",
-                )
-            ]
+            limit = f"a function may have at most {_MOST_ACCESSES} operands that touch memory"
+            return [Finding("undecided", False, function, limit)]
         hazards, balance = Hazards(flow), Balance(flow)
         found = _suspicions(flow, hazards, balance)
         suspicions += found
