@@ -90,7 +90,7 @@ PTOSIM_INLINE Floats logarithm(Floats x) {
     const Floats small = multiply_add(s, multiply_add(series, s2, half_square), unfused(n * kLn2Low)) - half_square;
     const Floats result = multiply_add(n, splat(kLn2High), small + f);
     const Floats special = x == 0.0f ? splat(-__builtin_inff()) : x < 0.0f ? splat(__builtin_nanf("")) : x;
-    return (x > 0.0f) & (x < __builtin_inff()) ? result : special;
+    return ((x > 0.0f) & (x < __builtin_inff())) ? result : special;
 }
 
 }  // namespace ptosim::simd

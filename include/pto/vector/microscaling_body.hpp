@@ -75,7 +75,7 @@ inline void quantize_group(const Plan& plan, int32_t group_row, int32_t group_co
 inline void box_exponents(const Plan& plan) {
     const Microscaling& request = plan.request;
     const Grid& exponents = request.exponents;
-    const int32_t cols = request.src.stride / kGroup;
+    const int32_t cols = ceil_div(request.src.stride, kGroup);
     const Matrix boxes{nullptr, 0, 0, 0, round_up(cols, 2), 8, Order::ZZ, 16, 2};
     for (int32_t i = 0; i < exponents.rows * exponents.cols; ++i) {
         const int64_t place = boxes.offset(i / cols, i % cols);
