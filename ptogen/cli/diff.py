@@ -5,8 +5,8 @@ import json
 
 from ptogen.cli.flags import add_compile_flags, options_from
 from ptogen.cli.terminal import complain
-from ptogen.cxx.toolchain import ToolchainError
 from ptogen.diagnostics import CompileError
+from ptogen.errors import ToolchainError
 from ptogen.files import read_source
 
 HELP = "compare what two kernels do; exit status 0 the same, 1 different, 2 trouble"

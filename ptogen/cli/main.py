@@ -9,6 +9,7 @@ from importlib import import_module
 from ptogen import __version__
 from ptogen.cli.terminal import UsageError, complain
 from ptogen.diagnostics import CompileError
+from ptogen.errors import ArgumentError, ToolchainError
 
 COMMANDS = ("compile", "run", "check", "diff", "golden", "shim")
 REFUSED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
@@ -45,11 +46,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         status: int = arguments.run(arguments)
         sys.stdout.flush()
         return status
-    except UsageError as failure:
+    except (UsageError, ArgumentError) as failure:
         complain(f"ptogen {words[0]}: error: {failure}")
         return WRONG_USAGE
     except CompileError as failure:
         complain(failure)
+    except ToolchainError as failure:
+        complain(f"ptogen: error: {failure}")
     except BrokenPipeError:  # whoever read the output has gone, and Python must not flush to them again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as failure:

@@ -10,8 +10,9 @@ from clang import cindex
 from ptogen.cxx import cache
 from ptogen.cxx.includes import PROJECT_SEARCH_PATH
 from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, prelude_key, target_flags
-from ptogen.cxx.toolchain import ToolchainError, find_compiler
+from ptogen.cxx.toolchain import find_compiler
 from ptogen.diagnostics import Diagnostic, Location
+from ptogen.errors import ToolchainError
 from ptogen.resources import INCLUDE_DIR, SIM_DIR
 
 Cursor = Any

@@ -12,13 +12,10 @@ from pathlib import Path
 
 from ptogen.cxx import cache
 from ptogen.cxx.includes import PROJECT_SEARCH_PATH
+from ptogen.errors import ToolchainError
 from ptogen.resources import DATA_ROOT
 
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
-
-
-class ToolchainError(RuntimeError):
-    """The host's tools cannot build or load a kernel, through no fault of the kernel."""
 
 
 class CompilerRefusal(ToolchainError):

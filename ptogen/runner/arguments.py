@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ptogen.cxx.signature import Parameter, Supplier
+from ptogen.errors import ArgumentError
 from ptogen.runner.dtypes import Array, as_array, holds, is_float, numpy_dtype
-from ptogen.runner.errors import ArgumentError
 from ptogen.runner.machine import Region
 
 SLOT = 8

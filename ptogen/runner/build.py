@@ -10,8 +10,9 @@ from pathlib import Path
 from ptogen.cxx import cache
 from ptogen.cxx.signature import Signature, Supplier
 from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, prelude_key, target_flags
-from ptogen.cxx.toolchain import Compiler, CompilerRefusal, ToolchainError, find_compiler
+from ptogen.cxx.toolchain import Compiler, CompilerRefusal, find_compiler
 from ptogen.diagnostics import error
+from ptogen.errors import ToolchainError
 from ptogen.resources import INCLUDE_DIR, SIM_DIR
 from ptogen.runner.library import library_to_link, loaded_library, open_library
 

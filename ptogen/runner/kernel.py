@@ -8,11 +8,11 @@ from typing import Any
 from ptogen.cxx.signature import Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.diagnostics import Source
+from ptogen.errors import ArgumentError
 from ptogen.program import Program
 from ptogen.runner import machine
 from ptogen.runner.arguments import Packed, checked_array, checked_blocks, pack, region_of
 from ptogen.runner.build import Image, build_images
-from ptogen.runner.errors import ArgumentError
 from ptogen.runner.report import KernelError, Record, Report
 from ptogen.runner.settings import Settings
 from ptogen.runner.sites import Locator

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from ptogen.cxx import cache
 from ptogen.cxx.includes import IncludeGraph, body_files
-from ptogen.cxx.toolchain import ToolchainError, find_compiler
+from ptogen.cxx.toolchain import find_compiler
+from ptogen.errors import ToolchainError
 
 _COMPILE = ["-std=c++17", "-O2", "-fPIC", "-fno-semantic-interposition", "-fno-gnu-unique", "-pthread"]
 # Kernels name the library by its soname, so the loader gives them the copy that is already in the process.

@@ -10,11 +10,11 @@ from ptogen.cxx.discovery import signatures_of
 from ptogen.cxx.signature import SUPPLIERS, Function, Parameter, Signature, Supplier
 from ptogen.cxx.source import CPP_SUFFIXES, CoreKind, CppSource
 from ptogen.diagnostics import Source, error, suggestion
+from ptogen.errors import ArgumentError
 from ptogen.files import StrPath, read_source
 from ptogen.options import Options
 from ptogen.program import Kernel as CompiledKernel
 from ptogen.program import Program
-from ptogen.runner.errors import ArgumentError
 from ptogen.runner.kernel import Binary, DeviceKernel, Kernel
 from ptogen.runner.planned import PlannedKernel
 from ptogen.runner.stub import StubKernel

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ptogen.cxx.source import CoreKind
-from ptogen.runner.errors import ArgumentError
+from ptogen.errors import ArgumentError
 from ptogen.runner.library import loaded_library
 from ptogen.runner.settings import Settings
 from ptogen.target import Arch

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptogen.cxx.signature import Parameter, Supplier
+from ptogen.errors import ArgumentError
 from ptogen.launch_plan import (
     Argument,
     Call,
@@ -20,7 +21,6 @@ from ptogen.launch_plan import (
 from ptogen.runner import machine
 from ptogen.runner.arguments import check_count, checked_array, checked_blocks, checked_number, pack
 from ptogen.runner.dtypes import Array
-from ptogen.runner.errors import ArgumentError
 from ptogen.runner.kernel import Binary, Blocks, DeviceKernel, Kernel
 from ptogen.runner.report import Record
 from ptogen.runner.settings import Settings

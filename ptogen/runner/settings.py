@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ptogen.diagnostics import suggestion
-from ptogen.runner.errors import ArgumentError
+from ptogen.errors import ArgumentError
 
 _WAIVER = re.compile(r"[a-z][a-z-]*:[1-9]\d*")
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ptogen.errors import ArgumentError
 from ptogen.runner import machine
 from ptogen.runner.arguments import checked_blocks
-from ptogen.runner.errors import ArgumentError
 from ptogen.runner.kernel import Blocks, DeviceKernel, Kernel
 from ptogen.runner.report import Record
 from ptogen.runner.settings import Settings

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ptogen.diagnostics import Source
+from ptogen.errors import ArgumentError
 from ptogen.options import Options
-from ptogen.runner.errors import ArgumentError
 from ptogen.runner.kernel import Kernel, Launchable
 from ptogen.runner.loading import load_source
 from ptogen.runner.report import Report

@@ -12,8 +12,8 @@ import numpy as np
 
 from ptogen.cxx.signature import Parameter
 from ptogen.diagnostics import printable
+from ptogen.errors import ArgumentError
 from ptogen.runner.dtypes import Array, numpy_dtype
-from ptogen.runner.errors import ArgumentError
 
 _POOL = 65521  # a prime, so that no two rows of an array repeat
 _UNREACHED_BYTES_FILLED = 1 << 20

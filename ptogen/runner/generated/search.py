@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptogen.cxx.signature import Parameter
+from ptogen.errors import ArgumentError
 from ptogen.launch_plan import Call
 from ptogen.runner.dtypes import Array, is_float, numpy_dtype
-from ptogen.runner.errors import ArgumentError
 from ptogen.runner.generated.inputs import ArrayRecipe, Fill, Inputs, fill_start, untouched_memory
 from ptogen.runner.generated.views import Views
 from ptogen.runner.kernel import Blocks, DeviceKernel, Kernel

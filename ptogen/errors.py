@@ -1,0 +1,9 @@
+"""Why a kernel that compiles may still not be run."""
+
+
+class ArgumentError(TypeError, ValueError):
+    """The call does not fit the kernel: a wrong name, count, dtype, layout or setting."""
+
+
+class ToolchainError(RuntimeError):
+    """The host's tools cannot build or load a kernel, through no fault of the kernel."""
