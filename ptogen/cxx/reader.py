@@ -1,5 +1,8 @@
 """Reads a kernel's C++ with libclang, as one kind of core would see it."""
 
+import contextlib
+import signal
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +73,22 @@ def read(source: CppSource, core: CoreKind) -> Unit:
     parsed = _parse(_MAIN_FILE, source.standard_text, ["-xc++", *source.flags(), *flags])
     foreign = (INCLUDE_DIR, SIM_DIR, PRELUDE.parent, *system)
     return Unit(source, parsed, tuple(f"{folder}/" for folder in foreign))
+
+
+@contextlib.contextmanager
+def interrupts_deferred() -> Iterator[None]:
+    """For a walk over cursors: libclang's callbacks would swallow a Ctrl-C, and silently leave cursors out."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    caught: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _frame: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            signal.raise_signal(signal.SIGINT)
 
 
 def descendants(cursor: Cursor) -> list[Cursor]:

@@ -38,7 +38,7 @@ def load_file(
     supply: Mapping[str, str] | None = None,
 ) -> Kernel:
     file = read_source(path)
-    if os.fspath(path).endswith(CPP_SUFFIXES):
+    if os.fspath(path).lower().endswith(CPP_SUFFIXES):
         folders = tuple(map(Path, include_dirs))
         return load_cpp(
             CppSource(file, options.arch or Arch.A3, Path(path).parent, folders, tuple(defines)), kernel, cores, supply

@@ -1,7 +1,9 @@
+import signal
+
 import pytest
 
 from ptogen.cxx.discovery.kernels import discover
-from ptogen.cxx.reader import read
+from ptogen.cxx.reader import interrupts_deferred, read
 from ptogen.cxx.signature import Supplier, from_json, to_json
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.diagnostics import CompileError, Source
@@ -126,3 +128,15 @@ def test_a_text_without_kernels_is_refused(text, complaint):
 def test_an_error_inside_the_instruction_set_is_put_at_the_users_line():
     unit = read(source("void k() {\n  Tile<TileType::Vec, float, 8, 3> ragged;\n}"), CoreKind.VECTOR)
     assert [(error.location.file, error.location.line) for error in unit.errors()][:1] == [("k.cpp", 7)]
+
+
+def test_ctrl_c_during_a_walk_comes_after_it():
+    steps = []
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), interrupts_deferred():
+            signal.raise_signal(signal.SIGINT)
+            steps.append("went on")
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert steps == ["went on"]

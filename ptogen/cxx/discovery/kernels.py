@@ -8,12 +8,13 @@ from clang.cindex import LinkageKind, TypeKind
 from ptogen.cxx.discovery.pairs import join_pairs
 from ptogen.cxx.discovery.parameters import parameter_of
 from ptogen.cxx.discovery.sides import INSTANCE, Side
-from ptogen.cxx.reader import GLOBAL_MARK, Cursor, Kind, kind_of
+from ptogen.cxx.reader import GLOBAL_MARK, Cursor, Kind, interrupts_deferred, kind_of
 from ptogen.cxx.signature import Function, Signature
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.diagnostics import CompileError, Source, error
 
 
+@interrupts_deferred()
 def discover(source: CppSource, instance: str | None = None) -> list[Signature]:
     if instance:
         text = f"{source.file.text}\nauto* {INSTANCE} = &{instance};\n"
