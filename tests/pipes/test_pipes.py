@@ -224,3 +224,28 @@ def test_a_typed_pipe_from_cube_to_vector(case):
 def test_a_typed_pipe_from_vector_to_cube(case):
     a = integers("half", 32, 16)
     np.testing.assert_array_equal(case.run(np.zeros_like(a), a, a, slots()), a)
+
+
+@batch.each(
+    """constexpr TSync_Custom<SyncOpType::TSTORE_C2GM, SyncOpType::TLOAD> sync = {4};
+    for (int i = 0; i < 3; ++i) {
+        if (on_cube()) {
+            auto sum = product<float, half, 16, 16, 16>(a + 512 * i, b);
+            if (i > 0 && $allocates) sync.allocate();
+            store(c, sum); sync.record();
+        } else {
+            sync.wait(); auto tile = loaded<ND<Vec, float, 8, 16>>(0, c + 512 * get_subblockid());
+            if (i < 2 && $allocates) sync.free();
+            store(out + 1024 * i + 512 * get_subblockid(), tile);
+        }
+    }""",
+    {"allocates": 1},
+    {"allocates": 0},
+    cores="mixed",
+)
+def test_a_custom_handshake_guards_a_buffer_only_with_its_free_signal(case):
+    left, right, out = integers("half", 48, 16), integers("half", 16, 16), np.zeros((48, 16), np.float32)
+    if case.allocates:
+        np.testing.assert_array_equal(case.run(out, left, right, slots()), left @ right)
+    else:
+        assert kinds(case.check(out, left, right, slots())) == {"race"}

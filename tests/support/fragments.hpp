@@ -1,6 +1,7 @@
 // Short spellings for the kernels that fragments.py writes.
 #pragma once
 
+#include <pto/npu/a5/custom/TSync_Custom.hpp>
 #include <pto/pto-inst.hpp>
 
 using namespace pto;
