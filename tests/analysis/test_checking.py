@@ -1,4 +1,5 @@
 import pytest
+from support import random_kernels
 from support.kernel_text import FIRST_LINE, compiled, kernel
 
 from ptogen.analysis.checking import check_module
@@ -55,3 +56,10 @@ def test_right_guards_give_no_error_but_are_called_undecided():
 def test_a_run_time_id_that_does_not_follow_the_slot_is_caught():
     body = f"set MTE3 MTE2 2; {SLOTS.replace('ID', 't')}; wait MTE3 MTE2 2"
     assert any(each.kind == "race" and each.is_error for each in findings(body))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_inserted_sync_gives_no_error_and_its_absence_does(seed):
+    text = random_kernels.module([seed], "a3", crowded=False)
+    assert [each.message for each in check_module(compiled(text, sync="flags")) if each.is_error] == []
+    assert any(each.is_error for each in check_module(compiled(text)))
