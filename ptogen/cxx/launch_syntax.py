@@ -15,11 +15,11 @@ def blank_comments(text: str) -> str:
 
 
 def rewrite_launches(text: str) -> str:
-    """Each launch becomes `::ptogen::enqueue([=]() mutable { kernel(arguments); }, blocks, ...)`, on the same lines."""
+    """Launch N becomes `::ptogen::enqueue<N>([=]() mutable { kernel(arguments); }, blocks)`, on the same lines."""
     if "<<<" not in text:
         return text
     code, pieces, done = blank_comments(text), [], 0
-    for launch in _CONFIGURATION.finditer(code):
+    for number, launch in enumerate(_CONFIGURATION.finditer(code)):
         backwards = code[done : launch.start()][::-1]
         name = _NAME_BACKWARDS.match(backwards, _skip_brackets(backwards, 0, ">", "<"))
         end = _skip_brackets(code, launch.end(), "(", ")")
@@ -28,7 +28,7 @@ def rewrite_launches(text: str) -> str:
         start = launch.start() - name.end()
         call = text[start : launch.start()] + text[launch.end() : end]
         configuration = text[launch.start(1) : launch.end(1)] + text[launch.end(1) + 3 : launch.end()]
-        pieces += [text[done:start], f"::ptogen::enqueue([=]() mutable {{ {call}; }}, {configuration})"]
+        pieces += [text[done:start], f"::ptogen::enqueue<{number}>([=]() mutable {{ {call}; }}, {configuration})"]
         done = end
     return "".join(pieces) + text[done:]
 

@@ -53,13 +53,25 @@ class Function:
 
 
 @dataclass(frozen=True)
+class Launch:
+    """The cores that the text's `<<<...>>>` of this number needs."""
+
+    number: int
+    cores: tuple[CoreKind, ...]
+
+
+@dataclass(frozen=True)
 class Signature:
     """A kernel, or a host stub that launches kernels with `<<<...>>>`."""
 
     name: str
     parameters: tuple[Parameter, ...]
     functions: tuple[Function, ...]
-    is_stub: bool = False
+    launches: tuple[Launch, ...] = ()
+
+    @property
+    def is_stub(self) -> bool:
+        return bool(self.launches)
 
 
 def to_json(signatures: list[Signature]) -> str:
@@ -74,7 +86,7 @@ def from_json(text: str) -> list[Signature]:
             tuple(
                 Function(CoreKind(each["core"]), each["name"], tuple(each["arguments"])) for each in fields["functions"]
             ),
-            fields["is_stub"],
+            tuple(Launch(each["number"], tuple(map(CoreKind, each["cores"]))) for each in fields["launches"]),
         )
         for fields in json.loads(text)
     ]

@@ -109,7 +109,8 @@ def _on_cores(kernel: Signature, cores: str) -> Signature:
         raise ArgumentError(f"cores must be one of {', '.join(CORES)}, not {cores!r}")
     known = {function.core: function for function in kernel.functions}
     functions = (dataclasses.replace(known.get(core, kernel.functions[0]), core=core) for core in CORES[cores])
-    return dataclasses.replace(kernel, functions=tuple(functions))
+    launches = (dataclasses.replace(launch, cores=CORES[cores]) for launch in kernel.launches)
+    return dataclasses.replace(kernel, functions=tuple(functions), launches=tuple(launches))
 
 
 def _supplied(kernel: Signature, supply: Mapping[str, str]) -> Signature:

@@ -14,7 +14,7 @@ from ptogen.runner.report import Record
 from ptogen.runner.settings import Settings
 
 # As LaunchQueue in templates/runner/prelude.hpp.
-_LAUNCH = np.dtype([("entry", np.uintp), ("blocks", np.uint64), ("closure", "V1008")])
+_LAUNCH = np.dtype([("entry", np.uintp), ("blocks", np.uint32), ("number", np.uint32), ("closure", "V1008")])
 _CAPACITY = 256
 _QUEUE = np.dtype([("count", np.uint64), ("padding", np.uint64), ("launches", _LAUNCH, _CAPACITY)])
 _one_stub_at_a_time = threading.Lock()
@@ -37,9 +37,10 @@ class StubKernel(DeviceKernel):
             if queue["count"] > _CAPACITY:
                 raise ArgumentError(f"{self.name} makes {queue['count']} launches; the limit is {_CAPACITY}")
             queued[core] = queue["launches"][: int(queue["count"])]
-        runs = []
+        runs, needed = [], {launch.number: launch.cores for launch in self.signature.launches}
         for launches in zip(*queued.values(), strict=False):
-            entries = {core: int(launch["entry"]) for core, launch in zip(queued, launches, strict=True)}
+            cores = needed.get(int(launches[0]["number"]), queued)
+            entries = {core: int(each["entry"]) for core, each in zip(queued, launches, strict=True) if core in cores}
             closure, count = launches[0]["closure"].tobytes(), checked_blocks(launches[0]["blocks"])
             runs.append(machine.run(entries, [closure], packed.regions, arch, count, settings))
             if runs[-1]["findings"] and not settings.waive:

@@ -41,7 +41,8 @@ PTOGEN_GLUE void call(Result (*kernel)(Parameters...), Slots... slots) {
 // A launch that a host stub asked for with <<<...>>>. The runner starts it once the stub has returned.
 struct QueuedLaunch {
     ptosim_entry entry;
-    uint64_t blocks;
+    uint32_t blocks;
+    uint32_t number;  // which <<<...>>> of the text
     alignas(16) char closure[1008];
 };
 
@@ -60,14 +61,15 @@ PTOGEN_GLUE void run_closure(const void* closure) {
     (*reinterpret_cast<Closure*>(copy))();
 }
 
-template <typename Closure, typename... Ignored>
-PTOGEN_GLUE void enqueue(Closure closure, uint64_t blocks, Ignored...) {
+template <uint32_t Number, typename Closure, typename... Ignored>
+PTOGEN_GLUE void enqueue(Closure closure, uint32_t blocks, Ignored...) {
     static_assert(__is_trivially_copyable(Closure) && sizeof closure <= sizeof QueuedLaunch::closure,
                   "the arguments of a launch must be plain data of at most 1008 bytes");
     if (!launch_queue || launch_queue->count++ >= LaunchQueue::kCapacity) return;
     QueuedLaunch& launch = launch_queue->launches[launch_queue->count - 1];
     launch.entry = run_closure<Closure>;
     launch.blocks = blocks;
+    launch.number = Number;
     __builtin_memcpy(launch.closure, &closure, sizeof closure);
 }
 

@@ -13,13 +13,13 @@ from ptogen.cxx.launch_syntax import rewrite_launches
     ],
 )
 def test_a_launch_becomes_a_queued_call(launch, call, configuration):
-    expected = f"if (n) ::ptogen::enqueue([=]() mutable {{ {call}; }}, {configuration});"
+    expected = f"if (n) ::ptogen::enqueue<0>([=]() mutable {{ {call}; }}, {configuration});"
     assert rewrite_launches(f"if (n) {launch};") == expected
 
 
 def test_lines_stay_where_they_are():
     text = "add\n  <<<1,\n 0, s>>>\n(x,\n y);\nlast<<<2>>>(z);\nend"
-    assert rewrite_launches(text).splitlines()[5:] == ["::ptogen::enqueue([=]() mutable { last(z); }, 2);", "end"]
+    assert rewrite_launches(text).splitlines()[5:] == ["::ptogen::enqueue<1>([=]() mutable { last(z); }, 2);", "end"]
 
 
 @pytest.mark.parametrize(

@@ -104,6 +104,18 @@ void call_roll(int32_t* marks) {
     roll_call<<<1, nullptr, nullptr>>>(marks, reinterpret_cast<uint64_t*>(ffts), 0, 7, 0);
 }
 
+__global__ AICORE void count_cube_blocks(__gm__ float* y) {
+#ifdef __DAV_CUBE__
+    y[0] = get_block_num();
+#endif
+    (void)y;
+}
+
+void cube_then_vector(float* x, float* y) {
+    count_cube_blocks<<<1, nullptr, nullptr>>>(x);
+    scale<<<2, nullptr, nullptr>>>(x, y, 3, 1);
+}
+
 void scale_twice(uint32_t blocks, aclrtStream stream, float* x, float* y) {
     scale<<<blocks, nullptr, stream>>>(x, y, 2, 1);
     scale<<<blocks, nullptr, stream>>>(y, y, 5, 1);

@@ -57,6 +57,12 @@ def test_a_stub_makes_its_launches_in_order():
     assert report.cycles == 2 * kernel("scale").launch(x, y, 2, 1, blocks=3).cycles
 
 
+def test_each_launch_of_a_stub_has_its_own_kind_of_core():
+    x, y = rows(2)
+    report = kernel("cube_then_vector").launch(x, y)
+    assert x[0, 0] == 1 and np.array_equal(y, 3 * x) and not report.warnings
+
+
 def test_a_stub_launches_a_mixed_kernel():
     marks = np.zeros((3, 16), np.int32)
     report = kernel("call_roll").check(marks)

@@ -1,15 +1,14 @@
 """Which functions are kernels, and which cores each needs."""
 
 import dataclasses
-from collections.abc import Sequence
 
 from clang.cindex import LinkageKind, TypeKind
 
 from ptogen.cxx.discovery.pairs import join_pairs
 from ptogen.cxx.discovery.parameters import parameter_of
-from ptogen.cxx.discovery.sides import INSTANCE, Side
+from ptogen.cxx.discovery.sides import INSTANCE, Body, Side
 from ptogen.cxx.reader import GLOBAL_MARK, Cursor, Kind, interrupts_deferred, kind_of
-from ptogen.cxx.signature import Function, Signature
+from ptogen.cxx.signature import Function, Launch, Signature
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.diagnostics import CompileError, Source, error
 
@@ -37,7 +36,7 @@ def discover(source: CppSource, instance: str | None = None) -> list[Signature]:
 def _entry_names(*sides: Side) -> list[str]:
     """Functions marked `__global__` and their stubs. Without any, each exported function that no other one calls."""
     functions = {name: (side, cursor) for side in sides for name, cursor in side.functions.items() if name != "main"}
-    stubs = [name for name, (side, _) in functions.items() if _is_stub(side, name)]
+    stubs = [name for name, (side, _) in functions.items() if side.reach(name).launches]
     marked = [name for name, (_, cursor) in functions.items() if _is_global(cursor)]
     if marked or stubs:
         return marked + stubs
@@ -54,32 +53,39 @@ def _is_global(function: Cursor) -> bool:
     )
 
 
-def _is_stub(side: Side, name: str) -> bool:
-    return side.unit.source.file.text != side.unit.source.standard_text and "enqueue" in side.reach(name).instructions
-
-
 def _signature(name: str, spelling: str, cube: Side, vector: Side) -> Signature:
-    cores = _cores(name, cube, vector)
     sides = [side for side in (cube, vector) if name in side.functions]
     ffts = {position for side in sides for position in side.body(side.functions[name]).ffts_parameters}
     declared = sides[-1].functions[name].get_arguments()
     parameters = tuple(parameter_of(cursor, position, position in ffts) for position, cursor in enumerate(declared))
+    has_guards = "__DAV_" in cube.unit.source.file.text
+    launches = {
+        number: _cores(_launched(cube, name, number), _launched(vector, name, number), has_guards)
+        for number, _ in sides[-1].reach(name).launches
+    }
+    if launches:
+        cores = tuple(core for core in CoreKind if any(core in each for each in launches.values()))
+    elif len(sides) == 1:
+        cores = (CoreKind.CUBE if sides == [cube] else CoreKind.VECTOR,)
+    else:
+        cores = _cores(cube.reach(name), vector.reach(name), has_guards)
     functions = tuple(Function(core, spelling, tuple(range(len(parameters)))) for core in cores)
-    return Signature(spelling, parameters, functions, _is_stub(sides[-1], name))
+    return Signature(spelling, parameters, functions, tuple(Launch(*each) for each in launches.items()))
 
 
-def _cores(name: str, cube: Side, vector: Side) -> Sequence[CoreKind]:
+def _launched(side: Side, stub: str, number: int) -> Body:
+    return side.reach_from([call for found, call in side.reach(stub).launches if found == number])
+
+
+def _cores(on_cube: Body, on_vector: Body, has_guards: bool) -> tuple[CoreKind, ...]:
     """A kind of core has work if it issues instructions on its own tiles, or has code that the other kind lacks."""
-    on_cube, on_vector = cube.reach(name), vector.reach(name)
+    mixed = (CoreKind.CUBE, CoreKind.VECTOR)
     cube_tiles, vector_tiles = bool(on_cube.tile_types - {"Vec"}), "Vec" in on_vector.tile_types
     if cube_tiles and vector_tiles and on_cube.statements == on_vector.statements:
-        return [CoreKind.CUBE, CoreKind.VECTOR] if "__DAV_" in cube.unit.source.file.text else [CoreKind.UNIFIED]
-    has_cube = cube_tiles or bool(on_cube.statements - on_vector.statements)
-    has_vector = vector_tiles or on_vector.statements - on_cube.statements
+        return mixed if has_guards else (CoreKind.UNIFIED,)
+    if cube_tiles or on_cube.statements - on_vector.statements:
+        return mixed if vector_tiles or on_vector.statements - on_cube.statements else (CoreKind.CUBE,)
     # Code that picks its half by sub-block, without asking how many there are, was written for a mixed launch.
     calls = on_vector.instructions
-    has_cube = has_cube or ({"set_ffts_base_addr", "get_subblockid"} <= calls and "get_subblockdim" not in calls)
-    if name not in vector.functions or (has_cube and not has_vector):
-        return [CoreKind.CUBE]
-    has_cube = has_cube and name in cube.functions
-    return [CoreKind.CUBE, CoreKind.VECTOR] if has_cube else [CoreKind.VECTOR]
+    picks_half = {"set_ffts_base_addr", "get_subblockid"} <= calls and "get_subblockdim" not in calls
+    return mixed if picks_half else (CoreKind.VECTOR,)

@@ -21,6 +21,7 @@ class Body:
     instructions: set[str] = field(default_factory=set)
     tile_types: set[str] = field(default_factory=set)
     statements: set[int] = field(default_factory=set)
+    launches: list[tuple[int, Cursor]] = field(default_factory=list)  # each `<<<...>>>`, with its number
     ffts_parameters: set[int] = field(default_factory=set)
 
 
@@ -41,7 +42,10 @@ class Side:
 
     def reach(self, name: str) -> Body:
         """What a function does, with all that it calls."""
-        total, pending = Body(), [self.functions[name]] if name in self.functions else []
+        return self.reach_from([self.functions[name]] if name in self.functions else [])
+
+    def reach_from(self, roots: list[Cursor]) -> Body:
+        total, pending = Body(), list(roots)
         while pending:
             body = self.body(pending.pop())
             pending += [callee for usr, callee in body.callees.items() if usr not in total.callees]
@@ -49,10 +53,11 @@ class Side:
             total.instructions |= body.instructions
             total.tile_types |= body.tile_types
             total.statements |= body.statements
+            total.launches += body.launches
         return total
 
     def body(self, function: Cursor) -> Body:
-        usr = function.get_usr()
+        usr = function.get_usr() or str(function.hash)
         if usr not in self._bodies:
             body = self._bodies[usr] = Body()
             for node in descendants(function):
@@ -70,6 +75,7 @@ class Side:
             ffts_positions = self.body(definition).ffts_parameters
         else:
             body.instructions.add(name)
+            body.launches += [(callee.get_template_argument_unsigned_value(0), call)] if name == "enqueue" else []
             ffts_positions = {0} if name in ("set_ffts_base_addr", "InitAddr") else set()
             if name.isupper() and name != "TASSIGN":
                 body.tile_types.update(_TILE_TYPE.findall(callee.type.get_canonical().spelling))
