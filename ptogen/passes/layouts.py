@@ -1,9 +1,13 @@
-"""Gives each view without a `layout` the one that its strides and its tiles call for."""
+"""Gives each view without a `layout` the one that its strides and its tiles call for, and warns where none fits."""
+
+from collections.abc import Iterator
 
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import TileType, ViewType
 from ptogen.options import Options
-from ptogen.target import Space
+from ptogen.target import Arch, Space
+
+_PLAIN = ("nd", "dn", "nz")
 
 
 def _root(view: Value) -> Value:
@@ -38,17 +42,45 @@ def _infer(op: Operation, wanted: set[str]) -> str:
     return "dn" if row_step == 1 and not by_rows else "nd"
 
 
+def _layouts_for(op: Operation, tile: TileType, arch: Arch) -> list[str]:
+    """The views that the library moves this tile through. Scales and the accumulator have rules of their own."""
+    if tile.space not in (Space.VEC, Space.MAT) or "E8M0" in tile.element.name:
+        return []
+    if op.name == "pto.tstore":
+        return [] if 1 in tile.shape else [tile.layout.lower()]
+    into_boxes = {"NZ": ["nd", "nz", "dn"] if arch is Arch.A5 else ["nd", "nz"], "ZN": ["dn"]}
+    return (tile.space is Space.MAT and into_boxes.get(tile.layout)) or [tile.layout.lower()]
+
+
+def _layout_of(view: Value) -> str | None:
+    while view.op is not None and view.op.name == "pto.partition_view" and "layout" not in view.op.attrs:
+        view = view.op["source"]
+    return view.op.attrs.get("layout") if view.op else None
+
+
+def _transfers(ops: list[Operation]) -> Iterator[tuple[Operation, Value, TileType]]:
+    for op in ops:
+        if op.name in ("pto.tload", "pto.tstore"):
+            view, tile = (op["src"], op["dst"]) if op.name == "pto.tload" else (op["dst"], op["src"])
+            if isinstance(tile.type, TileType):
+                yield op, view, tile.type
+
+
 def infer_layouts(module: Module, options: Options) -> None:
     ops = module.walk()
     open_views: dict[Value, set[str]] = {
         op.result: set() for op in ops if op.name == "pto.make_tensor_view" and "layout" not in op.attrs
     }
-    for op in ops if open_views else ():
-        if op.name in ("pto.tload", "pto.tstore"):
-            view, tile = (op["src"], op["dst"]) if op.name == "pto.tload" else (op["dst"], op["src"])
-            wanted = _wanted_by(tile.type) if isinstance(tile.type, TileType) else None
-            if wanted and _root(view) in open_views:
-                open_views[_root(view)].add(wanted)
+    transfers = list(_transfers(ops))
+    for _, view, tile in transfers:
+        if (wanted := _wanted_by(tile)) and _root(view) in open_views:
+            open_views[_root(view)].add(wanted)
     for view, layouts in open_views.items():
         assert view.op
         view.op.attrs["layout"] = _infer(view.op, layouts)
+    for op, view, tile in transfers:
+        layout, allowed = _layout_of(view), _layouts_for(op, tile, module.arch)
+        if allowed and layout in _PLAIN and layout not in allowed:
+            remedy = f"it needs layout {' or '.join(allowed)}" if allowed[0] in _PLAIN else "no view can"
+            fault = f"a view of layout {layout} cannot go with this {tile.layout} tile ({remedy})"
+            module.warn(op, f"{op.name}: {fault}; the device's library will refuse it")

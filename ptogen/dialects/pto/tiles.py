@@ -172,11 +172,21 @@ def _check_subview(op: Operation, arch: Arch) -> str | None:
                 return f"without valid [...], the result type must give from 0 to {sizes[axis]} valid {name}s"
         elif wanted is not None and valid not in (wanted, None):
             return f"the result type has {valid} valid {name}s, but the op gives {wanted}"
-        if (offset or 0) < 0 or sizes[axis] > source.shape[axis]:
-            return f"the {name}s must lie inside the source's {source.shape[axis]}"
+        if (offset or 0) < 0:
+            return f"the {name} offset must not be negative"
         if (offset or 0) % box or sizes[axis] % box:
             return f"{name} offset and size must be multiples of {box}, the box of this {source.layout} tile"
-    return _check_valid_range(op, result)
+    return _check_valid_range(op, result) or _advise_reach(op)
+
+
+def _advise_reach(op: Operation) -> str | None:
+    source = op["source"].tile
+    for name, offset, size, limit in zip(
+        ("row", "column"), op.many("offsets"), op.result.tile.valid, source.shape, strict=True
+    ):
+        if (end := (offset.constant or 0) + (size or 0)) > limit:
+            return Advice(f"the valid {name}s must lie inside the source's {limit}, but they reach to {end}")
+    return None
 
 
 def _check_valid_shape(op: Operation, arch: Arch) -> str | None:

@@ -50,11 +50,21 @@ def _integer_detour(op: Operation, arch: Arch) -> Inner:
     return SCALAR_DETOUR if arch is Arch.A3 and op["src"].tile.element.is_integer else PLAIN
 
 
-for _name, _result, _a5, _inner in [
-    ("sum", "sum", NUMBERS, _integer_detour),
-    ("max", "largest element", f"i8 ui8 {NUMBERS}", _integer_detour),
-    ("min", "smallest element", f"i8 ui8 {NUMBERS}", _integer_detour),
-    ("prod", "product", NUMBERS, on_a3(SCALAR_DETOUR)),
+def _folded_bytes(op: Operation) -> int:
+    """The least that either way of folding long rows of floats takes: a repeat for each row, or an eighth of src."""
+    src = op["src"].tile
+    row_bytes = (src.valid_cols or 0) * src.element.bytes
+    if src.element.is_integer or row_bytes <= REPEAT_BYTES:
+        return 0
+    return (src.valid_rows or 0) * min(REPEAT_BYTES, row_bytes // 8)
+
+
+_FOLDS = [must.on(Arch.A3, must.advised(must.tmp_holds("at least the partly reduced rows", _folded_bytes)))]
+for _name, _result, _a5, _inner, _folds in [
+    ("sum", "sum", NUMBERS, _integer_detour, _FOLDS),
+    ("max", "largest element", f"i8 ui8 {NUMBERS}", _integer_detour, _FOLDS),
+    ("min", "smallest element", f"i8 ui8 {NUMBERS}", _integer_detour, _FOLDS),
+    ("prod", "product", NUMBERS, on_a3(SCALAR_DETOUR), []),
 ]:
     instruction(
         f"trow{_name}",
@@ -65,6 +75,7 @@ for _name, _result, _a5, _inner in [
         _SAME_ELEMENT,
         must.elements("src", NUMBERS, _a5),
         must.when("unless dst is 0x0", has_work, _ROW_SHAPES),
+        *_folds,
         scratch=scratch_like("src"),
         apart=_APART,
         inner=_inner,

@@ -236,9 +236,9 @@ def converts(a3: str, a5: str = "") -> Rule:
         table = dict(entry.split(">") for entry in (a5 if a5 and arch is Arch.A5 else a3).split())
         source, target = (element_of(op[role].type).removeprefix("u") for role in ("src", "dst"))
         if source not in table:
-            return f"src must hold {listed(table, 'or')} on {arch.title}, not {source}"
+            return f"src must hold {listed(table, 'or')}, not {source}"
         targets = table[source].split(",")
-        return None if target in targets else f"{arch.title} turns {source} into {listed(targets, 'or')}, not {target}"
+        return None if target in targets else f"{source} can become {listed(targets, 'or')}, not {target}"
 
     return described(f"converts {a3}".replace(">", "→") + (f" (on A5: {a5})" if a5 else "").replace(">", "→"), check)
 
