@@ -15,6 +15,7 @@ class AccessLog {
   public:
     template <typename Visit>
     void for_each_after(uint32_t epoch, const Strip& strip, Visit&& visit) const {
+        if (strip.end <= hull_.begin || hull_.end <= strip.begin) return;
         for (size_t i = order_.size(); i-- > 0 && order_[i].epoch > epoch;) {
             const Entry& entry = order_[i];
             if (entry.begin < strip.end && strip.begin < entry.end && intersect(accesses_[entry.slot].strip, strip)) {
@@ -52,6 +53,7 @@ class AccessLog {
         order_.push_back({static_cast<int32_t>(access.strip.begin), static_cast<int32_t>(access.strip.end),
                           access.epoch, static_cast<uint32_t>(accesses_.size())});
         accesses_.push_back(access);
+        hull_ = {std::min(hull_.begin, access.strip.begin), std::max(hull_.end, access.strip.end)};
     }
 
     void drop_repeats() {
@@ -70,6 +72,7 @@ class AccessLog {
 
     std::vector<Entry> order_;
     std::vector<Access> accesses_;
+    Span hull_ = {INT64_MAX, 0};
     size_t limit_ = 16 * kSearched;
 };
 

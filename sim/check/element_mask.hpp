@@ -15,25 +15,26 @@ class ElementMask {
 
     ElementMask(const Matrix& matrix, const Shadow& shadow) : ElementMask(matrix.rows, matrix.cols) {
         for_each_line(matrix, [&](const Line& line) {
-            if (!shadow.has_garbage(line.bytes(0, line.length))) return;
-            const bool whole = shadow.is_garbage(line.bytes(0, line.length));
-            for (int64_t i = 0; i < line.length; ++i) {
-                flags_[line.first_flag + i * line.flag_step] = whole || shadow.has_garbage(line.bytes(i, i + 1));
+            const Span bytes = line.bytes(0, line.length);
+            for (Span bad = shadow.first_garbage(bytes); !bad.empty();
+                 bad = shadow.first_garbage(Span{bad.end, bytes.end})) {
+                const Span marked = line.elements(bad);
+                uint8_t* flags = flags_.data() + line.first_flag;
+                if (line.flag_step == 1) std::memset(flags + marked.begin, 1, marked.end - marked.begin);
+                for (int64_t i = marked.begin; line.flag_step != 1 && i < marked.end; ++i)
+                    flags[i * line.flag_step] = 1;
             }
         });
     }
 
     // Marks the elements that depend on a marked element of `source`.
     void add(const ElementMask& source, Flow flow) {
-        if (flow == Flow::Element || flow == Flow::Transposed) {
-            const bool flipped = flow == Flow::Transposed;
-            const int64_t rows = std::min(rows_, flipped ? source.cols_ : source.rows_);
-            const int64_t cols = std::min(cols_, flipped ? source.rows_ : source.cols_);
-            for (int64_t r = 0; r < rows; ++r) {
-                uint8_t* line = row(r);
-                const uint8_t* from = flipped ? source.row(0) + r : source.row(r);
-                const int64_t step = flipped ? source.cols_ : 1;
-                for (int64_t c = 0; c < cols; ++c) line[c] |= from[c * step];
+        if (flow == Flow::Element) {
+            for (int64_t r = 0; r < std::min(rows_, source.rows_); ++r)
+                merge(row(r), source.row(r), std::min(cols_, source.cols_));
+        } else if (flow == Flow::Transposed) {
+            for (int64_t r = 0; r < std::min(rows_, source.cols_); ++r) {
+                for (int64_t c = 0; c < std::min(cols_, source.rows_); ++c) row(r)[c] |= source.row(c)[r];
             }
         } else if (flow == Flow::Row) {
             for (int64_t r = 0; r < std::min(rows_, source.rows_); ++r) {
@@ -50,10 +51,9 @@ class ElementMask {
     // Spoils the marked elements of `matrix`, which has this mask's shape.
     void spoil(const Matrix& matrix, Shadow& shadow, Shadow::Taint taint) const {
         for_each_line(matrix, [&](const Line& line) {
-            const auto marked = [&](int64_t i) { return flags_[line.first_flag + i * line.flag_step] != 0; };
-            for (int64_t begin = 0, end; begin < line.length; begin = end) {
-                for (end = begin + 1; end < line.length && marked(end) == marked(begin);) ++end;
-                if (marked(begin)) shadow.spoil(line.bytes(begin, end), taint);
+            for (int64_t begin = find(line, 0, 1), end; begin < line.length; begin = find(line, end, 1)) {
+                end = find(line, begin, 0);
+                shadow.spoil(line.bytes(begin, end), taint);
             }
         });
     }
@@ -66,12 +66,32 @@ class ElementMask {
         Span bytes(int64_t begin, int64_t end) const {
             return {(first_bit + begin * element_bits) >> 3, (first_bit + end * element_bits + 7) >> 3};
         }
+        // Those that have a bit in `span`.
+        Span elements(Span span) const {
+            return {std::max<int64_t>(span.begin * 8 - first_bit, 0) / element_bits,
+                    std::min(length, (span.end * 8 - first_bit + element_bits - 1) / element_bits)};
+        }
     };
+
+    // The first element of `line` from `begin` on that has `flag`, or the line's length.
+    int64_t find(const Line& line, int64_t begin, uint8_t flag) const {
+        const uint8_t* flags = flags_.data() + line.first_flag;
+        if (line.flag_step == 1) {
+            const void* found = std::memchr(flags + begin, flag, line.length - begin);
+            return found ? static_cast<const uint8_t*>(found) - flags : line.length;
+        }
+        while (begin < line.length && flags[begin * line.flag_step] != flag) ++begin;
+        return begin;
+    }
 
     uint8_t* row(int64_t r) { return flags_.data() + r * cols_; }
     const uint8_t* row(int64_t r) const { return flags_.data() + r * cols_; }
     static void merge(uint8_t* into, const uint8_t* from, int64_t count) {
-        for (int64_t i = 0; i < count; ++i) into[i] |= from[i];
+        typedef uint8_t Flags __attribute__((vector_size(16), aligned(1), may_alias));
+        int64_t i = 0;
+        for (; i + 16 <= count; i += 16)
+            *reinterpret_cast<Flags*>(into + i) |= *reinterpret_cast<const Flags*>(from + i);
+        for (; i < count; ++i) into[i] |= from[i];
     }
 
     template <typename Visit>

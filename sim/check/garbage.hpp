@@ -63,8 +63,14 @@ inline void notice_unseen_writes(Chip& chip, int memory, const Strip& strip) {
     const char* bytes = chip.window(memory);
     for (int64_t index = 0; index < strip.count; ++index) {
         const Span row = strip.row(index);
-        if (!shadow.has_garbage(row)) continue;
-        for (int64_t word = row.begin & -kWordBytes; word < row.end; word += kWordBytes) {
+        const Span garbage = {shadow.first_garbage(row).begin, row.end};
+        // All bytes are equal if they equal themselves shifted by one.
+        if (garbage.empty() ||
+            (bytes[garbage.begin] == char(Chip::kGarbageByte) &&
+             !std::memcmp(bytes + garbage.begin, bytes + garbage.begin + 1, garbage.end - garbage.begin - 1))) {
+            continue;
+        }
+        for (int64_t word = garbage.begin & -kWordBytes; word < garbage.end; word += kWordBytes) {
             int32_t value;
             std::memcpy(&value, bytes + word, kWordBytes);
             if (value != -1 && shadow.is_untouched({word, word + kWordBytes}))

@@ -40,17 +40,26 @@ class AccessSet {
     static constexpr size_t kMostUnindexed = 1 << 19;
     static constexpr size_t kSearched = 256;
 
-    // Of a lane's accesses to one strip, only the last is needed.
     void index() {
         for (const Access& access : unindexed_) {
-            std::vector<Access>& accesses = indexed_[access.strip];
-            const auto last = accesses.rbegin() + std::min(accesses.size(), kSearched);
-            const auto earlier = std::find_if(accesses.rbegin(), last, [&](const Access& other) {
-                return other.actor.block == access.actor.block && other.lane == access.lane;
-            });
-            (earlier != last ? *earlier : accesses.emplace_back()) = access;
+            const Strip& strip = access.strip;
+            if (indexed_.has_group_for(strip)) {
+                remember(indexed_[strip], access);
+                continue;
+            }
+            for (int64_t row = 0; row < strip.count; ++row)
+                remember(indexed_[Strip::contiguous(strip.row(row).begin, strip.run)], access);
         }
         unindexed_.clear();
+    }
+
+    // Of a lane's accesses to one strip, only the last is needed.
+    static void remember(std::vector<Access>& accesses, const Access& access) {
+        const auto last = accesses.rbegin() + std::min(accesses.size(), kSearched);
+        const auto earlier = std::find_if(accesses.rbegin(), last, [&](const Access& other) {
+            return other.actor.block == access.actor.block && other.lane == access.lane;
+        });
+        (earlier != last ? *earlier : accesses.emplace_back()) = access;
     }
 
     std::deque<Access> unindexed_;
@@ -113,7 +122,7 @@ class GlobalHistory {
             const int64_t begin = stored.row(index).begin & -kLineBytes,
                           end = (stored.row(index).end + kLineBytes - 1) & -kLineBytes;
             lines.strip = Strip::strided(begin, end - begin, keeps_phase ? stored.count : 1, stored.stride);
-            cache_lines.for_each_meeting(lines.strip, false, [&](const Access& earlier) {
+            cache_lines.for_each_meeting(lines.strip, true, [&](const Access& earlier) {
                 if (already_reported || earlier.actor.same_core(lines.actor) || is_ordered(earlier, next)) return;
                 report(rules::kCacheLine, earlier, lines, next.region);
                 already_reported = true;

@@ -34,7 +34,11 @@ inline void judge_on_chip(Core& core, const PipeState& pipe, const Access& earli
 inline void order_on_chip(Core& core, const PipeState& pipe, int memory, Access& access) {
     access.space = space_of_memory(memory);
     ChipHistory& history = core.block.history(memory);
-    history.for_each_unordered(access, pipe.seen.local,
+    Epochs seen = pipe.seen.local;
+    // Unflagged scalar writes matter only to readers on other pipes.
+    const int scalar_lane = core.scalar().lane;
+    if (core.seat != Seat::Cube && (pipe.pipe == Pipe::S || access.writes())) seen[scalar_lane + 1] = seen[scalar_lane];
+    history.for_each_unordered(access, seen,
                                [&](const Access& earlier) { judge_on_chip(core, pipe, earlier, access); });
     // See lane_of. The cube core's next lane is M's, but its scalar unit has nothing on chip to write.
     if (pipe.pipe == Pipe::S && access.writes()) {

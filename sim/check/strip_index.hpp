@@ -14,11 +14,13 @@ namespace ptosim::machine {
 template <typename Value>
 class StripIndex {
   public:
-    bool empty() const { return groups_.empty(); }
+    // Each query visits every group, so a caller should add a strip run by run if this is false.
+    bool has_group_for(const Strip& strip) const {
+        return strip.count == 1 || groups_.size() < kMostGroups || groups_.count(shape_of(strip));
+    }
 
     Value& operator[](const Strip& strip) {
-        const Shape shape = {strip.count == 1 ? kOneRow : strip.stride, power_above(strip.run),
-                             power_above(strip.count)};
+        const Shape shape = shape_of(strip);
         Group& group = groups_[shape];
         group.longest_run = std::max(group.longest_run, strip.run);
         const Key key = {strip.begin / shape.pitch / shape.rows, strip.begin % shape.pitch, strip.begin, strip.run,
@@ -49,6 +51,7 @@ class StripIndex {
     }
 
   private:
+    static constexpr size_t kMostGroups = 24;
     static constexpr int64_t kOneRow = int64_t{1} << 61;  // the pitch of contiguous strips
 
     struct Shape {
@@ -72,6 +75,9 @@ class StripIndex {
         std::map<Key, Value> cells;
     };
 
+    static Shape shape_of(const Strip& strip) {
+        return {strip.count == 1 ? kOneRow : strip.stride, power_above(strip.run), power_above(strip.count)};
+    }
     static int64_t power_above(int64_t value) {
         return value == 1 ? 1 : int64_t{1} << (64 - __builtin_clzll(value - 1));
     }

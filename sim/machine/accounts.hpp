@@ -15,7 +15,9 @@ class Accounts {
     void admit(Block& block) {
         block.admitted = true;
         run_.findings.merge(std::move(block.own_findings));
-        for (const GlobalAccess& access : std::exchange(block.global_log, {})) run_.history.record(access);
+        for (const GlobalAccess& access : std::exchange(block.global_log, {})) {
+            if (run_.stop == Stop::None) run_.history.record(access);
+        }
     }
 
     void retire(std::unique_ptr<Block> block) {

@@ -83,6 +83,9 @@ struct Rendezvous {
     Channel::Kind kind = Channel::Kind::Counter;
     int id = 0;
     bool spans_blocks = false;
+
+    // A counter like its receivers', by which to name it.
+    Channel counter() const { return Channel(kind, id, {}, Pipe::S, Pipe::S); }
 };
 
 }  // namespace ptosim::machine

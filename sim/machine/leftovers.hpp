@@ -16,8 +16,7 @@ inline void report_leftover_count(Findings& findings, const Token& signal, size_
 inline void check_leftovers(Findings& findings, const Rendezvous& rendezvous) {
     for (const Queue<Token>& signals : rendezvous.senders) {
         if (signals.empty()) continue;
-        const Channel counter(rendezvous.kind, rendezvous.id, {}, Pipe::S, Pipe::S);
-        report_leftover_count(findings, signals.front(), signals.size(), counter.description());
+        report_leftover_count(findings, signals.front(), signals.size(), rendezvous.counter().description());
     }
 }
 

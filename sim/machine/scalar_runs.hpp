@@ -27,8 +27,17 @@ inline void check_scalar_run(Core& core, const ScalarRun& run) {
 }
 
 inline void flush_scalar_runs(Core& core) {
+    constexpr int64_t kLeastRegular = 4;  // any two addresses have a stride, which says nothing
     if (core.scalar_run_count == 0) return;
-    for (int i = 0; i < core.scalar_run_count; ++i) check_scalar_run(core, core.scalar_runs[i]);
+    for (int i = 0; i < core.scalar_run_count; ++i) {
+        ScalarRun& run = core.scalar_runs[i];
+        const Strip whole = run.strip;
+        const int64_t parts = whole.count < kLeastRegular ? whole.count : 1;
+        for (int64_t part = 0; part < parts; ++part, ++run.origin.execution) {
+            if (parts > 1) run.strip = Strip::contiguous(whole.row(part).begin, whole.run);
+            check_scalar_run(core, run);
+        }
+    }
     core.scalar_run_count = 0;
 }
 

@@ -71,7 +71,6 @@ class Scheduler {
             resident_.push_back(std::move(block));
         }
         // The limit may have passed between two turns, with no core there to be stopped.
-        if (resident_.empty() && blocks_.empty()) return;
         if (Finding* finding = run_.findings.count(rules::kTimeLimit, nullptr)) {
             word_time_limit(*finding, run_);
             if (!resident_.empty())

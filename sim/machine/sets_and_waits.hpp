@@ -36,6 +36,11 @@ inline void deliver_to_counter(Core& core, Channel& counter, Token token) {
 }
 
 inline void arrive(Core& core, Rendezvous& rendezvous, size_t sender, const Token& token) {
+    constexpr size_t kMostPending = 1 << 16;
+    if (rendezvous.senders[sender].size() == kMostPending) {
+        report_overflow(core, rules::kCounterOverflow, rendezvous.counter(), token);
+        halt_block(core);
+    }
     rendezvous.waiting += rendezvous.senders[sender].empty();
     rendezvous.senders[sender].push() = token;
     if (rendezvous.waiting < rendezvous.senders.size() || rendezvous.receivers.empty()) return;

@@ -10,7 +10,7 @@ inline TraceEvent* trace_event(Core& core, Pipe pipe, const Op& op, Cycles start
     Run& run = core.block.run;
     if (!run.has(PTOSIM_TRACE) || run.trace_events++ >= Run::kMostTraceEvents) return nullptr;
     std::string channel = op.channel ? op.channel->name() : "";
-    if (op.rendezvous) channel = Channel(op.rendezvous->kind, op.rendezvous->id, {}, pipe, pipe).name();
+    if (op.rendezvous) channel = op.rendezvous->counter().name();
     core.block.trace.push_back({op.type, op.library, op.origin, core.on(pipe), start, end, std::move(channel), {}});
     return &core.block.trace.back();
 }

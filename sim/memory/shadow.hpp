@@ -17,10 +17,14 @@ class Bits {
         each_word(span, [&](int64_t index, uint64_t mask) { found |= words_[index] & mask; });
         return found != 0;
     }
-    bool all(Span span) const {
-        uint64_t missing = 0;
-        each_word(span, [&](int64_t index, uint64_t mask) { missing |= ~words_[index] & mask; });
-        return missing == 0;
+    // The first position in `span` that holds `value`, or its end.
+    int64_t find(Span span, bool value) const {
+        const uint64_t flip = value ? 0 : ~uint64_t{0};
+        for (int64_t position = span.begin; position < span.end; position = (position | 63) + 1) {
+            const uint64_t rest = (words_[position >> 6] ^ flip) >> (position & 63);
+            if (rest) return std::min(span.end, position + __builtin_ctzll(rest));
+        }
+        return span.end;
     }
     void set(Span span, bool value) {
         const uint64_t fill = value ? ~uint64_t{0} : 0;
@@ -58,24 +62,19 @@ class Shadow {
     }
 
     bool has_garbage(Span span) const { return summary_.any(words_of(span)) && bytes_.any(span); }
-    bool is_garbage(Span span) const { return bytes_.all(span); }
+    bool is_garbage(Span span) const { return bytes_.find(span, false) == span.end; }
     bool is_untouched(Span word) const { return taints_[word.begin / kTaintBytes] == kUntouched && is_garbage(word); }
     bool has_garbage(const Strip& strip) const { return !first_garbage_row(strip).empty(); }
 
-    // From the first to the last garbage byte in the first run that has any.
-    Span first_garbage(const Strip& strip) const {
-        Span row = first_garbage_row(strip);
-        while (!row.empty() && !bytes_.any({row.begin, row.begin + 1})) ++row.begin;
-        while (!row.empty() && !bytes_.any({row.end - 1, row.end})) --row.end;
-        return row;
+    // The first unbroken garbage; empty if there is none.
+    Span first_garbage(Span span) const {
+        const int64_t begin = bytes_.find(span, true);
+        return {begin, bytes_.find({begin, span.end}, false)};
     }
+    Span first_garbage(const Strip& strip) const { return first_garbage(first_garbage_row(strip)); }
     Taint taint_in(const Strip& strip) const {
-        const Span row = first_garbage_row(strip);
-        int64_t begin = row.begin;
-        while (begin < row.end && !bytes_.any({begin, std::min(row.end, (begin | (kTaintBytes - 1)) + 1)})) {
-            begin = (begin | (kTaintBytes - 1)) + 1;
-        }
-        return row.empty() ? kUntouched : taints_[begin / kTaintBytes];
+        const Span garbage = first_garbage(strip);
+        return garbage.empty() ? kUntouched : taints_[garbage.begin / kTaintBytes];
     }
 
     void spoil(Span span, Taint taint) {

@@ -61,6 +61,12 @@ def test_a_block_that_spins_on_gm_lets_the_others_run():
     assert [finding.rule for finding in report.findings] == ["between-blocks"]
 
 
+def test_races_are_found_among_more_strides_than_the_index_has_groups():
+    x = np.zeros(1024, np.float32)
+    assert not kernel("many_strides").check(x, 100, 6 * 101, blocks=2).ok
+    assert kernel("many_strides").check(x, 100, 6 * 101 - 1, blocks=2).ok
+
+
 def test_offsets_past_four_gibibytes():
     spacing = (1 << 30) + 512
     try:

@@ -66,3 +66,12 @@ __global__ AICORE void fill_by_memcpy(__gm__ float* y) {
     View<1, 8> to(y);
     TSTORE(to, tile);
 }
+
+// Touches x in `count` patterns of different strides, after which block 1 stores to one word that block 0 has read.
+__global__ AICORE void many_strides(__gm__ float* x, int count, int word) {
+    if (get_block_idx() == 1) x[word] = 1;
+    for (int stride = 2; get_block_idx() == 0 && stride < count + 2; ++stride) {
+        for (int i = 1; i <= 6; ++i) static_cast<void>(*static_cast<volatile float*>(x + stride * i));
+        pipe_barrier(PIPE_ALL);
+    }
+}
