@@ -145,6 +145,11 @@ def test_fp4_rows_are_packed(call):
     assert_same(back, expected.astype(np.float32).astype(BF16))
 
 
+@batch.each([Call("TCVT(p, a, RoundMode::CAST_RINT)", "a5", a=Tile("bf16", 1, 64), p=Tile("e2m1", 1, 64, (1, 5)))])
+def test_fp4_rows_are_zero_after_their_last_whole_byte(call):
+    assert call.run("p", whole=True, a=np.ones((1, 64), BF16))[0, :32].tolist() == [0x22, 0x22] + [0] * 30
+
+
 @batch.each([Call("TCVT(d, a, RoundMode::CAST_RINT)", a=Tile("f32", 4, 128), d=Tile("bf16", 4, 128, on="a"))])
 def test_narrowing_in_place(call):
     a = call.sample("a")

@@ -116,6 +116,15 @@ def test_gather_by_pattern(call):
 
 
 @batch.each(
+    Call("TGATHER<D, A, MaskPattern::P1010>(d, a)", "a5", pitch, a=Tile(t, 4, 24, (3, 15)), d=Tile(t, 4, 24))
+    for t, pitch in [("i32", 7), ("i64", 12)]
+)
+def test_gather_by_pattern_packs_ragged_rows(call):
+    a = call.sample("a")
+    assert_same(call.run("d", a=a).ravel()[: 3 * call.about].reshape(3, -1)[:, :7], a[:, 1::2])
+
+
+@batch.each(
     Call(
         f"TSCATTER<MaskPattern::{name}, ScatterAxis::SCATTER_{axis}>(d, a)",
         arch,

@@ -87,8 +87,7 @@ inline void convert_run(const Plan& plan, const uint8_t* from, uint8_t* to, size
 
 inline void convert(const Plan& plan) {
     Grid dst = plan.dst, src = plan.src;
-    if (dst.dtype == DType::E2M1 || dst.dtype == DType::E1M2)
-        __builtin_memset(dst.data, 0, size_t(dst.at(dst.rows) - dst.data));
+    if (is_packed(dst.dtype) && is_floating(dst.dtype)) fill(dst.as(DType::U8).flat(dst.rows * dst.stride / 2), 0);
     if (dst.contiguous() && src.contiguous()) dst = dst.flat(dst.rows * dst.cols);
     const bool disjoint = !plan.dst.overlaps(plan.src);
     const bool from_floats =
@@ -136,13 +135,14 @@ PTOSIM_BODY void issue_conversion(const Conversion& request) {
                      "the device has no conversion from %s to %s, and leaves the destination as it was",
                      name_of(request.src.dtype), name_of(dst.dtype));
     }
-    const Plan plan{dst, request.src.shaped(dst.rows, dst.cols), rounding_of(request), overflow_of(request)};
+    // Rows of 4-bit floats are zeroed, then filled in whole bytes.
+    const bool to_fp4 = is_packed(dst.dtype) && is_floating(dst.dtype);
+    const int32_t cols = dst.cols - (to_fp4 ? dst.cols % 2 : 0);
+    const Plan plan{dst.shaped(dst.rows, cols), request.src.shaped(dst.rows, cols), rounding_of(request),
+                    overflow_of(request)};
     Instruction step(Pipe::V);
-    step.reads(plan.src).writes(dst).costs(Work::Convert);
-    if (dst.dtype == DType::E2M1 || dst.dtype == DType::E1M2) {
-        const int32_t used = round_up(dst.cols, 2);
-        step.fills(dst.window(0, used, dst.rows, dst.stride - used));
-    }
+    step.reads(plan.src).writes(plan.dst).costs(Work::Convert);
+    if (to_fp4) step.fills(dst.window(0, cols, dst.rows, dst.stride - cols));
     if (on_a2a3() && !request.saturate && !request.tmp.empty()) borrow_for_wrapping(step, request);
     step.issue<convert>(plan);
 }

@@ -35,6 +35,11 @@ PTO_INLINE RecordEvent gather_matches(Dst& dst, Src& src, const Source& key, Cou
 
 namespace pto {
 
+template <MaskPattern Pattern>
+constexpr int GetTimesByMask() {
+    return detail::period_of(Pattern);
+}
+
 template <typename Dst, typename Src, typename Indices, typename Tmp, typename... Events>
 PTOSIM_API detail::IfTiles<Indices, Tmp> TGATHER(Dst& dst, Src& src, Indices& indices, Tmp& tmp, Events&... events) {
     PTOSIM_INSTRUCTION("TGATHER");

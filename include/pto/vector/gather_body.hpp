@@ -59,15 +59,11 @@ inline void scatter_elements(const Indexed& request, Mover mover) {
     }
 }
 
-// A pattern picks one place in each `period`.
 struct Pick {
     int32_t period, phase;
 
     explicit Pick(pto::MaskPattern pattern)
-        : period(pattern == pto::MaskPattern::P1111   ? 1
-                 : pattern <= pto::MaskPattern::P1010 ? 2
-                                                      : 4),
-          phase(period == 1 ? 0 : int(pattern) - (period == 2 ? 1 : 3)) {}
+        : period(period_of(pattern)), phase(period == 1 ? 0 : int(pattern) - (period == 2 ? 1 : 3)) {}
 
     int32_t among(int32_t count) const { return ceil_div(count - phase, period); }
     Grid rows_of(const Grid& grid, int32_t rows, int32_t cols) const {
@@ -188,11 +184,11 @@ PTOSIM_BODY void issue_pattern_gather(const Patterned& given) {
             .writes(request.dst)
             .issue<gathers::copy_plainly>(request);
     }
-    // The picked elements are packed, whatever the destination's shape.
-    request.dst = given.dst.shaped(src.rows, pick.among(src.cols)).strided(pick.among(src.cols));
-    step.reads(src, Flow::Row)
-        .writes(request.dst.flat(request.dst.rows * request.dst.cols))
-        .costs(Work::Reduce, src.repeats());
+    // The picked elements are packed, whatever the destination's shape; 64-bit ones as if whole rows were picked from.
+    const int32_t picked = pick.among(src.cols);
+    request.dst =
+        given.dst.shaped(src.rows, picked).strided(src.element_bytes() == 8 ? given.dst.stride / pick.period : picked);
+    step.reads(src, Flow::Row).writes(request.dst).costs(Work::Reduce, src.repeats());
     issue_plan<gathers::gather_by_pattern>(step, request);
 }
 

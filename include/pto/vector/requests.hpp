@@ -164,6 +164,11 @@ void issue_gather(const Indexed& request);
 void issue_block_gather(const Indexed& request);
 void issue_scatter(const Indexed& request);  // `dst` is the whole tile
 
+// A pattern picks one place in this many.
+constexpr int32_t period_of(pto::MaskPattern pattern) {
+    return pattern == pto::MaskPattern::P1111 ? 1 : pattern <= pto::MaskPattern::P1010 ? 2 : 4;
+}
+
 struct Patterned {
     Grid dst, src;
     pto::MaskPattern pattern;

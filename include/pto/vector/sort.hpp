@@ -5,6 +5,8 @@
 
 namespace pto {
 
+constexpr uint32_t BLOCK_SIZE = 32;  // the values that TSORT32 sorts together
+
 struct MrgSortExecutedNumList {
     uint16_t mrgSortList0, mrgSortList1, mrgSortList2, mrgSortList3;
 };
