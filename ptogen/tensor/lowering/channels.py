@@ -172,7 +172,7 @@ class VectorEnds(_Ends):
             assert tile
             tiles.copy(w, self.next_tile(channel, True), tile)
             return
-        source = self.in_boxes(tile) if tile and w.arch is Arch.A5 else tile
+        source = self.in_boxes(tile, channel.is_split) if tile and w.arch is Arch.A5 else tile
         with self.sending(channel):
             if source is None:
                 return
@@ -184,11 +184,11 @@ class VectorEnds(_Ends):
                     row = w.index("muli", self.own_number(), source.tile.rows) if channel.is_split else 0
                     w.instruction("tinsert", [source, w.at(row), w.at(0)], w.at(slot))
 
-    def in_boxes(self, tile: Value) -> Value:
+    def in_boxes(self, tile: Value, is_half: bool) -> Value:
         """The block in the layout of L1, padded with zeros."""
         w, element, (rows, columns) = self.w, tile.tile.element, tiles.valid_shape(tile)
         side = boxes.box_side(element)
-        padded = tiles.tile_type(element, rows if rows % 16 == 0 else round_up(rows, side), round_up(columns, side))
+        padded = tiles.tile_type(element, rows if is_half else round_up(rows, side), round_up(columns, side))
         if padded.valid != (rows, columns):
             zeros = tiles.fill(w, w.allocate(padded, "padded"), w.constant(0.0 if element.is_float else 0, element))
             tile = w.instruction("tinsert", [tile, w.at(0), w.at(0)], zeros)

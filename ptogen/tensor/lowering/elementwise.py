@@ -32,7 +32,7 @@ _CONVERSIONS = {
     "extsi": [(I32, I64)],
 }
 _DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")
-_COMPARED_AT_ONCE = 64  # a comparison writes the mask of whole repeats
+_REPEAT = 64  # the 32-bit elements that the vector unit takes in one step
 
 
 class Operand(NamedTuple):
@@ -75,7 +75,13 @@ class Elementwise:
             return tiles.fill(self.w, self.new(value.type), value)
         if value.tile.element is I64:
             return self.one_by_one("", [operand])
-        return self.w.instruction(f"t{kind}expand", [self.spreading(operand)], self.new(value.tile.element))
+        element = value.tile.element
+        if (
+            kind == "row" and self.rows > 2 and self.w.arch is Arch.A3
+        ):  # its trowexpand asks the scalar unit for each row
+            nothing = Operand(self.w.constant(-0.0 if element.is_float else 0, element), ())
+            return Elementwise(self.w, self.shape, element).with_row("add", self.whole(nothing), operand)
+        return self.w.instruction(f"t{kind}expand", [self.spreading(operand)], self.new(element))
 
     def apply(self, function: str, operands: list[Operand]) -> Value:
         w, first = self.w, operands[0]
@@ -119,9 +125,12 @@ class Elementwise:
         if kind == "col":
             return w.instruction(f"tcolexpand{stem}", [first, self.spreading(right)], self.new())
         if kind == "row" and (self.element.is_float or stem not in ("sub", "mul")):
-            scratch = self.scratch(round_up(min(self.rows, 256), 8), 32 // self.element.bytes)
-            return w.instruction(f"trowexpand{stem}", [first, self.spreading(right), scratch], self.new())
+            return self.with_row(stem, first, right)
         return w.instruction(f"t{stem}", [first, self.whole(right)], self.new())
+
+    def with_row(self, stem: str, whole: Value, for_each_row: Operand) -> Value:
+        scratch = self.scratch(round_up(min(self.rows, 256), 8), 32 // self.element.bytes)
+        return self.w.instruction(f"trowexpand{stem}", [whole, self.spreading(for_each_row), scratch], self.new())
 
     def scratch(self, rows: int, columns: int) -> Value:
         """A temporary of this shape. A5's instructions take one, but leave it alone."""
@@ -137,8 +146,7 @@ class Elementwise:
 
     def in_one_row(self, tile: Value) -> Value:
         """A tile of 32-bit elements without padding as one long row, since some instructions work row by row."""
-        size = self.rows * self.columns
-        return tile if self.columns % 8 else self.w.reinterpret(tile, rows=1, cols=size, valid_rows=1, valid_cols=size)
+        return tile if self.columns % 8 else tiles.regrouped(self.w, tile, 1)
 
     def unpadded(self, tile: Value) -> Value:
         return self.w.cropped(tile, self.columns) if self.columns % 8 else self.in_one_row(tile)
@@ -148,7 +156,7 @@ class Elementwise:
         first = self.in_one_row(self.whole(left))
         second = right.value if is_scalar else self.in_one_row(self.whole(right))
         rows, columns = tiles.valid_shape(first)
-        mask = w.allocate(tile_type(UI8, rows, round_up(columns, _COMPARED_AT_ONCE) // 8), "mask")
+        mask = w.allocate(tile_type(UI8, rows, round_up(columns, _REPEAT) // 8), "mask")
         return w.instruction("tcmps" if is_scalar else "tcmp", [first, second], mask, cmpMode=relation)
 
     def select(self, mask: Operand, then: Operand, otherwise: Operand) -> Value:
@@ -160,7 +168,14 @@ class Elementwise:
         name = _ARITHMETIC[function].replace("add", "sum")
         if axis == 0:
             return self.w.instruction(f"tcol{name}", [source], self.new())
-        scratch, result = self.scratch(*tiles.valid_shape(source)), self.new()
+        rows, columns = tiles.valid_shape(source)
+        pieces = columns // _REPEAT
+        if columns % _REPEAT == 0 and pieces >= 4 and (rows == 1 or pieces % 8 == 0):
+            # A long row is folded one repeat after the other, but many short rows all at once.
+            partial = Elementwise(self.w, (rows * pieces,), self.element)
+            folded = partial.reduce(function, tiles.regrouped(self.w, source, rows * pieces), axis)
+            return self.reduce(function, folded if rows == 1 else tiles.regrouped(self.w, folded, rows), axis)
+        scratch, result = self.scratch(rows, columns), self.new()
         self.w.instruction(f"trow{name}", [source, scratch], tiles.as_column(self.w, result))
         return result
 

@@ -39,6 +39,12 @@ def as_column(w: PtoWriter, vector: Value) -> Value:
     )
 
 
+def regrouped(w: PtoWriter, tile: Value, rows: int) -> Value:
+    """A tile without padding, cut into another number of rows."""
+    columns = tile.tile.rows * tile.tile.cols // rows
+    return w.reinterpret(tile, rows=rows, cols=columns, valid_rows=rows, valid_cols=columns)
+
+
 def as_elements(w: PtoWriter, tile: Value, element: ScalarType) -> Value:
     """The same rows, cut into elements of another width."""
     old, new = tile.tile.element.bytes, element.bytes

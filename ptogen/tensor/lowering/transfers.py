@@ -1,7 +1,7 @@
 """Moves blocks between global memory and a vector core, in the forms that choose_transfers.py leaves."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,56 +34,65 @@ def store_options(adds: bool) -> dict[str, str]:
 
 
 def load_rows(w: PtoWriter, rows: Rows, type_: TileType, fill: Value, name: str) -> Value:
-    height, width = type_.valid_rows or 0, type_.valid_cols or 0
-    # A transfer writes whole 32-byte units, and pads the last of a row as the tile's type says.
-    tile = w.allocate(replace(type_, pad=_PADS[fill.constant] if rows.columns != width else 0), name)
-    is_box = _is_box(w, rows, height)
-    is_whole = w.all_of(is_box, rows.is_live, w.test("eq", rows.end, height), w.test("eq", rows.columns, width))
-    for whole in w.cases(is_whole):
-        if whole:
-            w.instruction("tload", [w.view(rows.pointer, rows.offset, height, width, rows.stride)], tile)
+    """A transfer writes whole 32-byte units, and pads the last of a row as the tile's type says."""
+    pad = _PADS.get(fill.constant, 0)
+    tile = w.allocate(replace(type_, pad=pad), name)
+    height, width = tiles.valid_shape(tile)
+    is_whole = w.all_of(w.test("eq", rows.end, height), w.test("eq", rows.columns, width))
+    # Filling first would hold the transfer up behind the vector unit's earlier work.
+    pads_afterwards = bool(pad) and type_.element.bytes <= 4
+    is_live, is_box = _is_live(w, rows), _is_box(w, rows, tile)
+    for at_once in w.cases(w.all_of(is_live, is_box, pads_afterwards or is_whole)):
+        if at_once:
+            view, part = _box(w, rows, tile)
+            w.instruction("tload", [view], part)
+            for _ in w.unless(is_whole if pads_afterwards else True):
+                w.instruction("tfillpad", [part], tile)
         else:
             tiles.fill(w, tile, fill)
-            _move_live(w, rows, tile, is_box, lambda view, part: w.instruction("tload", [view], part))
+            is_left = not (pads_afterwards and is_box is True) and is_live
+            for view, part in _pieces(w, rows, tile, is_left, not pads_afterwards and is_box):
+                w.instruction("tload", [view], part)
     return w.reinterpret(tile, pad=0)
 
 
 def store_rows(w: PtoWriter, rows: Rows, tile: Value, adds: bool) -> None:
-    is_box = _is_box(w, rows, tile.tile.rows)
-    _move_live(w, rows, tile, is_box, lambda view, part: w.instruction("tstore", [part], view, **store_options(adds)))
+    for view, part in _pieces(w, rows, tile, _is_live(w, rows), _is_box(w, rows, tile)):
+        w.instruction("tstore", [part], view, **store_options(adds))
 
 
-def _is_box(w: PtoWriter, rows: Rows, height: int) -> Condition:
+def _is_live(w: PtoWriter, rows: Rows) -> Condition:
+    return w.all_of(rows.is_live, w.test("slt", rows.first, rows.end), w.test("sgt", rows.columns, 0))
+
+
+def _is_box(w: PtoWriter, rows: Rows, tile: Value) -> Condition:
     """Whether one transfer can take all the rows: it goes forward, with a gap between them."""
     if rows.indices or rows.flags:
         return False
-    keeps_apart = height == 1 or (isinstance(rows.stride, int) and rows.stride > 0 and rows.stride >= _widest(rows))
+    keeps_apart = isinstance(rows.stride, int) and rows.stride >= tiles.valid_shape(tile)[1]
     return w.all_of(w.test("eq", rows.first, 0), keeps_apart or w.test("sge", rows.stride, rows.columns))
 
 
-def _widest(rows: Rows) -> float:
-    """A run-time count of columns is a `min` with the tile's width."""
-    if isinstance(rows.columns, int):
-        return rows.columns
-    return float(rows.columns.op["rhs"].constant) if rows.columns.op else math.inf
+def _box(w: PtoWriter, rows: Rows, tile: Value) -> tuple[Value, Value]:
+    return w.view(rows.pointer, rows.offset, rows.end, rows.columns, rows.stride), w.corner(
+        tile, rows.end, rows.columns
+    )
 
 
-def _move_live(
-    w: PtoWriter, rows: Rows, tile: Value, is_box: Condition, move: Callable[[Value, Value], object]
-) -> None:
-    for _ in w.when(w.all_of(rows.is_live, w.test("slt", rows.first, rows.end), w.test("sgt", rows.columns, 0))):
+def _pieces(
+    w: PtoWriter, rows: Rows, tile: Value, is_live: Condition, is_box: Condition
+) -> Iterator[tuple[Value, Value]]:
+    """Each transfer's view of global memory and part of the tile, while writing at its place."""
+    for _ in w.when(is_live):
         for at_once in w.cases(is_box):
             if at_once:
-                end = 1 if tile.tile.rows == 1 else rows.end
-                move(
-                    w.view(rows.pointer, rows.offset, end, rows.columns, rows.stride), w.corner(tile, end, rows.columns)
-                )
+                yield _box(w, rows, tile)
                 continue
             with w.counting(rows.first, rows.end, name="row") as row:
                 for _ in w.when(rows.flags is None or w.test("ne", w.as_index(w.get(rows.flags, row)), 0)):
                     place = w.as_index(w.get(rows.indices, row)) if rows.indices else row
                     offset = w.index("addi", rows.offset, w.index("muli", place, rows.stride))
-                    move(w.view(rows.pointer, offset, 1, rows.columns, tile.tile.cols), w.row(tile, row, rows.columns))
+                    yield w.view(rows.pointer, offset, 1, rows.columns, tile.tile.cols), w.row(tile, row, rows.columns)
 
 
 def live_addresses(w: PtoWriter, addresses: Value, flags: Value) -> Value:

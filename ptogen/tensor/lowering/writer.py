@@ -96,6 +96,11 @@ class PtoWriter(Builder):
         """Iterates once, writing what runs if the condition holds; not at all if it is known to fail."""
         return (None for holds in self.cases(condition) if holds)
 
+    def unless(self, condition: Condition) -> Iterator[None]:
+        if isinstance(condition, bool):
+            return self.when(not condition)
+        return self.when(self.binary("arith.xori", condition, self.constant(1, condition.type)))
+
     @contextmanager
     def counting(self, start: Index, stop: Index, step: int = 1, name: str = "i") -> Iterator[Index]:
         if isinstance(start, int) and isinstance(stop, int) and start < stop <= start + step:

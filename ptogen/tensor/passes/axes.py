@@ -16,6 +16,7 @@ from ptogen.tensor.block.values import DType, Index, Value
 
 # A dimension is named by one of its members: a block and one of its axes.
 Dimension = tuple[Value, int]
+_MOST_COPIED = 64
 
 
 class Dimensions:
@@ -185,13 +186,14 @@ def unshared(kernel: Kernel) -> Kernel:
 class _Unsharer(Rewriter):
     def __init__(self, builder: Builder) -> None:
         super().__init__(builder)
-        self.synthetic: set[Value] = set()
+        self.synthetic: dict[Value, int] = {}  # with the most ops that a copy takes
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if isinstance(op, ops.Iota | ops.Map | ops.Broadcast | ops.Reshape) and op.result.shape:
             is_made_of_ranges = all(not operand.shape or operand in self.synthetic for operand in op.operands)
-            if is_made_of_ranges and not op.result.on_cube:
-                self.synthetic.add(op.result)
+            cost = 1 + sum(self.synthetic.get(operand, 0) for operand in op.operands)
+            if is_made_of_ranges and cost <= _MOST_COPIED and not op.result.on_cube:
+                self.synthetic[op.result] = cost
                 return op.results
         return self.copy(op)
 

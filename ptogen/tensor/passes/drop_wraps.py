@@ -49,7 +49,7 @@ class _Dropper(Rewriter):
         return [b.load(replace(access, offset=offset, axes=tuple(axes)), self.new(op.operands[0]))]
 
     def is_unused(self, dimension: Dimension, wrapped: Axis) -> bool:
-        if not self.dimensions.is_parallel(dimension):
+        if wrapped.size == 1 or not self.dimensions.is_parallel(dimension):
             return False
         for op, axis in self.accesses[dimension]:
             if axis.indices or op.access.offsets or op.access.mask:  # what was loaded might become an address

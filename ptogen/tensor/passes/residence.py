@@ -7,6 +7,8 @@ from ptogen.tensor.block.ops import Op, Region, constant_of
 from ptogen.tensor.block.values import DType, Value
 from ptogen.tensor.passes.dots import suits_cube
 
+_LONGEST_STRIDE = 65535  # elements between rows, in a transfer of the cube core
+
 
 class Residence:
     """Decides for each dot, accumulator, operand load and result store whether it is the cube's.
@@ -75,8 +77,8 @@ class Residence:
 
     def _is_plain(self, access: Access) -> bool:
         rows = access.axes[0]
-        runs_forward = isinstance(rows.stride, Value) or rows.stride > 0
-        return self.is_known(*access.values()) and rows.low == 0 and runs_forward
+        is_in_reach = isinstance(rows.stride, Value) or 0 < rows.stride <= _LONGEST_STRIDE
+        return self.is_known(*access.values()) and rows.low == 0 and is_in_reach
 
     def is_written_by_cube(self, op: Op | None) -> bool:
         """Whether a user of an accumulator is a store, or a narrowing for one, that the cube can do by itself."""

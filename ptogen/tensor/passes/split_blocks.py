@@ -12,7 +12,7 @@ from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.dataflow import flows, nested, reads, uses_in, written_buffers
-from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.ops import Op, Region
 from ptogen.tensor.block.rewriter import Rewriter, combine
 from ptogen.tensor.block.values import Index, Shape, Value, resized, round_up, squeezed
 from ptogen.tensor.passes.axes import Dimension, Dimensions, Piece, PieceRewriter, unshared
@@ -22,6 +22,7 @@ from ptogen.tensor.passes.simplify import simplified
 
 _MOST_ROWS = 4095  # of one transfer
 _LONGEST_CUBE_SIDE = 1024
+_LONGEST_RECOMPUTATION = 32
 _RECOMPUTED = (ops.Iota, ops.Map, ops.Broadcast, ops.Reshape, ops.Transpose, ops.Load)
 
 
@@ -99,6 +100,16 @@ def _clash(first: Iterable[Op], second: Iterable[Op], unless_identical: bool) ->
     )
 
 
+def _recomputed(body: Region) -> dict[Value, int]:
+    """The blocks that are made again rather than kept, each with the length of the chain of ops that it takes."""
+    written, lengths = written_buffers(body), dict[Value, int]()
+    for op in body.walk():
+        if isinstance(op, _RECOMPUTED) and not (isinstance(op, ops.Load) and op.access.buffer.parameter in written):
+            length = 1 + max((lengths.get(value, 0) for value in op.inputs() if value.shape), default=0)
+            lengths.update({op.result: length} if length <= _LONGEST_RECOMPUTATION else {})
+    return lengths
+
+
 class _Splitter(Rewriter):
     def __init__(self, job: Job, dimensions: Dimensions, dimension: Dimension, whole: int, size: int) -> None:
         super().__init__(Builder(job.kernel))
@@ -106,7 +117,7 @@ class _Splitter(Rewriter):
         self.members = {value for value in dimensions.blocks if dimension in dimensions.all_of(value)}
         self.folds = dimensions.folds.get(dimension, set())
         self.uses = uses_in(job.kernel.body)
-        self.written = written_buffers(job.kernel.body)
+        self.recomputed = _recomputed(job.kernel.body)
         self.slots: dict[Value, Access] = {}
 
     def touches(self, op: Op) -> bool:
@@ -158,12 +169,6 @@ class _Splitter(Rewriter):
                 super().run([op])
         self.loop_over(run)
 
-    def is_recomputed(self, value: Value) -> bool:
-        op = value.op
-        return isinstance(op, _RECOMPUTED) and not (
-            isinstance(op, ops.Load) and op.access.buffer.parameter in self.written
-        )
-
     def loop_over(self, run: list[Op]) -> None:
         if not run:
             return
@@ -199,9 +204,9 @@ class _Splitter(Rewriter):
             result for result in results if any(op not in inside and at not in regions for at, op in self.uses[result])
         }
         for result in reversed(results):
-            if result in needed and result.op and self.is_recomputed(result):
+            if result in needed and result.op and result in self.recomputed:
                 needed.update(result.op.inputs())
-        return [result for result in results if result in needed and not self.is_recomputed(result)]
+        return [result for result in results if result in needed and result not in self.recomputed]
 
     def first_total(self, total: Value) -> Value:
         if isinstance(total.op, ops.Dot) and len(total.op.operands) == 3:

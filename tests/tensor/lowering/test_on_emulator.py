@@ -29,12 +29,21 @@ def histogram():
     return b
 
 
+def narrow_bytes():
+    """Half of the operand's box in L1 is padding."""
+    b = Sample("narrow_bytes")
+    left, right = (b.given(kernels.whole_numbers(shape, np.int8)) for shape in ((5, 16), (16, 3)))
+    b.output(b.dot(left, b.map("maxsi", right, 0)))
+    return b
+
+
 @each_arch
 def test_mixed_kernels(arch):
     samples = [
         kernels.matmul("plain"),
         kernels.matmul("no_terms", shape=(20, 20, 1)),
         kernels.matmul("with_tail", shape=(200, 130, 40), tail=kernels.relu),
+        narrow_bytes(),
         kernels.attention_like("halved", steps=7),
         kernels.attention_like("on_one_core", steps=2, rows=7),
     ]

@@ -8,6 +8,7 @@ from support import block_kernels as kernels
 from support.block_programs import Sample, after_passes, checked_text, dense
 
 from ptogen.target import Arch
+from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.printer import print_kernel
 from ptogen.tensor.block.values import DType
 
@@ -45,6 +46,13 @@ def test_only_the_arm_that_the_cube_cannot_load_crosses():
 
 def test_a_wrap_that_is_never_stored_is_dropped():
     assert " mod " not in checked_text(kernels.matmul(wraps=True), "drop-wraps")
+
+
+def test_a_wrap_on_an_axis_that_is_broadcast_stays():
+    b = Sample()
+    row = Access(b.array(kernels.whole_numbers(12)), 0, (Axis(1, 4, first=4, modulus=3), Axis(4, 1)))
+    b.output(b.broadcast(b.load(row), (5, 4)))
+    assert " mod " in checked_text(b, "drop-wraps")
 
 
 def test_a_wrap_that_is_summed_stays():

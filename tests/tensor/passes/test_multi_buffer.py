@@ -8,7 +8,8 @@ from ptogen.options import Options
 KERNEL = """
 !tile = !pto.tile_buf<vec, {rows}x256xf32>
 !part = !pto.partition_tensor_view<{rows}x256xf32>
-func.func @running_sum(%x: !pto.ptr<f32>, %y: !pto.ptr<f32>, %n: index) attributes {{pto.kernel_kind = #pto.kernel_kind<vector>}} {{
+func.func @running_sum(%x: !pto.ptr<f32>, %y: !pto.ptr<f32>, %n: index)
+    attributes {{pto.kernel_kind = #pto.kernel_kind<vector>}} {{
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %rows = arith.constant {rows} : index
