@@ -18,12 +18,15 @@ HELPERS = (
 Row = dict[str, Any]
 
 
-def model_rows() -> list[Row]:
+def manifest_rows() -> list[Row]:
     if not CORPUS.is_dir():
         raise SystemExit("this benchmark needs the public corpus in ../shared/corpus")
     with (CORPUS / "manifest.tsv").open() as manifest:
-        rows = csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE)
-        return [row for row in rows if row["group"] == "model"]
+        return list(csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def model_rows() -> list[Row]:
+    return [row for row in manifest_rows() if row["group"] == "model"]
 
 
 def ptoas_output(path: Path) -> Source:

@@ -11,7 +11,7 @@ from ptogen.cli.terminal import UsageError, complain
 from ptogen.diagnostics import CompileError
 from ptogen.errors import ArgumentError, ToolchainError
 
-COMMANDS = ("compile", "run", "check", "diff", "golden", "shim")
+COMMANDS = ("compile", "run", "check", "audit", "diff", "golden", "shim")
 REFUSED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 

@@ -116,7 +116,16 @@ def _drop_unused(block: Block, used: set[Value]) -> None:
 
 
 def fold(module: Module, options: Options) -> None:
-    for function in module.functions:
+    _fold(module.functions)
+
+
+def fold_flag_ids(module: Module, options: Options) -> None:
+    """Sync computes a run-time id afresh for each set and wait."""
+    _fold([each for each in module.functions if any(op.name.endswith("_dyn") for op in each.walk())])
+
+
+def _fold(functions: list[Operation]) -> None:
+    for function in functions:
         folder = _Folder()
         for block in function.blocks:
             folder.block(block, {})

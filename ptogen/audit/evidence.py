@@ -1,0 +1,73 @@
+"""Runs each pattern's two kernels, and writes the library's pages from what they show."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ptogen.audit.explanation import Explanation
+from ptogen.audit.outline import read_outline
+from ptogen.audit.pattern import Pattern
+from ptogen.audit.patterns import PATTERNS
+from ptogen.audit.recording import Recording
+from ptogen.audit.sketch import ARRAYS, SIDE, Sketch
+from ptogen.compiler import compile_text
+from ptogen.cxx.source import CoreKind
+from ptogen.options import Options
+from ptogen.runner.loading import load_program
+from ptogen.templating import render
+
+_DTYPES = {"f32": np.float32, "f16": np.float16}
+# Declarations and inserted flags follow from the instructions, and would bury the change.
+_SHOWN = re.compile(
+    r"(pto::comm::)?T(?!ASSIGN|SYNC)[A-Z0-9_]+[<(]|for |if |pipe_barrier\(PIPE_ALL"
+    r"|.*(\.[GS]etValue|= y\[| % |TASSIGN.* \* |signal|_7[.)])"
+)
+
+
+class Evidence(NamedTuple):
+    pattern: Pattern
+    present: Explanation
+    absent: Explanation
+    change: list[str]  # from the twin's C++ to that of the kernel with the pattern
+
+
+def _name(index: int, present: bool) -> str:
+    return f"pattern_{index}_{'with' if present else 'without'}"
+
+
+def _statements(cpp: str, name: str) -> list[str]:
+    body = cpp.partition(f" {name}(")[2].partition("\n}\n")[0]
+    return [line for line in map(str.strip, body.splitlines()) if _SHOWN.match(line) and "ptogen::" not in line]
+
+
+def gather() -> Iterator[Evidence]:
+    """All the kernels share one module, so that they are built once."""
+    texts = []
+    for index, pattern in enumerate(PATTERNS):
+        for present in True, False:
+            pattern.sketch(sketch := Sketch(), present)
+            texts.append(sketch.text(_name(index, present)))
+    program = compile_text("".join(texts), "evidence.pto", Options(sync="flags"))
+    outline = None
+    for index, pattern in enumerate(PATTERNS):
+        twins = []
+        for present in True, False:
+            kernel = load_program(program, _name(index, present))
+            outline = outline or read_outline(kernel.binary.source, [CoreKind.UNIFIED])
+            random = np.random.default_rng(0)
+            arrays = [random.uniform(0.1, 1, (SIDE, SIDE)).astype(_DTYPES[element]) for element in ARRAYS.values()]
+            twins.append(Explanation(kernel, Recording(kernel.check(*arrays, trace=True), outline)))
+        before, after = (_statements(program.cpp, _name(index, present)) for present in (False, True))
+        change = [line for line in difflib.ndiff(before, after) if line[0] != "?"]
+        yield Evidence(pattern, twins[0], twins[1], change)
+
+
+def page(evidence: list[Evidence]) -> str:
+    return render("audit/patterns.md.j2", evidence=evidence)
+
+
+if __name__ == "__main__":
+    print(page(list(gather())), end="")

@@ -1,0 +1,201 @@
+"""A traced run, as the statements of the source and the data that flows between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from math import prod
+from typing import Any, NamedTuple
+
+from ptogen.audit.outline import Loop, Outline
+from ptogen.diagnostics import Location
+from ptogen.runner import Report
+
+_SCALAR_GRAIN = 256  # single elements are followed in blocks, or each would need a record of its own
+
+
+class Access(NamedTuple):
+    space: str
+    array: str
+    begin: int
+    run: int  # contiguous bytes
+    axes: tuple[tuple[int, int], ...]  # count and stride
+
+    @property
+    def end(self) -> int:
+        return self.begin + self.run + sum((count - 1) * stride for count, stride in self.axes)
+
+    @property
+    def bytes(self) -> int:
+        return self.run * prod(count for count, _ in self.axes)
+
+
+@dataclass(eq=False)
+class Event:
+    """One execution. `sources` wrote what it reads; `earlier` used the bytes that it overwrites."""
+
+    statement: Statement
+    type: str
+    pipe: str
+    channel: str
+    start: int
+    end: int
+    reads: list[Access]
+    writes: list[Access]
+    scratch: list[Access]
+    sources: list[Event] = field(default_factory=list)
+    earlier: list[Event] = field(default_factory=list)
+    is_read: bool = False
+
+    @property
+    def crosses_cores(self) -> bool:
+        return self.type in ("set", "wait") and ">" not in self.channel
+
+    @property
+    def in_memory(self) -> Access | None:
+        """Its access to global memory."""
+        return next((each for each in self.reads + self.writes if each.space == "GM"), None)
+
+
+@dataclass(eq=False)
+class Statement:
+    """One call in the source, as one kind of core runs it."""
+
+    name: str
+    core: str
+    location: Location
+    cpp_line: int
+    loops: tuple[Loop, ...]
+    operand_types: list[str]
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def work(self) -> list[Event]:
+        return [event for event in self.events if event.type == "work"]
+
+    @cached_property
+    def producers(self) -> list[Statement]:
+        return list(dict.fromkeys(source.statement for event in self.events for source in event.sources))
+
+    @cached_property
+    def first(self) -> Event:
+        return (self.work or self.events)[0]
+
+    @property
+    def in_loop(self) -> bool:
+        return bool(self.loops) and len(self.events) > 1
+
+    def __repr__(self) -> str:
+        return f"<{self.name} at line {self.location.line}>"
+
+
+class Stream(NamedTuple):
+    """What one core of the busiest block did in one launch, in the order of issue."""
+
+    core: str
+    events: list[Event]
+    waves: float  # how many times as long the whole launch takes as that block
+
+
+class _Span:
+    def __init__(self, writer: Event | None) -> None:
+        self.writer = writer
+        self.readers: dict[str, Event] = {}  # the last on each pipe
+
+
+def _link(events: list[Event]) -> None:
+    """Finds the dependences on chip by bounding ranges, and those in global memory between equal accesses."""
+    spaces: dict[object, dict[tuple[int, int], _Span]] = {}
+
+    def overlapping(event: Event, access: Access) -> tuple[dict[tuple[int, int], _Span], tuple[int, int], list[Any]]:
+        spans = spaces.setdefault(access if access.space == "GM" else access.space, {})
+        grain = _SCALAR_GRAIN if event.pipe == "S" and access.space != "GM" else 1
+        begin, end = access.begin // grain * grain, -(-access.end // grain) * grain
+        return (
+            spans,
+            (begin, end),
+            [(at, span) for at, span in spans.items() if at[0] < access.end and access.begin < at[1]],
+        )
+
+    for event in events:
+        for access in event.reads:
+            spans, own, found = overlapping(event, access)
+            for _, span in found or [(own, spans.setdefault(own, _Span(None)))]:
+                span.readers[event.pipe] = event
+                if span.writer:
+                    span.writer.is_read = True
+                    event.sources.append(span.writer)
+        for access in event.writes + event.scratch:
+            spans, own, found = overlapping(event, access)
+            for (begin, end), span in found:
+                event.earlier += [each for each in (span.writer, *span.readers.values()) if each and each is not event]
+                if own[0] <= begin and end <= own[1] and (not access.axes or own == (begin, end)):
+                    del spans[begin, end]
+            spans[own] = _Span(event if access in event.writes else None)
+            spans[own].readers[event.pipe] = event
+
+
+class Recording:
+    def __init__(self, report: Report, outline: Outline) -> None:
+        self.report = report
+        self.outline = outline
+        self.streams: list[Stream] = []
+        self._statements: dict[tuple[int, str, str], Statement] = {}
+        start = 0
+        for run in report.runs:
+            records = report.trace[start : (start := start + len(run["trace"]))]
+            self.streams += self._streams(records, run["cycles"])
+
+    @property
+    def statements(self) -> list[Statement]:
+        return list(self._statements.values())
+
+    def named(self, *names: str) -> list[Statement]:
+        return [each for each in self._statements.values() if each.name in names]
+
+    @cached_property
+    def consumers(self) -> dict[Statement, list[Statement]]:
+        found: dict[Statement, list[Statement]] = {each: [] for each in self.statements}
+        for statement in found:
+            for producer in statement.producers:
+                found[producer].append(statement)
+        return found
+
+    def _streams(self, records: list[dict[str, Any]], cycles: int) -> Iterator[Stream]:
+        blocks: dict[tuple[int, int], list[dict[str, Any]]] = {}
+        for record in records:
+            if record["site"]:
+                blocks.setdefault((record["device"], record["block"]), []).append(record)
+        busiest = max(blocks.values(), key=len, default=[])
+        chosen = sorted(busiest, key=lambda each: (each["core"], each["sequence"]))
+        span = max((each["end"] for each in chosen), default=0) - min((each["start"] for each in chosen), default=0)
+        for core, own in groupby(chosen, key=lambda each: each["core"]):
+            events = [self._event(record) for record in own]
+            _link(events)
+            yield Stream(core, events, max(1, round(cycles / max(span, 1) - 0.25)))
+
+    def _event(self, record: dict[str, Any]) -> Event:
+        site, name, core = record["site"], record["name"], record["core"].rstrip("01")
+        key = site.cpp_line or -site.location.offset, name, core
+        if key not in self._statements:
+            loops, types = (
+                self.outline.loops_around(site.cpp_line),
+                self.outline.operand_types.get((site.cpp_line, name), []),
+            )
+            self._statements[key] = Statement(name, core, site.location, site.cpp_line, loops, types)
+        groups: dict[str, list[Access]] = {"read": [], "write": [], "scratch": []}
+        for each in record["accesses"]:
+            access = Access(
+                each["space"], each["array"], each["offset"], each["bytes"], tuple(map(tuple, each["axes"]))
+            )
+            groups[{"tmp": "scratch", "atomic": "write", "signal": "read"}.get(each["use"], each["use"])].append(access)
+            if each["use"] == "atomic":
+                groups["read"].append(access)
+        statement = self._statements[key]
+        event = Event(
+            statement, *(record[field] for field in ("type", "pipe", "channel", "start", "end")), *groups.values()
+        )
+        statement.events.append(event)
+        return event

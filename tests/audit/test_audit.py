@@ -1,0 +1,86 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from support.snippets import EXAMPLES, ROOT
+
+import ptogen
+from ptogen.audit.explanation import explain
+from ptogen.cli.main import main
+
+MANUAL = (ROOT / "docs" / "audit.md").read_text()
+
+
+def audited(path, **options):
+    kernel = ptogen.load(path, insert_sync=True, **options)
+    arguments = list(ptogen.generate_inputs(kernel).arguments().values())
+    return explain(kernel, arguments), arguments[-1]
+
+
+@pytest.mark.parametrize("name", ["gate", "square", "halve"])
+def test_following_the_manuals_first_advice_saves_cycles_and_keeps_the_values(name, tmp_path):
+    section = MANUAL.partition(f"### `{name}.pto`")[2].partition("\n#")[0]
+    text = (EXAMPLES / "audit" / f"{name}.pto").read_text()
+    for removed, added in re.findall(r"^((?:-.*\n)+)((?:\+.*\n)+)", section, re.MULTILINE):
+        old, new = (re.sub(r"(?m)^.", "", lines) for lines in (removed, added))
+        assert old in text
+        text = text.replace(old, new)
+    (tmp_path / "better.pto").write_text(text)
+    before, expected = audited(EXAMPLES / "audit" / f"{name}.pto")
+    after, result = audited(tmp_path / "better.pto", multi_buffer="--enable-multi-buffer" in section)
+    assert f"**{before.advice[0].pattern.name}**" in section
+    assert f"from {before.report.cycles:,} to {after.report.cycles:,}" in section.replace("\n", " ")
+    assert after.report.ok and after.report.cycles < before.report.cycles
+    np.testing.assert_array_equal(result, expected)
+
+
+def test_cpp_is_audited_like_the_input_that_it_came_from(tmp_path, capsys):
+    source, cpp = str(EXAMPLES / "matmul_relu.pto"), tmp_path / "kernel.cpp"
+    cpp.write_text(ptogen.compile(source, insert_sync=True))
+    audits = []
+    for words in [source, "--enable-insert-sync"], [str(cpp), "--one-arch"]:
+        assert main(["audit", *words, "--json"]) == 0
+        audits.append(json.loads(capsys.readouterr().out))
+    from_pto, from_cpp = (
+        [{each["pattern"] for each in region["patterns"]} for region in audit["regions"]] for audit in audits
+    )
+    assert from_pto == from_cpp
+    assert all("Cube and vector hand-off" in names for names in from_pto)
+    assert [each["arch"] for each in audits[0]["generations"]] == ["A2/A3", "A5"]
+    drain = next(each for each in audits[1]["regions"][0]["patterns"] if each["pattern"] == "Draining the accumulator")
+    assert "TSTORE(" in cpp.read_text().splitlines()[drain["lines"][-1] - 1]
+
+
+@pytest.mark.parametrize("text", ["int main() { return 0; }", "void k( {"])
+def test_cpp_that_is_no_kernel_is_refused(text, tmp_path, capsys):
+    (tmp_path / "k.cpp").write_text(text)
+    assert main(["audit", str(tmp_path / "k.cpp")]) == 1
+    assert re.search(r"k\.cpp:1:\d+: error: ", capsys.readouterr().err)
+
+
+def test_the_page_draws_in_a_browser_and_keeps_the_source_as_text(tmp_path, capsys):
+    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
+    source, page = tmp_path / "gate.pto", tmp_path / "audit.html"
+    source.write_text(
+        (EXAMPLES / "audit" / "gate.pto").read_text() + "// </script><script>document.title = 'ran'</script>"
+    )
+    assert main(["audit", str(source), "--one-arch", "--html", str(page)]) == 3, "it has no sync, so it races"
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]
+    flags += ["--disable-sync", f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    shown = subprocess.run(
+        [browser, *flags, "--dump-dom", page.as_uri()], capture_output=True, text=True, timeout=120
+    ).stdout
+    assert 'data-drawn="yes"' in shown
+    assert "<title>gate: ptogen audit</title>" in shown
+    assert "error: race" in shown
+    assert re.search(r'class="chosen">\s*pto\.t', shown), "the first finding's lines are marked"

@@ -1,0 +1,40 @@
+"""A quick share of benchmarks/fuzz.py."""
+
+import csv
+from itertools import islice
+
+from support.mutation import mutants
+from support.snippets import EXAMPLES, GOLDEN
+
+from ptogen.cli.flags import parse_flags
+from ptogen.cxx import reader
+from ptogen.cxx.source import CoreKind, CppSource
+from ptogen.diagnostics import Source
+from ptogen.options import Options
+
+
+def test_mutants_of_our_kernels_are_refused_or_give_valid_cpp():
+    inputs = [
+        (path.read_text(), Options(sync="flags")) for path in sorted([*EXAMPLES.glob("*.pto"), *GOLDEN.glob("*.pto")])
+    ]
+    accepted = {
+        program.cpp: program for _, _, program in islice(mutants(inputs, 1), 1500) if program and not program.warnings
+    }
+    assert len(accepted) > 50
+    for cpp, program in islice(accepted.items(), 50):
+        unit = reader.read(CppSource(Source("mutant.cpp", cpp), program.arch), CoreKind.UNIFIED)
+        assert list(map(str, unit.errors())) == []
+
+
+def test_mutants_of_the_corpus_never_raise(shared):
+    with (shared / "corpus" / "manifest.tsv").open() as manifest:
+        rows = [
+            row for row in csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE) if row["expect"] == "accept"
+        ]
+    inputs = [
+        ((shared / "corpus" / row["path"]).read_text(), parse_flags(row["flags"].split()))
+        for row in rows
+        if row["group"] == "test"
+    ]
+    outcomes = [program is None for _, _, program in islice(mutants(inputs, 2), 2000)]
+    assert 100 < sum(outcomes) < 1900
