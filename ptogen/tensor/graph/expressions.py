@@ -211,5 +211,6 @@ class Rewriter:
 
     def _atom(self, atom: Atom) -> Polynomial:
         if isinstance(atom, Lookup):
-            return polynomial(Lookup(self(atom.value)))
+            value = self(atom.value)
+            return value.indices[0] if isinstance(value, Position) else polynomial(Lookup(value))
         return self._bindings[atom] if isinstance(atom, Variable) and atom in self._bindings else polynomial(atom)

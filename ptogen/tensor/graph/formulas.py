@@ -1,13 +1,14 @@
 """Builds expressions with the block builder's own calls, and reads integer ones as polynomials."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ptogen.diagnostics import Location
 from ptogen.launch_plan import Argument
 from ptogen.tensor.block.folding import fold_numbers
 from ptogen.tensor.block.functions import ARITY, CASTS, COMPARISONS
 from ptogen.tensor.block.values import DType, Number, wrap
-from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Lookup, Parameter, Position
+from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Lookup, Parameter, Position, Reduction
 from ptogen.tensor.graph.indices import ONE, ZERO, Given, Polynomial, extreme, is_non_negative, polynomial
 
 _SMALL = range(-(1 << 20), 1 << 20)  # constants that keep index arithmetic within 32 bits
@@ -64,6 +65,17 @@ class Formulas:
         )
         simpler = self._simplified(function, operands, result)
         return simpler or Apply(result, self.location, function, operands=tuple(operands))
+
+    def resimplified(self, expression: Expression) -> Expression:
+        """For after inlining, which brings together what was in different tensors."""
+        if isinstance(expression, Apply):
+            return self._simplified(expression.function, expression.operands, expression.dtype) or expression
+        if isinstance(expression, Reduction) and (expression.function, expression.dtype) == ("addi", DType.I64):
+            [term] = expression.operands
+            if isinstance(term, Apply) and term.function == "extui" and term.operands[0].dtype is DType.I1:
+                count = replace(expression, dtype=DType.I32, operands=(self.convert(term.operands[0], DType.I32),))
+                return self.convert(count, DType.I64)
+        return expression
 
     def _simplified(self, function: str, operands: Sequence[Expression], dtype: DType) -> Expression | None:
         first = operands[0]

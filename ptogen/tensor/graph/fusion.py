@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ptogen.tensor.graph.domains import Domain
 from ptogen.tensor.graph.expressions import Expression, Piece, Position, Product, Read, Rewriter, Tensor, walk
+from ptogen.tensor.graph.formulas import Formulas
 from ptogen.tensor.graph.indices import ONE, polynomial
 from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest, Store, is_unwieldy, nest_of, unwidened
 
@@ -74,17 +75,17 @@ class _Fusion:
             if tensor not in missing and tensor not in self.stored and tensor not in self.formulas:
                 missing.add(tensor)
                 pending += _reads(tensor.pieces[0].value)
-        inline = Rewriter({}, self._inlined_read)
+        inline = Rewriter({}, self._inlined_part)
         for tensor in sorted(missing):
             self.formulas[tensor] = inline(tensor.pieces[0].value)
         return inline(expression)
 
-    def _inlined_read(self, read: Expression) -> Expression:
-        if not isinstance(read, Read) or read.tensor in self.stored:
-            return read
-        [piece] = read.tensor.pieces
-        indices = [index for index, extent in zip(read.indices, read.tensor.shape, strict=True) if extent != ONE]
-        return Rewriter(dict(zip(piece.variables, indices, strict=True)))(self.formulas[read.tensor])
+    def _inlined_part(self, part: Expression) -> Expression:
+        if not isinstance(part, Read) or part.tensor in self.stored:
+            return Formulas(part.location).resimplified(part)
+        [piece] = part.tensor.pieces
+        indices = [index for index, extent in zip(part.indices, part.tensor.shape, strict=True) if extent != ONE]
+        return Rewriter(dict(zip(piece.variables, indices, strict=True)))(self.formulas[part.tensor])
 
     def _store_of(self, tensor: Tensor, piece: Piece) -> Store:
         place = self._inlined(Position(tensor.dtype, tensor.location, indices=piece.indices))
