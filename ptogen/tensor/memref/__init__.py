@@ -27,16 +27,18 @@ _VECTOR_CORES = 2
 def import_kernels(module: Module, functions: list[Operation]) -> BlockProgram:
     """One function, or the cube and vector halves of a mixed kernel, which then run one after the other."""
     if len(functions) == 1:
-        return BlockProgram.of_kernel(_kernel(module, functions[0], 1))
+        return BlockProgram.of_kernel(_kernel(module, functions[0], functions[0].attrs["sym_name"], 1))
     kinds = [function.attrs.get("hivm.func_core_type") for function in functions]
     if sorted(map(str, kinds)) != ["AIC", "AIV"]:
         raise functions[1].error("a file holds one entry function, or one AIC and one AIV function")
     waits = [[op for op in function.walk() if op.name == "hivm.hir.sync_block_wait"] for function in functions]
     if all(waits):
         raise waits[0][0].error("a cube and a vector function that wait for each other are not supported")
+    # Under their own names, NAME_aic and NAME_aiv, they would be paired into one launch again.
+    names = [f"{function.attrs['sym_name']}_{number}" for number, function in enumerate(functions)]
     halves = [
-        BlockProgram.of_kernel(_kernel(module, function, _VECTOR_CORES if kind == "AIV" else 1))
-        for function, kind in zip(functions, kinds, strict=True)
+        BlockProgram.of_kernel(_kernel(module, function, name, _VECTOR_CORES if kind == "AIV" else 1))
+        for function, name, kind in zip(functions, names, kinds, strict=True)
     ]
     parameters, later = halves[0].plan.parameters, halves[1].plan
     if [(each.dtype, each.is_array) for each in parameters] != [
@@ -45,15 +47,16 @@ def import_kernels(module: Module, functions: list[Operation]) -> BlockProgram:
         taken = {each.name for each in parameters}
         later.parameters = [replace(each, name=each.name + "_" * (each.name in taken)) for each in later.parameters]
         parameters = parameters + later.parameters
-    names = parameters[len(parameters) - len(later.parameters) :]
-    later.launches = [replace(later.launches[0], arguments=tuple(Argument(each.name) for each in names))]
+    own = parameters[len(parameters) - len(later.parameters) :]
+    later.launches = [replace(later.launches[0], arguments=tuple(Argument(each.name) for each in own))]
     first, second = reversed(halves) if waits[0] else halves
     plan = replace(later, parameters=parameters, launches=first.plan.launches + second.plan.launches)
     return BlockProgram(first.kernels + second.kernels, plan)
 
 
-def _kernel(module: Module, function: Operation, sub_blocks: int) -> Kernel:
+def _kernel(module: Module, function: Operation, name: str, sub_blocks: int) -> Kernel:
     k = MemrefEvaluator(module, function, _HANDLERS, computing.other_op)
+    k.b.kernel.name = name
     if function.attrs["function_type"].results:
         raise function.error("a kernel on memrefs returns nothing; a graph takes tensors only")
     try:
