@@ -26,10 +26,15 @@ def test_loops_go_round_often_enough_to_show_a_race_between_passes():
 
 
 def test_an_overrun_that_no_guess_caused_is_a_finding():
-    _, _, report = run(kernel("pick", PTO_PATH), values={"length": 200, "which": 8})
+    _, _, report = run(kernel("overrun", PTO_PATH), values={"rows": 3})
     assert [(finding.kind, finding.lines) for finding in report.findings] == [
-        ("out-of-bounds", [line_of("pick", PTO_PATH)])
+        ("out-of-bounds", [line_of("overrun", PTO_PATH)])
     ]
+
+
+def test_an_array_grows_when_inputs_slide_past_its_fixed_view():
+    inputs, arguments, report = run(kernel("pick", PTO_PATH), values={"length": 200, "which": 8})
+    assert report.ok and len(arguments["table"]) == 9 * 64 and "past the 512 of its views" in str(inputs)
 
 
 def test_arrays_of_cpp_are_as_large_as_the_kernel_reaches():

@@ -116,8 +116,7 @@ class _Search:
             reached, declared = trial.reached.get(name, 0), self._declared_elements(name, scalars)
             needed = -(-reached // numpy_dtype(parameter.dtype).itemsize)
             shape, remark = (needed if declared is None else declared,), ""
-            # An overrun that may come from a guess is not held against the kernel.
-            if declared is not None and needed > declared and self.free and name not in self.sizes:
+            if declared is not None and needed > declared and self._may_grow(name):
                 shape, remark = (needed,), f"as the kernel reaches past the {declared} of its views"
             recipes[name] = ArrayRecipe(self.shapes.get(name, shape), self._fill(name, trial.guess), reached, remark)
         return Inputs(self.kernel.parameters, scalars, recipes, trial.blocks, self.seed)
@@ -190,6 +189,12 @@ class _Search:
 
     def _declared_elements(self, name: str, scalars: Mapping[str, int | float]) -> int | None:
         return self.sizes.get(name, self.views.elements(name, scalars) if self.views else None)
+
+    def _may_grow(self, name: str) -> bool:
+        """An overrun is no fault if a guess may have caused it, or if a fixed view is a window that inputs slide."""
+        has_integers = any(len(_choices(each)) > 1 for each in self.kernel.parameters)
+        is_fixed = self._declared_elements(name, {}) is not None
+        return name not in self.sizes and bool(self.free or (is_fixed and has_integers))
 
     def _overruns(self, name: str, size: int, scalars: Mapping[str, int | float]) -> bool:
         declared = self._declared_elements(name, scalars)
