@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from ptogen.runner.generated.inputs import Inputs
 
 HELP = "run a kernel on the emulator, and report its faults and estimated time"
-EXAMPLE = "ptogen run add.pto --enable-insert-sync --blocks 4 --data in.npz --args x y out 1024 --save out.npz"
+EXAMPLE = """
+    ptogen run add.pto --enable-insert-sync
+    ptogen run add.pto --enable-insert-sync --blocks 4 --data in.npz --args x y out 1024 --save out.npz
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
