@@ -79,7 +79,7 @@ OPTIONAL_PASSES = (MERGE_PROGRAMS, *(each.name for each in BLOCK_PASSES if each.
 
 # In elements. The first tries take blocks that might just fit: for the cube in L1, and for a vector core in UB.
 _FIRST_LIMIT_WITH_DOTS, _FIRST_LIMIT = 65536, 16384
-_SMALLEST_PIPELINED, _SMALLEST_LIMIT = 2048, 64
+_SMALLEST_PIPELINED, _SMALLEST_LIMIT = 4096, 64
 _SURELY_FITS = 0.8  # of a memory; if the estimate is higher, the planner is asked
 
 
@@ -121,10 +121,17 @@ def _fit(kernel: Kernel, launch: Launch, arch: Arch, options: Options) -> tuple[
         try:
             function = _lowered(job, options)
         except OutOfMemory:
-            limit = job.block_limit // 2
-            if limit < _SMALLEST_LIMIT or "split-blocks" in disabled:
+            can_split = job.block_limit > _SMALLEST_LIMIT and "split-blocks" not in disabled
+            if (
+                has_dots
+                and "pipeline-cores" not in disabled
+                and not (can_split and job.block_limit > _SMALLEST_PIPELINED)
+            ):
+                disabled |= {"pipeline-cores"}
+            elif can_split:
+                limit = job.block_limit // 2
+            else:
                 raise
-            disabled |= {"pipeline-cores"} if limit < _SMALLEST_PIPELINED else set()
             continue
         for name, text in shown:
             show_result(name, options, text.__str__, kernel.name)

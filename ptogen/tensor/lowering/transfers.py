@@ -88,26 +88,36 @@ def _pieces(
             if at_once:
                 yield _box(w, rows, tile)
                 continue
-            with w.counting(rows.first, rows.end, name="row") as row:
-                for _ in w.when(rows.flags is None or w.test("ne", w.as_index(w.get(rows.flags, row)), 0)):
-                    place = w.as_index(w.get(rows.indices, row)) if rows.indices else row
-                    offset = w.index("addi", rows.offset, w.index("muli", place, rows.stride))
-                    yield w.view(rows.pointer, offset, 1, rows.columns, tile.tile.cols), w.row(tile, row, rows.columns)
+            for row, offset in live_rows(w, rows):
+                yield w.view(rows.pointer, offset, 1, rows.columns, tile.tile.cols), w.row(tile, row, rows.columns)
 
 
-def live_addresses(w: PtoWriter, addresses: Value, flags: Value) -> Value:
-    """The addresses, with -1 where the flag is 0: past the end of any table, so it is skipped."""
-    shifted = w.instruction("tadds", [addresses, w.constant(1, I32)], w.allocate(addresses.tile))
-    masked = w.instruction("tmul", [shifted, flags], w.allocate(addresses.tile))
-    return w.instruction("tadds", [masked, w.constant(-1, I32)], w.allocate(addresses.tile, "addresses"))
+def live_rows(w: PtoWriter, rows: Rows) -> Iterator[tuple[Index, Index]]:
+    """Writes a loop over the live rows, and gives each one's number and offset."""
+    with w.counting(rows.first, rows.end, name="row") as row:
+        for _ in w.when(rows.flags is None or w.test("ne", w.as_index(w.get(rows.flags, row)), 0)):
+            place = w.as_index(w.get(rows.indices, row)) if rows.indices else row
+            yield row, w.index("addi", rows.offset, w.index("muli", place, rows.stride))
+
+
+def live_addresses(w: PtoWriter, offsets: Value, start: Index, flags: Value | None) -> Value:
+    """`start + offsets`, or -1 where a flag is 0: that is past the end of any table, so it is skipped."""
+
+    def plus(tile: Value, index: Index) -> Value:
+        number = w.constant(index, I32) if isinstance(index, int) else w.cast("index_cast", index, I32)
+        return tile if index == 0 else w.instruction("tadds", [tile, number], w.allocate(tile.tile, "addresses"))
+
+    if flags is None:
+        return plus(offsets, start)
+    return plus(w.instruction("tmul", [plus(offsets, w.index("addi", start, 1)), flags], w.allocate(flags.tile)), -1)
 
 
 def _table(w: PtoWriter, pointer: Value) -> Value:
     return w.view(pointer, 0, 1, _ANY_LENGTH, _ANY_LENGTH)
 
 
-def gather(w: PtoWriter, pointer: Value, addresses: Value, tile: Value) -> Value:
-    return w.instruction("mgather", [_table(w, pointer), addresses], tile, coalesce="elem", gatherOob="zero")
+def gather(w: PtoWriter, pointer: Value, addresses: Value, tile: Value) -> None:
+    w.instruction("mgather", [_table(w, pointer), addresses], tile, coalesce="elem", gatherOob="zero")
 
 
 def scatter(w: PtoWriter, pointer: Value, addresses: Value, tile: Value, adds: bool) -> None:

@@ -1,5 +1,8 @@
 """Lowers what a vector core does."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I32, TileType
 from ptogen.tensor.block import machine_ops, ops
@@ -111,30 +114,38 @@ class VectorLowering(CoreLowering[Value]):
             self.tile(access.mask) if access.mask and access.mask.shape else None,
         )
 
-    def addresses(self, access: Access) -> Value:
+    def scattered_parts(self, access: Access, tile: Value) -> Iterator[tuple[Value, Value]]:
+        """The addresses for the whole tile, or for each row in a loop, with that part of the tile."""
         assert access.offsets
-        w, maker = self.w, Elementwise(self.w, access.shape, I32)
-        addresses = maker.whole(self.operand(access.offsets))
-        if access.mask is None:
-            return addresses
-        flags = self.operand(access.mask)
-        flags = flags if access.mask.shape else Operand(w.cast("extui", flags.value, I32), ())
-        return transfers.live_addresses(w, addresses, maker.whole(flags))
+        w, maker, flags = self.w, Elementwise(self.w, access.offsets.shape, I32), None
+        offsets = maker.whole(self.operand(access.offsets))
+        if access.mask:
+            mask = self.operand(access.mask)
+            flags = maker.whole(mask if access.mask.shape else Operand(w.cast("extui", mask.value, I32), ()))
+        if access.offsets.shape == access.shape:
+            yield transfers.live_addresses(w, offsets, 0, flags), tile
+            return
+        for row, start in transfers.live_rows(w, self.rows(replace(access, mask=None))):
+            yield transfers.live_addresses(w, offsets, start, flags), w.row(tile, row, access.shape[1])
 
     def load(self, op: ops.Load) -> Value:
-        w, access, result = self.w, op.access, op.result
-        if access.offsets:
-            return transfers.gather(w, self.pointer(access.buffer), self.addresses(access), self.maker(result).new())
-        return transfers.load_rows(
-            w, self.rows(access), self.type_of(result), self.scalars[op.operands[0]], result.name
-        )
+        w, access, fill = self.w, op.access, self.scalars[op.operands[0]]
+        if not access.offsets:
+            return transfers.load_rows(w, self.rows(access), self.type_of(op.result), fill, op.result.name)
+        tile = self.maker(op.result).new()
+        if not access.axes[0].is_whole:
+            tiles.fill(w, tile, fill)
+        for addresses, part in self.scattered_parts(access, tile):
+            transfers.gather(w, self.pointer(access.buffer), addresses, part)
+        return tile
 
     def store(self, op: ops.Store) -> None:
         w, access, tile = self.w, op.access, self.tile(op.operands[0])
-        if access.offsets:
-            transfers.scatter(w, self.pointer(access.buffer), self.addresses(access), tile, op.adds)
-        else:
+        if not access.offsets:
             transfers.store_rows(w, self.rows(access), tile, op.adds)
+            return
+        for addresses, part in self.scattered_parts(access, tile):
+            transfers.scatter(w, self.pointer(access.buffer), addresses, part, op.adds)
 
 
 def _stays_float(op: Op) -> bool:

@@ -2,6 +2,8 @@
 
 - Direct: the columns are contiguous and live from the first; the rows are strided, or indexed and masked one by one.
 - Scattered: the axes say nothing, and `offsets` holds each element's address in i32.
+- Scattered row by row, which takes less memory: the rows are as in a direct access, and `offsets` and `mask` are
+  those of one row.
 - A scalar load, from a buffer that the kernel never writes: the scalar cache does not see what transfers do.
 """
 
@@ -20,6 +22,7 @@ from ptogen.tensor.passes.job import Job
 from ptogen.tensor.passes.rearranging import small_quotient
 
 _WIDEST_STEP = 4  # beyond it, loading the gaps too costs more than it saves
+_LARGEST_SCATTERED = 2048  # elements whose addresses are worth holding at once
 _ONE = Axis(1, 1)
 
 
@@ -67,7 +70,13 @@ class _Transfer:
         return self.general(access)
 
     def general(self, access: Access) -> list[Value]:
-        b, shape = self.b, access.shape
+        b, shape, (rows, columns) = self.b, access.shape, access.axes
+        is_separable = access.offsets is None and rows.modulus is None and not (access.mask and access.mask.shape)
+        if is_separable and rows.size > 1 and math.prod(shape) > _LARGEST_SCATTERED and access.buffer.dtype.bytes < 8:
+            one_row = Access(access.buffer, 0, (_ONE, columns), mask=access.mask)
+            offsets = b.broadcast(b.addresses(one_row), one_row.shape)
+            axes = (rows, Axis(columns.size, 0))
+            return self.scattered(Access(access.buffer, access.offset, axes, offsets, b.live(one_row)))
         addresses, live = b.broadcast(b.addresses(access), shape), b.live(access)
         return self.scattered(Access(access.buffer, 0, tuple(Axis(size, 0) for size in shape), addresses, live))
 

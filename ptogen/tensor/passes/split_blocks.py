@@ -7,7 +7,7 @@ if its result is needed. A block that a later loop needs is computed again, or e
 import math
 from collections.abc import Iterable, Sequence
 
-from ptogen.target import MEMORY_BYTES, Space
+from ptogen.target import KIB, MEMORY_BYTES, Space
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.builder import Builder
@@ -22,6 +22,7 @@ from ptogen.tensor.passes.simplify import simplified
 
 _MOST_ROWS = 4095  # of one transfer
 _LONGEST_CUBE_SIDE = 1024
+_LARGEST_OPERAND = 128 * KIB
 _LONGEST_RECOMPUTATION = 32
 _RECOMPUTED = (ops.Iota, ops.Map, ops.Broadcast, ops.Reshape, ops.Transpose, ops.Load)
 
@@ -40,26 +41,47 @@ def split_blocks(job: Job) -> None:
             _split(job, *misfit)
         job.kernel = simplified(job.kernel)
     # So that halving the limit splits something.
-    job.block_limit = max(
-        (padded_size(value.shape) for op in job.kernel.body.walk() for value in op.results), default=0
-    )
+    job.block_limit = max(_demands(job.kernel.body).values(), default=0)
+
+
+def _demands(body: Region) -> dict[Value, int]:
+    """What each block counts against the limit. One that only the cube reads lies in L1, which is roomier."""
+    demands = {value: padded_size(value.shape) for op in body.walk() for value in op.results if value.shape}
+    if any(isinstance(op, ops.Dot) for op in body.walk()):
+        uses = uses_in(body)
+
+        def is_operand(value: Value) -> bool:
+            return all(
+                value in op.operands[:2]
+                if isinstance(op, ops.Dot)
+                else isinstance(op, ops.Transpose) and is_operand(op.result)
+                for _, op in uses[value]
+            )
+
+        for value, size in demands.items():
+            source = value.op.operands[0].op if isinstance(value.op, ops.Transpose) else value.op
+            if isinstance(source, ops.Load) and is_operand(value) and size * value.dtype.bytes <= _LARGEST_OPERAND:
+                demands[value] = size // 4
+    return demands
 
 
 def _first_misfit(job: Job) -> tuple[Value, list[int], int] | None:
     """A block to split, the axes that would help, and how many times too large it is."""
+    demands = _demands(job.kernel.body)
     for op in job.kernel.body.walk():
         if isinstance(op, ops.Dot):
             *batch, rows, columns = op.result.shape
             for axis, size in enumerate(batch):
                 if size > 1:
                     return op.result, [axis], size
-            if round_up(rows, 32) * round_up(columns, 32) * 4 > MEMORY_BYTES[job.arch][Space.ACC]:
-                return op.result, [len(batch) + (columns > rows)], 2
-            if max(rows, columns) > _LONGEST_CUBE_SIDE:
+            if (
+                round_up(rows, 32) * round_up(columns, 32) * 4 > MEMORY_BYTES[job.arch][Space.ACC]
+                or max(rows, columns) > _LONGEST_CUBE_SIDE
+            ):
                 return op.result, [len(batch) + (columns > rows)], 2
         for value in op.results:
             rows = math.prod(squeezed(value.shape)[:-1])
-            excess = max(-(-padded_size(value.shape) // job.block_limit), -(-rows // _MOST_ROWS))
+            excess = max(-(-demands.get(value, 0) // job.block_limit), -(-rows // _MOST_ROWS))
             if excess > 1:
                 axes = [axis for axis, size in enumerate(value.shape) if size > 1]
                 return value, axes[:-1] if len(axes) > 1 and value.shape[axes[-1]] <= 8 else axes, excess
@@ -143,7 +165,7 @@ class _Splitter(Rewriter):
         inside = list(nested(op))
         if self.members.isdisjoint(op.results) or not self.folds.isdisjoint(inside) or _clash(inside, inside, False):
             return False
-        return all(self.touches(inner) for inner in inside if inner.has_effect)
+        return all(self.touches(inner) for inner in inside if isinstance(inner, ops.Store))
 
     def run(self, old_ops: Iterable[Op]) -> None:
         run: list[Op] = []

@@ -29,6 +29,16 @@ def histogram():
     return b
 
 
+def sparse_copy():
+    """Too many addresses to hold at once, with rows and columns cut short, backwards."""
+    b = Sample("sparse_copy")
+    axes = (Axis(60, -400, low=2, high=b.number(57)), Axis(40, 9, high=b.number(33)))
+    block = b.load(Access(b.array(kernels.whole_numbers(24000, np.float16)), 23600, axes), 5)
+    b.output(block)
+    b.store(Access(b.array(np.zeros(24000, np.float16)), 23601, axes), block)
+    return b
+
+
 def narrow_bytes():
     """Half of the operand's box in L1 is padding."""
     b = Sample("narrow_bytes")
@@ -53,7 +63,16 @@ def test_mixed_kernels(arch):
 
 @each_arch
 def test_vector_kernels(arch):
-    check([kernels.centred(shape=(2**17,)), kernels.ticket_counter(), kernels.first_largest(), histogram()], arch)
+    check(
+        [
+            kernels.centred(shape=(2**17,)),
+            kernels.ticket_counter(),
+            kernels.first_largest(),
+            histogram(),
+            sparse_copy(),
+        ],
+        arch,
+    )
 
 
 def test_with_every_optional_pass_off():
