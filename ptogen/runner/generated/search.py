@@ -45,7 +45,7 @@ Guess = dict[str, int | Fill]
 
 
 class _Rank(NamedTuple):
-    """Larger is better, field by field."""
+    """Larger is better, field by field. The first four say whether a choice fits, and the rest how much it shows."""
 
     ended: bool
     sites_reached: int
@@ -107,7 +107,8 @@ class _Search:
                 best = max([best, *self._vary(best, group)], key=lambda each: each.rank)
         if blocks is None and start and self._can_have_two_blocks():
             doubled = self._try(best.guess, 2)
-            best = doubled if doubled.rank[:4] >= best.rank[:4] else best
+            if all(new >= old for new, old in zip(doubled.rank[:4], best.rank[:4], strict=True)):
+                return doubled
         return best
 
     def inputs(self, trial: _Trial) -> Inputs:
