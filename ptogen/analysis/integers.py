@@ -78,7 +78,9 @@ class Integers:
         if lhs.low >= 0 and rhs.low >= 0:
             low, high = lhs.low * rhs.low, lhs.high * rhs.high if lhs.high and rhs.high else 0
         known = ("product", rhs.key, lhs.key) in self._symbols
-        return Linear.of(self.symbol(op, "product", (rhs, lhs) if known else (lhs, rhs), low, high))
+        symbol = self.symbol(op, "product", (rhs, lhs) if known else (lhs, rhs), low, high)
+        symbol.factors = lhs, rhs
+        return Linear.of(symbol)
 
     def remainder(self, op: Operation | None, dividend: Linear, modulus: int, signed: bool = False) -> Linear:
         """`dividend` modulo `modulus`; if `signed`, the result has the dividend's sign."""

@@ -11,7 +11,7 @@ from ptogen.ir.nodes import Value
 class Symbol:
     """An unknown integer in `[low, high]` that can change with each of the `depth` outermost loops around its use."""
 
-    __slots__ = ("depth", "dividend", "high", "low", "modulus", "value")
+    __slots__ = ("depth", "dividend", "factors", "high", "low", "modulus", "value")
 
     def __init__(self, low: float = -inf, high: float = inf, depth: int = 0, value: Value | None = None) -> None:
         self.low = low
@@ -20,6 +20,7 @@ class Symbol:
         self.value = value  # a value that depends on this symbol alone
         self.dividend: Linear | None = None  # what it is congruent to, modulo `modulus`
         self.modulus = 0
+        self.factors: tuple[Linear, Linear] | None = None  # of which it is the product
 
 
 class Linear:
@@ -129,9 +130,22 @@ class Lag:
         total = Linear(number.constant)
         for symbol, factor in number.terms.items():
             if symbol.depth >= self.depth and symbol not in self._later:
-                self._later[symbol] = Linear.of(Symbol(symbol.low, symbol.high))
+                self._later[symbol] = self._grown(symbol) or Linear.of(Symbol(symbol.low, symbol.high))
             total = total.plus(self._later.get(symbol) or Linear.of(symbol), factor)
         return total
+
+    def _grown(self, product: Symbol) -> Linear | None:
+        """A product such as `i * blocks`, of a number that only grows and one that stays and is not negative."""
+        if not product.factors:
+            return None
+        steady, moving = sorted(product.factors, key=lambda factor: factor.depth)
+        if steady.depth >= self.depth or steady.low < 0 or any(symbol.factors for symbol in moving.terms):
+            return None
+        growth = self.later(moving) - moving
+        if growth.low < 0:
+            return None
+        least = Linear.of(product).plus(steady, int(growth.low))
+        return least + Linear.of(Symbol(0, inf)) if growth.terms else least
 
 
 SAME_ITERATION = Lag()

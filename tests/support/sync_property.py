@@ -40,7 +40,7 @@ def faults_in_batch(batch, size=BATCH, sync=None):
         compile_text(random_kernels.module(seeds, arch, crowded), f"batch{batch}.pto", options)
         for crowded, options in (
             (True, Options(arch=Arch(arch), sync=sync or mode, flag_ids=ids)),
-            (False, Options(arch=Arch(arch), sync="barriers")),
+            (False, Options(arch=Arch(arch), sync="barriers", sync_style="intrinsic")),
         )
     )
     binaries = [load_program(program, f"k{seeds[0]}").binary for program in (tested, reference)]

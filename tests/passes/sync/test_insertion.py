@@ -62,6 +62,13 @@ def test_global_memory_is_compared_by_rows_across_iterations():
     assert "MTE3>MTE2" not in in_loop("tile a; tile b; for i n {; %j = addi i 1; reload a j; store b i; }")
 
 
+def test_the_stores_of_a_grid_stride_loop_are_apart():
+    count = "%all = pto.get_block_num; %blocks = arith.index_cast %all : i64 to index"
+    body = f"tile a; {count}; for i n {{; %j = muli i STRIDE; store a j; }}"
+    assert "barrier" not in synced(body.replace("STRIDE", "blocks"))
+    assert "barrier(MTE3)" in synced(body.replace("i n", "i 4").replace("STRIDE", "n"))  # which may be 0
+
+
 def test_each_slot_has_its_own_flags_whatever_its_number_is():
     body = "ring r 3; for i n {; %k = muli i i; %s = remui k 3; slot a r s; load a i; store a i; }"
     assert in_loop(body) == "wait(MTE3>MTE2*) tload set(MTE2>MTE3*) wait(MTE2>MTE3*) tstore set(MTE3>MTE2*)"
