@@ -10,6 +10,7 @@ from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
 from ptogen.analysis.reading import read_flows
 from ptogen.analysis.segments import MOST_ACCESSES
+from ptogen.analysis.wording import subject
 from ptogen.diagnostics import CompileError, Diagnostic, note
 from ptogen.ir.nodes import Operation
 from ptogen.passes.memory import packing
@@ -74,17 +75,23 @@ class Planner:
             taken.append(LIBRARY_SCRATCH)
         return taken
 
+    def _at_run_time_addresses(self, space: Space) -> list[range]:
+        """All that such tiles can reach, where that has a bound."""
+        if all(op["addr"].constant is not None for op in self.ops if "addr" in op.roles):
+            return []
+        accesses = [each for flow in self.flows for each in flow.accesses if each.footprint.memory is space]
+        limit = MEMORY_BYTES[self.arch][space]
+        bounded = {
+            each: each.footprint for each in accesses if each.footprint.low >= 0 and each.footprint.high <= limit
+        }
+        if loose := next((each for each in accesses if each not in bounded), None):
+            message = f"the address of {subject(loose)} has no known bound, so planned tiles may lie under it"
+            self.warnings.append(Diagnostic("warning", loose.step.op.location, message))
+        return list({range(int(each.low), int(each.high)) for each in bounded.values()})
+
     def _attempts(self, space: Space, buffers: list[Buffer]) -> Iterator[Addresses | None]:
         bare = Memory(self._size(space), ALIGNMENT[space], self._never_free(space))
-        pinned = _pinned(self.ops, space)
-        has_moving = any("addr" in op.roles and op["addr"].constant is None for op in self.ops)
-        if has_moving:  # those at run-time addresses take all that they can reach, where that has a bound
-            reached = [
-                each.footprint for flow in self.flows for each in flow.accesses if each.footprint.memory is space
-            ]
-            pinned += {
-                range(int(each.low), int(each.high)) for each in reached if 0 <= each.low < each.high <= bare.size
-            }
+        pinned = _pinned(self.ops, space) + self._at_run_time_addresses(space)
         memory = bare._replace(reserved=bare.reserved + pinned)
         yield packing.apart(buffers, memory)
         flow = next(flow for flow in self.flows if flow.core in (None, space.core))
@@ -97,9 +104,8 @@ class Planner:
         self.needs_fences = not self.inserts_sync
         yield packing.tightly(buffers, memory)
         yield packing.tightly(buffers, memory, in_place=True)
-        if pinned and all(
-            each.footprint.memory is not space for other in self.flows if other is not flow for each in other.accesses
-        ):
+        elsewhere = (each.footprint.memory for other in self.flows if other is not flow for each in other.accesses)
+        if pinned and space not in elsewhere:
             liveness = Liveness(flow, space)
             busy = {buffer: list(ranges(liveness.busy(buffer.start, buffer.end))) for buffer in buffers}
             yield packing.tightly(buffers, bare, forbidden=busy.__getitem__, in_place=True)

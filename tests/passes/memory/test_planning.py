@@ -30,6 +30,14 @@ def test_nothing_is_shared_while_there_is_room_and_pinned_tiles_are_avoided():
     assert at == {"a": 0, "p": 2048, "r": 4096}
 
 
+def test_a_run_time_address_takes_all_that_it_can_reach():
+    body = """tile a; %s = INDEX; %o = muli s 4096; %at = arith.index_cast %o : index to i64
+        %p = pto.alloc_tile addr = %at : TILE; load a 0; load p 0"""
+    bounded = compiled(kernel(body.replace("INDEX", "remui n 2")))
+    assert addresses(bounded)["a"] == 6 * KIB and not bounded.warnings
+    assert "%p has no known bound" in compiled(kernel(body.replace("INDEX", "addi n 2"))).warnings[0].message
+
+
 def test_sharing_prefers_tiles_of_one_pipe():
     body = """tile a; tile b; tile d; tile e; tile out
         for i n {; load a i; add a a b; add b b d; add d d e; add e e out; store out i; }"""
