@@ -55,7 +55,7 @@ def _layouts_for(op: Operation, tile: TileType, arch: Arch) -> list[str]:
 def _layout_of(view: Value) -> str | None:
     while view.op is not None and view.op.name == "pto.partition_view" and "layout" not in view.op.attrs:
         view = view.op["source"]
-    return view.op.attrs.get("layout") if view.op else None
+    return view.op.attrs.get("layout") if view.op else "nd"  # as a parameter has it
 
 
 def _transfers(ops: list[Operation]) -> Iterator[tuple[Operation, Value, TileType]]:
@@ -64,6 +64,8 @@ def _transfers(ops: list[Operation]) -> Iterator[tuple[Operation, Value, TileTyp
             view, tile = (op["src"], op["dst"]) if op.name == "pto.tload" else (op["dst"], op["src"])
             if isinstance(tile.type, TileType):
                 yield op, view, tile.type
+        elif "ping" in op.roles:  # a copy between devices, staged in this tile
+            yield from ((op, view, op["ping"].tile) for view in op.operands if isinstance(view.type, ViewType))
 
 
 def infer_layouts(module: Module, options: Options) -> None:

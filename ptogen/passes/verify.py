@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from ptogen.diagnostics import CompileError, Diagnostic, suggestion
 from ptogen.dialects.control import ANY_REGIONS
 from ptogen.dialects.pto.scalars import LOCAL_ARRAY, STRUCT
+from ptogen.dialects.pto.tiles import layout_fault
 from ptogen.ir.attributes import spell_attribute
 from ptogen.ir.definition import Advice
 from ptogen.ir.nodes import Module, Operation
@@ -115,6 +116,13 @@ def _function_faults(module: Module) -> Iterator[tuple[Operation, str]]:
             yield function, "tile-op helpers belong to the VPTO back end, which is not supported"
 
 
+def _warn_of_tile_parameters(module: Module) -> None:
+    for function in module.body.ops:
+        for argument in function.body.arguments if function.regions[0] else ():
+            if fault := layout_fault(argument):
+                module.warn(function, f"func.func: for {argument}, {fault}")
+
+
 def verify(module: Module, options: Options) -> None:
     ops, arch = module.walk(), module.arch
     faults = [
@@ -137,3 +145,4 @@ def verify(module: Module, options: Options) -> None:
         if len(faults) > MAX_ERRORS:
             errors.append(Diagnostic("note", faults[MAX_ERRORS][0].location, f"{len(faults) - MAX_ERRORS} more errors"))
         raise CompileError(errors)
+    _warn_of_tile_parameters(module)

@@ -1,7 +1,7 @@
 """Each family refuses what the device cannot do, and warns of what ptoas lets through but the device would not."""
 
 import pytest
-from support.instruction_examples import ACC, COLUMN, FACTORS, MASK, RELU, SCALED, B, F, H, S, W
+from support.instruction_examples import ACC, COLUMN, CORNER, FACTORS, FP, MASK, RELU, SCALED, B, F, H, S, W
 from support.instruction_kernels import compile_instruction
 
 from ptogen.diagnostics import CompileError
@@ -66,6 +66,8 @@ WARNINGS = [
     (f"tload src=view:8x64xf32 dst={F} cache_policy=l2_bypass", "l2_bypass has no effect"),
     ("tload src=view:16x64xf16 dst=mat:16x64xf16/ZN", "it needs layout dn"),
     ("tstore src=mat:16x64xf16 dst=view:16x64xf16", "it needs layout nz"),
+    (f"tstore src={ACC} dst=view:16x32xf16 {FP}", "with fp, f32 can become i8, not f16"),
+    (f"mscatter src={F} idx=8x1xi32/DN mem=view:16x64xf32 coalesce=row", "by rows, idx must be one valid row"),
     (f"tmov src={ACC} dst=16x32xf32", ONLY_A5),
     (f"tmatmul.acc {FACTORS} acc_in,dst={ACC}", "acc_in must be the same tile as dst"),
 ]
@@ -89,6 +91,12 @@ def test_an_error_names_the_line_the_op_and_what_would_be_right(text, reason):
 def test_what_only_the_device_would_refuse_is_a_warning(text, reason):
     (warning,) = compile_instruction(text).module.warnings
     assert reason in warning.message
+
+
+def test_a_tile_that_is_shared_out_to_both_vector_cores_cannot_be_converted():
+    text = f"tinsert src={ACC} {CORNER} accToVecMode=dual_mode_split_m dst=16x32x"
+    assert not compile_instruction(f"{text}f32", "a5").module.warnings
+    assert "cannot be converted" in compile_instruction(f"{text}f16", "a5").module.warnings[0].message
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,13 @@ def test_a_fault_is_refused(body, reason):
         compiled(kernel(body))
 
 
+def test_the_layout_of_a_tile_parameter_is_checked():
+    (warning,) = compiled(
+        kernel("", before="func.func private @f(%t: !pto.tile_buf<vec, 8x2xf32>) { return }")
+    ).warnings
+    assert "for %t, a row must be a multiple of 32 bytes, not 8" in warning.message
+
+
 def test_a_subview_that_leaves_its_source_is_a_warning():
     assert not compiled(kernel(subview("%4, %0", "4, 64"))).warnings
     (warning,) = compiled(kernel(subview("%6, %0", "4, 64"))).warnings

@@ -148,6 +148,7 @@ VECTOR = [
         "MSCATTER<Coalesce::Row, ScatterAtomicOp::Add, ScatterOOB::Undefined>(_, src, idx)",
     ),
     (BOTH, f"mscatter src={F} idx={W} mem=view:1x512xf32 coalesce=elem", "MSCATTER<Coalesce::Elem>(_, src, idx)"),
+    (BOTH, f"mscatter src={F} idx={W} mem=view:1x512xf32", "MSCATTER<Coalesce::Elem>(_, src, idx)"),
     (BOTH, f"tsync events={F}", "pipe_barrier(PIPE_ALL)"),
 ]
 

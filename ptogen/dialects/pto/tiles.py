@@ -57,10 +57,11 @@ def storage_type(value: Value) -> TileType:
     return value.tile
 
 
-def _check_layout(op: Operation, arch: Arch) -> str | None:
-    if not isinstance(op.result.type, TileType | MultiTileType):
+def layout_fault(value: Value) -> str | None:
+    """Why the library has no tile of this value's type. Any other type passes."""
+    if not isinstance(value.type, TileType | MultiTileType):
         return None
-    tile = slot_type(op.result)
+    tile = slot_type(value)
     if tile.space is Space.GM:
         return "a tile lives on chip; global memory is reached through a tensor view"
     if any(valid is not None and valid > size for valid, size in zip(tile.valid, tile.shape, strict=True)):
@@ -77,6 +78,10 @@ def _check_layout(op: Operation, arch: Arch) -> str | None:
     if tile.cols % width or (tile.rows % height and not free_rows):
         return f"this {tile.layout} tile is made of whole {height}x{width} boxes, not {tile.rows}x{tile.cols}"
     return None
+
+
+def _check_layout(op: Operation, arch: Arch) -> str | None:
+    return layout_fault(op.result)
 
 
 def _fits_a_memory(op: Operation, arch: Arch) -> str | None:

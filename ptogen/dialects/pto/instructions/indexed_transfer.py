@@ -10,10 +10,14 @@ from ptogen.target import Arch, Pipe, Space
 
 _COALESCE = keyword("coalesce", "coalesce", "Coalesce", "row elem")
 _S = (Pipe.S,)
+_ONE_INDEX_ROW = must.each("idx", "must be one valid row", lambda idx: idx.valid_rows in (0, 1, None))
 
 
 def _by_element(op: Operation) -> bool:
-    return bool(op.attr("coalesce") == "elem")
+    """Only mscatter can lack coalesce; an index for each element then leaves one meaning."""
+    if "coalesce" in op.attrs:
+        return bool(op.attr("coalesce") == "elem")
+    return op["idx"].tile.valid == op["src"].tile.valid and op["idx"].tile.valid_cols not in (0, 1, None)
 
 
 def _into_mat(op: Operation) -> bool:
@@ -55,6 +59,7 @@ def _tile_indices(data: str) -> Rule:
         must.laid_out(data, "ND"),
         must.laid_out("idx", "ND DN"),
         must.demand(f"{requirement} as {data} is high", fits, f"idx {data}"),
+        must.on(Arch.A3, must.advised(must.when("by rows", lambda op: not _by_element(op), _ONE_INDEX_ROW))),
     )
 
 
@@ -129,6 +134,7 @@ instruction(
     [SRC, reads("idx"), updates("mem", VIEW)],
     {
         _OPTIONS: "MSCATTER<coalesce, scatterAtomicOp, scatterOob, scatterConflict>(mem, src, idx)",
+        _by_element: "MSCATTER<Coalesce::Elem>(mem, src, idx)",
         "": "MSCATTER<coalesce>(mem, src, idx)",
     },
     _table("src"),

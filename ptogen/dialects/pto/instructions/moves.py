@@ -82,10 +82,22 @@ def _fixpipe_forms(name: str, corner: str = "") -> dict[str | Condition, str]:
     }
 
 
+def _is_plain_copy(op: Operation) -> bool:
+    src, dst = op["src"].tile, op["dst"].tile
+    return not _is_quantised(op) and element_of(src) == element_of(dst) and dst.layout != "DN"
+
+
 _COMMON = must.all_of(
     must.on(Arch.A3, must.elements("src dst", f"{ANY_NUMBER} {LONGS}")),
     FIXPIPE_RULES,
     must.when("with accToVecMode", "accToVecMode", must.lives("src", Space.ACC), must.in_vec("dst")),
+    must.when(
+        "in a dual mode",
+        lambda op: op.attr("accToVecMode") not in (None, *_SINGLE_MODES),
+        must.advised(
+            must.demand("the numbers cannot be converted, scaled or laid out as DN", _is_plain_copy, "src dst")
+        ),
+    ),
     _on_route("acc>mat", must.on(Arch.A3, must.each("dst", "must have fractal=512", lambda dst: dst.fractal == 512))),
 )
 

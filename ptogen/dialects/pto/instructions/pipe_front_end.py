@@ -13,6 +13,7 @@ from ptogen.dialects.pto.instructions.pipes import (
     TO_VECTOR,
     core_of,
 )
+from ptogen.dialects.pto.tiles import layout_fault
 from ptogen.ir.definition import INDEX_KIND, POINTER, TILE_OR_VIEW, VIEW, Kind, Operand, Rule
 from ptogen.ir.nodes import Operation
 from ptogen.ir.printer import Printer
@@ -128,6 +129,9 @@ def _takes_valid_shape(op: Operation) -> bool:
 
 _VALID = [Operand(role, INDEX_KIND, optional=True) for role in ("valid_row", "valid_col")]
 _POP_RULES = (
+    must.advised(
+        must.described("a tile must have a layout that can be allocated", lambda op, arch: layout_fault(op.result))
+    ),
     must.when(
         "with a valid shape",
         "valid_row|valid_col",

@@ -34,7 +34,7 @@ FIXPIPE_RULES = must.all_of(
 )
 MOST_EXTENT = 4095  # of a matrix that the cube unit or the fixpipe handles
 
-_A5_STORED = "f32>i8,f16,bf16,f32,hif8,fp8e4m3 i32>i8,f16,bf16"
+_SCALED_PAIRS = must.converts("f32>i8 i32>i8,f16", "f32>i8,f16,bf16,f32,hif8,fp8e4m3 i32>i8,f16,bf16")
 _LAYOUT = keyword("layout", ".layout", "Layout", "nd:ND dn:DN nz:NZ mx_a_zz:MX_A_ZZ mx_b_nn:MX_B_NN")
 _ELEMENTS = must.elements("src dst", f"{ANY_NUMBER} {LONGS}", f"{ANY_NUMBER} {LONGS} {LOW_PRECISION}")
 _PADDING_OPERANDS = ["pad_value", "left_padding_num", "right_padding_num", "init_condition"]
@@ -157,7 +157,8 @@ instruction(
         from_acc,
         must.elements("src", "i32 f32"),
         must.on(Arch.A3, must.each("src", f"must have at most {MOST_EXTENT} columns", lambda t: t.cols <= MOST_EXTENT)),
-        must.when("with preQuantScalar", "preQuantScalar", must.converts("f32>i8 i32>i8,f16", _A5_STORED)),
+        must.when("with preQuantScalar", "preQuantScalar", _SCALED_PAIRS),
+        must.when("with fp", "fp", must.advised(_SCALED_PAIRS)),
         must.when("unquantised", lambda op: len(op.operands) == 2, must.elements("dst", "i32 f16 bf16 f32")),
     ),
     attributes=[
