@@ -162,3 +162,17 @@ def test_on_a3_a_single_row_of_l1_takes_its_length_from_the_view(case):
     expected[:padded] = 0
     expected[:length] = source[:length]
     assert_same_bits(case.run(np.zeros_like(expected), source), expected)
+
+
+@batch.each(
+    """auto tile = at<NZ<Mat, half, 16, 16>>(0, 2, 16); auto view = matrix<half>(a, 2, 16, $pitch);
+    TLOAD(tile, view);""",
+    {"pitch": 65535},
+    {"pitch": 65536},
+    cores="cube",
+)
+def test_a3_warns_of_a_stride_too_long_for_a_load_into_boxes(case):
+    report = case.check(np.zeros(1), np.zeros(65536 + 16, np.float16))
+    too_long = case.arch == "a3" and case.pitch > 65535
+    assert not report.findings
+    assert [warning.kind for warning in report.warnings] == ["invalid-argument"] * too_long

@@ -18,8 +18,14 @@ inline void changing_layout(const TileDesc& tile, const ViewDesc& view) {
     const bool a5 = arch() == Arch::A5, from_rows = view.layout == Layout::ND;
     const int32_t rows = a5 && tile.order == Order::ZN ? tile.rows : view.shape[3];
     const int32_t cols = a5 && tile.order == Order::NZ ? tile.cols : view.shape[4];
-    into_boxes(tile.window(0, 0, rows, cols), matrix_at(view.data, from_rows ? Order::ND : Order::DN, rows, cols,
-                                                        view.stride[from_rows ? 3 : 4], tile.element_bits));
+    const int64_t pitch = view.stride[from_rows ? 3 : 4];
+    if (!a5 && pitch > UINT16_MAX && (from_rows ? rows : cols) > 1) {
+        warn(Fault::InvalidArgument,
+             "the view's stride is %lld, but A2/A3 keeps only 16 bits of it when it makes boxes",
+             static_cast<long long>(pitch));
+    }
+    into_boxes(tile.window(0, 0, rows, cols),
+               matrix_at(view.data, from_rows ? Order::ND : Order::DN, rows, cols, pitch, tile.element_bits));
 }
 
 inline void keeping_layout(TileDesc tile, const ViewDesc& view) {
