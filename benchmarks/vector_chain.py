@@ -1,4 +1,4 @@
-"""A chain of four f32 vector instructions on 64x128 tiles, checks on and one thread, beside the same NumPy expression."""
+"""Four f32 vector instructions on 64x128 tiles, with checks and on one thread, beside the same NumPy expression."""
 
 import tempfile
 import time

@@ -35,12 +35,13 @@ static void transfer(__gm__ uint8_t* image, int begin, int end) {
     if (begin >= end) return;
     Tile<TileType::Vec, uint8_t, 1, 98304, BLayout::RowMajor, 1, -1> bytes(end - begin);
     TASSIGN(bytes, begin);
-    GlobalTensor<uint8_t, Shape<1, 1, 1, 1, -1>, Stride<98304, 98304, 98304, 98304, 1>> view(image + begin, {end - begin});
+    using Strides = Stride<98304, 98304, 98304, 98304, 1>;
+    GlobalTensor<uint8_t, Shape<1, 1, 1, 1, -1>, Strides> view(image + begin, {end - begin});
     if constexpr (Stores) TSTORE(view, bytes); else TLOAD(bytes, view);
 }
 """
 KERNEL = """
-extern "C" __global__ AICORE void one_call(__gm__ uint8_t* image, int which, int hole, int hole_end, int kept, int kept_end) {{
+__global__ AICORE void one_call(__gm__ uint8_t* image, int which, int hole, int hole_end, int kept, int kept_end) {{
     transfer<false>(image, 0, hole);
     transfer<false>(image, hole_end, 98304);
     pipe_barrier(PIPE_ALL);
@@ -138,6 +139,10 @@ class Call:
         first = next(iter(self.tiles.values()))
         return f"{self.arch}-{self.text[:40]}-{first.dtype}-{first.shape[0]}x{first.shape[1]}".replace(" ", "")
 
+    def define(self, function):
+        tiles = " ".join(tile.declare(name) for name, tile in self.tiles.items())
+        return f"static void {function}() {{ {tiles} {self.text}; }}"
+
     def sample(self, name, specials=True):
         return sample(self[name].dtype, self[name].shape, sum(map(ord, name)), specials)
 
@@ -198,10 +203,7 @@ class Batch:
 
     def _build(self, arch):
         chosen = {index: call for index, call in enumerate(self.calls) if call.arch == arch}
-        functions = [
-            f"static void call{index}() {{ {' '.join(t.declare(name) for name, t in call.tiles.items())} {call.text}; }}"
-            for index, call in chosen.items()
-        ]
+        functions = [call.define(f"call{index}") for index, call in chosen.items()]
         cases = " ".join(f"case {index}: call{index}(); break;" for index in chosen)
         self._folder = tempfile.TemporaryDirectory()
         source = Path(self._folder.name) / "calls.cpp"

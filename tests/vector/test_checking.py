@@ -1,4 +1,4 @@
-"""What the vector instructions tell the checker: the bytes that they touch, their hidden sync, and where garbage goes."""
+"""What the vector instructions tell the checker: the bytes they touch, their hidden sync, and where garbage goes."""
 
 import numpy as np
 import pytest
@@ -100,7 +100,7 @@ def test_a_negative_valid_shape_is_a_finding(call):
     assert "2x-8" in call.report().findings[0].message
 
 
-# The first 32 bytes of row 1 of `a` are never written. Each case names a range of `d` that they spoil, and one they spare.
+# The first 32 bytes of row 1 of `a` are never written. Each case names bytes of `d` that they spoil, then spare.
 @batch.each(
     Call(text, "a5", (spoiled, spared), a=SQUARE, b=SQUARE, d=result, m=MASK, tmp=SQUARE)
     for text, result, spoiled, spared in [

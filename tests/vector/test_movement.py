@@ -188,7 +188,8 @@ def test_transpose(call):
 
 
 def relayout(source, source_shape, target, target_shape, meaning):
-    declare = "ConvTile<TileType::Vec, float, {size}, Layout::{0}, ConvTileShape<{1}>> {2}; TASSIGN({2}, (uintptr_t){3}.data()); "
+    declare = "ConvTile<TileType::Vec, float, {size}, Layout::{0}, ConvTileShape<{1}>> {2}; "
+    declare += "TASSIGN({2}, (uintptr_t){3}.data()); "
     sizes = int(np.prod(source_shape)), int(np.prod(target_shape))
     text = declare.format(source, str(source_shape)[1:-1], "from", "a", size=sizes[0])
     text += declare.format(target, str(target_shape)[1:-1], "to", "d", size=sizes[1])

@@ -191,8 +191,9 @@ class Sweep {
         for (int32_t row = 0; row < dst_.rows; ++row) {
             start_row(row);
             if (direct > 0) loop_(reinterpret_cast<T*>(dst_.at(row)), inputs_, size_t(direct));
-            for (int32_t col = direct; col < dst_.cols; col += kChunk)
+            for (int32_t col = direct; col < dst_.cols; col += kChunk) {
                 run_buffered(row, col, smaller(kChunk, dst_.cols - col));
+            }
         }
     }
 

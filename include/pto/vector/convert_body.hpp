@@ -16,8 +16,9 @@ struct Plan {
 inline Rounding rounding_of(const Conversion& request) {
     const DType to = request.dst.dtype, from = request.src.dtype;
     if (to == DType::HiF8) return Rounding::NearestAway;
-    if (to == DType::E4M3 || to == DType::E5M2 || (from == DType::I32 && to == DType::F16))
+    if (to == DType::E4M3 || to == DType::E5M2 || (from == DType::I32 && to == DType::F16)) {
         return Rounding::NearestEven;
+    }
     const bool has_odd = from == DType::F32 && to == DType::F16;
     if (request.mode == pto::RoundMode::CAST_NONE || (request.mode == pto::RoundMode::CAST_ODD && !has_odd)) {
         return is_integer(to) && to != DType::I4 ? Rounding::Truncate : Rounding::NearestEven;
@@ -75,8 +76,9 @@ inline void convert_run(const Plan& plan, const uint8_t* from, uint8_t* to, size
         widen(source, from, values, count);
         store_integers(plan, values, to, count);
     } else if (source == DType::I64 || (source == DType::I32 && plan.rounding != Rounding::NearestEven)) {
-        for (size_t i = 0; i < count; ++i)
+        for (size_t i = 0; i < count; ++i) {
             store_bits(target, to, i, encode(target, decode(source, load_bits(source, from, i)), plan.rounding));
+        }
     } else {
         alignas(32) float values[kChunk];
         simd::store(values + (count - 1) / simd::kLanes * simd::kLanes, simd::Floats{});
@@ -100,8 +102,9 @@ inline void convert(const Plan& plan) {
         } else if (to_floats) {
             to_f32(src.dtype, src.at(row), reinterpret_cast<float*>(dst.at(row)), size_t(dst.cols));
         } else {
-            for (int32_t col = 0; col < dst.cols; col += kChunk)
+            for (int32_t col = 0; col < dst.cols; col += kChunk) {
                 convert_run(plan, src.at(row, col), dst.at(row, col), size_t(smaller(kChunk, dst.cols - col)));
+            }
         }
     }
 }

@@ -107,8 +107,9 @@ inline Instruction& declare(Instruction& step, const Elementwise& request, const
     declare_read(step, request.a, request.dst, recipe.spoils_a);
     declare_read(step, request.b, request.dst, recipe.spoils_b);
     declare_read(step, request.c, request.dst);
-    if (step.pipe == Pipe::V)
+    if (step.pipe == Pipe::V) {
         step.costs(work_of(request), recipe.steps > 1 ? recipe.steps * request.dst.repeats() : 0, recipe.steps);
+    }
     return step.writes(request.dst).has_inner_barrier(recipe.steps > 1);
 }
 

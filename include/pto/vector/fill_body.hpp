@@ -18,8 +18,9 @@ struct Copies {
 
 inline void copy_along_rows(const Copies& request) {
     const Grid& dst = request.dst;
-    for (int32_t row = 0; row < dst.rows; ++row)
+    for (int32_t row = 0; row < dst.rows; ++row) {
         fill_elements(dst.at(row), dst.cols, dst.element_bytes(), bits_at(request.src, row));
+    }
 }
 
 inline void copy_down_columns(const Copies& request) { copy_rows(request.dst, request.src.strided(0)); }
@@ -91,11 +92,12 @@ inline void draw_random(const Random& request) {
 namespace ptosim::vec {
 
 PTOSIM_BODY void issue_fill(const Grid& dst, uint64_t bits) {
-    if (!dst.empty())
+    if (!dst.empty()) {
         Instruction(Pipe::V)
             .writes(dst)
             .costs(Work::WithScalar)
             .issue<fills::fill_constant>(fills::Constant{dst, bits});
+    }
 }
 
 PTOSIM_BODY void issue_fill_l1(const Grid& dst, uint64_t bits) {

@@ -15,9 +15,10 @@ inline uint8_t* locate(const Grid& tile, uint64_t offset, int32_t bytes, Use use
     if (valid) return tile.data + offset;
     const uint64_t address = address_of(tile.data) + offset;
     if (address + uint64_t(bytes) > capacity(arch(), Space::UB)) {
-        if (!mover.on_record)
+        if (!mover.on_record) {
             fault(Fault::OutOfBounds, "an index leads to byte %lu, past the end of UB",
                   static_cast<unsigned long>(address));
+        }
         return nullptr;
     }
     return mover.on_record || touch(Range(tile.data + offset, bytes), use) ? tile.data + offset : nullptr;
@@ -32,8 +33,9 @@ inline void gather_elements(const Indexed& request, Mover mover) {
     const Grid& dst = request.dst;
     const int32_t size = dst.element_bytes();
     for (int32_t row = 0; row < dst.rows; ++row) {
-        for (int32_t col = 0; col < dst.cols; ++col)
+        for (int32_t col = 0; col < dst.cols; ++col) {
             fetch(dst.at(row, col), request.src, bits_at(request.indices, row, col) * uint64_t(size), size, mover);
+        }
     }
 }
 
@@ -77,8 +79,9 @@ inline void gather_by_pattern(const Patterned& request, Mover mover) {
     const Pick pick(request.pattern);
     const Grid& dst = request.dst;
     for (int32_t row = 0; row < dst.rows; ++row) {
-        for (int32_t col = 0; col < dst.cols; ++col)
+        for (int32_t col = 0; col < dst.cols; ++col) {
             mover.copy(dst.at(row, col), request.src.at(row, col * pick.period + pick.phase), dst.element_bytes());
+        }
     }
 }
 
@@ -141,8 +144,9 @@ PTOSIM_BODY void issue_gather(const Indexed& request) {
         .reads(request.indices.shaped(dst.rows, dst.cols), Flow::Address)
         .writes(dst);
     // A2/A3 turns indices into byte offsets first: in the destination, or in tmp if they do not fit there.
-    if (on_a2a3() && dst.element_bytes() == 2)
+    if (on_a2a3() && dst.element_bytes() == 2) {
         borrow(step, request.tmp, 4 * int64_t{dst.cols}, dst.rows, 4 * int64_t{dst.stride});
+    }
     step.costs(Work::Add, 2 * dst.repeats(), on_a2a3() ? 2 * dst.rows : 1).has_inner_barrier(on_a2a3());
     issue_plan<gathers::gather_elements>(step, request);
 }

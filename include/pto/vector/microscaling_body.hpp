@@ -79,8 +79,9 @@ inline void box_exponents(const Plan& plan) {
     const Matrix boxes{nullptr, 0, 0, 0, round_up(cols, 2), 8, Order::ZZ, 16, 2};
     for (int32_t i = 0; i < exponents.rows * exponents.cols; ++i) {
         const int64_t place = boxes.offset(i / cols, i % cols);
-        if (place < request.boxed_exponents.span())
+        if (place < request.boxed_exponents.span()) {
             request.boxed_exponents.data[place] = *exponents.at(i / exponents.cols, i % exponents.cols);
+        }
     }
 }
 
@@ -130,8 +131,9 @@ inline Plan plan_of(const Microscaling& given) {
     request.scales = {given.scales.data, rows, cols, group_stride, src.dtype};
     request.exponents = {given.exponents.data, rows, cols,
                          flat || plan.down_columns() ? group_stride : given.exponents.stride};
-    if (given.grouping == Grouping::DownColumnsInterleaved)
+    if (given.grouping == Grouping::DownColumnsInterleaved) {
         request.exponents = {given.exponents.data, ceil_div(rows, 2), 2 * cols, given.exponents.stride};
+    }
     return plan;
 }
 

@@ -9,8 +9,9 @@ namespace ptosim::vec::rearrange {
 inline void transpose(const Transpose& request) {
     uint8_t snapshot[capacity(Arch::A5, Space::UB)];
     Grid src = request.src;
-    if (src.overlaps(request.dst))
+    if (src.overlaps(request.dst)) {
         src.data = static_cast<uint8_t*>(__builtin_memcpy(snapshot, src.data, size_t(src.span())));
+    }
     const Grid& dst = request.dst;
     copy_window(matrix_at(dst.data, Order::DN, src.rows, src.cols, dst.stride, bits_of(src.dtype)),
                 src.window(0, 0, src.rows, src.cols));
@@ -82,8 +83,9 @@ inline Planes planes_of(const Relayout& request, int grouped) {
     const int32_t batch = (grouped ? request.src.shape[0] : 1) * src[0], area = src[2] * src[3];
     const bool splits_channels =
         request.dst.layout == pto::Layout::NC1HWC0 || request.dst.layout == pto::Layout::GNC1HWC0;
-    if (!splits_channels)
+    if (!splits_channels) {
         return {request.dst.data, request.src.data, batch * src[1], area, src[4], request.element_bytes};
+    }
     return {request.dst.data,     request.src.data, batch * ceil_div(src[1], larger(dst[4], 1)), dst[4], area,
             request.element_bytes};
 }
@@ -124,8 +126,9 @@ inline void concatenate(const Concatenation& request, Mover mover) {
         mover.copy(request.dst.at(row, lengths[0]), request.src[1].at(row), lengths[1] * size);
         if (request.total.data == nullptr) continue;
         mover.zero(request.total.at(row), request.total.element_bytes());
-        if (!mover.on_record)
+        if (!mover.on_record) {
             set_bits(request.total, row, 0, uint64_t((lengths[0] + lengths[1]) * request.total.element_bytes()));
+        }
     }
 }
 
@@ -150,9 +153,10 @@ void issue_weave(Weave request) {
     Instruction step(Pipe::V);
     for (int k = 0; k < 2; ++k) {
         step.writes(request.dst[k] = request.dst[k].shaped(rows, cols));
-        if (k == 0 || !one_source)
+        if (k == 0 || !one_source) {
             step.reads(request.src[k] = request.src[k].shaped(rows, one_source ? 2 * cols : cols), Flow::Row,
                        Alias::Never);
+        }
     }
     issue_plan<weave<Interleaves>>(step.costs(Work::Add, 2 * request.dst[0].repeats()), request);
 }
@@ -196,9 +200,10 @@ PTOSIM_BODY void issue_relayout(const Relayout& request) {
         return issue_plan<transpose_planes>(declare(planes.bytes(), planes.bytes()), planes);
     }
     const Filters filters = filters_of(request, grouped);
-    if (filters.count > filters.padded_count)
+    if (filters.count > filters.padded_count) {
         return fault(Fault::InvalidArgument, "the destination holds %d filters, not %d", filters.padded_count,
                      filters.count);
+    }
     if (filters.channels) {
         hand_over(Pipe::MTE3, Pipe::V);
         hand_over(Pipe::MTE3, Pipe::S);

@@ -150,8 +150,9 @@ inline void follow_pairs(const Reduction& request) {
     const Grid& dst = request.dst;
     const auto size = size_t(dst.element_bytes());
     for (int32_t row = 0; row < dst.rows; ++row) {
-        for (int32_t col = 0; col < dst.cols; ++col)
+        for (int32_t col = 0; col < dst.cols; ++col) {
             set_written(dst.at(row, col), size, is_written(request.src.at(row, 2 * col), 2 * size));
+        }
     }
 }
 

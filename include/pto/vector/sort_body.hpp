@@ -86,8 +86,9 @@ inline void count_bytes(const Histogram& request) {
     const int higher_bytes = src.element_bytes() - 1 - request.byte;
     for (int32_t row = 0; row < src.rows; ++row) {
         uint64_t prefix = 0;
-        for (int k = 0; k < higher_bytes; ++k)
+        for (int k = 0; k < higher_bytes; ++k) {
             prefix = prefix << 8 | bits_at(request.prefix, src.dtype == DType::U16 ? row : k);
+        }
         uint32_t counts[256] = {};
         for (int32_t col = 0; col < src.cols; ++col) {
             const uint64_t value = bits_at(src, row, col) >> 8 * request.byte;
@@ -117,19 +118,21 @@ PTOSIM_BODY void issue_sort(const Indexed& given) {
         .writes(request.dst);
     if (shared_indices) request.indices.stride = 0;
     // A ragged row is padded in tmp: the whole row if it has at most 255 groups, or else its last group.
-    if (pads)
+    if (pads) {
         borrow(
             step, request.tmp,
             (src.cols * (on_a2a3() ? 1 : src.element_bytes()) <= 255 * kGroup ? round_up(src.cols, kGroup) : kGroup) *
                 src.element_bytes());
+    }
     step.costs(Work::Reduce, int64_t{src.rows} * ceil_div(src.cols, kGroup), src.rows).has_inner_barrier(on_a2a3());
     step.follows<follow_groups>(request).issue<sort_groups>(request);
 }
 
 PTOSIM_BODY void issue_block_merge(const BlockMerge& given) {
     using namespace sorting;
-    if (given.block_length <= 0 || given.block_length > (1 << 20))
+    if (given.block_length <= 0 || given.block_length > (1 << 20)) {
         return fault(Fault::InvalidArgument, "%d is no block length", given.block_length);
+    }
     BlockMerge request = given;
     request.src.cols -= request.src.cols % (4 * request.block_length);
     if (has_no_work(request.src)) return;
@@ -164,9 +167,10 @@ PTOSIM_BODY void issue_histogram(const Histogram& given) {
     const int higher_bytes = src.element_bytes() - 1 - request.byte;
     Instruction step(Pipe::V);
     step.reads(src, Flow::Row, Alias::Never).writes(request.dst).costs(Work::Reduce, src.repeats());
-    if (higher_bytes > 0)
+    if (higher_bytes > 0) {
         step.reads(request.prefix.shaped(src.dtype == DType::U16 ? src.rows : higher_bytes, 1),
                    src.dtype == DType::U16 ? Flow::Row : Flow::All);
+    }
     step.issue<sorting::count_bytes>(request);
 }
 

@@ -13,8 +13,9 @@ inline bool on_a2a3() { return arch() == Arch::A2A3; }
 
 // An empty valid shape is allowed. The device would take a negative one as huge.
 inline bool has_no_work(const Grid& valid) {
-    if (valid.rows < 0 || valid.cols < 0)
+    if (valid.rows < 0 || valid.cols < 0) {
         fault(Fault::InvalidArgument, "the valid shape is %dx%d", valid.rows, valid.cols);
+    }
     return valid.empty();
 }
 
