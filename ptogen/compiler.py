@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -54,21 +56,30 @@ def read_module(source: Source, options: Options) -> tuple[Module, LaunchPlan | 
     return lowered
 
 
+@contextmanager
+def _bounded(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise error(source.at_line(1), "a value is derived from others through too many steps to follow") from None
+
+
 def transform(
     source: Source, options: Options, passes: tuple[Pass, ...] = PIPELINE
 ) -> tuple[Module, LaunchPlan | None]:
-    module, launches = read_module(source, options)
-    if launches is not None:  # what the tensor level makes has neither addresses nor flags
-        options = options._replace(
-            level=2, sync="flags" if options.sync == "none" else options.sync, multi_buffer=False
-        )
-    run_passes(module, options, passes)
+    with _bounded(source):
+        module, launches = read_module(source, options)
+        if launches is not None:  # what the tensor level makes has neither addresses nor flags
+            sync = "flags" if options.sync == "none" else options.sync
+            options = options._replace(level=2, sync=sync, multi_buffer=False)
+        run_passes(module, options, passes)
     return module, launches
 
 
 def compile_source(source: Source, options: Options) -> Program:
     module, launches = transform(source, options)
-    return emit(module, options, launches)
+    with _bounded(source):
+        return emit(module, options, launches)
 
 
 def compile_file(path: StrPath, options: Options) -> Program:

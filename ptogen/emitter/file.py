@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from graphlib import TopologicalSorter
 from typing import TYPE_CHECKING, NamedTuple
 
+from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.emitter import carried, control, locals, memory, scalars, sync
 from ptogen.emitter.lines import Line, without_dead
 from ptogen.emitter.names import Names, function_name
@@ -12,10 +13,11 @@ from ptogen.emitter.signatures import kernels_of
 from ptogen.emitter.spelling import Unsupported, comment
 from ptogen.emitter.writer import FunctionWriter, Shared
 from ptogen.ir.nodes import Module, Operation, Value
-from ptogen.ir.types import FunctionType
+from ptogen.ir.types import FunctionType, TileType
 from ptogen.options import Options
 from ptogen.passes.kernels import declared_core, is_entry
 from ptogen.program import Program
+from ptogen.target import Core
 from ptogen.templating import render
 
 if TYPE_CHECKING:
@@ -63,13 +65,23 @@ def _signature(writer: FunctionWriter, linkage: str) -> str:
     return head + ",".join(f"\n        {parameter}" for parameter in parameters) + ")"
 
 
+def _guard(writer: FunctionWriter) -> Core | None:
+    """The one kind of core that compiles the function's body, if it is not for both."""
+    function = writer.function
+    if function.attrs["function_type"].results:  # the other core never calls it, but must still compile its return
+        return None
+    if declared_core(function) or any(op.name in SECTIONS or op.name == "func.call" for op in writer.ops):
+        return declared_core(function)
+    cores = {value.type.space.core for op in writer.ops for value in op.operands if isinstance(value.type, TileType)}
+    return cores.pop() if len(cores) == 1 else None
+
+
 def _function(function: Operation, shared: Shared, alone: bool) -> Function:
     writer = FunctionWriter(function, shared)
     signature = _signature(writer, _linkage(function, alone))
     if not function.regions[0]:
         return Function(signature, None)
-    # The other core never calls a function that returns a value, but must still compile its return.
-    core = None if function.attrs["function_type"].results else declared_core(function)
+    core = _guard(writer)
     scope: AbstractContextManager[None] = control.core_code(writer, core, function) if core else writer.preamble()
     with scope:
         control.region(writer, function.regions[0])

@@ -60,13 +60,14 @@ class Names:
 
     def __init__(self, taken: set[str]) -> None:
         self._taken = set(taken)
+        self._released: set[str] = set()
         self._scopes: list[list[str]] = [[]]
         self._next: dict[str, int] = {}
 
     def fresh(self, stem: str, *, lasting: bool = False) -> str:
-        """A lasting name is not given back when the scope ends."""
+        """A lasting name is declared at the top of the function, so it must differ from those of past scopes too."""
         name = stem
-        while name in self._taken:
+        while name in self._taken or (lasting and name in self._released):
             count = self._next[stem] = self._next.get(stem, 0) + 1
             name = f"{stem}_{count}"
         self._taken.add(name)
@@ -77,4 +78,5 @@ class Names:
         self._scopes.append([])
 
     def close(self) -> None:
+        self._released.update(self._scopes[-1])
         self._taken.difference_update(self._scopes.pop())

@@ -34,8 +34,10 @@ def _event(writer: FunctionWriter, op: Operation, event: EventType, hint: str, i
     if isinstance(id_, str):
         type_text = f"ptogen::{event.name}<{id_text}>"
         name = writer.once(f"{hint}_{id_text.removeprefix('EVENT_ID')}", type_text, f"{type_text} {{}};")
-    else:
-        name = writer.temporary(hint, f"ptogen::{event.name}", f"{{{id_text}}}")
+    elif sets:
+        name = f"ptogen::{event.name}{{{id_text}}}"
+    else:  # TSYNC takes only a variable
+        name = writer.temporary(f"{hint}_now", f"ptogen::{event.name}", f"{{{id_text}}}")
     _statement(writer, op, f"{name}.Set()" if sets else f"TSYNC({name})")
 
 

@@ -26,6 +26,7 @@ PREPARATION = (
     Pass("normalize", "ptogen.passes.normalize:normalize"),
     Pass("fold", "ptogen.passes.fold:fold"),
     Pass("infer-layouts", "ptogen.passes.layouts:infer_layouts"),
+    Pass("cover-with-sections", "ptogen.passes.sections:cover_with_sections"),
     Pass("lower-pipes", "ptogen.passes.pipes:lower_pipes"),
     Pass("bind-scale-addresses", "ptogen.passes.scale_addresses:bind_scale_addresses"),
     Pass("add-scratch-tiles", "ptogen.passes.scratch:add_scratch_tiles"),

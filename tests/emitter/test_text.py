@@ -113,3 +113,13 @@ def test_both_sync_styles_make_the_same_machine_events(name, arch):
         )
     assert traces[0] == traces[1]
     assert {"set", "wait"} < {each["type"] for each in traces[0]}
+
+
+def test_a_variable_named_like_an_event_does_not_hide_it():
+    body = """scf.if %c {
+          %mte2_to_v_0 = arith.addi %n, %n : index
+          pto.store_scalar %c, %out[%mte2_to_v_0] : !pto.ptr<i1>, i1
+        }
+        pto.set_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]
+        pto.wait_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]"""
+    assert loaded(function(body, "%out: !pto.ptr<i1>, %n: index, %c: i1")).launch(np.zeros(3, bool), 1, True).sets == 1
