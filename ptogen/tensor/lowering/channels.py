@@ -44,9 +44,8 @@ def allocate_slots(w: PtoWriter, channel: Channel, like: block.Value) -> Value:
     elif channel.route is Route.TO_CUBE:
         type_ = boxes.boxed_type(Space.MAT, element, like.shape[0], like.shape[1], w.arch)
     else:
-        type_ = tiles.tile_type(
-            element, like.shape[0] >> channel.is_split, round_up(like.shape[1], boxes.box_side(element))
-        )
+        rows, columns = like.shape[0] // (1 + channel.is_split), round_up(like.shape[1], boxes.box_side(element))
+        type_ = tiles.tile_type(element, rows, columns)
     name = f"channel{channel.number}"
     if channel.depth == 1:
         return w.allocate(type_, name)
@@ -59,25 +58,35 @@ class _Ends:
     def __init__(self, w: PtoWriter, rings: dict[Channel, Ring], core: Core) -> None:
         self.w, self.rings, self.core = w, rings, core
         self.incoming = Route.TO_CUBE if core is Core.CUBE else Route.TO_VECTOR
-        self.cursors: dict[tuple[Channel, bool], Value] = {}
+        self.cursors: dict[tuple[Channel, bool], Value] = {}  # by channel, and whether it is the sending end
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        w = self.w
-        for channel in (channel for channel in self.rings if channel.depth > 1):
+        """Surrounds the core's whole program."""
+        for channel in self.rings:
             is_local = channel.route is Route.WITHIN_VECTOR
-            for sends in (
-                (True, False)[: 2 * (self.core is Core.VECTOR)] if is_local else [channel.route is not self.incoming]
-            ):
-                cursor = w.value("pto.declare_local_array", ShapedType("!pto.local_array", (1,), I64), "next_slot")
-                w.op("pto.local_array_set", array=cursor, indices=[w.at(0)], value=w.constant(0, I64))
-                self.cursors[channel, sends] = cursor
-            for _ in range(channel.depth - 1 if channel.route is self.incoming else 0):
-                self.flag("set", channel)
+            if is_local and self.core is Core.VECTOR:
+                self.add_cursors(channel, True, False)
+            elif channel.route is self.incoming:
+                self.add_cursors(channel, False)
+                self.spare_flags("set", channel)
+            elif not is_local:
+                self.add_cursors(channel, True)
         yield
         for channel in self.rings:
-            for _ in range(0 if channel.route in (self.incoming, Route.WITHIN_VECTOR) else channel.depth - 1):
-                self.flag("wait", channel)
+            if channel.route not in (self.incoming, Route.WITHIN_VECTOR):
+                self.spare_flags("wait", channel)
+
+    def add_cursors(self, channel: Channel, *sends: bool) -> None:
+        w = self.w
+        for end in sends if channel.depth > 1 else ():
+            cursor = w.value("pto.declare_local_array", ShapedType("!pto.local_array", (1,), I64), "next_slot")
+            w.op("pto.local_array_set", array=cursor, indices=[w.at(0)], value=w.constant(0, I64))
+            self.cursors[channel, end] = cursor
+
+    def spare_flags(self, verb: str, channel: Channel) -> None:
+        for _ in range(channel.depth - 1):
+            self.flag(verb, channel)
 
     def flag(self, verb: str, channel: Channel) -> None:
         w, route, flag = self.w, channel.route, self.rings[channel].flag
@@ -108,9 +117,8 @@ class _Ends:
     def next_offset(self, channel: Channel, sends: bool) -> Index:
         w = self.w
         first = w.index("muli", w.as_index(w.value("pto.get_block_idx", I64)), channel.depth)
-        return w.index(
-            "muli", w.index("addi", first, self.next_slot(channel, sends)), slot_elements(self.rings[channel].like)
-        )
+        slot = w.index("addi", first, self.next_slot(channel, sends))
+        return w.index("muli", slot, slot_elements(self.rings[channel].like))
 
     @contextmanager
     def sending(self, channel: Channel) -> Iterator[None]:
@@ -145,10 +153,8 @@ class CubeEnds(_Ends):
         self.await_block(channel)
         if w.arch is Arch.A5:
             return self.next_tile(channel, False)
-        tile = w.allocate(type_, "received")
-        return boxes.load(
-            w, tile, self.rings[channel].storage, self.next_offset(channel, False), rows, columns, columns
-        )
+        tile, offset = w.allocate(type_, "received"), self.next_offset(channel, False)
+        return boxes.load(w, tile, self.rings[channel].storage, offset, rows, columns, columns)
 
 
 class VectorEnds(_Ends):
@@ -192,9 +198,8 @@ class VectorEnds(_Ends):
         if padded.valid != (rows, columns):
             zeros = tiles.fill(w, w.allocate(padded, "padded"), w.constant(0.0 if element.is_float else 0, element))
             tile = w.instruction("tinsert", [tile, w.at(0), w.at(0)], zeros)
-        return w.instruction(
-            "tmov", [tile], w.allocate(replace(padded, blayout="col_major", slayout="row_major"), "boxes")
-        )
+        boxed = replace(padded, blayout="col_major", slayout="row_major")
+        return w.instruction("tmov", [tile], w.allocate(boxed, "boxes"))
 
     def receive(self, channel: Channel, type_: TileType, is_read_only_on_v: bool) -> Value:
         w, (rows, columns) = self.w, (type_.valid_rows or 0, type_.valid_cols or 0)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
-from ptogen.ir.nodes import Block, Value
+from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import I1, I32, I64, PointerType
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block import values as block
@@ -39,7 +39,7 @@ class CoreLowering(Generic[Form]):
         """Puts blocks into their variables, and returns the scalars that go with them."""
         raise NotImplementedError
 
-    def enter(self, homes: list[Form | None], variables: list[block.Value], scalars: list[Value], op: Op) -> None:
+    def enter(self, homes: list[Form | None], variables: list[block.Value], scalars: list[Value]) -> None:
         """Defines variables from their homes and those scalars."""
         raise NotImplementedError
 
@@ -109,11 +109,11 @@ class CoreLowering(Generic[Form]):
         extras = self.leave(homes, [value for value in values if value.shape])
         return [self.scalars[value] for value in values if not value.shape] + extras
 
-    def define(self, homes: list[Form | None], variables: Sequence[block.Value], carried: list[Value], op: Op) -> None:
+    def define(self, homes: list[Form | None], variables: Sequence[block.Value], carried: list[Value]) -> None:
         scalars = [variable for variable in variables if not variable.shape]
         for variable, value in zip(scalars, carried, strict=False):
             self.scalars[variable], value.name = value, variable.name
-        self.enter(homes, [variable for variable in variables if variable.shape], carried[len(scalars) :], op)
+        self.enter(homes, [variable for variable in variables if variable.shape], carried[len(scalars) :])
 
     def lower_body(self, op: Op, region: Region, homes: list[Form | None], target: Block) -> list[Value]:
         with self.w.inside(target):
@@ -131,20 +131,21 @@ class CoreLowering(Generic[Form]):
         loop = w.loop(start, stop, step, self.carried(homes, op.operands[3:]), counter.name or "i")
         with w.inside(loop.body):
             self.scalars[counter] = w.cast("index_cast", loop.body.arguments[0], element_type(counter.dtype))
-        self.define(homes, variables, loop.body.arguments[1:], op)
+        self.define(homes, variables, loop.body.arguments[1:])
         self.lower_body(op, body, homes, loop.body)
-        self.define(homes, op.results, loop.results, op)
+        self.define(homes, op.results, loop.results)
 
-    def lower_if(self, op: ops.If) -> None:
+    def lower_if(self, op: ops.If) -> Operation:
         homes = self.homes(op.results)
         branch = self.w.branch(self.scalars[op.operands[0]], with_else=True)
         for region, arm in zip(op.regions, branch.blocks, strict=True):
             carried = self.lower_body(op, region, homes, arm)
         for value in carried:
             branch.add_result(value.type)
-        if not carried and len(branch.blocks[1].ops) == 1:
+        if not op.results and len(branch.blocks[1].ops) == 1:
             branch.regions = [branch.regions[0], []]
-        self.define(homes, op.results, branch.results, op)
+        self.define(homes, op.results, branch.results)
+        return branch
 
     def lower_while(self, op: ops.While) -> None:
         w, (test, body) = self.w, op.regions
@@ -154,14 +155,14 @@ class CoreLowering(Generic[Form]):
         before, after = Block(), Block()
         loop.add_region([before])
         loop.add_region([after])
-        self.define(entering, test.arguments, [before.add_argument(value.type) for value in firsts], op)
+        self.define(entering, test.arguments, [before.add_argument(value.type) for value in firsts])
         with w.inside(before):
             self.lower_region(test)
             carried = self.carried(passed, test.yields[1:])
             w.op("scf.condition", condition=self.scalars[test.yields[0]], values=carried)
-        self.define(passed, body.arguments, [after.add_argument(value.type) for value in carried], op)
+        self.define(passed, body.arguments, [after.add_argument(value.type) for value in carried])
         self.lower_body(op, body, entering, after)
-        self.define(passed, op.results, [loop.add_result(value.type) for value in carried], op)
+        self.define(passed, op.results, [loop.add_result(value.type) for value in carried])
 
     def flag(self, condition: Condition) -> Value:
         return self.w.constant(int(condition), I1) if isinstance(condition, bool) else condition

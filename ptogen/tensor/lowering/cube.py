@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ptogen.ir.attributes import UNIT
-from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import F16, I8, I32, TileType
 from ptogen.target import MEMORY_BYTES, Space
 from ptogen.tensor.block import machine_ops, ops
@@ -63,35 +63,42 @@ class CubeLowering(CoreLowering[Form]):
         homes[:] = [home or form for home, form in zip(homes, forms, strict=True)]
         return [self.flag(form.is_zero) for form in forms if isinstance(form, Total)]
 
-    def enter(self, homes: list[Form | None], variables: list[block.Value], scalars: list[Value], op: Op) -> None:
-        flags = iter(scalars)
-        for home, variable in zip(homes, variables, strict=True):
-            if isinstance(home, Total):
-                flag = next(flags)
-                self.blocks[variable] = Total(
-                    home.tile, not (variable.op is op and self.always_adds(op, variable)) and flag
-                )
-            else:
-                then, otherwise = (self.operand(region.yields[op.results.index(variable)]) for region in op.regions)
-                self.blocks[variable] = Choice(self.scalars[op.operands[0]], then, otherwise)
+    def enter(self, homes: list[Form | None], variables: list[block.Value], scalars: list[Value]) -> None:
+        totals = [pair for pair in zip(homes, variables, strict=True) if isinstance(pair[0], Total)]
+        for (home, variable), flag in zip(totals, scalars, strict=True):
+            assert isinstance(home, Total)
+            self.blocks[variable] = Total(home.tile, False if self.is_surely_added_to(variable) else flag)
 
-    def always_adds(self, op: Op, result: block.Value) -> bool:
-        if not isinstance(op, ops.For):
+    def is_surely_added_to(self, result: block.Value) -> bool:
+        loop = result.op
+        if not isinstance(loop, ops.For):
             return False
-        runs = self.w.test("slt", *map(self.index, op.operands[:2])) is True
-        return runs and self.total(op.regions[0].yields[op.results.index(result)]).is_zero is False
+        start, stop = (self.scalars[bound].constant for bound in loop.operands[:2])
+        last = self.total(loop.regions[0].yields[loop.results.index(result)])
+        return start is not None and stop is not None and start < stop and last.is_zero is False
 
-    def lower_if(self, op: ops.If) -> None:
-        """The tiles that an arm leaves an operand in are used after the branch, so they are declared before it."""
-        outer, before = self.w.block, len(self.w.block.ops)
-        super().lower_if(op)
-        needed = [tile for result in op.results if result.shape for tile in _tiles_of(self.blocks[result])]
-        inside = [inner for each in outer.ops[before:] for inner in each.walk()]
-        hoisted = _producers(needed, inside)
-        for inner in hoisted:
-            assert inner.parent
-            inner.parent.ops.remove(inner)
-        outer.set_ops([*outer.ops[:before], *hoisted, *outer.ops[before:]])
+    def lower_if(self, op: ops.If) -> Operation:
+        branch = super().lower_if(op)
+        for position, result in enumerate(op.results):
+            if result.shape and result not in self.blocks:
+                yielded = [self.operand(region.yields[position]) for region in op.regions]
+                then, otherwise = (
+                    self.exported(each, branch, arm) for each, arm in zip(yielded, branch.blocks, strict=True)
+                )
+                self.blocks[result] = Choice(branch["condition"], then, otherwise)
+        return branch
+
+    def exported(self, operand: Operand, branch: Operation, arm: Block) -> Operand:
+        """Makes an operand from inside an arm usable after the branch."""
+        if isinstance(operand, Value):
+            _hoist(operand, branch)
+            return operand
+        for each in branch.blocks:
+            each.ops[-1].add("values", operand.condition if each is arm else self.flag(False))
+        condition = branch.add_result(operand.condition.type)
+        return Choice(
+            condition, self.exported(operand.then, branch, arm), self.exported(operand.otherwise, branch, arm)
+        )
 
     def lower_block_op(self, op: Op) -> None:
         if isinstance(op, ops.Store):
@@ -139,16 +146,15 @@ class CubeLowering(CoreLowering[Form]):
     def settled(self, value: block.Value) -> Value:
         """The accumulator's tile, really holding zeros if nothing was added to it."""
         w, (tile, is_zero) = self.w, self.total(value)
-        element = I8 if tile.tile.element is I32 else F16
+        element, (rows, columns) = I8 if tile.tile.element is I32 else F16, tile.tile.shape
         for _ in w.when(is_zero):
-            shapes = ((tile.tile.rows, 1), (1, tile.tile.cols))
-            left, right = (
-                boxes.clear(w, w.allocate(boxes.boxed_type(Space.MAT, element, *shape, w.arch), "zeros"))
-                for shape in shapes
-            )
+            types = [boxes.boxed_type(Space.MAT, element, *shape, w.arch) for shape in ((rows, 1), (1, columns))]
+            first = len(w.block.ops)
+            left, right = (boxes.clear(w, w.allocate(type_, "zeros")) for type_ in types)
             self.multiply(Total(tile, True), left, right, left.tile)
-            for op in w.block.ops:
-                op.attrs.update({SELDOM_USED: UNIT} if op.name == "pto.alloc_tile" and is_zero is not True else {})
+            for op in w.block.ops[first:]:
+                if op.name == "pto.alloc_tile":
+                    op.attrs[SELDOM_USED] = UNIT
         return tile
 
     def dot(self, op: ops.Dot) -> Total:
@@ -163,10 +169,8 @@ class CubeLowering(CoreLowering[Form]):
     def multiply(self, total: Total, left: Operand, right: Operand, left_type: TileType) -> None:
         """In steps along the shared axis that take half of L0A and L0B at most, to leave room for a second buffer."""
         w, (rows, columns), depth, element = self.w, total.tile.tile.shape, left_type.cols, left_type.element
-        side, room = (
-            boxes.box_side(element),
-            MEMORY_BYTES[w.arch][Space.LEFT] // 2 // element.bytes // max(rows, columns),
-        )
+        side = boxes.box_side(element)
+        room = MEMORY_BYTES[w.arch][Space.LEFT] // 2 // element.bytes // max(rows, columns)
         step = max(size for size in range(side, max(side, min(room, depth)) + 1, side) if depth % size == 0)
         with w.counting(0, depth, step, "k") as k:
             factors = [
@@ -176,9 +180,10 @@ class CubeLowering(CoreLowering[Form]):
             self.extract(left, 0, k, factors[0])
             self.extract(right, k, 0, factors[1])
             for overwrites in w.cases(total.is_zero and w.all_of(total.is_zero, w.test("eq", k, 0))):
-                w.instruction(
-                    *(("tmatmul", factors) if overwrites else ("tmatmul.acc", [total.tile, *factors])), total.tile
-                )
+                if overwrites:
+                    w.instruction("tmatmul", factors, total.tile)
+                else:
+                    w.instruction("tmatmul.acc", [total.tile, *factors], total.tile)
 
     def extract(self, operand: Operand, row: Index, column: Index, target: Value) -> None:
         w = self.w
@@ -191,18 +196,12 @@ class CubeLowering(CoreLowering[Form]):
             w.instruction("textract", [operand, w.at(row), w.at(column)], target)
 
 
-def _tiles_of(form: Form) -> list[Value]:
-    if isinstance(form, Choice):
-        return [form.condition, *_tiles_of(form.then), *_tiles_of(form.otherwise)]
-    return [] if isinstance(form, Total) else [form]
-
-
-def _producers(values: list[Value], candidates: list[Operation]) -> list[Operation]:
-    """Those of the candidates that the values are computed by, in order."""
-    needed = set(values)
-    found = []
-    for op in reversed(candidates):
-        if not needed.isdisjoint(op.results):
-            needed.update(op.operands)
-            found.append(op)
-    return found[::-1]
+def _hoist(value: Value, branch: Operation) -> None:
+    """Moves what names a tile, which touches no memory, out in front of the branch."""
+    op = value.op
+    if op and op.parent and branch.parent and branch in op.ancestors():
+        for operand in op.operands:
+            _hoist(operand, branch)
+        op.parent.ops.remove(op)
+        op.parent = branch.parent
+        op.parent.ops.insert(op.parent.ops.index(branch), op)

@@ -51,7 +51,7 @@ class VectorLowering(CoreLowering[Value]):
         assign(self.w, [home for home in homes if home], [self.blocks[value] for value in values])
         return []
 
-    def enter(self, homes: list[Value | None], variables: list[block.Value], scalars: list[Value], op: Op) -> None:
+    def enter(self, homes: list[Value | None], variables: list[block.Value], scalars: list[Value]) -> None:
         self.blocks.update(zip(variables, filter(None, homes), strict=True))
 
     def lower_block_op(self, op: Op) -> None:

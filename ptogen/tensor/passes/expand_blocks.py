@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from ptogen.tensor.block import functions, ops
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.machine_ops import pick, pitch_of
-from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.ops import Op, constant_of
 from ptogen.tensor.block.rewriter import Rewriter, combine
 from ptogen.tensor.block.values import DType, Value, squeezed
 from ptogen.tensor.passes.combiners import native_function, position_finder
 from ptogen.tensor.passes.job import Job
+from ptogen.tensor.passes.rearranging import SMALL_BITS, small_quotient
 
 _TRANSPOSE_BOX = 16
+_FEWEST_DIVIDED = 32  # below it, the scalar unit is as quick
 
 
 def expand_blocks(job: Job) -> None:
@@ -22,6 +24,12 @@ def _is_on_tile(scalar: Value) -> bool:
     return not scalar.shape and isinstance(scalar.op, ops.Reshape)
 
 
+def _is_index_division(numbers: Value, divisor: Value) -> bool:
+    """Of many i32 by one, which is no known power of two."""
+    is_shift = int(constant_of(divisor) or 0).bit_count() == 1
+    return numbers.dtype is DType.I32 and numbers.size >= _FEWEST_DIVIDED and not divisor.shape and not is_shift
+
+
 class _Expander(Rewriter):
     def rewrite(self, op: Op) -> Sequence[Value]:
         b = self.b
@@ -29,6 +37,8 @@ class _Expander(Rewriter):
             return self.copy(op)
         operands, shape = [self.new(operand) for operand in op.operands], op.result.shape
         match op:
+            case ops.Map(function="divsi" | "remsi") if _is_index_division(*operands):
+                return [self.divide(op.function, *operands)]
             case ops.Map():
                 return [self.map(op, operands)]
             case ops.Broadcast() if _is_on_tile(operands[0]):
@@ -62,6 +72,21 @@ class _Expander(Rewriter):
         if not any(operand.shape for operand in operands):
             operands[0] = b.broadcast(operands[0], unit)
         return b.reshape(b.map(op.function, *operands, dtype=op.result.dtype), shape)
+
+    def divide(self, function: str, numbers: Value, divisor: Value) -> Value:
+        """The scalar unit divides any integers, one by one. Indices are mostly small, and then f32 is exact."""
+        b = self.b
+        excess = b.map("shrui", numbers, SMALL_BITS)
+        if len(squeezed(numbers.shape)) == 2:
+            [excess] = b.reduce([excess], 0, "maxsi")
+        [excess] = b.reduce([b.reshape(excess, (1, excess.size))], 1, "maxsi")
+        are_small = b.map("andi", b.map("cmpi.eq", b.reshape(excess, ()), 0), b.map("cmpi.sgt", divisor, 0))
+
+        def in_floats() -> list[Value]:
+            quotient = small_quotient(b, numbers, divisor)
+            return [quotient if function == "divsi" else b.map("subi", numbers, b.map("muli", quotient, divisor))]
+
+        return b.branch(are_small, in_floats, lambda: [b.map(function, numbers, divisor)])[0]
 
     def take(self, source: Value, places: Value, axis: int) -> Value:
         b = self.b

@@ -44,9 +44,8 @@ def merge_programs(kernel: Kernel, launch: Launch) -> list[tuple[Kernel, Launch]
     if is_large == 0:
         return [(kernel, launch)]
     grid = [formula("ceildiv", size, factors.get(axis, 1)) for axis, size in enumerate(launch.grid)]
-    merged = _Merger(
-        replace(plain, name=f"{kernel.name}_merged", parameters=[*plain.parameters]), dimensions, windows
-    ).rebuilt()
+    renamed = replace(plain, name=f"{kernel.name}_merged", parameters=[*plain.parameters])
+    merged = _Merger(renamed, dimensions, windows).rebuilt()
     arguments = (*launch.arguments, *(launch.grid[axis] for axis in windows))
     return [
         (kernel, replace(launch, grid=(formula("*", launch.grid[0], formula("-", 1, is_large)), *launch.grid[1:]))),
@@ -102,9 +101,8 @@ class _Slide:
                     self.moving.update(port.value for port in flow.targets)
                 if not variable.shape and not self.is_steady(combined(polynomial(yielded), {(variable,): 1}, True)):
                     return False
-        return self.moving.isdisjoint(deciders(op)) and (
-            isinstance(op, ops.For) or (isinstance(op, ops.If) and not op.results)
-        )
+        is_followed = isinstance(op, ops.For) or (isinstance(op, ops.If) and not op.results)
+        return is_followed and self.moving.isdisjoint(deciders(op))
 
     def is_steady(self, number: Polynomial) -> bool:
         return not any(map(self.depends, (value for term in number for value in term)))
@@ -114,6 +112,11 @@ class _Slide:
         op = value.op
         return value in self.moving or bool(op and (op.regions or any(map(self.depends, op.inputs()))))
 
+    def step_of(self, moving: Value) -> Polynomial | None:
+        if moving in self.ids:
+            return polynomial(1)
+        return self.change(self.firsts[moving]) if moving in self.firsts else None
+
     def change(self, index: Index) -> Polynomial | None:
         """What a step along the grid axis adds to the scalar, if that is always the same."""
         total: Polynomial = {}
@@ -121,13 +124,7 @@ class _Slide:
             moving = [value for value in term if value in self.moving]
             if not moving:
                 continue
-            step = (
-                polynomial(1)
-                if moving[0] in self.ids
-                else self.change(self.firsts[moving[0]])
-                if moving[0] in self.firsts
-                else None
-            )
+            step = self.step_of(moving[0])
             if step is None or len(moving) > 1:
                 return None
             total = combined(total, product(step, {tuple(value for value in term if value not in moving): factor}))

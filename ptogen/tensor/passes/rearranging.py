@@ -7,9 +7,11 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.machine_ops import pick, pitch_of
 from ptogen.tensor.block.values import DType, Shape, Value, squeezed
 
+SMALL_BITS = 22
+
 
 def small_quotient(b: Builder, numbers: Value, divisor: int | Value) -> Value:
-    """Of i32 numbers from 0 to 2**22. The vector unit divides no integers, but f32 is exact that far."""
+    """Of i32 numbers from 0 to 2**SMALL_BITS. The vector unit divides no integers, but f32 is exact that far."""
     if isinstance(divisor, int) and divisor.bit_count() == 1:
         return numbers if divisor == 1 else b.map("shrsi", numbers, divisor.bit_length() - 1)
     halves = b.map("addf", b.convert(numbers, DType.F32), 0.5)

@@ -39,6 +39,14 @@ def sparse_copy():
     return b
 
 
+def divided():
+    """The first program's numbers are small enough for floats, and the second's are not."""
+    b = Sample("divided", (2,))
+    numbers = b.map("addi", b.given(np.arange(120, dtype=np.int32).reshape(3, 40)), b.map("shli", b.program_id(0), 30))
+    b.output(b.map("remsi", numbers, b.number(7)))
+    return b
+
+
 def narrow_bytes():
     """Half of the operand's box in L1 is padding."""
     b = Sample("narrow_bytes")
@@ -70,6 +78,7 @@ def test_vector_kernels(arch):
             kernels.first_largest(),
             histogram(),
             sparse_copy(),
+            divided(),
         ],
         arch,
     )

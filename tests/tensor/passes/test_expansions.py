@@ -105,6 +105,16 @@ def test_a_range_mask_is_computed_only_where_it_may_be_false(diagonal):
     assert text.index("= if") < text.index("iota")
 
 
+@pytest.mark.parametrize("first", [0, -1, 2**22 - 64, 2**22 - 63, 2**31 - 64])
+@pytest.mark.parametrize("divisor", [1, 7, -7, 2**22 - 1, 2**31 - 1])
+def test_division_in_floats_is_exact_or_not_taken(first, divisor):
+    b = Sample()
+    numbers = b.given((np.arange(64).reshape(4, 16) + first).astype(np.int32))
+    for function in "divsi", "remsi":
+        b.output(b.map(function, numbers, b.number(divisor)))
+    assert checked_text(b, "share").count("divf") == 2
+
+
 def test_simplify_computes_on_what_is_broadcast_and_in_narrow_integers():
     b = Sample()
     wide = b.broadcast(b.convert(b.iota(64, 1, 2), DType.I64), (32, 64))
