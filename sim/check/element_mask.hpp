@@ -21,8 +21,9 @@ class ElementMask {
                 const Span marked = line.elements(bad);
                 uint8_t* flags = flags_.data() + line.first_flag;
                 if (line.flag_step == 1) std::memset(flags + marked.begin, 1, marked.end - marked.begin);
-                for (int64_t i = marked.begin; line.flag_step != 1 && i < marked.end; ++i)
+                for (int64_t i = marked.begin; line.flag_step != 1 && i < marked.end; ++i) {
                     flags[i * line.flag_step] = 1;
+                }
             }
         });
     }
@@ -30,8 +31,9 @@ class ElementMask {
     // Marks the elements that depend on a marked element of `source`.
     void add(const ElementMask& source, Flow flow) {
         if (flow == Flow::Element) {
-            for (int64_t r = 0; r < std::min(rows_, source.rows_); ++r)
+            for (int64_t r = 0; r < std::min(rows_, source.rows_); ++r) {
                 merge(row(r), source.row(r), std::min(cols_, source.cols_));
+            }
         } else if (flow == Flow::Transposed) {
             for (int64_t r = 0; r < std::min(rows_, source.cols_); ++r) {
                 for (int64_t c = 0; c < std::min(cols_, source.rows_); ++c) row(r)[c] |= source.row(c)[r];
@@ -89,8 +91,9 @@ class ElementMask {
     static void merge(uint8_t* into, const uint8_t* from, int64_t count) {
         typedef uint8_t Flags __attribute__((vector_size(16), aligned(1), may_alias));
         int64_t i = 0;
-        for (; i + 16 <= count; i += 16)
+        for (; i + 16 <= count; i += 16) {
             *reinterpret_cast<Flags*>(into + i) |= *reinterpret_cast<const Flags*>(from + i);
+        }
         for (; i < count; ++i) into[i] |= from[i];
     }
 
@@ -102,8 +105,9 @@ class ElementMask {
         const int64_t first_bit = Chip::address_in_window(host_address(matrix.data)) * 8, bits = matrix.element_bits;
         for (int64_t c = 0, length; c < matrix.cols; c += length) {
             length = matrix.cols - c;
-            if (matrix.order != Order::ND)
+            if (matrix.order != Order::ND) {
                 length = std::min(length, matrix.box_cols - (c + matrix.first_col) % matrix.box_cols);
+            }
             for (int64_t r = 0; r < matrix.rows; ++r) {
                 visit(
                     Line{first_bit + matrix.offset(r, c) * bits, bits, length, r * row_step + c * col_step, col_step});

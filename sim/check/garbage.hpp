@@ -45,9 +45,10 @@ inline void report_garbage(Core& core, int memory, int64_t address, const Strip&
                         ? "keep live tiles out of UB 184 KiB to 192 KiB, or pass that instruction a tmp tile"
                         : "give the tmp tile bytes of its own";
     finding->parties = {{origin, core.on(core.active_pipe()), "reads", place}};
-    if (source)
+    if (source) {
         finding->parties.push_back(
             {source->origin, source->actor, clobbered ? "overwrites them" : "reads never-written bytes"});
+    }
 }
 
 inline void report_garbage(Core& core, const Piece& piece, const char* fate) {
@@ -73,8 +74,9 @@ inline void notice_unseen_writes(Chip& chip, int memory, const Strip& strip) {
         for (int64_t word = garbage.begin & -kWordBytes; word < garbage.end; word += kWordBytes) {
             int32_t value;
             std::memcpy(&value, bytes + word, kWordBytes);
-            if (value != -1 && shadow.is_untouched({word, word + kWordBytes}))
+            if (value != -1 && shadow.is_untouched({word, word + kWordBytes})) {
                 shadow.clear(Span{word, word + kWordBytes});
+            }
         }
     }
 }

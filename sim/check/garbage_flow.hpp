@@ -70,8 +70,9 @@ inline void follow_garbage(Core& core, const Instruction& instruction, const voi
     const Piece* garbage = find_garbage_source(core, matters);
     if (garbage) {
         for (const Piece& piece : core.block.pieces) {
-            if (piece.operand->use == Use::Read && piece.memory != kNotOnChip)
+            if (piece.operand->use == Use::Read && piece.memory != kNotOnChip) {
                 notice_unseen_writes(*core.block.chip, piece.memory, piece.strip);
+            }
         }
         garbage = find_garbage_source(core, matters);
     }

@@ -47,8 +47,9 @@ class AccessSet {
                 remember(indexed_[strip], access);
                 continue;
             }
-            for (int64_t row = 0; row < strip.count; ++row)
+            for (int64_t row = 0; row < strip.count; ++row) {
                 remember(indexed_[Strip::contiguous(strip.row(row).begin, strip.run)], access);
+            }
         }
         unindexed_.clear();
     }

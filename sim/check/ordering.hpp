@@ -62,6 +62,11 @@ inline void order_in_gm(Core& core, const PipeState& pipe, int array, Access acc
 
 inline bool has_several_cores(const Run& run) { return run.mixed || run.block_count() > 1; }
 
+// For a store whose bytes are not known: it equals that of no other core.
+inline uint64_t unknown_digest(const Core& core) {
+    return scrambled(uint64_t{core.actor.block} * 4 + static_cast<int>(core.seat));
+}
+
 // The digest of what the running instruction stores. It is taken on chip, where no other host thread can write.
 inline uint64_t digest_of_sources(Core& core) {
     Digest digest;
@@ -71,7 +76,7 @@ inline uint64_t digest_of_sources(Core& core) {
         digest.add(piece.strip.shifted(host_address(core.block.chip->window(piece.memory))));
         has_source = true;
     }
-    return has_source ? digest.value() : scrambled(uint64_t{core.actor.block} * 4 + static_cast<int>(core.seat));
+    return has_source ? digest.value() : unknown_digest(core);
 }
 
 inline bool streams(const Instruction& instruction, const Piece& piece, int64_t repeats) {

@@ -13,8 +13,9 @@ inline const char* in_place_problem(const Matrix& from, const Matrix& to, Arch a
     if (first_bit(source) != first_bit(target)) return "which it also writes at a shifted position";
     if (target.element_bits > source.element_bits) return "and widening in place overwrites input that is not read yet";
     if (target.rows == 1 || pitch(source) == pitch(target)) return nullptr;
-    if (target.element_bits == source.element_bits || pitch(target) > pitch(source))
+    if (target.element_bits == source.element_bits || pitch(target) > pitch(source)) {
         return "which it also writes with another row stride";
+    }
     const int64_t row_bytes = int64_t{target.cols} * source.element_bits / 8;
     const bool ragged =
         arch == Arch::A2A3 && target.element_bits >= 8 && row_bytes > kRepeatBytes && row_bytes % kRepeatBytes;
@@ -32,15 +33,17 @@ inline const char* overlap_problem(const Core& core, const Piece& piece, const P
     if (operand.use != Use::Read || operand.alias == Alias::Any || target.alias == Alias::Any) return nullptr;
     if (operand.alias == Alias::Never) return "which it also writes, and it cannot work in place";
     if (operand.flow != Flow::Element || core.running_pipe->pipe != Pipe::V) return nullptr;
-    if (operand.is_matrix && target.is_matrix)
+    if (operand.is_matrix && target.is_matrix) {
         return in_place_problem(operand.matrix, target.matrix, core.identity.arch);
+    }
     return start_of(operand) == start_of(target) ? nullptr : "which it also writes at a shifted position";
 }
 
 // Packs rows downwards: each row of the result ends before its own source row, so it lands only on rows already read.
 inline bool trails_its_source(const Operand& operand, const Operand& written) {
-    if (!operand.is_matrix || !written.is_matrix || operand.alias != Alias::Usual || written.use != Use::Write)
+    if (!operand.is_matrix || !written.is_matrix || operand.alias != Alias::Usual || written.use != Use::Write) {
         return false;
+    }
     const Matrix source = along_rows(operand.matrix), target = along_rows(written.matrix);
     const auto first_row = [](const Matrix& matrix) { return bounds_of(matrix.window(0, 0, 1, matrix.cols)); };
     return operand.use == Use::Read && source.order == Order::ND && target.order == Order::ND &&
@@ -53,8 +56,9 @@ inline void check_overlap(Core& core) {
         if (written.operand->use == Use::Read || written.memory == kNotOnChip) continue;
         for (const Piece& piece : core.block.pieces) {
             if (piece.operand == written.operand || piece.memory != written.memory ||
-                !intersect(piece.strip, written.strip))
+                !intersect(piece.strip, written.strip)) {
                 continue;
+            }
             const char* problem = overlap_problem(core, piece, written);
             if (!problem) continue;
             const int64_t address = Chip::address_in_window(host_address(start_of(*piece.operand)));

@@ -36,8 +36,9 @@ inline std::string race_reason(const Rule& rule, const Access& first, const Acce
     if (&rule == &rules::kCacheLine) return "; each core writes back the whole 64-byte line, so one store can be lost";
     if (&rule == &rules::kEqualBytes) return "; nothing orders them, but they store the same values";
     if (&rule == &rules::kScalarWrite) return "; issuing later does not wait for a scalar write";
-    if (first.actor.same_core(second.actor) && first.actor.pipe == second.actor.pipe)
+    if (first.actor.same_core(second.actor) && first.actor.pipe == second.actor.pipe) {
         return ", with no barrier between";
+    }
     return ", and nothing orders them";
 }
 

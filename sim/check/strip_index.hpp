@@ -45,8 +45,9 @@ class StripIndex {
             search(shape, group, bands, columns, query, visit);
             // Runs may wrap round the end of a row.
             const int64_t wrap = columns.begin < 0 ? pitch : columns.end > pitch ? -pitch : 0;
-            if (wrap && pitch != kOneRow)
+            if (wrap && pitch != kOneRow) {
                 search(shape, group, bands, {columns.begin + wrap, columns.end + wrap}, query, visit);
+            }
         }
     }
 

@@ -15,7 +15,6 @@ class UnlaunchedCore {
     UnlaunchedCore() : run_(settings()), block_(run_, 0) {
         block_.admitted = true;
         block_.slice_end = UINT64_MAX;
-        core().depth = 0;
     }
     ~UnlaunchedCore() {
         report_deadlock({&block_});

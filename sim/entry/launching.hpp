@@ -14,8 +14,9 @@ inline void validate(const ptosim_launch& launch) {
         throw std::invalid_argument("a launch needs a cube entry, a vector entry or both, or else a unified one");
     }
     if (launch.arch > static_cast<uint32_t>(Arch::A5)) throw std::invalid_argument("the arch must be 0 or 1");
-    if (launch.devices < 1 || launch.devices > kMaxDevices)
+    if (launch.devices < 1 || launch.devices > kMaxDevices) {
         throw std::invalid_argument(formatted("a launch has 1 to %u devices", kMaxDevices));
+    }
     if (uint64_t{launch.blocks} * launch.devices > kMostBlocks) {
         throw std::invalid_argument("a launch has at most " + std::to_string(kMostBlocks) + " blocks");
     }

@@ -1,6 +1,7 @@
 // Defines what core_services.hpp, sync.hpp and instruction.hpp declare.
 #pragma once
 
+#include "../machine/body_access.hpp"
 #include "../machine/cross_core_sync.hpp"
 #include "../machine/scalar_access.hpp"
 #include "current_core.hpp"
@@ -24,8 +25,9 @@ PTOSIM_BODY void* on_chip(Space space, uint64_t address) {
     if (space == Space::GM) return reinterpret_cast<void*>(address);
     const bool second_ub =
         space == Space::UB && (core.seat == machine::Seat::Vector1 || chip.memory_at(address) == machine::kSecondUb);
-    if (address >= machine::Chip::kWildAddress)
+    if (address >= machine::Chip::kWildAddress) {
         address = chip.holds(address) ? machine::Chip::address_in_window(address) : machine::Chip::kWildAddress;
+    }
     return chip.window(second_ub ? machine::kSecondUb : static_cast<int>(space)) + address;
 }
 PTOSIM_BODY void* in_subblock(const void* ub_pointer, int subblock) {
@@ -136,8 +138,9 @@ PTOSIM_BODY void set_written(void* pointer, size_t bytes, bool written) {
 }
 PTOSIM_BODY void copy_written(void* target, const void* source, size_t bytes) {
     machine::Core& core = machine::current_core();
-    if (core.block.run.checks)
+    if (core.block.run.checks) {
         machine::copy_garbage(core, machine::host_address(target), machine::host_address(source), bytes);
+    }
 }
 
 }  // namespace ptosim

@@ -63,8 +63,9 @@ class Fiber {
     }
 
     void entered(void* fake_stack = nullptr) {
-        if (__sanitizer_finish_switch_fiber)
+        if (__sanitizer_finish_switch_fiber) {
             __sanitizer_finish_switch_fiber(fake_stack, &caller_bottom_, &caller_bytes_);
+        }
     }
     void suspend() {
         void* fake_stack = nullptr;

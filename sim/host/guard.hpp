@@ -111,12 +111,14 @@ class Guard {
     void on_tick(Core* core, void* context) {
         const double limit = run_.launch.time_limit;
         Stop none = Stop::None;
-        if (run_.has(PTOSIM_INTERRUPTS) && interrupts_ != interrupts_at_start_)
+        if (run_.has(PTOSIM_INTERRUPTS) && interrupts_ != interrupts_at_start_) {
             run_.stop.compare_exchange_strong(none, Stop::Interrupt);
+        }
         if (limit > 0 && seconds_now() - run_.started > limit) run_.stop.compare_exchange_strong(none, Stop::TimeLimit);
         if (run_.stop == Stop::None || !core) return;
-        if (++ticks_since_stop_ >= (core->depth ? kTicksForMachine : kTicksForKernel))
+        if (++ticks_since_stop_ >= (core->depth ? kTicksForMachine : kTicksForKernel)) {
             abandon(*core, 0, nullptr, context);
+        }
     }
 
     static void on_signal(int signal, siginfo_t* info, void* context) {

@@ -63,8 +63,9 @@ class Accounts {
                 totals.busy[static_cast<int>(kind)][index_of(pipe.pipe)] += pipe.busy;
             }
             for (const auto& [site, counted] : core->sites) {
-                if (counted.waited > 0 || run_.has(PTOSIM_SITES))
+                if (counted.waited > 0 || run_.has(PTOSIM_SITES)) {
                     totals.sites[{reinterpret_cast<uintptr_t>(site), kind}].merge(counted);
+                }
             }
         }
         const Cycles start = schedule(block, duration);

@@ -106,8 +106,9 @@ inline bool run_block(Block& block) {
         Core& core = *block.cores[block.turn];
         const uint64_t progress_before = block.progress;
         // A core that stopped to meet other blocks goes on exactly as if it had not.
-        if (std::exchange(block.pause, Block::Pause::Blocked) != Block::Pause::NeedsOthers)
+        if (std::exchange(block.pause, Block::Pause::Blocked) != Block::Pause::NeedsOthers) {
             block.slice_end = block.steps + kSliceSteps;
+        }
         if (!core.finished) resume(core);
         if (block.pause == Block::Pause::NeedsOthers) return true;
 
@@ -115,8 +116,9 @@ inline bool run_block(Block& block) {
         const bool slice_over = block.pause == Block::Pause::SliceOver;
         idle = block.progress == progress_before && !slice_over ? idle + 1 : 0;
         if (slice_over &&
-            (block.admitted || block.steps > kMostStepsAlone || block.global_log.size() > kMostLoggedAlone))
+            (block.admitted || block.steps > kMostStepsAlone || block.global_log.size() > kMostLoggedAlone)) {
             return true;
+        }
     }
     const bool finished =
         std::all_of(block.cores.begin(), block.cores.end(), [](const auto& core) { return core->finished; });

@@ -47,6 +47,7 @@ struct Channel {
     Channel(Kind of_kind, int number, Actor waiter, Pipe from, Pipe to)
         : kind(of_kind), id(number), source(from), target(to), owner(waiter) {}
 
+    bool is_counter() const { return kind == Kind::Counter || kind == Kind::BlockCounter; }
     bool has_delivered(uint64_t ticket) const { return ticket < delivered; }
     Mark& mark_of(uint64_t ticket) { return marks[ticket % (kCounterLimit + 1)]; }
 

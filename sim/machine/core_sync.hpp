@@ -19,9 +19,10 @@ inline bool check_pipe(Core& core, Pipe pipe) {
 
 inline bool check_id(Core& core, int id, int limit) {
     const bool valid = 0 <= id && id < limit;
-    if (!valid)
+    if (!valid) {
         report(core, rules::kBadSync,
                formatted("%s has the id %d, but ids are 0 to %d", core.call.name, id, limit - 1));
+    }
     return valid;
 }
 
@@ -80,8 +81,9 @@ inline void issue_flag_set(Core& core, Pipe source, Pipe target, int id, Author 
 }
 
 inline void issue_flag_wait(Core& core, Pipe source, Pipe target, int id, Author author) {
-    if (Channel* flag = find_flag(core, source, target, id))
+    if (Channel* flag = find_flag(core, source, target, id)) {
         issue_wait(core, target, *flag, flag->waits_issued++, author);
+    }
 }
 
 inline void issue_barrier(Core& core, Pipe pipe, Author author) {
@@ -95,8 +97,9 @@ inline void issue_barrier(Core& core, Pipe pipe, Author author) {
         if (op.totals->busy == 0) op.totals->pipe = Pipe::All;
         trace_event(core, Pipe::All, op, op.issued_at, scalar.free_at);
     } else if (pipe == Pipe::S) {
-        if (author == Author::Kernel)
+        if (author == Author::Kernel) {
             report(core, rules::kBadSync, "a barrier on PIPE_S is a hardware error", "remove it: S runs in order");
+        }
     } else if (!core.has(pipe)) {
         report_missing_pipe(core, pipe, rules::kIdleSync);
     } else if (!core[pipe].in_order) {

@@ -29,8 +29,9 @@ inline void signal_all_of_kind(Core& core, Pipe pipe, int id) {
         all.spans_blocks = true;
     }
     // Each core becomes a receiver with its first signal, and nothing is delivered until all have signalled.
-    if (!std::count(all.receivers.begin(), all.receivers.end(), &core.counter(id)))
+    if (!std::count(all.receivers.begin(), all.receivers.end(), &core.counter(id))) {
         all.receivers.push_back(&core.counter(id));
+    }
     block.joined_barrier = true;
     issue_signal(core, pipe, all, size_t{block.index()} * core.identity.subblock_count + core.identity.subblock);
 }
@@ -43,8 +44,9 @@ inline void signal_within_block(Core& core, Pipe pipe, int mode, int id) {
         rendezvous.id = id;
         for (const auto& other : core.block.cores) {
             const bool same_kind = other->identity.kind == core.identity.kind;
-            if (same_kind == (mode == 1) || other->seat == Seat::Unified)
+            if (same_kind == (mode == 1) || other->seat == Seat::Unified) {
                 rendezvous.receivers.push_back(&other->counter(id));
+            }
         }
     }
     issue_signal(core, pipe, rendezvous, core.identity.subblock);
@@ -69,8 +71,9 @@ inline void await_counter(Core& core, Pipe pipe, Channel& counter) {
 }
 
 inline void issue_ffts_wait(Core& core, Pipe pipe, int id) {
-    if (check_id(core, id, Core::kCounterIds))
+    if (check_id(core, id, Core::kCounterIds)) {
         await_counter(core, core.identity.arch == Arch::A5 ? pipe : Pipe::S, core.counter(id));
+    }
 }
 
 inline void issue_block_signal(Core& core, Pipe pipe, int id) {
@@ -90,15 +93,17 @@ inline void issue_block_signal(Core& core, Pipe pipe, int id) {
                           : from_vector              ? Seat::Cube
                           : id < Core::kCounterIds   ? Seat::Vector0
                                                      : Seat::Vector1;
-        if (Core* receiver = core.block.core_at(seat))
+        if (Core* receiver = core.block.core_at(seat)) {
             line.receivers = {&receiver->block_counter(seat == Seat::Unified ? id : line.id)};
+        }
     }
     issue_signal(core, pipe, line, 0);
 }
 
 inline void issue_block_wait(Core& core, Pipe pipe, int id) {
-    if (check_is_a5(core) && check_id(core, id, 2 * Core::kCounterIds))
+    if (check_is_a5(core) && check_id(core, id, 2 * Core::kCounterIds)) {
         await_counter(core, pipe, core.block_counter(id));
+    }
 }
 
 // Tests `poll` once, or until it holds. A poll outside the arrays ends the block.

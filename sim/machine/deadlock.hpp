@@ -20,8 +20,9 @@ inline std::vector<Stuck> find_stuck(Block& block) {
             const Op* head = pipe.pipe == Pipe::S ? core->awaited
                              : pipe.queue.empty() ? nullptr
                                                   : &pipe.queue.front().op;
-            if (head && head->type == OpType::Wait)
+            if (head && head->type == OpType::Wait) {
                 stuck.push_back({core.get(), pipe.pipe, head->origin, head->channel});
+            }
         }
         if (core->polling) stuck.push_back({core.get(), Pipe::S, core->call, nullptr});
     }
@@ -40,8 +41,9 @@ inline std::optional<Party> find_held_set(const Stuck& wait) {
         for (const PipeState& pipe : core->pipes) {
             for (size_t i = 0; i < pipe.queue.size(); ++i) {
                 const Op& op = pipe.queue[i].op;
-                if (feeds(op, wait.channel))
+                if (feeds(op, wait.channel)) {
                     return Party{op.origin, core->on(pipe.pipe), "would set it, but is queued behind a wait"};
+                }
             }
         }
     }
@@ -59,9 +61,10 @@ inline std::string why_never_signalled(const Stuck& wait) {
     };
     const Rendezvous* rendezvous = partly_signalled(block.rendezvous);
     if (!rendezvous && block.admitted) rendezvous = partly_signalled(block.run.barriers);
-    if (!rendezvous)
+    if (!rendezvous) {
         return block.run.mixed ? "which no core signals"
                                : "which no core signals; the launch has only one kind of core";
+    }
     std::string reason =
         formatted("which only %zu of its %zu cores have signalled", rendezvous->waiting, rendezvous->senders.size());
     if (rendezvous->spans_blocks && block.run.launch.blocks > block.run.wave_size()) {
@@ -75,8 +78,7 @@ inline std::string describe(const Stuck& wait) {
     const Channel& channel = *wait.channel;
     const std::string start = "waits for " + channel.description() + ", ";
     if (find_held_set(wait)) return start + "whose set is queued behind a wait";
-    if (channel.kind == Channel::Kind::Counter || channel.kind == Channel::Kind::BlockCounter)
-        return start + why_never_signalled(wait);
+    if (channel.is_counter()) return start + why_never_signalled(wait);
     return start + (channel.sets_issued ? "which is not set again" : "which nothing has set");
 }
 
@@ -101,8 +103,9 @@ inline void report_deadlock(const std::vector<Block*>& blocks) {
                                      describe(first).c_str());
         finding->cure = held_set ? "the waits form a cycle: move a set before the wait that holds it up"
                                  : "give every wait a matching set on every path, first and last iterations included";
-        for (const Stuck& wait : stuck)
+        for (const Stuck& wait : stuck) {
             finding->parties.push_back({wait.origin, wait.core->on(wait.pipe), describe(wait)});
+        }
         if (held_set) finding->parties.push_back(*held_set);
     }
 }

@@ -21,8 +21,7 @@ inline void check_leftovers(Findings& findings, const Rendezvous& rendezvous) {
 }
 
 inline void check_leftovers(Core& core, const Channel& channel) {
-    const bool is_counter = channel.kind == Channel::Kind::Counter || channel.kind == Channel::Kind::BlockCounter;
-    if (is_counter && !channel.pending.empty()) {
+    if (channel.is_counter() && !channel.pending.empty()) {
         report_leftover_count(core.block.findings(), channel.pending.front(), channel.pending.size(),
                               channel.description());
     } else if (channel.kind == Channel::Kind::Flag && channel.sets_issued > channel.waits_issued) {

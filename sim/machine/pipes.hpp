@@ -51,8 +51,9 @@ inline bool advance_at_random(Core& core) {
     }
     if (count == 0) return false;
     PipeState& pipe = *movable[core.random.below(count)];
-    for (uint64_t burst = uint64_t{1} << core.random.below(6); burst > 0 && can_advance(pipe); --burst)
+    for (uint64_t burst = uint64_t{1} << core.random.below(6); burst > 0 && can_advance(pipe); --burst) {
         advance(core, pipe);
+    }
     return true;
 }
 
@@ -126,8 +127,9 @@ inline void dispatch(Core& core, Pipe to, Op& op) {
         // From nearly eager to wholly lazy, by seed.
         const uint64_t patience = uint64_t{2} << scrambled(core.block.run.launch.schedule_seed) % 4 * 3;
         if (core.random.below(patience) == 0) advance_at_random(core);
-        if (core.block.cores.size() > 1 && core.random.below(4 * patience) == 0)
+        if (core.block.cores.size() > 1 && core.random.below(4 * patience) == 0) {
             give_way(core, Block::Pause::SliceOver);
+        }
         return;
     } else if (!pipe.queue.empty() || !is_ready(op)) {
         return enqueue(core, pipe, op);

@@ -45,8 +45,9 @@ inline bool is_program_data(Core& core, int64_t address) {
     for (const auto& [key, held] : core.storage) {
         if (lies_in(held.data(), held.size() * sizeof held[0])) return true;
     }
-    if (address < block.static_data.begin || block.static_data.end <= address)
+    if (address < block.static_data.begin || block.static_data.end <= address) {
         block.static_data = segment_at(address).span;
+    }
     return !block.static_data.empty();
 }
 

@@ -58,8 +58,10 @@ inline bool extend(Strip& strip, Span bytes) {
 inline void add_scalar_access(Core& core, const Home& home, Span bytes, Use use) {
     for (int i = core.scalar_run_count; i-- > 0;) {
         ScalarRun& run = core.scalar_runs[i];
-        if (run.origin.site != core.call.site || run.use != use || run.memory != home.memory || run.array != home.array)
+        if (run.origin.site != core.call.site || run.use != use || run.memory != home.memory ||
+            run.array != home.array) {
             continue;
+        }
         if (extend(run.strip, bytes)) return;
         break;
     }

@@ -73,8 +73,9 @@ class Scheduler {
         // The limit may have passed between two turns, with no core there to be stopped.
         if (Finding* finding = run_.findings.count(rules::kTimeLimit, nullptr)) {
             word_time_limit(*finding, run_);
-            if (!resident_.empty())
+            if (!resident_.empty()) {
                 finding->parties = {{resident_[0]->cores[0]->call, resident_[0]->cores[0]->actor, "was here"}};
+            }
         }
     }
 

@@ -30,8 +30,9 @@ inline void report_overflow(Core& core, const Rule& rule, const Channel& channel
 }
 
 inline void deliver_to_counter(Core& core, Channel& counter, Token token) {
-    if (may_overflow(counter, token, Channel::kCounterLimit))
+    if (may_overflow(counter, token, Channel::kCounterLimit)) {
         report_overflow(core, rules::kCounterOverflow, counter, token);
+    }
     counter.deliver() = std::move(token);
 }
 

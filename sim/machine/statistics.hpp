@@ -36,6 +36,11 @@ struct SiteTotals {
     }
 };
 
+inline void count_bytes(SiteTotals& totals, Use use, bool in_gm, int64_t bytes) {
+    (use == Use::Read ? totals.bytes_read : totals.bytes_written) += bytes;
+    if (in_gm) (use == Use::Read ? totals.gm_read : totals.gm_written) += bytes;
+}
+
 struct Counts {
     uint64_t instructions = 0, sets = 0, barriers = 0, signals = 0;
     std::vector<ArrayUse> arrays;

@@ -84,8 +84,9 @@ class Arrays {
         std::sort(by_address.begin(), by_address.end(),
                   [](Array* a, Array* b) { return a->span.begin < b->span.begin; });
         for (Array* array : by_address) {
-            if (regions_.empty() || regions_.back().span.end <= array->span.begin)
+            if (regions_.empty() || regions_.back().span.end <= array->span.begin) {
                 regions_.push_back({array->span, true});
+            }
             regions_.back().span.end = std::max(regions_.back().span.end, array->span.end);
             regions_.back().read_only &= array->read_only;
             array->region = static_cast<int>(regions_.size()) - 1;

@@ -28,8 +28,9 @@ inline std::string source_line(const void* site) {
         pclose(tool);
     }
     const std::string found = line;
-    if (found.empty() || found.find('?') != std::string::npos)
+    if (found.empty() || found.find('?') != std::string::npos) {
         return (*segment.path ? module : "<program>") + "+" + offset;
+    }
     return found.substr(0, std::min(found.find(" (discriminator"), found.find('\n')));
 }
 

@@ -19,7 +19,8 @@ def unordered_conflicts(trace, arch):
     work = [(index, _footprint(event)) for index, event in enumerate(trace) if event["accesses"]]
     pairs = []
     for (i, first), (j, second) in itertools.combinations(work, 2):
-        is_ordered = before[_start(j)] >> _done(i) & 1 or before[_start(i)] >> _done(j) & 1
+        complete = _flagged_by(trace, i) if _reads_scalar_write(trace[i], first, trace[j], second) else [i]
+        is_ordered = any(before[_start(j)] >> _done(k) & 1 for k in complete) or before[_start(i)] >> _done(j) & 1
         if not is_ordered and _conflict(trace[i], first, trace[j], second):
             pairs.append((trace[i], trace[j]))
     return pairs
@@ -40,6 +41,25 @@ def _done(index):
 
 def _core(event):
     return event["block"], event["core"]
+
+
+def _reads_scalar_write(first, first_operands, second, second_operands):
+    return (first["pipe"] == "S" != second["pipe"]) and any(
+        (use, other_use) == ("write", "read") and memory == other_memory == (*_core(first), "UB") and mask & other_mask
+        for memory, use, mask in first_operands
+        for other_memory, other_use, other_mask in second_operands
+    )
+
+
+def _flagged_by(trace, write):
+    """The events after which a scalar write is visible: waits for later sets from S, and later full barriers."""
+
+    def follows(index, pipe):
+        return index > write and _core(trace[index]) == _core(trace[write]) and trace[index]["pipe"] == pipe
+
+    sets, waits = _pairings(trace)
+    paired = (pair for key in waits for pair in zip(sets[key], waits[key], strict=False))
+    return [wait for sent, wait in paired if follows(sent, "S")] + [i for i in range(len(trace)) if follows(i, "ALL")]
 
 
 def _is_counted(key):
