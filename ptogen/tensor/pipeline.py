@@ -15,6 +15,7 @@ from ptogen.passes.pipeline import show_result
 from ptogen.passes.scratch import add_scratch_tiles
 from ptogen.target import Arch, Space
 from ptogen.tensor.block import ops
+from ptogen.tensor.block.printer import print_kernel, print_program
 from ptogen.tensor.block.program import BlockProgram, Kernel
 from ptogen.tensor.importing import import_program
 from ptogen.tensor.lowering.kernel import lower_kernel
@@ -95,6 +96,7 @@ def lower(module: Module, options: Options) -> tuple[Module, LaunchPlan]:
 
 def lower_program(program: BlockProgram, arch: Arch, options: Options) -> tuple[Module, LaunchPlan]:
     """A module without addresses or flags inside a core, and how to launch it."""
+    show_result("import", options, lambda: print_program(program))
     module = new_module()
     module.arch = arch
     plan = replace(program.plan, launches=[], scratch_bytes=list(program.plan.scratch_bytes))
@@ -103,7 +105,7 @@ def lower_program(program: BlockProgram, arch: Arch, options: Options) -> tuple[
     # A graph's tiles are chosen by its importer.
     if MERGE_PROGRAMS not in options.disabled_passes and all(each.shape is None for each in plan.parameters):
         work = [variant for kernel, launch in work for variant in merge_programs(kernel, launch)]
-    show_result(MERGE_PROGRAMS, options, lambda: "\n".join(_text(kernel) for kernel, _ in work))
+    show_result(MERGE_PROGRAMS, options, lambda: "\n".join(print_kernel(kernel) for kernel, _ in work))
     for kernel, launch in work:
         job, function = _fit(kernel, launch, arch, options)
         module.body.append(function)
@@ -143,13 +145,7 @@ def run_block_passes(job: Job, disabled: frozenset[str], shown: frozenset[str]) 
     for name, run, when_off in BLOCK_PASSES:
         (when_off if when_off and name in disabled else run)(job)
         if shown & {name, "all"}:
-            yield name, _text(job.kernel)
-
-
-def _text(kernel: Kernel) -> str:
-    from ptogen.tensor.block.printer import print_kernel
-
-    return print_kernel(kernel)
+            yield name, print_kernel(job.kernel)
 
 
 def _lowered(job: Job, options: Options) -> Operation:

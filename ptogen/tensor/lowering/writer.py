@@ -54,11 +54,9 @@ class PtoWriter(Builder):
             return left
         if (function, left) in (("addi", 0), ("muli", 1)):
             return right
-        return (
-            0
-            if function == "muli" and 0 in (left, right)
-            else self.binary(f"arith.{function}", self.at(left), self.at(right))
-        )
+        if function == "muli" and 0 in (left, right):
+            return 0
+        return self.binary(f"arith.{function}", self.at(left), self.at(right))
 
     def clamp(self, index: Index, highest: int) -> Index:
         return self.index("minsi", self.index("maxsi", index, 0), highest)
@@ -146,11 +144,9 @@ class PtoWriter(Builder):
         return self._window(tile, 0, (rows, columns), valid_rows, valid_columns)
 
     def row(self, tile: Value, row: Index, columns: Index) -> Value:
-        return (
-            self.corner(tile, 1, columns)
-            if tile.tile.rows == 1
-            else self._window(tile, row, (1, tile.tile.cols), 1, columns)
-        )
+        if tile.tile.rows == 1:
+            return self.corner(tile, 1, columns)
+        return self._window(tile, row, (1, tile.tile.cols), 1, columns)
 
     def _window(self, tile: Value, first: Index, shape: tuple[int, int], rows: Index, columns: Index) -> Value:
         valid_rows, valid_cols = (size if isinstance(size, int) else None for size in (rows, columns))
