@@ -6,7 +6,7 @@
 | `ins(%a : T)`, `pad_value = %a : T` | operands of that role |
 | `sizes [%a, 4]` | operands of that role, and the attribute `static_sizes` with `DYNAMIC` in their places |
 | `axis = 1`, `dim(1)`, `{...}` | attributes |
-| `acq_rel`, `<sum>`, `"text"`, `0` | the list attribute "words" |
+| `acq_rel`, `<sum>`, `channel<0>`, `"text"`, `0` | the list attribute "words" |
 | `: T -> U`, `: T to U` | the result types |
 """
 
@@ -97,7 +97,7 @@ class _Reader:
             self.results = parser.result_types() if parser.peek() == "(" else parser.types()
         elif (token[0] == "#" and parser.peek(1) != "=") or token.startswith("affine_map<"):
             op.attrs["map"] = parser.attribute()
-        elif token[0] in '@"' and parser.peek(1) != "(":
+        elif (token[0] in '@"' and parser.peek(1) != "(") or (token[0].isalpha() and token[-1] == ">"):
             self._word(parser.attribute(with_type=False))
         elif is_number(token):
             self._word(parser.number())

@@ -69,3 +69,26 @@ def test_an_unsupported_op_is_named_with_its_python_line():
 def test_example_checks_itself(name, capsys):
     runpy.run_path(str(Path(__file__).parents[3] / "examples" / "triton" / f"{name}.py"))
     assert "right, in an estimated" in capsys.readouterr().out
+
+
+@triton.jit
+def leaky(value):
+    if value > 0:
+        return value
+    return value * 2
+
+
+@triton.jit
+def add_rows(x, picks, out):
+    source = tl.make_tensor_descriptor(x, [10, 24], [24, 1], [1, 32])
+    target = tl.make_tensor_descriptor(out, [8, 24], [24, 1], [8, 32])
+    target.atomic_add([0, 0], tl.map_elementwise(leaky, source.gather(tl.load(picks + tl.arange(0, 8)), 0)))
+
+
+@pytest.mark.skipif(not hasattr(tl, "map_elementwise"), reason="this Triton is too old for the kernel")
+def test_a_descriptor_gathers_zeros_outside_its_array():
+    x = np.random.default_rng(0).standard_normal((10, 24), np.float32)
+    arrays = [x, np.array([3, 1, 9, 12, 0, 2, 2, 5], np.int32), np.ones((8, 24), np.float32)]
+    interpreted(triton_ir(specialise(add_rows, arrays, {})), *arrays)
+    rows = np.pad(x, ((0, 3), (0, 0)))[arrays[1]]
+    np.testing.assert_allclose(arrays[2], 1 + np.where(rows > 0, rows, 2 * rows), atol=1e-6)
