@@ -2,28 +2,16 @@
 
 import multiprocessing
 import resource
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from vector_chain import best_cpu_seconds
 
 import ptogen
 
 KERNELS = Path(__file__).with_name("kernels") / "tiled.cpp"
-REPEATS = 9
-
-
-def best_cpu_seconds(*contenders: Callable[[], object]) -> list[float]:
-    """They take turns, so that a busy host slows them alike."""
-
-    def once(work: Callable[[], object]) -> float:
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
-    return [min(times) for times in zip(*([once(work) for work in contenders] for _ in range(REPEATS)), strict=True)]
 
 
 def gemm(name: str) -> Callable[..., object]:
