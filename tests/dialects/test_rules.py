@@ -68,6 +68,7 @@ WARNINGS = [
     ("tstore src=mat:16x64xf16 dst=view:16x64xf16", "it needs layout nz"),
     (f"tstore src={ACC} dst=view:16x32xf16 {FP}", "with fp, f32 can become i8, not f16"),
     (f"mscatter src={F} idx=8x1xi32/DN mem=view:16x64xf32 coalesce=row", "by rows, idx must be one valid row"),
+    ("ttrans src,dst=mat:16x16xf16/ND", "src must be in vec"),
     (f"tmov src={ACC} dst=16x32xf32", ONLY_A5),
     (f"tmatmul.acc {FACTORS} acc_in,dst={ACC}", "acc_in must be the same tile as dst"),
 ]
@@ -91,6 +92,18 @@ def test_an_error_names_the_line_the_op_and_what_would_be_right(text, reason):
 def test_what_only_the_device_would_refuse_is_a_warning(text, reason):
     (warning,) = compile_instruction(text).module.warnings
     assert reason in warning.message
+
+
+def test_each_generation_has_its_own_conversions():
+    warned = {
+        (source, target): [
+            arch
+            for arch in ("a3", "a5")
+            if compile_instruction(f"tcvt src=8x64x{source} dst=8x64x{target}", arch).module.warnings
+        ]
+        for source, target in [("i32", "f16"), ("bf16", "f16"), ("i32", "i32")]
+    }
+    assert list(warned.values()) == [["a5"], ["a3"], ["a3", "a5"]]
 
 
 def test_a_tile_that_is_shared_out_to_both_vector_cores_cannot_be_converted():

@@ -198,6 +198,7 @@ _WINDOW_RULES = (
         from_acc,
         must.laid_out("src", "NZ"),
         must.when("quantised", _is_quantised, must.converts("f32>i8 i32>i8,i16,f16", _A5_QUANTISED)),
+        must.advised(must.each("dst", "cannot be scaled to fp8e5m2", lambda dst: element_of(dst) != "fp8e5m2")),
         must.when(
             "unquantised", lambda op: not _is_quantised(op), must.converts("f32>f16,bf16", "f32>f16,bf16,f32 i32>i32")
         ),

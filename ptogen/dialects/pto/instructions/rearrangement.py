@@ -62,6 +62,7 @@ instruction(
         must.tmp_holds("as much as src", lambda op: op["src"].tile.bytes if _transposes_through_tmp(op) else 0),
     ),
     must.TMP_BLOCK,
+    must.advised(must.in_vec("src tmp dst")),
     scratch=_transpose_scratch,
     apart=clear_of("src"),
     inner=on_a3(SCALAR_DETOUR),
