@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Hashable
-from math import inf
 
-from ptogen.analysis.flow import Flow
+from ptogen.analysis.flow import Access, Flow, Loop, Node
 from ptogen.analysis.places import space_of
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Operation
@@ -13,35 +14,69 @@ from ptogen.passes.sync.edits import Edits
 from ptogen.target import Pipe, Space
 
 _LINE = 64
-_NOWHERE = inf, -inf
 _SCALAR_ACCESSES = ("pto.load_scalar", "pto.store_scalar")
 
 
-def flush_contested_lines(flow: Flow) -> None:
-    """Flushes the line before a scalar access to bytes that it may share with a transfer, and again after a store."""
-    scalar = [each for each in flow.accesses if each.pipe is Pipe.S and each.step.op.name in _SCALAR_ACCESSES]
-    reach: dict[tuple[Hashable, bool], tuple[float, float]] = {}  # of the transfers that read, and of those that write
+class _Transfers:
+    """Some of those of one array."""
+
+    def __init__(self, accesses: list[Access]) -> None:
+        self.numbers = [each.number for each in accesses]
+        self.low = min((each.footprint.low for each in accesses), default=0) - _LINE
+        self.high = max((each.footprint.high for each in accesses), default=0) + _LINE
+
+    def share_a_line_with(self, access: Access) -> bool:
+        return self.low < access.footprint.high and access.footprint.low < self.high
+
+    def any_in(self, first: int, end: int) -> bool:
+        return bisect_left(self.numbers, first) < bisect_left(self.numbers, end)
+
+
+def cache_flushes(flow: Flow) -> Edits:
+    """Drops the cache before scalar accesses that follow a transfer's write, and writes it back after scalar stores
+    that a transfer follows. Apply the edits after the flags, so that they stand between those and the accesses."""
+    edits = Edits()
+    scalar = [each for each in flow.accesses if each.step.op.name in _SCALAR_ACCESSES]
+    queued: dict[Hashable, list[Access]] = defaultdict(list)
     for access in flow.accesses if scalar else ():
         if access.pipe is not Pipe.S:
-            key = access.footprint.memory, access.writes
-            low, high = reach.get(key, _NOWHERE)
-            reach[key] = min(low, access.footprint.low), max(high, access.footprint.high)
-    edits = Edits()
+            queued[access.footprint.memory].append(access)
+    transfers = {memory: _Transfers(accesses) for memory, accesses in queued.items()}
+    writes = {memory: _Transfers([each for each in accesses if each.writes]) for memory, accesses in queued.items()}
+    last_stores: dict[Hashable, Node] = {}  # one for each stretch of a sequence that has no transfer
     for access in scalar:
-        op, bytes_ = access.step.op, access.footprint
-        rivals = [reach.get((bytes_.memory, writes), _NOWHERE) for writes in {True, not access.writes}]
-        is_shared = any(low - _LINE < bytes_.high and bytes_.low < high + _LINE for low, high in rivals)
-        if is_shared and space_of(op["ptr"]) is Space.GM:
-            edits.before[op] = _flush(op)
-            edits.after[op] = _flush(op) if access.writes else []
-    edits.apply()
+        memory = access.footprint.memory
+        if memory not in queued or space_of(access.step.op["ptr"]) is not Space.GM:
+            continue
+        nest = _outermost_loop(access.step)
+        if writes[memory].share_a_line_with(access) and writes[memory].any_in(0, nest.end):
+            op = _widest_without(flow, access.step, writes[memory], only_loops=True).op
+            edits.before[op] = [_flush(op)]
+        every = transfers[memory]
+        if access.writes and every.share_a_line_with(access) and every.any_in(nest.first, len(flow.accesses)):
+            node = _widest_without(flow, access.step, every, only_loops=False)
+            last_stores[memory, node.parent, bisect_left(every.numbers, node.end)] = node
+    for node in last_stores.values():
+        edits.after[node.op] = [_flush(node.op), make("pto.fence.barrier_all", node.op.location, scope="gm")]
+    return edits
 
 
-def _flush(access: Operation) -> list[Operation]:
-    place, pointer = access.location, access["ptr"]
-    element = make("pto.addptr", place, [pointer.type], ptr=pointer, offset=access["offset"])
-    return [
-        element,
-        make("pto.cmo.cacheinvalid", place, addr=element.result),
-        make("pto.fence.barrier_all", place, scope="gm"),
-    ]
+def _outermost_loop(step: Node) -> Node:
+    loops = [each.owner for each in step.parent.outwards() if isinstance(each.owner, Loop)]
+    return loops[-1] if loops else step
+
+
+def _widest_without(flow: Flow, step: Node, transfers: _Transfers, only_loops: bool) -> Node:
+    """The step, or the outermost loop or branch around it that holds none of the transfers."""
+    widest = step
+    for sequence in step.parent.outwards():
+        owner = sequence.owner
+        if owner is None or owner.op in flow.irregular or transfers.any_in(owner.first, owner.end):
+            break
+        if isinstance(owner, Loop) or not only_loops:
+            widest = owner
+    return widest
+
+
+def _flush(beside: Operation) -> Operation:
+    return make("pto.cmo.cacheinvalid", beside.location)

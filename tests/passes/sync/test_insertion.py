@@ -147,6 +147,12 @@ def test_the_scalar_cache_is_flushed_only_around_shared_bytes():
     assert "cmo" not in synced(f"tile a; tile b; store a 0; {copy.replace('ARRAY', 'x')}")
 
 
+def test_scalar_stores_are_written_back_once_and_only_if_a_transfer_follows():
+    stores = "%v = arith.constant 1.0 : f32; for i n {; pto.store_scalar %v, %y[%i] : !pto.ptr<f32>, f32; }"
+    assert "store_scalar } cmo.cacheinvalid set(S>MTE2)" in synced(f"tile a; {stores}; reload a 0")
+    assert "cmo" not in synced(f"tile a; reload a 0; {stores}")
+
+
 def test_a_tile_that_is_pointed_elsewhere_is_followed():
     move = "%p = arith.constant 4096 : i64; %moved = pto.tassign %a, %p : TILE -> TILE"
     assert synced(f"tile a 0; store a 0; {move}; load moved 0") == "tstore tload"
