@@ -77,6 +77,7 @@ BLOCK_PASSES = (
 )
 MERGE_PROGRAMS, MULTI_BUFFER = "merge-programs", "multi-buffer"  # these two come before and after the others
 OPTIONAL_PASSES = (MERGE_PROGRAMS, *(each.name for each in BLOCK_PASSES if each.when_off), MULTI_BUFFER)
+SHOWN_PASSES = ("import", MERGE_PROGRAMS, *(each.name for each in BLOCK_PASSES), MULTI_BUFFER)
 
 # In elements. The first tries take blocks that might just fit: for the cube in L1, and for a vector core in UB.
 _FIRST_LIMIT_WITH_DOTS, _FIRST_LIMIT = 65536, 16384
