@@ -1,7 +1,6 @@
 """A kernel's C++ text, and the macros under which the device's compiler would see it."""
 
 import enum
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,7 @@ from ptogen.cxx.cache import key_of
 from ptogen.cxx.includes import IncludeGraph
 from ptogen.cxx.launch_syntax import rewrite_launches
 from ptogen.diagnostics import Location, Source
-from ptogen.files import StrPath, read_source
+from ptogen.files import read_source
 from ptogen.resources import INCLUDE_DIR, TEMPLATE_DIR
 from ptogen.target import Arch
 
@@ -64,12 +63,6 @@ class CppSource:
             *(f"-I{path}" for path in (INCLUDE_DIR, *self.search_path)),
             *(f"-D{define}" for define in self.defines),
         ]
-
-
-def read_cpp(
-    path: StrPath, arch: Arch = Arch.A3, include_dirs: Iterable[StrPath] = (), defines: Iterable[str] = ()
-) -> CppSource:
-    return CppSource(read_source(path), arch, Path(path).parent, tuple(map(Path, include_dirs)), tuple(defines))
 
 
 def prelude_key(*, fresh: bool = False) -> str:

@@ -1,7 +1,6 @@
 """The emulator's C interface (sim/abi.hpp), from Python."""
 
 import ctypes
-import functools
 import json
 import threading
 from collections.abc import Mapping, Sequence
@@ -50,18 +49,6 @@ class Region:
     owner: object
 
 
-@functools.cache
-def _library() -> ctypes.CDLL:
-    library = loaded_library()
-    library.ptosim_default_costs.restype = ctypes.c_char_p
-    return library
-
-
-def default_costs() -> dict[str, float]:
-    """The cost model's table, whose entries `costs` overrides."""
-    return dict(json.loads(_library().ptosim_default_costs()))
-
-
 def run(
     entries: Mapping[CoreKind, int],
     arguments: Sequence[bytes],
@@ -92,7 +79,7 @@ def run(
         threads=settings.threads,
         **{core.value: address for core, address in entries.items()},
     )
-    library, text = _library(), ctypes.c_char_p()
+    library, text = loaded_library(), ctypes.c_char_p()
     try:
         status = library.ptosim_run(ctypes.byref(launch), ctypes.byref(text))
         report: dict[str, Any] = json.loads((text.value or b"{}").decode(errors="replace"))
