@@ -47,6 +47,11 @@ __global__ AICORE void loads_twice(__gm__ float* x) {
 
 __global__ AICORE void scale_at(__gm__ float* x, int64_t offset) { scale_rows(x + offset, x + offset, 2, 1, true); }
 
+// Only a small `n` gives an offset that an array could hold.
+__global__ AICORE void far_off(__gm__ float* x, int64_t n) {
+    if (n > 2) scale_rows(x + (n << 40), x, 2, 1, true);
+}
+
 struct Tiling {
     int32_t rows, columns, depth;
 };

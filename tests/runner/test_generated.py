@@ -43,6 +43,11 @@ def test_arrays_of_cpp_are_as_large_as_the_kernel_reaches():
     assert np.array_equal(arguments["y"], 0.5 * arguments["x"])
 
 
+def test_no_value_is_chosen_that_leads_beyond_any_array():
+    _, arguments, report = run(kernel("far_off"))
+    assert report.ok and arguments["n"] <= 2
+
+
 def test_the_data_follow_the_seed():
     first, again, other = (generate_inputs(kernel("scale"), seed=seed).arguments()["x"] for seed in (1, 1, 2))
     assert np.array_equal(first, again) and not np.array_equal(first, other)

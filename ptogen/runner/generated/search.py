@@ -45,9 +45,10 @@ Guess = dict[str, int | Fill]
 
 
 class _Rank(NamedTuple):
-    """Larger is better, field by field. The first four say whether a choice fits, and the rest how much it shows."""
+    """Larger is better, field by field. The first five say whether a choice fits, and the rest how much it shows."""
 
     ended: bool
+    stayed_near: bool  # no access was so far off that no array could hold it
     sites_reached: int
     fewer_faults: int
     fewer_overruns: int
@@ -107,7 +108,7 @@ class _Search:
                 best = max([best, *self._vary(best, group)], key=lambda each: each.rank)
         if blocks is None and start and self._can_have_two_blocks():
             doubled = self._try(best.guess, 2)
-            if all(new >= old for new, old in zip(doubled.rank[:4], best.rank[:4], strict=True)):
+            if all(new >= old for new, old in zip(doubled.rank[:5], best.rank[:5], strict=True)):
                 return doubled
         return best
 
@@ -144,15 +145,17 @@ class _Search:
         runs = self.kernel.run(arguments, blocks, _TRIAL)
         kinds = [finding["kind"] for run in runs for finding in run["findings"]]
         sites = [site for run in runs for site in run["sites"]]
+        asked = [array for run in runs for array in run["arrays"]]
         reached: dict[str, int] = {}
-        for array in (array for run in runs for array in run["arrays"] if array["name"] in self.arrays):
-            if array["end"] <= _MAPPING_BYTES:
+        for array in asked:
+            if array["name"] in self.arrays and array["end"] <= _MAPPING_BYTES:
                 reached[array["name"]] = max(reached.get(array["name"], 0), array["end"])
         self.cycles += sum(run["cycles"] for run in runs)
         if self._fill_further(reached):
             return self._try(guess, blocks)
         rank = _Rank(
             ended="timeout" not in kinds,
+            stayed_near=all(array["begin"] > -_MAPPING_BYTES and array["end"] <= _MAPPING_BYTES for array in asked),
             sites_reached=len({site["site"] for site in sites}) + sum(bool(site["gm_written"]) for site in sites),
             fewer_faults=-sum(kind in _BAD_GUESS_KINDS for kind in kinds),
             fewer_overruns=-sum(self._overruns(name, size, scalars) for name, size in reached.items()),
