@@ -266,6 +266,12 @@ def test_interleave(call):
     assert_same(np.hstack(call.run("p", "q", a=a, b=b)), np.stack([a, b], 2).reshape(3, -1))
 
 
+@batch.each([Call("TINTERLEAVE(q, p, b, a)", "a5", **{name: Tile("i32", 1, 8, (1, 5)) for name in "abpq"})])
+def test_interleave_of_an_odd_width_repeats_the_middle(call):
+    first, second = call.run("p", "q", a=[[0, 1, 2, 3, 4]], b=[[10, 11, 12, 13, 14]])
+    assert (first.tolist(), second.tolist()) == ([[0, 10, 1, 11, 2]], [[2, 12, 3, 13, 4]])
+
+
 @batch.each(Call(f"TDEINTERLEAVE(q, p, {sources})", "a5", **strands()) for sources in ("b, a", "a"))
 def test_deinterleave(call):
     a, b = call.sample("a"), call.sample("b")

@@ -132,15 +132,18 @@ inline void concatenate(const Concatenation& request, Mover mover) {
     }
 }
 
+// The second woven tile goes on from the middle of the strands, which for an odd width is rounded down.
 template <bool Interleaves>
 void weave(const Weave& request, Mover mover) {
     const Grid *woven = Interleaves ? request.dst : request.src, *strands = Interleaves ? request.src : request.dst;
+    const int32_t middle = woven[0].cols / 2, cols = Interleaves ? woven[0].cols : 2 * middle;
     for (int32_t row = 0; row < request.dst[0].rows; ++row) {
-        for (int32_t place = 0; place < 2 * strands[0].cols; ++place) {
-            uint8_t *in_weave = woven[place / woven[0].cols].at(row, place % woven[0].cols),
-                    *in_strand = strands[place % 2].at(row, place / 2);
-            mover.copy(Interleaves ? in_weave : in_strand, Interleaves ? in_strand : in_weave,
-                       woven[0].element_bytes());
+        for (int k = 0; k < 2 && woven[k].data; ++k) {
+            for (int32_t col = 0; col < cols; ++col) {
+                uint8_t *in_weave = woven[k].at(row, col), *in_strand = strands[col % 2].at(row, k * middle + col / 2);
+                mover.copy(Interleaves ? in_weave : in_strand, Interleaves ? in_strand : in_weave,
+                           woven[0].element_bytes());
+            }
         }
     }
 }
@@ -148,7 +151,8 @@ void weave(const Weave& request, Mover mover) {
 template <bool Interleaves>
 void issue_weave(Weave request) {
     const bool one_source = request.src[1].data == nullptr;
-    const int32_t rows = request.dst[0].rows, cols = one_source ? request.src[0].cols / 2 : request.dst[0].cols;
+    const int32_t rows = request.dst[0].rows, width = request.dst[0].cols;
+    const int32_t cols = one_source ? request.src[0].cols / 2 : Interleaves ? width : width - width % 2;
     if (rows <= 0 || cols <= 0) return;
     Instruction step(Pipe::V);
     for (int k = 0; k < 2; ++k) {
