@@ -51,7 +51,4 @@ enum ptosim_status : int32_t {
 int32_t ptosim_run(const ptosim_launch* launch, char** report);
 void ptosim_free(char* report);
 
-// The default cost table, as a static JSON object of names and numbers.
-const char* ptosim_default_costs();
-
 }  // extern "C"

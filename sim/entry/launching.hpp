@@ -78,16 +78,4 @@ PTOSIM_BODY int32_t ptosim_run(const ptosim_launch* launch, char** report) {
 
 PTOSIM_BODY void ptosim_free(char* report) { std::free(report); }
 
-PTOSIM_BODY const char* ptosim_default_costs() {
-    static const std::string table = [] {
-        ptosim::machine::Json json;
-        return json
-            .object([&] {
-                ptosim::machine::Costs().for_each([&](const char* name, double value) { json.field(name, value); });
-            })
-            .text();
-    }();
-    return table.c_str();
-}
-
 }  // extern "C"
