@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from ptogen.diagnostics import CompileError, Location, Source, error
 from ptogen.ir.attributes import UNIT, Attributes, DenseArray, Symbol, float_from_bits, tagged, typed
 from ptogen.ir.types import SCALAR_NAMES, FunctionType, ScalarType, Type
-from ptogen.parser.scanner import END, MAX_BRACKET_DEPTH, scan
+from ptogen.parser.scanner import END, MAX_BRACKET_DEPTH, is_string, scan
 from ptogen.parser.types import BadType, parse_type
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ def is_type(token: str) -> bool:
 class Cursor:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.tokens, self.offsets = scan(source.text)
+        self.tokens, self.offsets = scan(source)
         self.position = 0
         self.attribute_aliases: dict[str, Any] = {}
         self.alias_spellings: dict[str, str] = {}
@@ -113,7 +113,7 @@ class Cursor:
         return self.take()
 
     def string(self) -> str:
-        if self.peek()[0] != '"' or len(self.peek()) < 2:
+        if not is_string(self.peek()):
             raise self.expected("a string with its closing quote")
         return unquote(self.take())
 

@@ -1,9 +1,16 @@
 """Cuts MLIR into tokens. A type, a dialect attribute or a `loc(...)` is one token, read later and by spelling."""
 
 import re
-from itertools import accumulate
+from array import array
+from collections.abc import Sequence
+from itertools import accumulate, islice
 
+from ptogen.diagnostics import Location, Source, error
+
+MAX_TOKENS = 2_000_000
+MAX_LINES = 1_000_000
 MAX_BRACKET_DEPTH = 12
+# Followed by `?`, it also takes an unclosed string, so that the quotes inside one are not each tried again.
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 
 
@@ -19,10 +26,10 @@ _PARENTHESES = _balanced(r"\(", r"\)", r'[^()"]++')
 _TOKEN = re.compile(
     rf"""(%[\w$.-]*[\w$.](?:\#\d+)?|[,:=()\[\]]|loc[ ]*{_PARENTHESES}
     |(?:[!\#][\w$.]++|[A-Za-z_]\w*+(?![.$]))(?:{_ANGLES})?|[A-Za-z_][\w$.]*|->
-    |-?(?:0x[\dA-Fa-f]+|\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)|@?{_STRING}|[@^][\w$.-]+|\S)""",
+    |-?(?:0x[\dA-Fa-f]+|\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)|@?{_STRING}?|[@^][\w$.-]+|\S)""",
     re.ASCII | re.VERBOSE,
 )
-_STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|\{{-\#(?s:.*?)(?:\#-\}}|\Z)")
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}?|//[^\n]*|\{{-\#(?s:.*?)(?:\#-\}}|\Z)")
 _PART = re.compile(rf"{_STRING}|->|[<>()\[\]{{}},]")
 END = "<end of input>"
 
@@ -32,15 +39,24 @@ def _blank_comment(match: re.Match[str]) -> str:
     return text if text[0] == '"' else " " * len(text)
 
 
-def scan(text: str) -> tuple[list[str], list[int]]:
+def scan(source: Source) -> tuple[list[str], Sequence[int]]:
     """The tokens, followed by END, and the offset of each. Comments and the resource section are left out."""
+    text = source.text
+    if text.count("\n") > MAX_LINES:
+        raise error(Source(source.name, "").at_line(1), f"the input has more than the limit of {MAX_LINES:,} lines")
     if "//" in text or "{-#" in text:
         text = _STRING_OR_COMMENT.sub(_blank_comment, text)
-    parts = _TOKEN.split(text.replace("\xa0", " "))
-    offsets = list(accumulate(map(len, parts)))[::2]
-    offsets[-1] = len(text.rstrip())
+    parts = _TOKEN.split(text.replace("\xa0", " "), maxsplit=MAX_TOKENS + 1)
+    offsets = array("l", islice(accumulate(map(len, parts)), 0, None, 2))
+    if len(parts) // 2 > MAX_TOKENS:
+        raise error(Location(source, offsets[-2]), f"the input has more than the limit of {MAX_TOKENS:,} tokens")
     # Twice END, so that looking one token ahead is always safe.
-    return [*parts[1::2], END, END], [*offsets, offsets[-1]]
+    offsets[-1:] = array("l", [len(text.rstrip())] * 2)
+    return [*parts[1::2], END, END], offsets
+
+
+def is_string(token: str) -> bool:
+    return re.fullmatch(_STRING, token) is not None
 
 
 def split_parameters(body: str) -> list[str]:

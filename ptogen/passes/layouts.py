@@ -82,6 +82,8 @@ def infer_layouts(module: Module, options: Options) -> None:
         view.op.attrs["layout"] = _infer(view.op, layouts)
     for op, view, tile in transfers:
         layout, allowed = _layout_of(view), _layouts_for(op, tile, module.arch)
+        if layout and op.attrs.get("layout", layout) != layout:
+            module.warn(op, f"{op.name}: its layout {op.attrs['layout']} has no effect; the view's, {layout}, decides")
         if allowed and layout in _PLAIN and layout not in allowed:
             remedy = f"it needs layout {' or '.join(allowed)}" if allowed[0] in _PLAIN else "no view can"
             fault = f"a view of layout {layout} cannot go with this {tile.layout} tile ({remedy})"

@@ -102,8 +102,11 @@ def test_several_errors_come_in_one_run():
         function("%a = arith.constant " + "9" * 100_000 + " : index"),
         '"' * 100_001,
         "",
+        "{" * 2_000_001,
+        "\n" * 1_000_001 + "module {}",
+        'module attributes {a = "' + '\\"' * 200_000,
     ],
-    ids=["regions", "lists", "types", "doubling-aliases", "digits", "quotes", "empty"],
+    ids=["regions", "lists", "types", "doubling-aliases", "digits", "quotes", "empty", "tokens", "lines", "unclosed-string"],
 )
 def test_input_past_a_limit_is_refused(text):
     assert ": error: " in refusal(text)
