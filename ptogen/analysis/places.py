@@ -10,7 +10,7 @@ from collections.abc import Callable
 from math import inf
 
 from ptogen.analysis.aliases import ALLOCATIONS, Aliases, is_handle, same_object, source_of
-from ptogen.analysis.footprint import MAX_SLOTS, Footprint, Slot, anywhere
+from ptogen.analysis.footprint import MAX_SLOTS, Footprint, Slot, Window, anywhere
 from ptogen.analysis.integers import Integers
 from ptogen.analysis.linear import ZERO, Linear, Symbol
 from ptogen.analysis.views import View
@@ -63,6 +63,22 @@ class Places:
             is_bounded = isinstance(value.type, TileType) and number.terms
             found.append(whole if not whole.exact else part.within(whole) if is_bounded else part)
         return found
+
+    def valid_rows(self, value: Value) -> Footprints:
+        """What a load writes of a tile whose valid shape never changes: in a subview of an NZ tile, only those rows."""
+        op, found = value.op, self[value]
+        if op is None or op.name != "pto.subview" or value.tile.layout != "NZ" or "valid_row" not in op.roles:
+            return found
+        source, part, rows = op["source"], found[0], self.integers[op["valid_row"]]
+        if source in self.moves or value in self.moves or not source.op or source.op.name != "pto.alloc_tile":
+            return found
+        whole = self[source][0]
+        if not (whole.solid and part.exact and part.pitch and 0 < rows.high < value.tile.rows):
+            return found
+        offsets = tuple(self.integers[offset] for offset in op.many("offsets"))
+        window = Window((whole.start.key, source.type), 0, offsets, (rows, Linear(value.tile.cols)))
+        width = part.width // value.tile.rows * rows.high
+        return [Footprint(part.memory, part.start, width, part.runs, part.pitch, part.slot, window).within(whole)]
 
     def at_address(self, value: Value, address: Linear) -> Footprints:
         """The bytes of a tile or view that is put at this address."""

@@ -119,6 +119,8 @@ class Touches:
         for role, value, use in op.definition.accesses(op):
             if value not in self.left_out:
                 footprints = places.element(value, op["offset"]) if is_element else places[value]
+                if role == "dst" and op.name == "pto.tload" and value not in self.resized:
+                    footprints = places.valid_rows(value)
                 for each in inner.operand_pipes.get(role) or (pipe,):
                     yield each, value, use, footprints
         if inner.library_scratch:

@@ -38,7 +38,7 @@ def apart(buffers: list[Buffer], memory: Memory) -> Addresses | None:
         address = memory.first_fit(buffer.size, [below])
         if address is None:
             return None
-        addresses[buffer], below = address, range(address + buffer.size)
+        addresses[buffer], below = address, range(max(below.stop, address + buffer.size))
     return addresses
 
 

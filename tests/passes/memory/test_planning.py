@@ -3,7 +3,7 @@ from support.kernel_text import FIRST_LINE, compiled, kernel, outline
 
 from ptogen.diagnostics import CompileError
 from ptogen.passes.memory import OutOfMemory
-from ptogen.target import LIBRARY_SCRATCH, Space
+from ptogen.target import LIBRARY_SCRATCH, Arch, Space
 
 KIB = 1024
 COLUMN = "!pto.tile_buf<vec, 8x1xf32, blayout=col_major>"
@@ -36,6 +36,14 @@ def test_a_run_time_address_takes_all_that_it_can_reach():
     bounded = compiled(kernel(body.replace("INDEX", "remui n 2")))
     assert addresses(bounded)["a"] == 6 * KIB and not bounded.warnings
     assert "%p has no known bound" in compiled(kernel(body.replace("INDEX", "addi n 2"))).warnings[0].message
+
+
+def test_a_scratch_tile_that_a5_ignores_disturbs_no_other():
+    body = f"""%s = remui n 2; %o = muli s 4096; %at = arith.index_cast %o : index to i64
+        %p = pto.alloc_tile addr = %at : TILE; tile a; tile idle; tile b; %f = pto.alloc_tile : {COLUMN}
+        load p 0; load a 0; load b 1; pto.trowmax ins(%a, %idle : TILE, TILE) outs(%f : {COLUMN}); store a 0"""
+    at = addresses(compiled(kernel(body), arch=Arch.A5))
+    assert (at["idle"], at["a"], at["b"]) == (0, 6 * KIB, 8 * KIB)
 
 
 def test_sharing_prefers_tiles_of_one_pipe():

@@ -69,6 +69,18 @@ def test_the_stores_of_a_grid_stride_loop_are_apart():
     assert "barrier(MTE3)" in synced(body.replace("i n", "i 4").replace("STRIDE", "n"))  # which may be 0
 
 
+def test_rows_gathered_into_one_matrix_are_apart():
+    boxes = "blayout=col_major, slayout=row_major"
+    whole, rows = f"!pto.tile_buf<mat, 64x64xf32, {boxes}>", f"!pto.tile_buf<mat, 16x64xf32, valid=ROWSx64, {boxes}>"
+    part = "!pto.partition_tensor_view<ROWSx64xf32>"
+    body = f"""%m = pto.alloc_tile : {whole}; for i n {{
+        %r = pto.subview %m[%i, %0] sizes [16, 64] valid [%ROWS, %64] : {whole} -> {rows}
+        %p = pto.partition_view %xs, offsets = [%i, %0], sizes = [%ROWS, %64] : !pto.tensor_view<?x?xf32> -> {part}
+        pto.tload ins(%p : {part}) outs(%r : {rows}); }}"""
+    assert synced(body.replace("ROWS", "1")) == "for{ tload }"
+    assert synced(body.replace("ROWS", "2")) == "for{ barrier(MTE2) tload }"
+
+
 def test_each_slot_has_its_own_flags_whatever_its_number_is():
     body = "ring r 3; for i n {; %k = muli i i; %s = remui k 3; slot a r s; load a i; store a i; }"
     assert in_loop(body) == "wait(MTE3>MTE2*) tload set(MTE2>MTE3*) wait(MTE2>MTE3*) tstore set(MTE3>MTE2*)"
