@@ -93,11 +93,10 @@ def _check_pass_names(shown: Sequence[str], disabled: Sequence[str]) -> None:
     if not shown and not disabled:
         return
     from ptogen.passes.pipeline import PIPELINE
-    from ptogen.tensor.pipeline import BLOCK_PASSES, MULTI_BUFFER
+    from ptogen.tensor.pipeline import OPTIONAL_PASSES, SHOWN_PASSES
 
-    optional = [*(each.name for each in BLOCK_PASSES if each.when_off), MULTI_BUFFER]
-    every = [*(each.name for each in BLOCK_PASSES), "lower", *(each.name for each in PIPELINE), "all"]
-    for flag, given, known in ("--print-after", shown, every), ("--disable-pass", disabled, optional):
+    every = list(dict.fromkeys([*SHOWN_PASSES, *(each.name for each in PIPELINE), "all"]))
+    for flag, given, known in ("--print-after", shown, every), ("--disable-pass", disabled, list(OPTIONAL_PASSES)):
         if unknown := set(given) - set(known):
             raise UsageError(f"{flag} cannot be '{min(unknown)}'; it takes {', '.join(known)}")
 
