@@ -63,12 +63,12 @@ SHAPES = {
 def seconds(body):
     options = Options(sync="flags")
     module, _ = transform(source_from_text("\n".join([HEAD, *body, "return", "}"]), "long.pto"), options, PREPARATION)
-    times = []
+    times = {}
     for each in PLACEMENT:
         start = time.process_time()
         run_passes(module, options, (each,))
-        times.append(time.process_time() - start)
-    return times[-2:]
+        times[each.name] = time.process_time() - start
+    return times["plan-memory"], times["insert-sync"]
 
 
 def main():
