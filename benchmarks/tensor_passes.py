@@ -3,7 +3,13 @@
 Every launch is checked against NumPy. Needs Triton.
 """
 
-from inputs.triton_workloads import attention_workload, matmul_workload, softmax_workload, swish_workload
+from inputs.triton_workloads import (
+    attention_workload,
+    descriptor_workload,
+    matmul_workload,
+    softmax_workload,
+    swish_workload,
+)
 
 from ptogen import CompileError
 
@@ -14,6 +20,7 @@ TRIALS = [
     ("multi-buffer", "swish, blocks of 4096", swish_workload),
     ("multi-buffer", "matmul, 768x1024x1024", lambda: matmul_workload((768, 1024, 1024), (128, 128, 64))),
     ("merge-programs", "matmul in blocks of 64x64x32", lambda: matmul_workload((768, 1024, 512), (64, 64, 32))),
+    ("drop-bounds", "matmul with descriptors", descriptor_workload),
     ("drop-wraps", "matmul, 700x500x512", lambda: matmul_workload((700, 500, 512), (128, 128, 64))),
     ("split-vector", "matmul with swish", lambda: matmul_workload((1536, 1024, 128), (128, 128, 64), True)),
     ("split-vector", *ATTENTION),

@@ -41,6 +41,17 @@ def matmul(a, b, c, M, N, K, ROWS: tl.constexpr, COLUMNS: tl.constexpr, DEPTH: t
 
 
 @triton.jit
+def descriptor_matmul(a, b, c, M, N, K, BLOCK: tl.constexpr):
+    left = tl.make_tensor_descriptor(a, [M, K], [K, 1], [BLOCK, BLOCK])
+    right = tl.make_tensor_descriptor(b, [K, N], [N, 1], [BLOCK, BLOCK])
+    m, n = tl.program_id(0) * BLOCK, tl.program_id(1) * BLOCK
+    total = tl.zeros((BLOCK, BLOCK), tl.float32)
+    for k in range(0, K, BLOCK):
+        total = tl.dot(left.load([m, k]), right.load([k, n]), total)
+    tl.make_tensor_descriptor(c, [M, N], [N, 1], [BLOCK, BLOCK]).store([m, n], total.to(tl.float16))
+
+
+@triton.jit
 def attention(q, k, v, out, length, scale, ROWS: tl.constexpr, KEYS: tl.constexpr, WIDTH: tl.constexpr):
     head = tl.program_id(1) * length * WIDTH
     row = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None]
@@ -106,6 +117,10 @@ def matmul_workload(shape=(2048, 2048, 2048), blocks=(128, 256, 64), with_swish=
     expected = product / (1 + np.exp(-product)) if with_swish else product
     grid = (triton.cdiv(m, blocks[0]), triton.cdiv(n, blocks[1]))
     return Workload(matmul, (a, b), expected, shape, grid, dict(zip(names, (*blocks, with_swish), strict=True)))
+
+
+def descriptor_workload():
+    return matmul_workload((768, 512, 256), (128,) * 3)._replace(function=descriptor_matmul, constants={"BLOCK": 128})
 
 
 def attention_workload(heads=3, length=1024, width=64, rows=128, keys=64):
