@@ -26,7 +26,10 @@ def _charts(explanation: Explanation) -> Record:
                     spans_ += event.start, lifetime, index, access.begin, access.end - access.begin
     return {
         "statements": [[each.name, each.location.line, each.cpp_line, each.first.pipe] for each in statements],
-        "lanes": [[f"{core} {_PIPE_ORDER[pipe].replace('ALL', 'full barriers')}", lanes[core, pipe]] for core, pipe in sorted(lanes)],
+        "lanes": [
+            [f"{core} {_PIPE_ORDER[pipe].replace('ALL', 'full barriers')}", lanes[core, pipe]]
+            for core, pipe in sorted(lanes)
+        ],
         "memories": list(memories.items()),
     }
 

@@ -106,7 +106,18 @@ def test_several_errors_come_in_one_run():
         "\n" * 1_000_001 + "module {}",
         'module attributes {a = "' + '\\"' * 200_000,
     ],
-    ids=["regions", "lists", "types", "doubling-aliases", "digits", "quotes", "empty", "tokens", "lines", "unclosed-string"],
+    ids=[
+        "regions",
+        "lists",
+        "types",
+        "doubling-aliases",
+        "digits",
+        "quotes",
+        "empty",
+        "tokens",
+        "lines",
+        "unclosed-string",
+    ],
 )
 def test_input_past_a_limit_is_refused(text):
     assert ": error: " in refusal(text)
