@@ -50,10 +50,22 @@ inline bool check_chip_bounds(Core& core, int memory, int64_t address, Span byte
     return true;
 }
 
+// A site that has run off an array and goes on is still overrunning that array, even once it is inside the next.
+inline Overrun* continued_overrun(Core& core, Span bytes, Use use) {
+    for (Overrun& overrun : core.overruns) {
+        if (overrun.site != core.origin().site || overrun.use != use) continue;
+        const Span array = core.block.run.arrays[overrun.array].span;
+        if (array.end < bytes.end && bytes.begin - (array.end - array.begin) < overrun.end) return &overrun;
+    }
+    return nullptr;
+}
+
 // The array that the access may use, or -1.
 inline int check_array_bounds(Core& core, int64_t start, Span bytes, Use use) {
     const Arrays& arrays = core.block.run.arrays;
-    const int holder = arrays.holding(bytes), index = holder >= 0 ? holder : arrays.nearest(bytes);
+    Overrun* const overrun = continued_overrun(core, bytes, use);
+    const int holder = overrun ? -1 : arrays.holding(bytes);
+    const int index = overrun ? overrun->array : holder >= 0 ? holder : arrays.nearest(bytes);
     if (index < 0) {
         report_access(core, rules::kOutsideArray, use, {Space::GM, "", start, bytes}, "but the launch has no arrays",
                       "");
@@ -64,6 +76,11 @@ inline int check_array_bounds(Core& core, int64_t start, Span bytes, Use use) {
     const Place place = {Space::GM, array.name, start - base, {bytes.begin - base, bytes.end - base}};
     core.block.counts.arrays[index].merge({use == Use::Read, use != Use::Read, place.bytes});
     if (holder < 0) {
+        if (overrun) {
+            overrun->end = bytes.end;
+        } else if (bytes.begin <= array.span.end && array.span.end < bytes.end) {
+            core.overruns.push_back({core.origin().site, use, index, bytes.end});
+        }
         report_access(core, rules::kOutsideArray, use, place,
                       "which has " + std::to_string(array.span.end - base) + " bytes",
                       "cut the last tile to what remains, or pass a larger array");

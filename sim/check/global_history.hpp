@@ -15,6 +15,7 @@ struct GlobalAccess {
     Access access;
     Clock seen;
     int region;
+    uint32_t flushed;  // the core's scalar stores up to this call have left its cache
 };
 
 // Accesses of one kind to one region. They are indexed only once something could conflict with them, so that an array
@@ -77,11 +78,12 @@ class GlobalHistory {
         Region& region = regions_[next.region];
         const Access& access = next.access;
         const bool stores = access.use == Use::Write;
-        bool raced_with_store = false;
+        bool raced = false, raced_with_store = false;
         const auto check = [&](const Access& earlier) {
             const Rule* rule = is_ordered(earlier, next) ? nullptr : race_rule(earlier, access);
             if (!rule) return;
             const bool both_store = stores && earlier.use == Use::Write && !earlier.actor.same_core(access.actor);
+            raced = true;
             raced_with_store |= both_store;
             report(both_store && store_equal_bytes(earlier, next) ? rules::kEqualBytes : *rule, earlier, access,
                    next.region);
@@ -90,7 +92,11 @@ class GlobalHistory {
         if (access.use != Use::Read) region.reads.for_each_meeting(access.strip, stores, check);
         if (access.use != Use::AtomicWrite) region.atomics.for_each_meeting(access.strip, stores, check);
         (stores ? region.writes : access.use == Use::Read ? region.reads : region.atomics).add(access);
-        if (stores && access.actor.pipe == Pipe::S) record_cache_lines(next, raced_with_store);
+        if (stores && access.actor.pipe == Pipe::S) {
+            record_cache_lines(next, raced_with_store, raced);
+        } else if (access.writes() && !raced) {
+            check_against_cached_lines(next);
+        }
     }
 
   private:
@@ -113,8 +119,25 @@ class GlobalHistory {
         return still_holds(earlier) && still_holds(next.access);
     }
 
+    // A tile store bypasses the scalar cache, and no flag or barrier empties that.
+    void check_against_cached_lines(const GlobalAccess& next) {
+        regions_[next.region].cache_lines.for_each_meeting(next.access.strip, false, [&](const Access& lines) {
+            const bool still_cached = lines.actor.same_core(next.access.actor) && next.flushed < lines.origin.sequence;
+            if (still_cached || !is_ordered(lines, next)) report(rules::kMixedStores, lines, next.access, next.region);
+        });
+    }
+
+    void check_against_tile_stores(const GlobalAccess& next, const Access& lines) {
+        const auto check = [&](const Access& earlier) {
+            if (earlier.actor.pipe == Pipe::S || is_ordered(earlier, next)) return;
+            report(rules::kMixedStores, earlier, lines, next.region);
+        };
+        regions_[next.region].writes.for_each_meeting(lines.strip, false, check);
+        regions_[next.region].atomics.for_each_meeting(lines.strip, false, check);
+    }
+
     // Lines are counted from the array's start, which a device aligns and the host may not.
-    void record_cache_lines(const GlobalAccess& next, bool already_reported) {
+    void record_cache_lines(const GlobalAccess& next, bool already_reported, bool raced) {
         AccessSet& cache_lines = regions_[next.region].cache_lines;
         const Strip& stored = next.access.strip;
         const bool keeps_phase = stored.stride % kLineBytes == 0;
@@ -128,6 +151,7 @@ class GlobalHistory {
                 report(rules::kCacheLine, earlier, lines, next.region);
                 already_reported = true;
             });
+            if (!raced) check_against_tile_stores(next, lines);
             cache_lines.add(lines);
         }
     }

@@ -56,8 +56,8 @@ inline void order_in_gm(Core& core, const PipeState& pipe, int array, Access acc
     if (extent.read_only) return;
     access.strip = access.strip.shifted(-extent.span.begin);
     access.address -= extent.span.begin;
-    if (block.admitted) return block.run.history.record({access, pipe.seen, region});
-    block.global_log.push_back({access, pipe.seen, region});
+    if (block.admitted) return block.run.history.record({access, pipe.seen, region, core.flushed});
+    block.global_log.push_back({access, pipe.seen, region, core.flushed});
 }
 
 inline bool has_several_cores(const Run& run) { return run.mixed || run.block_count() > 1; }

@@ -34,6 +34,9 @@ inline const Rule* race_rule(const Access& earlier, const Access& later) {
 
 inline std::string race_reason(const Rule& rule, const Access& first, const Access& second) {
     if (&rule == &rules::kCacheLine) return "; each core writes back the whole 64-byte line, so one store can be lost";
+    if (&rule == &rules::kMixedStores) {
+        return "; a scalar store writes back its whole 64-byte line later, which can undo the tile store";
+    }
     if (&rule == &rules::kEqualBytes) return "; nothing orders them, but they store the same values";
     if (&rule == &rules::kScalarWrite) return "; issuing later does not wait for a scalar write";
     if (first.actor.same_core(second.actor) && first.actor.pipe == second.actor.pipe) {
@@ -45,6 +48,9 @@ inline std::string race_reason(const Rule& rule, const Access& first, const Acce
 inline std::string race_cure(const Rule& rule, const Access& first, const Access& second) {
     const char *from = label(first.actor.pipe), *to = label(second.actor.pipe);
     if (&rule == &rules::kCacheLine) return "give each core 64-byte lines of its own, or store a tile instead";
+    if (&rule == &rules::kMixedStores) {
+        return "give scalar stores 64-byte lines of their own, or order the two and put dcci after the scalar store";
+    }
     if (first.use == Use::Scratch || second.use == Use::Scratch) {
         return "keep tiles out of the library's scratch, UB 184 KiB to 192 KiB, or pass the instruction a tmp tile";
     }

@@ -31,6 +31,7 @@ constexpr Rule kSamePipe = {Fault::Race, Grade::Warning, "same-pipe"};
 constexpr Rule kAccumulatorReads = {Fault::Race, Grade::Warning, "accumulator-reads"};
 constexpr Rule kScalarWrite = {Fault::Race, Grade::Warning, "scalar-write"};
 constexpr Rule kEqualBytes = {Fault::Race, Grade::Warning, "equal-bytes"};
+constexpr Rule kMixedStores = {Fault::Race, Grade::Warning, "mixed-stores"};
 
 constexpr Rule kDeadlock = {Fault::Deadlock, Grade::Error, "deadlock"};
 
@@ -43,6 +44,7 @@ constexpr Rule kBadSync = {Fault::FlagMisuse, Grade::Error, "bad-sync"};
 constexpr Rule kBufferId = {Fault::FlagMisuse, Grade::Error, "buffer-id"};
 constexpr Rule kLeftoverCount = {Fault::FlagMisuse, Grade::Warning, "leftover-count"};
 constexpr Rule kIdleSync = {Fault::FlagMisuse, Grade::Warning, "idle-sync"};
+constexpr Rule kA5Barrier = {Fault::FlagMisuse, Grade::Warning, "a5-barrier"};
 
 constexpr Rule kNeverWritten = {Fault::Uninitialized, Grade::Error, "never-written"};
 constexpr Rule kClobbered = {Fault::Uninitialized, Grade::Error, "clobbered"};

@@ -115,6 +115,7 @@ PTOSIM_BODY bool poll_once(const Range& words, Condition ready, const void* cont
 PTOSIM_BODY void yield_core() {
     constexpr uint64_t kStepsOfAPoll = 256;
     machine::Core& core = machine::current_core();
+    core.flushed = core.call.sequence;  // only dcci yields
     ++core.depth;
     if (machine::count_steps(core, kStepsOfAPoll)) machine::end_slice(core);
     --core.depth;

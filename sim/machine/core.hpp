@@ -61,6 +61,14 @@ struct ScalarRun {
     Origin origin;
 };
 
+// A site that has run off the end of an array, and how far it has got.
+struct Overrun {
+    const void* site;
+    Use use;
+    int array;
+    int64_t end;
+};
+
 struct Poll {
     Range words;
     Condition ready;
@@ -133,6 +141,8 @@ struct Core {
 
     ScalarRun scalar_runs[kScalarRuns];
     int scalar_run_count = 0;
+    uint32_t flushed = 0;  // the last call before the latest dcci
+    std::vector<Overrun> overruns;
 
     Channel& channel(Channel*& slot, Channel::Kind kind, int id, Pipe source = Pipe::S, Pipe target = Pipe::S) {
         if (!slot) slot = channels.emplace_back(std::make_unique<Channel>(kind, id, actor, source, target)).get();

@@ -104,6 +104,8 @@ inline void issue_barrier(Core& core, Pipe pipe, Author author) {
         report_missing_pipe(core, pipe, rules::kIdleSync);
     } else if (!core[pipe].in_order) {
         dispatch(core, pipe, op);
+    } else if (author == Author::Kernel) {
+        report(core, rules::kA5Barrier, "A5 rejects a barrier on PIPE_V", "remove it: V runs in order there");
     }
 }
 

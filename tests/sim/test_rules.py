@@ -76,6 +76,7 @@ ERRORS = {
         "reciprocal_in_place",
         "tmp_over_a_source",
     ],
+    "negative-extent": ["operand_of_negative_size"],
     "raw-address": ["pointer_cast_from_a_number"],
     "signal": ["division_by_zero"],
     "time-limit": ["endless_scalar_loop", "endless_issue"],
@@ -85,6 +86,10 @@ WARNINGS = {
     "scalar-write": ["scalar_write_needs_a_flag"],
     "equal-bytes": ["blocks_store_equal_bytes", "blocks_store_overlapping_copies"],
     "trailing-overlap": ["rows_packed_over_their_source"],
+    "mixed-stores": ["scalar_store_beside_a_running_tile_store", "tile_store_beside_a_cached_scalar_store"],
+    "accumulator-reads": ["two_pipes_read_the_accumulator"],
+    "idle-sync": ["barrier_on_a_missing_pipe"],
+    "a5-barrier": ["barrier_on_the_ordered_vector_pipe"],
     "leftover-count": ["signal_left_over"],
 }
 CASES = [

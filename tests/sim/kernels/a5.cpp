@@ -49,3 +49,7 @@ KERNEL(intra_block_wait_holds_only_its_pipe) {
     set_intra_block(PIPE_MTE3, 0);
 #endif
 }
+
+KERNEL(barrier_on_the_ordered_vector_pipe) {
+    pipe_barrier(bad ? PIPE_V : PIPE_MTE2);  // <-
+}

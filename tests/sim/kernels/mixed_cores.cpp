@@ -119,3 +119,14 @@ KERNEL(accumulator_never_cleared) {
     View<64, 64> to(y);
     TSTORE(to, p.sum);  // <-
 }
+
+KERNEL(two_pipes_read_the_accumulator) {
+    if (!kIsCube) return;
+    Product<16> p(x);
+    TMATMUL(p.sum, p.left, p.right);
+    pipe_barrier(PIPE_ALL);
+    View<16, 16> to(y);
+    TSTORE(to, p.sum);  // <-
+    if (!bad) pipe_barrier(PIPE_ALL);
+    y[1024] = p.sum.data()[0];  // <-
+}

@@ -372,3 +372,35 @@ KERNEL(endless_scalar_loop) {
 KERNEL(endless_issue) {
     while (bad) pipe_barrier(PIPE_V);  // <-
 }
+
+KERNEL(scalar_store_beside_a_running_tile_store) {
+    auto a = filled<Vec<1, 8>>(0);
+    View<1, 8> to(y);
+    TSTORE(to, a);  // <-
+    if (!bad) pipe_barrier(PIPE_ALL);
+    y[15] = 1;  // <-
+    y[16] = 1;
+}
+
+KERNEL(tile_store_beside_a_cached_scalar_store) {
+    auto a = filled<Vec<1, 8>>(0);
+    View<1, 8> to(y);
+    y[8] = 1;  // <-
+    if (!bad) dcci(y, SINGLE_CACHE_LINE);
+    pipe_barrier(PIPE_ALL);
+    TSTORE(to, a);  // <-
+}
+
+KERNEL(barrier_on_a_missing_pipe) {
+    pipe_barrier(bad ? PIPE_M : PIPE_V);  // <-
+}
+
+// The library's own instructions deal with a negative shape before the machine sees it.
+PTOSIM_API void read_bytes(__gm__ float* from, int64_t bytes) {
+    PTOSIM_CALL("read_bytes");
+    ptosim::Instruction(ptosim::Pipe::MTE2).reads(ptosim::Range(from, bytes)).issue();
+}
+
+KERNEL(operand_of_negative_size) {
+    read_bytes(x, bad ? -32 : 0);  // <-
+}
