@@ -10,9 +10,8 @@ import numpy as np
 from ptogen.cxx.signature import Parameter, Supplier
 from ptogen.errors import ArgumentError
 from ptogen.runner.dtypes import Array, as_array, holds, is_float, numpy_dtype
-from ptogen.runner.machine import Region
+from ptogen.runner.regions import SLOT, Region
 
-SLOT = 8
 MOST_BLOCKS = (1 << 31) - 1
 _FFTS_AREA = np.zeros(256, np.uint64)
 
@@ -26,15 +25,15 @@ class Packed:
         self.slots += bits.to_bytes(SLOT, sys.byteorder)
 
     def add_array(self, array: Array, name: str) -> None:
-        self.regions.append(region_of(array, name))
+        self.regions.append(region_of(array, name, len(self.slots)))
         self.add_number(self.regions[-1].address)
 
 
-def region_of(array: Array, name: str) -> Region:
+def region_of(array: Array, name: str, slot: int | None = None) -> Region:
     size = array.nbytes
     if size and not array.flags.c_contiguous:
         size = array.itemsize + sum((n - 1) * stride for n, stride in zip(array.shape, array.strides, strict=True))
-    return Region(array.ctypes.data, size, name, not array.flags.writeable, array)
+    return Region(array.ctypes.data, size, name, not array.flags.writeable, array, slot)
 
 
 def pack(kernel: str, parameters: Sequence[Parameter], values: Sequence[object], *, strided: bool = False) -> Packed:

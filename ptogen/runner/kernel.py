@@ -13,6 +13,7 @@ from ptogen.program import Program
 from ptogen.runner import machine
 from ptogen.runner.arguments import Packed, checked_array, checked_blocks, pack, region_of
 from ptogen.runner.build import Image, build_images
+from ptogen.runner.regions import Region
 from ptogen.runner.report import KernelError, Record, Report
 from ptogen.runner.settings import Settings
 from ptogen.runner.sites import Locator
@@ -131,8 +132,8 @@ class DeviceKernel(Kernel):
         return pack(self.name, parameters, values)
 
 
-def _regions_of_all(devices: Sequence[Packed]) -> list[machine.Region]:
-    regions: dict[tuple[int, int], machine.Region] = {}
+def _regions_of_all(devices: Sequence[Packed]) -> list[Region]:
+    regions: dict[tuple[int, int], Region] = {}
     for number, device in enumerate(devices):
         for region in device.regions:
             regions.setdefault((region.address, region.size), replace(region, name=f"{region.name} of device {number}"))

@@ -4,13 +4,14 @@ import ctypes
 import json
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ptogen.cxx.source import CoreKind
 from ptogen.errors import ArgumentError
 from ptogen.runner.library import loaded_library
+from ptogen.runner.regions import Region
 from ptogen.runner.settings import Settings
+from ptogen.runner.staging import far_apart
 from ptogen.target import Arch
 
 _NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS = 1, 2, 4, 8, 16
@@ -38,17 +39,6 @@ class _Launch(ctypes.Structure):
     )
 
 
-@dataclass(frozen=True)
-class Region:
-    """Global memory that a launch may touch. `owner` keeps it alive."""
-
-    address: int
-    size: int
-    name: str
-    read_only: bool
-    owner: object
-
-
 def run(
     entries: Mapping[CoreKind, int],
     arguments: Sequence[bytes],
@@ -61,6 +51,20 @@ def run(
 
     With None for `regions`, any memory of the host may be touched.
     """
+    if regions is None or len(arguments) > 1:  # devices find each other's memory by offsets, so it must stay put
+        return _run_in_place(entries, arguments, regions, arch, blocks, settings)
+    with far_apart(arguments[0], regions) as (slots, moved):
+        return _run_in_place(entries, [slots], moved, arch, blocks, settings)
+
+
+def _run_in_place(
+    entries: Mapping[CoreKind, int],
+    arguments: Sequence[bytes],
+    regions: Sequence[Region] | None,
+    arch: Arch,
+    blocks: int,
+    settings: Settings,
+) -> dict[str, Any]:
     options = _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
     options |= _SITES * settings.profile | _TRACE * settings.trace
     options |= _INTERRUPTS * (threading.current_thread() is threading.main_thread())

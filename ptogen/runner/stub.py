@@ -8,10 +8,11 @@ import numpy as np
 
 from ptogen.errors import ArgumentError
 from ptogen.runner import machine
-from ptogen.runner.arguments import checked_blocks
+from ptogen.runner.arguments import Packed, checked_blocks
 from ptogen.runner.kernel import Blocks, DeviceKernel, Kernel
 from ptogen.runner.report import Record
 from ptogen.runner.settings import Settings
+from ptogen.runner.staging import far_apart
 
 # As LaunchQueue in templates/runner/prelude.hpp.
 _LAUNCH = np.dtype([("entry", np.uintp), ("blocks", np.uint32), ("number", np.uint32), ("closure", "V1008")])
@@ -26,7 +27,12 @@ class StubKernel(DeviceKernel):
     def run(self, arguments: Sequence[object], blocks: Blocks, settings: Settings) -> list[Record]:
         if blocks is not None:
             raise ArgumentError(f"{self.name} is a launch stub, which sets its own block count; leave out `blocks`")
-        packed, arch, queued = self.pack(arguments), self.binary.source.arch, {}
+        packed = self.pack(arguments)
+        with far_apart(packed.slots, packed.regions) as (slots, regions):  # before the stub sees any address
+            return self._run_stub(Packed(slots, regions), settings)
+
+    def _run_stub(self, packed: Packed, settings: Settings) -> list[Record]:
+        arch, queued = self.binary.source.arch, {}
         for core, entry in self.entries.items():
             queue = np.zeros((), _QUEUE)
             slots = packed.slots + bytes(ctypes.c_void_p(queue.ctypes.data))

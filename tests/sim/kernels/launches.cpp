@@ -75,3 +75,23 @@ __global__ AICORE void many_strides(__gm__ float* x, int count, int word) {
         pipe_barrier(PIPE_ALL);
     }
 }
+
+__global__ AICORE void store_word(__gm__ float* x, __gm__ float* y, int64_t index) { y[index] = x[0]; }
+
+// One store serves both arrays in turn.
+__global__ AICORE void fill_both(__gm__ float* x, __gm__ float* y, int tiles) {
+    auto tile = filled<Small>(0);
+    for (int i = 0; i < 2 * tiles; ++i) {
+        View<8, 64> to(i < tiles ? x + i * 512 : y + (i - tiles) * 512);
+        TSTORE(to, tile);
+    }
+}
+
+__global__ AICORE void store_by_address(__gm__ float* x, __gm__ float* y, __gm__ uint64_t* table, uint64_t address) {
+    *reinterpret_cast<__gm__ float*>(address ? address : *table) = x[0] + y[0];
+}
+
+__global__ AICORE void store_then_load(__gm__ float* x, __gm__ float* y, __gm__ float* out) {
+    x[3] = 9;
+    out[0] = y[0];
+}
