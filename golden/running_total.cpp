@@ -41,5 +41,5 @@ extern "C" __global__ AICORE void running_total(
     }
     pipe_barrier(PIPE_ALL);
     dcci((__gm__ void*)0, cache_line_t::ENTIRE_DATA_CACHE);
-    dsb(DSB_DDR);
+    dsb(DSB_ALL);
 }

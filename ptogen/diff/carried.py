@@ -57,7 +57,7 @@ class Carried:
             advance = algebra.add(_get(state.values, variable), _get(self._entered, variable), -1)
             self._rising[variable] = rising and algebra.never_negative(advance)
         # The order is that of the last assignments, since the order of declarations must make no difference.
-        for cell in (cell for cell in state.assigned if cell in self._entered):
+        for cell in (cell for cell in reversed(state.assigned) if cell in self._entered):
             for path in _changes(self._entered[cell], state.values[cell]):
                 variable = Variable(cell, path)
                 if not any(known.cell is cell and path[: len(known.path)] == known.path for known in self._rising):
@@ -67,7 +67,7 @@ class Carried:
     def fields(self) -> dict[str, Term]:
         fields = {}
         for index, variable in enumerate(self._rising):
-            name = "counter" if index == len(self._rising) - 1 else f"variable {index + 1}"
+            name = f"variable {index}" if index else "counter"
             fields[f"start of the {name}"] = _get(self._start.values, variable)
             fields[f"next value of the {name}"] = _get(self._state.values, variable)
         return fields

@@ -21,7 +21,7 @@ _UNSIGNED = ("CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
 _TILE_DEFAULTS = ("CompactMode::Null", "PadValue::Null", "SLayout::NoneBox, 512", "SLayout::NoneBox")
 _FULL_ROW_MAJOR = re.compile(r"(, (\d+), (\d+)), BLayout::RowMajor(?:, \2(?:, \3)?)?>")
 _USUAL_FRACTAL = re.compile(r"(SLayout::\w+), 512>")
-_USR_DESCRIPTOR = re.compile(r"@S@Tile>.*?@E@CompactMode\d+|@S@GlobalTensor>.*?@E@Layout\d+")
+_USR_DESCRIPTOR = re.compile(r"@S@Tile>(?:#[^#]*){11}|@S@(?:Shape|Stride)>(?:#V[^#]*){5}")
 _USR_VALUE = re.compile(r"V(?:\$[\w@]*?@E@(\w*?[A-Za-z_])|S\d+_|[A-Za-z])(-?\d+)(?=[#V>])")
 _INTEGER_RESULT, _FLOAT_RESULT = 1, 2
 

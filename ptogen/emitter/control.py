@@ -122,7 +122,7 @@ def _return(writer: FunctionWriter, op: Operation) -> None:
         if not (writer.lines and writer.lines[-1].text.startswith(f"pipe_barrier({Pipe.ALL})")):
             writer.call("pipe_barrier", [Pipe.ALL])
         flush_cache(writer)
-        writer.call("dsb", ["DSB_DDR"])
+        writer.call("dsb", ["DSB_ALL"])
     if op.operands:
         writer.line(f"return {_outgoing(writer, op.operands[0])};")
     elif len(writer.function.blocks) > 1:

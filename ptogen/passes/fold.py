@@ -102,11 +102,27 @@ def _never_negative(value: Value, depth: int = 6) -> bool:
     return op.name == "arith.maxsi" and any(_never_negative(each, depth - 1) for each in op.operands)
 
 
+def _drop_unused_results(op: Operation, used: set[Value]) -> None:
+    """Front ends carry every variable that a loop or branch assigns, read later or not."""
+    is_loop = op.name == "scf.for"
+    read_inside = {value for inner in op.walk() for value in inner.operands} if is_loop else set()
+    for index in reversed(range(len(op.results))):
+        if op.results[index] in used or (is_loop and op.body.arguments[1 + index] in read_inside):
+            continue
+        del op.results[index]
+        for block in op.blocks:
+            del block.ops[-1].operands[index], block.ops[-1].roles[index]
+        if is_loop:
+            del op.body.arguments[1 + index], op.operands[3 + index], op.roles[3 + index]
+
+
 def _drop_unused(block: Block, used: set[Value]) -> None:
     kept = []
     for op in reversed(block.ops):
         if op.definition.pure and op.results and used.isdisjoint(op.results):
             continue
+        if op.results and op.name in ("scf.for", "scf.if"):
+            _drop_unused_results(op, used)
         used.update(op.operands)
         for region in reversed(op.regions):
             for inner in reversed(region):

@@ -35,3 +35,15 @@ def test_a_clamp_at_zero_goes_only_if_it_cannot_matter():
     clamp = "%z = arith.constant 0 : index\n%r = arith.maxsi %x, %z : index"
     assert "maxsi" not in "".join(folded(f"%b = pto.get_block_idx\n%x = arith.index_cast %b : i64 to index\n{clamp}"))
     assert "maxsi" in "".join(folded(f"%x = arith.addi %n, %n : index\n{clamp}"))
+
+
+def test_a_carried_value_that_nothing_reads_goes():
+    loop = """%dead, %r = scf.for %i = %n to %n step %n iter_args(%a = %n, %b = %n) -> (index, index) {
+        %square = arith.muli %i, %i : index
+        %sum = arith.addi %b, %i : index
+        scf.yield %square, %sum : index, index }"""
+    assert folded(loop)[:3] == [
+        "%r = scf.for %i = %n to %n step %n iter_args(%b = %n) -> (index) {",
+        "%sum = arith.addi %b, %i : index",
+        "scf.yield %sum : index",
+    ]
