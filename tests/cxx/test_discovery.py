@@ -130,13 +130,9 @@ def test_an_error_inside_the_instruction_set_is_put_at_the_users_line():
     assert [(error.location.file, error.location.line) for error in unit.errors()][:1] == [("k.cpp", 7)]
 
 
-def test_ctrl_c_during_a_walk_comes_after_it():
+def test_ctrl_c_during_a_walk_comes_after_it(interruptible):
     steps = []
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt), interrupts_deferred():
-            signal.raise_signal(signal.SIGINT)
-            steps.append("went on")
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt), interrupts_deferred():
+        signal.raise_signal(signal.SIGINT)
+        steps.append("went on")
     assert steps == ["went on"]

@@ -69,13 +69,9 @@ def test_an_array_past_four_gigabytes():
     assert party.facts["end"] == (5 << 30) + 128
 
 
-def test_ctrl_c_stops_a_kernel():
+def test_ctrl_c_stops_a_kernel(interruptible):
     endless, flag = kernel("endless"), np.zeros(1, np.int32)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-            endless.launch(flag, time_limit=60)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        endless.launch(flag, time_limit=60)
     assert scales_right(2)

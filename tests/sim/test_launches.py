@@ -106,11 +106,11 @@ def test_a_forked_child_can_launch():
     assert os.waitpid(child, 0)[1] == 0
 
 
-def test_ctrl_c_ends_a_launch():
+def test_ctrl_c_ends_a_launch(interruptible):
     forever = kernel("forever")
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        forever.check(np.zeros(1, np.float32), blocks=3, time_limit=0)
+        forever.check(np.zeros(1, np.float32), blocks=3, time_limit=60)
     assert increment()[0].ok
 
 
