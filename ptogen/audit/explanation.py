@@ -67,7 +67,10 @@ class Explanation:
 
     @cached_property
     def sightings(self) -> list[Sighting]:
-        return [each for pattern in PATTERNS for each in _merged(pattern, pattern.match(self.recording))]
+        # In a run that stopped early, much looks needless that is not.
+        stopped = any(each.kind in ("deadlock", "timeout", "crash") for each in self.report.findings)
+        patterns = [pattern for pattern in PATTERNS if not (stopped and pattern.advice)]
+        return [each for pattern in patterns for each in _merged(pattern, pattern.match(self.recording))]
 
     @cached_property
     def advice(self) -> list[Sighting]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -96,7 +97,7 @@ class Stream(NamedTuple):
 
     core: str
     events: list[Event]
-    waves: float  # how many times as long the whole launch takes as that block
+    waves: int  # how many times as long the whole launch takes as that block
 
 
 class _Span:
@@ -105,36 +106,53 @@ class _Span:
         self.readers: dict[str, Event] = {}  # the last on each pipe
 
 
-def _link(events: list[Event]) -> None:
-    """Finds the dependences on chip by bounding ranges, and those in global memory between equal accesses."""
-    spaces: dict[object, dict[tuple[int, int], _Span]] = {}
+class _Memory:
+    """The byte ranges of one memory that are in use, oldest first. A strided access counts as its bounding range."""
 
-    def overlapping(event: Event, access: Access) -> tuple[dict[tuple[int, int], _Span], tuple[int, int], list[Any]]:
-        spans = spaces.setdefault(access if access.space == "GM" else access.space, {})
+    def __init__(self) -> None:
+        self._spans: dict[tuple[int, int], _Span] = {}
+
+    def _under(self, access: Access) -> list[tuple[int, int]]:
+        begin, end = access.begin, access.end
+        return [bounds for bounds in self._spans if bounds[0] < end and begin < bounds[1]]
+
+    @staticmethod
+    def _bounds(event: Event, access: Access) -> tuple[int, int]:
         grain = _SCALAR_GRAIN if event.pipe == "S" and access.space != "GM" else 1
-        begin, end = access.begin // grain * grain, -(-access.end // grain) * grain
-        return (
-            spans,
-            (begin, end),
-            [(at, span) for at, span in spans.items() if at[0] < access.end and access.begin < at[1]],
-        )
+        return access.begin // grain * grain, -(-access.end // grain) * grain
 
+    def read(self, event: Event, access: Access) -> None:
+        if not self._under(access):
+            self._spans[self._bounds(event, access)] = _Span(None)
+        for begin, end in reversed(self._under(access)):
+            span = self._spans[begin, end]
+            span.readers[event.pipe] = event
+            if writer := span.writer:
+                writer.is_read = True
+                event.sources.append(writer)
+                has_no_gaps = writer.pipe != "S" and any(each == access or not each.axes for each in writer.writes)
+                if has_no_gaps and begin <= access.begin and access.end <= end:
+                    break
+
+    def write(self, event: Event, access: Access) -> None:
+        own = self._bounds(event, access)
+        for bounds in self._under(access):
+            span = self._spans[bounds]
+            event.earlier += [each for each in (span.writer, *span.readers.values()) if each and each is not event]
+            if bounds == own or (own[0] <= bounds[0] and bounds[1] <= own[1] and not access.axes):
+                del self._spans[bounds]
+        self._spans[own] = _Span(event if access in event.writes else None)
+        self._spans[own].readers[event.pipe] = event
+
+
+def _link(events: list[Event]) -> None:
+    """Finds the dependences. In global memory only equal accesses are linked, since there are too many to search."""
+    memories: dict[Access | str, _Memory] = defaultdict(_Memory)
     for event in events:
         for access in event.reads:
-            spans, own, found = overlapping(event, access)
-            for _, span in found or [(own, spans.setdefault(own, _Span(None)))]:
-                span.readers[event.pipe] = event
-                if span.writer:
-                    span.writer.is_read = True
-                    event.sources.append(span.writer)
+            memories[access if access.space == "GM" else access.space].read(event, access)
         for access in event.writes + event.scratch:
-            spans, own, found = overlapping(event, access)
-            for (begin, end), span in found:
-                event.earlier += [each for each in (span.writer, *span.readers.values()) if each and each is not event]
-                if own[0] <= begin and end <= own[1] and (not access.axes or own == (begin, end)):
-                    del spans[begin, end]
-            spans[own] = _Span(event if access in event.writes else None)
-            spans[own].readers[event.pipe] = event
+            memories[access if access.space == "GM" else access.space].write(event, access)
 
 
 class Recording:
@@ -174,7 +192,7 @@ class Recording:
         for core, own in groupby(chosen, key=lambda each: each["core"]):
             events = [self._event(record) for record in own]
             _link(events)
-            yield Stream(core, events, max(1, round(cycles / max(span, 1) - 0.25)))
+            yield Stream(core, events, max(1, round(cycles / max(span, 1))))
 
     def _event(self, record: dict[str, Any]) -> Event:
         site, name, core = record["site"], record["name"], record["core"].rstrip("01")

@@ -84,3 +84,18 @@ def test_the_page_draws_in_a_browser_and_keeps_the_source_as_text(tmp_path, caps
     assert "<title>gate: ptogen audit</title>" in shown
     assert "error: race" in shown
     assert re.search(r'class="chosen">\s*pto\.t', shown), "the first finding's lines are marked"
+
+
+def test_a_short_last_load_hides_the_sum_that_lay_under_it():
+    x = np.ones(5 * 2048 - 100, np.float32)
+    explanation = explain(ptogen.load(EXAMPLES / "vector_add.pto"), [x, x, np.zeros_like(x), len(x)])
+    assert {each.pattern.name for each in explanation.sightings} == {"Ping-pong buffering", "Element-wise stream"}
+
+
+def test_a_run_that_deadlocks_gets_no_advice(tmp_path):
+    lines = (EXAMPLES / "vector_add.pto").read_text().splitlines(keepends=True)
+    (tmp_path / "k.pto").write_text("".join(line for line in lines if "set_flag_dyn[<PIPE_MTE2>" not in line))
+    x = np.ones(2048, np.float32)
+    explanation = explain(ptogen.load(tmp_path / "k.pto"), [x, x, np.zeros_like(x), len(x)])
+    assert "deadlock" in {each.kind for each in explanation.report.findings}
+    assert not [each for each in explanation.sightings if each.pattern.advice]
