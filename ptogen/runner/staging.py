@@ -16,14 +16,12 @@ import numpy as np
 from ptogen.runner.dtypes import Array
 from ptogen.runner.regions import SLOT, Region
 
-_MOST_BYTES = 1 << 20
-# A walk from one array into another that touches it may never straddle the end, so those are worth more copying.
-_MOST_BYTES_IF_TOUCHING = 16 << 20
+_MOST_BYTES = 256 << 10  # copying this much in and out takes about as long as an empty launch
 _LARGEST_TABLE = 64 << 10
 _PLACES = 64
 _SPACING = 65_537 * mmap.PAGESIZE  # a prime, so that no round stride leads from one place to another
 _MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
-_HostBytes = ctypes.c_char * _MOST_BYTES_IF_TOUCHING
+_HostBytes = ctypes.c_char * _MOST_BYTES
 
 
 @dataclass
@@ -33,7 +31,6 @@ class _Group:
     begin: int
     end: int
     regions: list[Region]
-    touches_another: bool = False
 
     @property
     def size(self) -> int:
@@ -57,9 +54,6 @@ class _Stage:
         copy = np.frombuffer(self._pages, elements.dtype, elements.size, offset)
         copy[:] = elements
         return copy
-
-    def release_pages(self) -> None:
-        self._pages.madvise(mmap.MADV_DONTNEED)
 
 
 _idle_stages: list[_Stage] = []
@@ -94,8 +88,6 @@ def far_apart(slots: bytes, regions: Sequence[Region]) -> Iterator[tuple[bytes, 
     finally:
         for home, before, after in copies:
             np.copyto(home, after, where=after != before)
-        if sum(group.size for group in groups) > _MOST_BYTES:
-            stage.release_pages()
         _idle_stages.append(stage)
 
 
@@ -109,12 +101,12 @@ def _take_stage() -> _Stage | None:
 
 
 def _worth_moving(regions: Sequence[Region]) -> list[_Group]:
-    """The smallest groups, up to the limits. The largest has no neighbours left by its turn, so it stays."""
+    """The smallest groups, up to the limit. The largest has no neighbours left by its turn, so it stays."""
     if any(region.slot is None for region in regions):
         return []
     chosen, total = [], 0
     for group in sorted(_grouped(regions), key=lambda group: group.size)[:-1]:
-        if total + group.size <= (_MOST_BYTES_IF_TOUCHING if group.touches_another else _MOST_BYTES):
+        if total + group.size <= _MOST_BYTES:
             chosen.append(group)
             total += group.size
     return chosen[:_PLACES]
@@ -127,11 +119,8 @@ def _grouped(regions: Sequence[Region]) -> list[_Group]:
         if groups and begin < groups[-1].end:
             groups[-1].end = max(groups[-1].end, end)
             groups[-1].regions.append(region)
-            continue
-        touches = bool(groups) and begin == groups[-1].end
-        if touches:
-            groups[-1].touches_another = True
-        groups.append(_Group(begin, end, [region], touches))
+        else:
+            groups.append(_Group(begin, end, [region]))
     return groups
 
 

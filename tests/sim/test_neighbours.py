@@ -22,7 +22,7 @@ def strays(report):
     return [(finding.rule, finding.parties[0].facts["array"]) for finding in report.findings]
 
 
-@pytest.mark.parametrize("size", [512, 1 << 19])
+@pytest.mark.parametrize("size", [512, 1 << 16])
 def test_a_tile_store_that_lands_in_the_next_array(size):
     y, x = np.zeros((2, size), np.float32)
     report = kernel("increment").check(x, y, 1, size, 0, blocks=2)
