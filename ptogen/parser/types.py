@@ -33,6 +33,7 @@ _TILE_KEYWORDS: dict[str, dict[str, Any]] = {
     "pad": {"0": 0, "1": 1, "2": 2, "3": 3, "null": 0, "zero": 1, "max": 2, "min": 3},
     "compact": {"0": 0, "1": 1, "2": 2, "null": 0, "normal": 1, "row_plus_one": 2},
 }
+_MAX_TILE_ELEMENTS = 1 << 28  # far past any memory, and its bytes still fit the library's int
 _PTO_HANDLES = ("!pto.pipe", "!pto.async_session", "!pto.async_event", "!pto.prefetch_async_context")
 
 
@@ -87,6 +88,8 @@ def _tile(parameters: list[str]) -> TileType:
         raise BadType(f"the tile lacks {missing}, as in !pto.tile_buf<vec, 16x64xf32>") from None
     if len(shape) != 2 or not shape[0] or not shape[1]:
         raise BadType("a tile has a fixed, positive number of rows and of columns, as in 16x64xf32")
+    if shape[0] * shape[1] > _MAX_TILE_ELEMENTS:
+        raise BadType(f"a tile has at most {_MAX_TILE_ELEMENTS:,} elements")
     valid = fields.pop("valid").split("x") if "valid" in fields else list(map(str, shape))
     if len(valid) != 2:
         raise BadType("a valid shape has two sizes, as in valid=?x64")

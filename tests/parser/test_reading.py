@@ -71,6 +71,7 @@ def test_a_file_as_people_save_it_gives_the_same_cpp(data, tmp_path):
         ("%result = pto", "%powers = pto", "k.pto:17:3: error: %powers is already defined"),
         ("outs(%result : !rows)", "outs(%result : !column)", "%result has type !pto.tile_buf<vec, 16x256xf32>, not"),
         ("vec, 16x1xf32, blayout", "vec, 16x1xf32, layout", "k.pto:3:11: error: a tile has no 'layout'"),
+        ("vec, 16x256xf32", "vec, 4294967296x256xf32", "a tile has at most"),
         ("16 : index", "300 : i8", "300 does not fit in i8"),
         ("  return\n}", "  return\n", "but the input ends"),
     ],

@@ -103,6 +103,7 @@ instruction(
         "with indices",
         "indices",
         must.lacks("axis"),
+        must.in_vec("src dst indices tmp"),
         must.on(Arch.A3, must.has("tmp"), must.same_element("indices tmp"), must.same_valid("indices tmp")),
         must.same_element("src dst"),
         _ELEMENTS,

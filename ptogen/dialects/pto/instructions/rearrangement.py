@@ -135,6 +135,8 @@ instruction(
         lambda op: not _in_mat(op) and same_start(op["src"], op["dst"]): "TFILLPAD<TFillPadMode::InPlace>(dst, src)",
         "": "TFILLPAD(dst, src)",
     },
+    must.lives("src dst", Space.VEC, Space.MAT),
+    must.require("src and dst must be in one memory", lambda src, dst: src.space is dst.space, "src dst"),
     must.same_element_size("src dst"),
     must.each("dst", "must have elements of at most 4 bytes", lambda dst: dst.element.bytes <= 4),
     must.each("dst", "must have a pad value", lambda dst: dst.pad),
