@@ -1,7 +1,6 @@
 """`ptogen compile`"""
 
 import argparse
-import gc
 import os
 import re
 import sys
@@ -103,8 +102,6 @@ def run(arguments: argparse.Namespace) -> int:
     options, jobs = options_from(arguments), _jobs(arguments)
     if arguments.out_dir is not None:
         os.makedirs(arguments.out_dir, exist_ok=True)
-    # A compilation makes many objects and frees few, so frequent collections would only scan them again and again.
-    gc.set_threshold(100_000)
     compile_one = partial(_compile, options, _output_suffix(arguments), arguments.emit_host_stub)
     reads_stdin = any(job.source == "-" for job in jobs)
     status = 0

@@ -217,6 +217,7 @@ def _partial_apart(op: Operation, arch: Arch) -> list[tuple[str, str]]:
 _TILES = "src0 src1 dst"
 _ONE_IS_FULL = must.require("one source must have the valid shape of dst", _one_is_full, _TILES)
 _PARTIAL: list[Rule] = [
+    must.in_vec(_TILES),
     must.same_element(_TILES),
     must.require("the valid shape of each source must lie within that of dst", _inside, _TILES),
     must.elements("dst", NUMBERS, ANY_NUMBER),
@@ -239,7 +240,7 @@ for _name, _result in ("argmax", "larger"), ("argmin", "smaller"):
         f"TPART{_name.upper()}(dst, src0, src1, dstIdx, src0Idx, src1Idx)",
         *_PARTIAL,
         _ONE_IS_FULL,
-        must.in_vec(f"{_TILES} src0Idx src1Idx dstIdx"),
+        must.in_vec("src0Idx src1Idx dstIdx"),
         must.same_element("src0Idx src1Idx dstIdx"),
         must.elements("dstIdx", "i16 ui16 i32 ui32"),
         must.same_shape(f"{_TILES} src0Idx src1Idx dstIdx"),
