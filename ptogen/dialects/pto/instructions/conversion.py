@@ -29,10 +29,10 @@ from ptogen.parser.parser import Parser
 from ptogen.target import Arch
 
 _ROUNDINGS = " ".join(f"{word}:CAST_{word}" for word in ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD"))
-_A3_PAIRS = "f32>f32,f16,bf16,i16,i32,i64 f16>f32,i32,i16,i8,i4 bf16>f32,i32 i64>f32,i32 i32>f32,f16,i16,i64 "
-_A3_PAIRS += "i16>f16,f32 i8>f16 i4>f16"
-_A5_PAIRS = "f32>f32,f16,bf16,i16,i32,i64 f16>f32,i32,i16,i8 bf16>f32,f16,i32 i64>f32,i32 i32>f32,i8,i16,i64 "
-_A5_PAIRS += "i16>f16,f32,i8,i32 i8>f16,i16,i32"
+_A3_PAIRS = "f32>f32,f16,bf16,i16,i32,i64 f16>f32,i32,i16,i8,ui8,i4 bf16>f32,i32 i64>f32,i32 i32>f32,f16,i16,i64 "
+_A3_PAIRS += "i16>f16,f32 i8>f16 ui8>f16 i4>f16"
+_A5_PAIRS = "f32>f32,f16,bf16,i16,i32,i64 f16>f32,i32,i16,i8,ui8 bf16>f32,f16,i32 i64>f32,i32 "
+_A5_PAIRS += "i32>f32,ui8,i16,ui16,i64 ui32>ui8,i16,ui16 i16>f16,f32,ui8,i32,ui32 i8>f16,i16,i32 ui8>f16,ui16"
 _LOW_PRECISION_PAIRS = f"f32>{FP8.replace(' ', ',')},hif8 f16>hif8 bf16>fp4e2m1,fp4e1m2 fp4e2m1>bf16 fp4e1m2>bf16 "
 _LOW_PRECISION_PAIRS += "fp8e4m3>f32 fp8e5m2>f32 hif8>f32"
 _WRAPPING_PAIRS = {("f32", "i16"), ("f16", "i16"), ("f16", "i8")}
@@ -119,7 +119,9 @@ instruction(
     must.when("for fp8 or fp4", _is_low_precision, must.only_on(Arch.A5), must.converts(_LOW_PRECISION_PAIRS)),
     must.on(Arch.A3, must.tmp_holds("the 32-bit integers that wrapping goes through", _wrapping_bytes)),
     must.when(
-        "between plain types", lambda op: not _is_low_precision(op), must.advised(must.converts(_A3_PAIRS, _A5_PAIRS))
+        "between plain types",
+        lambda op: not _is_low_precision(op),
+        must.advised(must.converts(_A3_PAIRS, _A5_PAIRS, by_sign=True)),
     ),
     attributes=[
         keyword("rmode", "round_mode", "RoundMode", f"{_ROUNDINGS} CAST_RINT:CAST_RINT", "CAST_RINT"),

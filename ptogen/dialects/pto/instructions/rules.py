@@ -229,12 +229,12 @@ def elements(names: str, a3: str, a5: str = "", tolerated: str = "") -> Rule:
     return described(f"{listed(words)} must hold {a3}" + (f" (on A5: {a5})" if a5 else ""), check)
 
 
-def converts(a3: str, a5: str = "") -> Rule:
-    """The pairs of source and destination elements, as in `f32>f16,bf16 i32>i32`. Signs are not told apart."""
+def converts(a3: str, a5: str = "", *, by_sign: bool = False) -> Rule:
+    """The pairs of source and destination elements, as in `f32>f16,bf16 i32>i32`. Signs count only `by_sign`."""
 
     def check(op: Operation, arch: Arch) -> str | None:
         table = dict(entry.split(">") for entry in (a5 if a5 and arch is Arch.A5 else a3).split())
-        source, target = (element_of(op[role].type).removeprefix("u") for role in ("src", "dst"))
+        source, target = (element_of(op[role].type).removeprefix("" if by_sign else "u") for role in ("src", "dst"))
         if source not in table:
             return f"src must hold {listed(table, 'or')}, not {source}"
         targets = table[source].split(",")
