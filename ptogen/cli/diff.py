@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("left", metavar="A", help="a .cpp file, or an input to compile")
     add("right", metavar="B")
-    add("--ignore-sync", action="store_true", help="leave out flags, barriers and buffer ids inside a core")
+    add("--ignore-sync", action="store_true", help="leave out flags, barriers, buffer ids and signals")
     add("--ignore-addresses", action="store_true", help="tell tiles apart by their use, not by their addresses")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="where C++ finds its headers")
     add("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="a macro for C++")
