@@ -16,20 +16,20 @@ from ptogen.ir.nodes import Block, Operation, Region, Value
 from ptogen.ir.types import ScalarType, TileType, ViewType
 from ptogen.target import Core, Pipe
 
-_MACROS = {Core.CUBE: "__DAV_CUBE__", Core.VECTOR: "__DAV_VEC__"}
+CORE_MACROS = {Core.CUBE: "__DAV_CUBE__", Core.VECTOR: "__DAV_VEC__"}
 _MAX_BLOCKS = 200
 
 
 @contextmanager
 def core_code(writer: FunctionWriter, core: Core, owner: Operation) -> Iterator[None]:
     """Code that only one kind of core compiles."""
-    writer.directive(f"#if defined({_MACROS[core]})")
+    writer.directive(f"#if defined({CORE_MACROS[core]})")
     with writer.braces("{") if owner.name in SECTIONS else nullcontext(), writer.preamble():
         if core is Core.VECTOR:  # the mask outlives a kernel, so it may be in any state
             writer.call("set_mask_norm", [])
             writer.call("set_vector_mask", ["-1", "-1"])
         yield
-    writer.directive(f"#endif  // {_MACROS[core]}")
+    writer.directive(f"#endif  // {CORE_MACROS[core]}")
 
 
 def _section(writer: FunctionWriter, op: Operation) -> None:

@@ -13,9 +13,9 @@ from ptogen.emitter.signatures import kernels_of
 from ptogen.emitter.spelling import Unsupported, comment
 from ptogen.emitter.writer import FunctionWriter, Shared
 from ptogen.ir.nodes import Module, Operation, Value
-from ptogen.ir.types import FunctionType, TileType
+from ptogen.ir.types import FunctionType
 from ptogen.options import Options
-from ptogen.passes.kernels import declared_core, is_entry
+from ptogen.passes.kernels import declared_core, is_entry, tile_cores
 from ptogen.program import Program
 from ptogen.target import Core
 from ptogen.templating import render
@@ -72,7 +72,7 @@ def _guard(writer: FunctionWriter) -> Core | None:
         return None
     if declared_core(function) or any(op.name in SECTIONS or op.name == "func.call" for op in writer.ops):
         return declared_core(function)
-    cores = {value.type.space.core for op in writer.ops for value in op.operands if isinstance(value.type, TileType)}
+    cores = tile_cores(writer.ops)
     return cores.pop() if len(cores) == 1 else None
 
 
@@ -120,7 +120,8 @@ def _runs_alone(module: Module) -> bool:
 def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None) -> Program:
     names = _function_names(module)
     shared = Shared(module.arch, options, names, _HANDLERS, set(), {})
-    functions = [_function(each, shared, _runs_alone(module)) for each in _callees_first(module)]
+    alone = _runs_alone(module)
+    functions = [_function(each, shared, alone) for each in _callees_first(module)]
     events = [shared.events[name] for name in sorted(shared.events)]
     plan = [comment(f"  {line}") for line in str(launches or "").splitlines()]
     cpp = render(

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from ptogen.emitter.control import CORE_MACROS
 from ptogen.emitter.names import Names, identifier
 from ptogen.program import Kernel, Program
-from ptogen.target import Core
 from ptogen.templating import render
 
 _SUPPLIED = {"block_idx": "get_block_idx()", "block_num": "get_block_num()", "subblock_idx": "get_subblockid()"}
@@ -15,7 +15,7 @@ class _Stub(NamedTuple):
     device_parameters: list[str]
     host_parameters: list[str]
     host_arguments: list[str]
-    calls: dict[Core, str]  # of a wrapper, where the kernel's own function cannot be launched as it is
+    calls: dict[str, str]  # of a wrapper, by core macro, where the kernel's own function cannot be launched as it is
     target: str
     ffts: bool
 
@@ -25,7 +25,7 @@ def _stub(kernel: Kernel, program: Program, taken: Names) -> _Stub:
     names = [_SUPPLIED.get(each.role) or local.fresh(identifier(each.name, "arg")) for each in kernel.parameters]
     passed = [(name, each) for name, each in zip(names, kernel.parameters, strict=True) if each.role not in _SUPPLIED]
     calls = {
-        core: f"{entry.cpp_name}({', '.join(names[index] for index in entry.parameters)})"
+        CORE_MACROS[core]: f"{entry.cpp_name}({', '.join(names[index] for index in entry.parameters)})"
         for core, entry in kernel.entries.items()
     }
     name, first = identifier(kernel.name, "kernel"), next(iter(kernel.entries.values())).cpp_name

@@ -53,7 +53,7 @@ def scalar_type(name: str) -> ScalarType:
 
 
 INDEX, I1, I8, I16, I32, I64 = map(scalar_type, ("index", "i1", "i8", "i16", "i32", "i64"))
-UI8, UI16, UI32, UI64 = map(scalar_type, ("ui8", "ui16", "ui32", "ui64"))
+UI8, UI32 = map(scalar_type, ("ui8", "ui32"))
 F16, BF16, F32, F64 = map(scalar_type, ("f16", "bf16", "f32", "f64"))
 
 

@@ -1,7 +1,7 @@
 """Which cores run a function, and which functions make up a launchable kernel."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.ir.nodes import Module, Operation
@@ -22,6 +22,11 @@ def declared_core(function: Operation) -> Core | None:
     return Core(kind) if kind else None
 
 
+def tile_cores(ops: Iterable[Operation]) -> set[Core | None]:
+    """The cores whose memories hold the tiles that these ops use."""
+    return {value.type.space.core for op in ops for value in op.operands if isinstance(value.type, TileType)}
+
+
 def cores_of(function: Operation, callees: Mapping[str, Operation] | None = None) -> list[Core]:
     """The kinds of core that have work in the function. One with no tiles at all runs on a vector core."""
     found: set[Core | None] = set()
@@ -33,7 +38,7 @@ def cores_of(function: Operation, callees: Mapping[str, Operation] | None = None
             continue
         ops = current.walk()
         sections = {SECTIONS[op.name] for op in ops if op.name in SECTIONS}
-        found |= sections or {v.type.space.core for op in ops for v in op.operands if isinstance(v.type, TileType)}
+        found |= sections or tile_cores(ops)
         called = {callees[op.attrs["callee"]] for op in ops if op.name == "func.call"} if callees else set()
         pending += called - seen
         seen |= called

@@ -4,27 +4,13 @@ import math
 import operator
 from collections.abc import Callable
 
+from ptogen.dialects.arith import INTEGER_OPS
 from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.values import DType, Number, Value
 
-
-def _quotient(left: int, right: int) -> int:
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-
-
+_SIGNED_OPS = "addi subi muli andi ori xori divsi remsi floordivsi ceildivsi minsi maxsi"
 _EXACT: dict[str, Callable[..., int]] = {
-    "addi": operator.add,
-    "subi": operator.sub,
-    "muli": operator.mul,
-    "andi": operator.and_,
-    "ori": operator.or_,
-    "xori": operator.xor,
-    "divsi": _quotient,
-    "remsi": lambda left, right: left - right * _quotient(left, right),
-    "floordivsi": operator.floordiv,
-    "ceildivsi": lambda left, right: -(-left // right),
-    "minsi": min,
-    "maxsi": max,
+    **{name: INTEGER_OPS[name][2] for name in _SIGNED_OPS.split()},
     "extsi": int,
     "trunci": int,
     "cmpi.eq": operator.eq,
