@@ -133,9 +133,15 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(" ", text)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """ "; did you mean ...?" where a known name is close to the word, else nothing."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word[:80], list(known), n=1, cutoff=0.75)
+    names = list(known)
+    swapped = [name for name in names if sorted(name) == sorted(word) and name != word]  # too short to be "close"
+    close = get_close_matches(word[:80], names, n=1, cutoff=0.75) or swapped
     return f"; did you mean '{close[0]}'?" if close else ""

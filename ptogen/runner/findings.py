@@ -7,7 +7,7 @@ from typing import Any, Literal
 from ptogen.diagnostics import Diagnostic, Source, printable
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Operation, Value
-from ptogen.ir.types import TileType
+from ptogen.ir.types import MultiTileType, TileType
 from ptogen.runner.sites import Site
 
 _CORE_NAMES = {"cube": "the cube core", "vector0": "vector core 0", "vector1": "vector core 1"}
@@ -31,7 +31,7 @@ class Party:
             for value, role in zip(operation.operands, operation.roles, strict=True)
             if isinstance(value.type, TileType) and _is_in(value.type, self.facts["space"])
         ]
-        tiles = [(value, use) for value, use in tiles if _address_of(value) in (None, self.facts.get("address"))]
+        tiles = [(value, use) for value, use in tiles if _may_hold(value, self.facts.get("address", 0))]
         wanted = Use.READ if "read" in self.facts.get("action", "") else Use.WRITE
         tiles = [(value, use) for value, use in tiles if use & wanted] or tiles
         return " or ".join(dict.fromkeys(f"%{value.name}" for value, _ in tiles if value.name)) or None
@@ -47,7 +47,7 @@ class Party:
 
     def __str__(self) -> str:
         facts = self.facts
-        text = " ".join(filter(None, [facts.get("name"), facts.get("action")]))
+        text = " ".join(filter(None, [name_in_input(facts.get("name", ""), self.site), facts.get("action")]))
         if "begin" in facts:
             memory = f"`{facts['array']}`" if facts.get("array") else facts.get("space", "memory")
             text += f" bytes {facts['begin']} to {facts['end']} of {memory}" + (f" ({self.tile})" if self.tile else "")
@@ -116,6 +116,11 @@ def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
     return list(merged.values())
 
 
+def name_in_input(name: str, site: Site | None) -> str:
+    """A wait in the dialect is a TSYNC only in the C++, which its author need never have seen."""
+    return site.operation.name.removeprefix("pto.") if name == "TSYNC" and site and site.operation else name
+
+
 def place_to_json(site: Site | None) -> dict[str, Any]:
     if not site:
         return {"file": None, "line": None, "loc": None}
@@ -127,9 +132,15 @@ def _is_in(tile: TileType, memory: str) -> bool:
     return memory.lower() in (tile.space.memory.lower(), tile.space.value)
 
 
-def _address_of(tile: Value) -> int | None:
-    address = tile.op.optional("addr") if tile.op and tile.op.name == "pto.alloc_tile" else None
-    return address.constant if address else None
+def _may_hold(tile: Value, address: int) -> bool:
+    """Whether the address lies in the allocation that a tile is, or is a slot or a view of."""
+    while tile.op and tile.op.name in ("pto.multi_tile_get", "pto.subview", "pto.treshape", "pto.bitcast"):
+        tile = tile.op.operands[0]
+    start = tile.op.optional("addr") if tile.op else None
+    if start is None or start.constant is None or not isinstance(tile.type, TileType | MultiTileType):
+        return True
+    size = tile.type.count * tile.type.tile.bytes if isinstance(tile.type, MultiTileType) else tile.type.bytes
+    return bool(0 <= address - start.constant < size)
 
 
 def _loop_counters(operation: Operation, passes: int) -> list[str]:

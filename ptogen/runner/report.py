@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
+from ptogen.diagnostics import counted
 from ptogen.files import StrPath, write_atomically
 from ptogen.runner.findings import Finding, Party, merge_repeats, place_to_json
 from ptogen.runner.settings import Settings
@@ -23,7 +24,7 @@ class Report:
     def __init__(self, runs: Sequence[Record], locator: Locator, settings: Settings) -> None:
         self.runs = runs
         self._locator = locator
-        self._settings = settings
+        self.settings = settings
         self.cycles, self.instructions, self.sets, self.barriers = (
             sum(run.get(name, 0) for run in runs) for name in ("cycles", "instructions", "sets", "barriers")
         )
@@ -42,7 +43,7 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        may_fail = any(run["findings"] or (run["warnings"] and self._settings.warnings_as_errors) for run in self.runs)
+        may_fail = any(run["findings"] or (run["warnings"] and self.settings.warnings_as_errors) for run in self.runs)
         return not (may_fail and self.findings)
 
     @property
@@ -92,7 +93,7 @@ class Report:
 
     def save_trace(self, path: StrPath) -> None:
         """Write a file that Perfetto opens."""
-        if not self._settings.trace:
+        if not self.settings.trace:
             raise ValueError("this launch kept no trace; pass trace=True to it")
         write_atomically(path, perfetto_trace(self.trace, self.runs[0]["clock_ghz"] if self.runs else 1.0))
 
@@ -104,10 +105,10 @@ class Report:
         return fields | {"waits": waits}
 
     def verdict(self) -> str:
-        counts = [_count(len(self.findings), "finding") if self.findings else "no findings"]
-        counts += [_count(len(self.warnings), "warning")] if self.warnings else []
+        counts = [counted(len(self.findings), "finding") if self.findings else "no findings"]
+        counts += [counted(len(self.warnings), "warning")] if self.warnings else []
         counts += [f"{len(self.waived)} waived"] if self.waived else []
-        counts += [] if self._settings.checks else ["races and unwritten data not checked"]
+        counts += [] if self.settings.checks else ["races and unwritten data not checked"]
         return f"{', '.join(counts)}; an estimated {self.cycles:,} cycles ({self.microseconds:,.1f} us)"
 
     def __str__(self) -> str:
@@ -119,10 +120,15 @@ class Report:
     @cached_property
     def _judged(self) -> Mapping[str, list[Finding]]:
         errors = self._findings("findings", "error")
-        warnings = self._findings("warnings", "error" if self._settings.warnings_as_errors else "warning")
+        warnings = self._findings("warnings", "error" if self.settings.warnings_as_errors else "warning")
         judged: dict[str, list[Finding]] = {"error": [], "warning": [], "waived": []}
-        for finding in errors + warnings:
-            judged["waived" if finding.is_waived_by(self._settings.waive) else finding.severity].append(finding)
+        found = errors + warnings
+        if found:
+            from ptogen.runner.cures import with_placed_cures  # a clean run of C++ does without the dialect
+
+            found = list(with_placed_cures(found))
+        for finding in found:
+            judged["waived" if finding.is_waived_by(self.settings.waive) else finding.severity].append(finding)
         return judged
 
     def _findings(self, key: str, severity: Literal["error", "warning"]) -> list[Finding]:
@@ -163,7 +169,3 @@ class KernelError(Exception):
 
 def _bare_error(text: str) -> KernelError:
     return Exception.__new__(KernelError, text)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

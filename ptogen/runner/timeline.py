@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ptogen.diagnostics import printable
-from ptogen.runner.findings import place_to_json
+from ptogen.runner.findings import name_in_input, place_to_json
 
 _WAITS_SHOWN = 5
 
@@ -21,7 +21,7 @@ def summary(pipes: Sequence[Mapping[str, Any]], waits: Sequence[Mapping[str, Any
         lines.append("costliest waits, summed over all cores:")
     for wait in costly:
         place = f" at {wait['site'].location.file}:{wait['site'].location.line}" if wait["site"] else ""
-        held = f"{wait['core']} {wait['pipe']} in {wait['name']}{place}"
+        held = f"{wait['core']} {wait['pipe']} in {name_in_input(wait['name'], wait['site'])}{place}"
         lines.append(printable(f"  {wait['cycles']:>11,} cycles  {held}, {wait['count']:,}x"))
     return "\n".join(lines)
 
