@@ -9,11 +9,13 @@ from ptogen.files import StrPath
 from ptogen.options import options_from_keywords
 
 if TYPE_CHECKING:
+    from ptogen.audit.api import Audit, explain
     from ptogen.runner import ArgumentError, Finding, Kernel, KernelError, Report, ToolchainError, generate_inputs, load
 
 __version__ = "0.1.0"
 __all__ = [
     "ArgumentError",
+    "Audit",
     "CompileError",
     "CompileWarning",
     "Finding",
@@ -22,6 +24,7 @@ __all__ = [
     "Report",
     "ToolchainError",
     "compile",
+    "explain",
     "generate_inputs",
     "load",
 ]
@@ -41,4 +44,4 @@ def __getattr__(name: str) -> Any:
     """The runner brings NumPy with it, which compiling does without."""
     if name not in __all__:
         raise AttributeError(f"module 'ptogen' has no attribute '{name}'")
-    return getattr(import_module("ptogen.runner"), name)
+    return getattr(import_module("ptogen.audit.api" if name in ("Audit", "explain") else "ptogen.runner"), name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ptogen.audit.outline import Loop, read_outline
 from ptogen.audit.pattern import Match, Pattern
@@ -13,7 +13,9 @@ from ptogen.audit.patterns import PATTERNS
 from ptogen.audit.recording import Recording, Statement
 from ptogen.audit.replay import duration
 from ptogen.cxx.source import CoreKind
+from ptogen.diagnostics import Location
 from ptogen.runner import Kernel, Report
+from ptogen.runner.kernel import Blocks, Launchable
 
 
 def lines_of(statements: Iterable[Statement]) -> list[int]:
@@ -112,15 +114,18 @@ class Explanation:
                 regions.append(Region(first.core, loop, len(first.loops), working or members, here, unexplained))
         return regions
 
-    def line_of(self, loop: Loop) -> int:
-        """The line of the user's input at which a loop starts."""
+    @property
+    def is_tensor_level(self) -> bool:
+        return bool(self.kernel.program and self.kernel.program.launches)
+
+    def location_of(self, loop: Loop) -> Location:
+        """Where a loop starts in the user's input."""
         program = self.kernel.program
-        return program.origins[loop.first].location.line if program else loop.first
+        return program.origins[loop.first].location if program else self.kernel.binary.source.file.at_line(loop.first)
 
 
-def explain(kernel: Kernel, arguments: Sequence[object], blocks: int | Sequence[int] | None = None) -> Explanation:
-    report = kernel.check(*arguments, blocks=blocks, trace=True)
-    cores = {CoreKind(each["core"]) for each in report.pipes if each["core"] in ("cube", "vector")} or {
-        CoreKind.UNIFIED
-    }
-    return Explanation(kernel, Recording(report, read_outline(kernel.binary.source, cores)))
+def explain(kernel: Launchable, arguments: Sequence[object], blocks: Blocks = None, **keywords: Any) -> Explanation:
+    report = kernel.check(*arguments, blocks=blocks, **keywords | {"trace": True})
+    built: Kernel = getattr(kernel, "latest", None) or cast(Kernel, kernel)  # a Python object is built by its launch
+    cores = {CoreKind(each["core"]) for each in report.pipes if each["core"] in ("cube", "vector")}
+    return Explanation(built, Recording(report, read_outline(built.binary.source, cores or {CoreKind.UNIFIED})))

@@ -30,6 +30,7 @@ class Pattern(NamedTuple):
     gaps: str
     variation: str  # the one thing in which the twin differs
     advice: str = ""  # only for a pattern that costs time
+    block_advice: str = ""  # the same for the author of a Triton kernel, if it lies in their hands
 
     @property
     def anchor(self) -> str:

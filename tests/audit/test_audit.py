@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import re
@@ -99,3 +100,23 @@ def test_a_run_that_deadlocks_gets_no_advice(tmp_path):
     explanation = explain(ptogen.load(tmp_path / "k.pto"), [x, x, np.zeros_like(x), len(x)])
     assert "deadlock" in {each.kind for each in explanation.report.findings}
     assert not [each for each in explanation.sightings if each.pattern.advice]
+
+
+def test_a_triton_kernel_is_sped_up_from_advice_at_its_python_lines(tmp_path):
+    triton = pytest.importorskip("triton")
+    import triton.language as tl
+
+    @triton.jit
+    def exponential(x, out, cols, ROWS: tl.constexpr, COLS: tl.constexpr):
+        for first in range(0, cols, COLS):
+            at = (tl.program_id(0) * ROWS + tl.arange(0, ROWS))[:, None] * cols + first + tl.arange(0, COLS)[None, :]
+            tl.store(out + at, tl.exp(tl.load(x + at)))
+
+    x, out = np.ones((2, 64, 512), np.float32)
+    narrow, wide = (ptogen.explain(ptogen.load(exponential), x, out, 512, 16, cols, blocks=4) for cols in (8, 128))
+    line = inspect.getsourcelines(exponential.fn)[1] + 4
+    assert f"Short strided transfers, test_audit.py:{line}\n     make the block longer along" in str(narrow)
+    assert "The launch uses 4 of the 48 vector cores" in str(narrow)
+    assert not wide.advice and wide.report.cycles < narrow.report.cycles / 3
+    narrow.save_html(tmp_path / "audit.html")
+    assert f"test_audit.py:{line}</button>" in (tmp_path / "audit.html").read_text()

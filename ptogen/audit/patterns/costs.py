@@ -212,6 +212,7 @@ PATTERNS = (
         gaps="Smaller tiles may be needed to make that room.",
         variation="three slots",
         advice="give the loop's tiles two or three slots, or compile with --enable-multi-buffer",
+        block_advice="use smaller blocks, so that two of each fit on the chip",
     ),
     Pattern(
         "Full barrier in a loop",
@@ -254,6 +255,7 @@ PATTERNS = (
         gaps="The estimate takes the vector form to cost nothing.",
         variation="one vector instruction",
         advice="use a vector instruction on the whole tile",
+        block_advice="address memory by ranges, and keep to ops that work on a whole block",
     ),
     Pattern(
         "Short strided transfers",
@@ -268,6 +270,7 @@ PATTERNS = (
         gaps="A device probably loses more, since it moves whole lines.",
         variation="one wide tile instead of eight strips",
         advice="make the tile wider along the contiguous axis",
+        block_advice="make the block longer along the axis that is contiguous in memory",
     ),
     Pattern(
         "Reloading a loop invariant",
@@ -282,6 +285,7 @@ PATTERNS = (
         gaps="The L2 cache, which would soften the cost, is not in the cost model.",
         variation="the load stands before the loop",
         advice="load it once before the loop, into a tile of its own",
+        block_advice="load it once, before the loop",
     ),
     Pattern(
         "Idle second vector core",
@@ -310,6 +314,7 @@ PATTERNS = (
         gaps="The store may be needless too, which only the caller knows.",
         variation="the tile is used where it is",
         advice="keep the tile in UB instead of loading it again",
+        block_advice="use the value that was stored instead of loading it again",
     ),
     Pattern(
         "Tiny vector instructions",
@@ -324,6 +329,7 @@ PATTERNS = (
         gaps="The estimate takes eight rows to cost the vector unit what one does.",
         variation="all rows in one tile",
         advice="work on several rows at once",
+        block_advice="use larger blocks, or give each program several rows",
     ),
     Pattern(
         "Unread result",
