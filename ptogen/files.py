@@ -6,11 +6,24 @@ import stat
 import sys
 from contextlib import suppress
 from os import PathLike
+from pathlib import Path
 
 from ptogen.diagnostics import Location, Source, error
 
 MAX_INPUT_BYTES = 32 << 20
+PTO_SUFFIXES = (".pto.mlir", ".pto")
+INPUT_SUFFIXES = (*PTO_SUFFIXES, ".mlir", ".ttir")
 StrPath = str | PathLike[str]
+
+
+def inputs_under(root: Path, suffixes: tuple[str, ...] = INPUT_SUFFIXES) -> list[Path]:
+    return sorted(path for path in root.rglob("*") if path.name.endswith(suffixes) and path.is_file())
+
+
+def beside(source: Path, suffix: str) -> Path:
+    """The file of the same name with another suffix, where `.pto.mlir` counts as one."""
+    own = next((each for each in INPUT_SUFFIXES if source.name.endswith(each)), source.suffix)
+    return source.with_name(source.name.removesuffix(own) + suffix)
 
 
 def source_from_text(text: str, name: str) -> Source:
@@ -34,6 +47,8 @@ def read_source(path: StrPath) -> Source:
         raise error(start, f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
     if data.startswith(b"ML\xefR"):
         raise error(start, "this is MLIR bytecode; print it as text first")
+    if path.endswith(".py"):
+        raise error(start, "this is Python; call ptogen.load on the @triton.jit function or torch.nn.Module in it")
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     # Bytes of another encoding are harmless in a comment, and the parser refuses them elsewhere.
     text = data.decode(encoding, errors="replace")

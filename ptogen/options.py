@@ -1,8 +1,10 @@
 """What a user can choose about a compilation."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
+from ptogen.diagnostics import suggestion
+from ptogen.errors import ArgumentError
 from ptogen.target import ARCH_SPELLINGS, FLAG_IDS, Arch
 
 SyncMode = Literal["none", "flags", "barriers", "buffer-ids"]
@@ -36,8 +38,12 @@ def options_from_keywords(
     print_after: Iterable[str] = (),
     dump_dir: str | None = None,
     report_fusion: bool = False,
+    **unknown: object,
 ) -> Options:
-    """The keywords of `ptogen.compile` and `ptogen.load`. Raises ValueError for a value that has no meaning."""
+    """The keywords of `ptogen.compile` and `ptogen.load`. Raises ArgumentError for one that has no meaning."""
+    for name in unknown:
+        near = suggestion(name.removeprefix("enable_").removeprefix("pto_"), KEYWORDS)
+        raise ArgumentError(f"compiling has no option `{name}`{near or '; it has ' + ', '.join(KEYWORDS)}")
     sync: SyncMode = insert_sync if isinstance(insert_sync, str) else "flags" if insert_sync else "none"
     arch = arch.lower() if isinstance(arch, str) else arch
     for name, value, allowed in (
@@ -48,7 +54,7 @@ def options_from_keywords(
         ("flag_ids", flag_ids, range(1, FLAG_IDS + 1)),
     ):
         if value not in allowed:
-            raise ValueError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value!r}")
+            raise ArgumentError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value!r}")
     return Options(
         arch=ARCH_SPELLINGS[arch] if arch else None,
         level=level,
@@ -62,6 +68,16 @@ def options_from_keywords(
         dump_dir=dump_dir,
         report_fusion=report_fusion,
     )
+
+
+KEYWORDS = tuple(options_from_keywords.__kwdefaults__ or ())
+
+
+def with_keywords(options: Options, **keywords: Any) -> Options:
+    """The options, changed only in what the keywords name."""
+    changed = options_from_keywords(**keywords)
+    fields = ("sync" if name == "insert_sync" else name for name in keywords)
+    return options._replace(**{name: getattr(changed, name) for name in fields})
 
 
 def _names(given: Iterable[str]) -> frozenset[str]:

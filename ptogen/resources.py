@@ -1,4 +1,4 @@
-"""Where the headers and templates are, in a wheel and in a checkout alike."""
+"""Where the headers, templates and examples are, in a wheel and in a checkout alike."""
 
 from pathlib import Path
 
@@ -7,3 +7,4 @@ DATA_ROOT = _PACKAGE / "data" if (_PACKAGE / "data" / "include").is_dir() else _
 INCLUDE_DIR = DATA_ROOT / "include"
 SIM_DIR = DATA_ROOT / "sim"
 TEMPLATE_DIR = DATA_ROOT / "templates"
+EXAMPLE_DIR = DATA_ROOT / "examples"

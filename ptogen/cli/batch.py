@@ -1,15 +1,25 @@
 """Runs one job for each of many files, on several cores where that pays."""
 
 import os
-import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TypeVar
 
-from ptogen.cli.terminal import progress
+from ptogen.cli.terminal import UsageError, progress
+from ptogen.files import INPUT_SUFFIXES, inputs_under
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _ITEMS_FOR_A_WORKER = 8
+
+
+def files_in(name: str, suffixes: tuple[str, ...] = INPUT_SUFFIXES) -> list[str]:
+    """The inputs under a folder; any other name stands for itself."""
+    if not os.path.isdir(name):
+        return [name]
+    if not (files := inputs_under(Path(name), suffixes)):
+        raise UsageError(f"{name} holds no {' or '.join(sorted(suffixes))} file")
+    return list(map(str, files))
 
 
 def default_jobs(count: int, items_for_a_worker: int = _ITEMS_FOR_A_WORKER) -> int:
@@ -19,21 +29,20 @@ def default_jobs(count: int, items_for_a_worker: int = _ITEMS_FOR_A_WORKER) -> i
 
 def each(job: Callable[[Item], Result], items: Sequence[Item], jobs: int | None = None) -> Iterator[Result]:
     """The results, in the order of the items. `job` must be a module's function, or a partial of one."""
-    jobs = jobs or default_jobs(len(items))
-    if jobs == 1:
+    jobs = min(jobs or default_jobs(len(items)), len(items))
+    if jobs <= 1:
         yield from _counted(map(job, items), len(items))
         return
-    from concurrent.futures import ProcessPoolExecutor
+    from ptogen.cli.workers import in_workers
 
-    pool = ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-    try:
-        yield from _counted(pool.map(job, items, chunksize=1 + len(items) // (32 * jobs)), len(items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with in_workers(job, items, jobs) as results:
+        yield from _counted(results, len(items))
 
 
-def _counted(results: Iterator[Result], total: int) -> Iterator[Result]:
-    for done, result in enumerate(results, 1):
-        if total > 1:
-            progress(done, total)
+def _counted(results: Iterable[Result], total: int) -> Iterator[Result]:
+    """The count shows only while a result is awaited, so that it never mixes with what the caller prints."""
+    pending = iter(results)
+    for done in range(total):
+        with progress(f"{done} of {total} files" if total > 1 else ""):
+            result = next(pending)
         yield result

@@ -3,21 +3,20 @@
 import argparse
 import json
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ptogen.analysis.checking import check_module
-from ptogen.cli.batch import each
+from ptogen.cli.batch import each, files_in
 from ptogen.cli.flags import add_compile_flags, options_from, positive
-from ptogen.cli.terminal import UsageError, complain
+from ptogen.cli.terminal import complain
 from ptogen.compiler import transform
-from ptogen.diagnostics import CompileError
-from ptogen.files import read_source
+from ptogen.diagnostics import CompileError, counted
+from ptogen.files import PTO_SUFFIXES, read_source
 from ptogen.options import Options
 
 HELP = "find missing, unbalanced and needless sync within each core, for all trip counts"
+OPERANDS = "IN..."
 EXAMPLE = "ptogen check kernels/"
-_SUFFIXES = (".pto", ".pto.mlir")
 
 
 class _Result(NamedTuple):
@@ -37,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    files = [file for name in arguments.inputs for file in _files_in(name)]
+    files = [file for name in arguments.inputs for file in files_in(name, PTO_SUFFIXES)]
     jobs = 1 if "-" in files else arguments.jobs
     errors = warnings = refused = 0
     for result in each(partial(_check_file, options=options_from(arguments)), files, jobs):
@@ -46,29 +45,14 @@ def run(arguments: argparse.Namespace) -> int:
             print(json.dumps(fields | {"refused": result.refused}))
         for message in result.messages if result.refused or not arguments.json else ():
             complain(message)
-        errors, warnings, refused = (
-            errors + len(result.errors),
-            warnings + len(result.warnings),
-            refused + result.refused,
-        )
+        errors += len(result.errors)
+        warnings += len(result.warnings)
+        refused += result.refused
     if not arguments.json:
-        counts = ", ".join(_counted(*pair) for pair in ((errors, "error"), (warnings, "warning")))
-        unread = f"; {_counted(refused, 'file')} refused" if refused else ""
-        print(f"{_counted(len(files) - refused, 'file')} checked within each core: {counts}{unread}")
+        counts = ", ".join(counted(*pair) for pair in ((errors, "error"), (warnings, "warning")))
+        unread = f"; {counted(refused, 'file')} refused" if refused else ""
+        print(f"{counted(len(files) - refused, 'file')} checked within each core: {counts}{unread}")
     return 1 if refused else 3 if errors or (warnings and arguments.warnings_as_errors) else 0
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _files_in(name: str) -> list[str]:
-    if not Path(name).is_dir():
-        return [name]
-    files = sorted(str(path) for path in Path(name).rglob("*") if path.name.endswith(_SUFFIXES) and path.is_file())
-    if not files:
-        raise UsageError(f"{name} holds no {' or '.join(_SUFFIXES)} file")
-    return files
 
 
 def _check_file(file: str, options: Options) -> _Result:

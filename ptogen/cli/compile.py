@@ -2,9 +2,9 @@
 
 import argparse
 import os
-import re
 import sys
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from ptogen.cli import batch
@@ -13,16 +13,16 @@ from ptogen.cli.terminal import UsageError, complain
 from ptogen.compiler import compile_source, transform
 from ptogen.diagnostics import CompileError
 from ptogen.emitter.host import launch_stubs
-from ptogen.files import read_source, write_atomically
+from ptogen.files import beside, read_source, write_atomically
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options
 
 HELP = "compile PTO, Triton or tensor IR to C++"
+OPERANDS = "IN..."
 EXAMPLE = """
 ptogen compile examples/softmax.pto --enable-insert-sync -o softmax.cpp
-ptogen compile kernels/*.pto --out-dir build --pto-arch a5
+ptogen compile kernels/ --out-dir build --pto-arch a5
 """
-_SUFFIXES = re.compile(r"(\.pto)?\.\w+$")
 
 
 class _Job(NamedTuple):
@@ -32,7 +32,7 @@ class _Job(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="*", metavar="IN", help="a .pto, .pto.mlir, .mlir or .ttir file, or - for standard input")
+    add("inputs", nargs="*", metavar="IN", help=".pto, .mlir or .ttir files, folders of them, or - for standard input")
     add("-o", "--o", dest="output", metavar="OUT", help="the file to write (default: standard output)")
     add("--out-dir", metavar="DIR", help="write each input to DIR/STEM.cpp, and go on after a bad one")
     add("-j", "--jobs", type=positive, metavar="N", help="compile N files at a time (default: by the number of cores)")
@@ -72,22 +72,28 @@ def _compile(options: Options, suffix: str, with_stub: bool, job: _Job) -> tuple
     return True, messages
 
 
+def _jobs_for(name: str, out_dir: str, suffix: str) -> list[_Job]:
+    """A folder's tree is kept. What an earlier call wrote into it is no input."""
+    if not os.path.isdir(name):
+        return [_Job(name, str(beside(Path(out_dir, "stdin" if name == "-" else os.path.basename(name)), suffix)))]
+    files, outputs = batch.files_in(name), Path(out_dir).resolve()
+    if Path(name).resolve() in outputs.parents:
+        files = [file for file in files if outputs not in Path(file).resolve().parents]
+    return [_Job(file, str(beside(Path(out_dir, os.path.relpath(file, name)), suffix))) for file in files]
+
+
 def _jobs(arguments: argparse.Namespace) -> list[_Job]:
     inputs = arguments.inputs or (["-"] if not sys.stdin.isatty() else [])
     if not inputs:
         raise UsageError("name an input file, or - for standard input")
     if arguments.out_dir is None:
-        if len(inputs) > 1:
-            raise UsageError("several inputs need --out-dir")
+        if len(inputs) > 1 or os.path.isdir(inputs[0]):
+            raise UsageError("a folder, or several inputs, need --out-dir")
         jobs = [_Job(inputs[0], arguments.output or "-")]
     elif arguments.output:
         raise UsageError("choose one of -o and --out-dir")
     else:
-        suffix = _output_suffix(arguments)
-        stems = ["stdin" if path == "-" else _SUFFIXES.sub("", os.path.basename(path)) for path in inputs]
-        jobs = [
-            _Job(path, os.path.join(arguments.out_dir, stem + suffix)) for path, stem in zip(inputs, stems, strict=True)
-        ]
+        jobs = [job for name in inputs for job in _jobs_for(name, arguments.out_dir, _output_suffix(arguments))]
     sources = {os.path.realpath(job.source) for job in jobs if job.source != "-"}
     writers: dict[str, str] = {}
     for source, output in jobs:
@@ -101,11 +107,12 @@ def _jobs(arguments: argparse.Namespace) -> list[_Job]:
 def run(arguments: argparse.Namespace) -> int:
     options, jobs = options_from(arguments), _jobs(arguments)
     if arguments.out_dir is not None:
-        os.makedirs(arguments.out_dir, exist_ok=True)
+        for folder in {os.path.dirname(job.output) or os.curdir for job in jobs}:
+            os.makedirs(folder, exist_ok=True)
     compile_one = partial(_compile, options, _output_suffix(arguments), arguments.emit_host_stub)
     reads_stdin = any(job.source == "-" for job in jobs)
     status = 0
-    for worked, messages in batch.each(compile_one, jobs, 1 if reads_stdin or len(jobs) == 1 else arguments.jobs):
+    for worked, messages in batch.each(compile_one, jobs, 1 if reads_stdin else arguments.jobs):
         for message in messages:
             complain(message)
         status |= not worked

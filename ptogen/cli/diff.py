@@ -10,6 +10,7 @@ from ptogen.errors import ToolchainError
 from ptogen.files import read_source
 
 HELP = "compare what two kernels do; exit status 0 the same, 1 different, 2 trouble"
+OPERANDS = "A B"
 EXAMPLE = """
 ptogen diff old/gemm.cpp new/gemm.cpp
 ptogen diff gemm.pto gemm.ptoas.cpp --pto-level=level3 --ignore-sync

@@ -123,6 +123,21 @@ def options_from(arguments: argparse.Namespace) -> Options:
     )
 
 
+def flags_of(options: Options) -> list[str]:
+    """The flags that `parse_flags` turns into options that give the same C++."""
+    usual = Options()
+    values = {
+        "pto-arch": options.arch,
+        "pto-level": options.level != usual.level and f"level{options.level}",
+        "sync-style": options.sync_style != usual.sync_style and options.sync_style,
+        "flag-ids": options.flag_ids != usual.flag_ids and options.flag_ids,
+    }
+    switches = [name for name, (mode, _) in _SYNC_FLAGS.items() if mode == options.sync][:1]
+    switches += ["annotate-sync"] * options.annotate_sync + ["enable-multi-buffer"] * options.multi_buffer
+    pairs = [*values.items(), *(("disable-pass", name) for name in sorted(options.disabled_passes))]
+    return [f"--{name}={value}" for name, value in pairs if value] + [f"--{name}" for name in switches]
+
+
 class _Strict(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)

@@ -6,41 +6,50 @@ from functools import partial
 from pathlib import Path
 
 from ptogen.cli import batch
-from ptogen.cli.flags import positive
-from ptogen.cli.terminal import UsageError
-from ptogen.testing.golden import check_golden, inputs_under, stale_files
+from ptogen.cli.flags import add_compile_flags, flags_of, options_from, positive
+from ptogen.cli.terminal import UsageError, complain, outcome
+from ptogen.files import inputs_under
+from ptogen.testing.golden import check_golden, stale_files
 
 HELP = "check or update a tree of inputs and the C++ that each must give"
+OPERANDS = "PATH"
 EXAMPLE = """
-ptogen golden kernels/            # NAME.pto against NAME.cpp, with the flags in NAME.flags
-ptogen golden kernels/ --structural --update
+ptogen golden kernels/ --update --enable-insert-sync   # writes NAME.cpp and NAME.flags beside each NAME.pto
+ptogen golden kernels/ --structural
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("directory", type=Path, metavar="DIR")
+    add("path", type=Path, metavar="PATH", help="a folder of inputs, or one input")
     add("--update", action="store_true", help="write the goldens that are missing or differ")
     add("--structural", action="store_true", help="compare by meaning, as `ptogen diff` does, not by text")
     add("--prune", action="store_true", help="delete the .cpp and .flags files whose input is gone")
     add("-j", "--jobs", type=positive, metavar="N", help="check N files at a time")
+    add_compile_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    root: Path = arguments.directory
-    if not root.is_dir():
-        raise UsageError(f"{root} is not a folder")
-    sources, stale = inputs_under(root), stale_files(root)
+    root: Path = arguments.path
+    if not root.exists():
+        raise UsageError(f"{root} is neither a folder nor a file")
+    sources, stale = (inputs_under(root), stale_files(root)) if root.is_dir() else ([root], [])
     if not sources and (arguments.prune or not stale):
         raise UsageError(f"there are no .pto, .mlir or .ttir files under {root}")
     if arguments.prune:
         for verdict in stale:
             verdict.path.unlink()
             print(f"deleted: {verdict.path}")
-    check = partial(check_golden, update=arguments.update, structural=arguments.structural)
+    options = options_from(arguments)
+    if options.print_after or options.report_fusion or options.dump_dir:
+        raise UsageError("a golden is only C++; `ptogen compile` shows passes and fusion")
+    check = partial(check_golden, update=arguments.update, structural=arguments.structural, flags=flags_of(options))
     verdicts = [*batch.each(check, sources, arguments.jobs), *stale * (not arguments.prune)]
     for verdict in verdicts:
         if verdict.status != "ok":
             print(verdict)
-    print(", ".join(f"{count} {status}" for status, count in Counter(each.status for each in verdicts).items()))
-    return int(not all(each.ok for each in verdicts))
+    counts, is_good = Counter(each.status for each in verdicts), all(each.ok for each in verdicts)
+    print(outcome(", ".join(f"{count} {status}" for status, count in counts.items()), is_good=is_good))
+    if counts["missing"] or counts["differs"]:
+        complain("ptogen golden: note: --update accepts the new C++")
+    return int(not is_good)

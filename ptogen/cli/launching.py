@@ -9,7 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ptogen.cli.flags import add_compile_flags
 from ptogen.cli.terminal import complain
@@ -36,7 +36,6 @@ class Prepared(NamedTuple):
 def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
     # argparse would take -1e-3 and -inf for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf$|infinity$|nan$)", re.IGNORECASE)
-    parser.add_argument("input", metavar="IN", help="a .pto, .mlir, .ttir or .cpp file, or - for standard input")
     add_compile_flags(parser)
 
     add = parser.add_argument_group("launch").add_argument
@@ -60,27 +59,57 @@ def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def prepare(arguments: argparse.Namespace, options: Options) -> Prepared:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs the threads that NumPy would start
-    from ptogen.runner.archive import read_arrays
+def add_check_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("checks and costs").add_argument
+    add("--warnings-as-errors", "-Werror", action="store_true", help="let warnings fail the run")
+    add("--waive", metavar="KIND:LINE", help="accept a finding of this kind at this line", **REPEATED)
+    add("--strict", action="store_true", help="a flag may be set again only once its last wait is surely over")
+    add("--no-checks", action="store_true", help="look for no races or unwritten data, which is faster")
+    add("--schedule-seed", type=int, default=0, metavar="N", help="run the pipes in another legal order")
+    add("--time-limit", type=float, default=30, metavar="SECONDS", help="stop a launch after this (30; 0 for never)")
+    add("--threads", type=int, default=0, metavar="N", help="use at most this many host threads")
+    add("--cost", type=assignment, metavar="NAME=N", help="override an entry of the cost table", **REPEATED)
+
+
+def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of a launch. Raises ArgumentError."""
+    from ptogen.runner.settings import Settings
+
+    names = "strict", "warnings_as_errors", "waive", "schedule_seed", "time_limit", "threads"
+    keywords = {name: getattr(arguments, name) for name in names}
+    return vars(Settings(checks=not arguments.no_checks, costs=dict(arguments.cost), **keywords))
+
+
+def load_kernel(arguments: argparse.Namespace, file: str, name: str | None, options: Options) -> Kernel:
     from ptogen.runner.loading import load_file
 
+    supply = dict(word.partition("=")[::2] for word in arguments.supply)
+    return load_file(file, options, name, arguments.cores, arguments.include_dirs, arguments.defines, supply)
+
+
+def prepare(arguments: argparse.Namespace, file: str, options: Options) -> Prepared:
+    from ptogen.runner.archive import read_arrays
+
     arrays = read_arrays(arguments.data) if arguments.data else {}
-    kernel = load_file(
-        arguments.input,
-        options,
-        arguments.kernel,
-        arguments.cores,
-        arguments.include_dirs,
-        arguments.defines,
-        dict(word.partition("=")[::2] for word in arguments.supply),
-    )
+    kernel = load_kernel(arguments, file, arguments.kernel, options)
     for warning in kernel.program.warnings if kernel.program else ():
         complain(warning)
     if arguments.data:
         return Prepared(kernel, _given_values(arguments, kernel, arrays), arguments.blocks, arrays, None)
-    inputs, values, arrays = _generated_values(arguments, kernel)
-    return Prepared(kernel, values, inputs.blocks, arrays, inputs)
+    fixed, saved_as = _scalars_and_names(arguments, kernel)
+    inputs = generated_values(arguments, kernel, fixed, dict(arguments.size))
+    values = inputs.arguments()
+    arrays = {saved: cast("Array", values[name]) for name, saved in saved_as.items()}
+    return Prepared(kernel, list(values.values()), inputs.blocks, arrays, inputs)
+
+
+def generated_values(
+    arguments: argparse.Namespace, kernel: Kernel, values: dict[str, Any], sizes: dict[str, int]
+) -> Inputs:
+    from ptogen.runner import generate_inputs
+
+    with open(os.devnull, "w") as nowhere, standard_output_to(nowhere.fileno()):
+        return generate_inputs(kernel, seed=arguments.seed, blocks=arguments.blocks, values=values, sizes=sizes)
 
 
 def _given_values(arguments: argparse.Namespace, kernel: Kernel, arrays: dict[str, Array]) -> list[object]:
@@ -97,9 +126,8 @@ def _given_values(arguments: argparse.Namespace, kernel: Kernel, arrays: dict[st
     return [known[word] if word in known else _number(word) for word in words]
 
 
-def _generated_values(arguments: argparse.Namespace, kernel: Kernel) -> tuple[Inputs, list[object], dict[str, Any]]:
-    """Here --args gives the scalars, and names under which the arrays are saved."""
-    from ptogen.runner import generate_inputs
+def _scalars_and_names(arguments: argparse.Namespace, kernel: Kernel) -> tuple[dict[str, Any], dict[str, str]]:
+    """Without data, --args gives the scalars, and names under which the arrays are saved."""
     from ptogen.runner.arguments import check_count
 
     fixed, names = dict(arguments.set), {each.name: each.name for each in kernel.parameters if each.is_array}
@@ -112,12 +140,7 @@ def _generated_values(arguments: argparse.Namespace, kernel: Kernel) -> tuple[In
                 names[parameter.name] = word
             else:
                 fixed[parameter.name] = _number(word)
-    with open(os.devnull, "w") as nowhere, standard_output_to(nowhere.fileno()):
-        inputs = generate_inputs(
-            kernel, seed=arguments.seed, blocks=arguments.blocks, values=fixed, sizes=dict(arguments.size)
-        )
-    values = inputs.arguments()
-    return inputs, list(values.values()), {saved: values[name] for name, saved in names.items()}
+    return fixed, names
 
 
 @contextlib.contextmanager

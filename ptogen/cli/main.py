@@ -3,52 +3,78 @@
 import argparse
 import gc
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from ptogen import __version__
 from ptogen.cli.terminal import UsageError, complain
-from ptogen.diagnostics import CompileError
+from ptogen.diagnostics import CompileError, printable, suggestion
 from ptogen.errors import ArgumentError, ToolchainError
 
-COMMANDS = ("compile", "run", "check", "audit", "diff", "golden", "shim")
+COMMANDS = ("compile", "run", "check", "audit", "diff", "golden", "shim", "examples")
 REFUSED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+_EPILOG = """\
+example:
+  ptogen examples && ptogen run examples/softmax.pto --enable-insert-sync
+
+`ptogen help COMMAND` has each command's options.
+Exit status: 0 clean, 1 input refused, 2 wrong usage, 3 findings.
+"""
 
 
-def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ptogen",
         description="A compiler and checking emulator for Ascend NPU kernels.",
-        epilog="Exit status: 0 clean, 1 input refused, 2 wrong usage, 3 findings. Try `ptogen COMMAND --help`.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"ptogen {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    # Only the command that is called is imported, because front ends start one process for each kernel.
-    for name in words[:1] if words and words[0] in COMMANDS else COMMANDS:
-        module = import_module(f"ptogen.cli.{name}")
-        command = commands.add_parser(
-            name,
-            help=module.HELP,
-            description=module.HELP,
-            epilog="example:\n" + "\n".join(f"  {line.strip()}" for line in module.EXAMPLE.strip().splitlines()),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        commands.add_parser(name, help=import_module(f"ptogen.cli.{name}").HELP)
     return parser
+
+
+def _run(name: str, words: Sequence[str]) -> int:
+    # Only the command that is called is imported, because front ends start one process for each kernel.
+    command = import_module(f"ptogen.cli.{name}")
+    parser = argparse.ArgumentParser(
+        prog=f"ptogen {name}",
+        usage=f"%(prog)s {command.OPERANDS} [options]",
+        description=command.HELP,
+        epilog="example:\n" + "\n".join(f"  {line.strip()}" for line in command.EXAMPLE.strip().splitlines()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    command.add_arguments(parser)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown:
+        near = suggestion(unknown[0].partition("=")[0], re.findall(r"--[\w-]+", parser.format_help()))
+        parser.error(printable(f"unrecognized arguments: {' '.join(unknown)}{near}"))
+    status: int = command.run(arguments)
+    sys.stdout.flush()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Importing and compiling make many objects and free few, so frequent collections would only rescan them.
     gc.set_threshold(100_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs the threads that NumPy would start
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
     try:
-        arguments = _parser(words).parse_args(words)
-        status: int = arguments.run(arguments)
-        sys.stdout.flush()
-        return status
+        if words and words[0] in COMMANDS:
+            return _run(words[0], words[1:])
+        overview = _overview()
+        if not words:
+            overview.exit(WRONG_USAGE, overview.format_help())
+        if near := suggestion(words[0], COMMANDS):
+            overview.error(printable(f"there is no command '{words[0]}'{near}"))
+        overview.parse_args(words[:1])  # --help, --version and all mistakes end here
     except (UsageError, ArgumentError) as failure:
         complain(f"ptogen {words[0]}: error: {failure}")
         return WRONG_USAGE

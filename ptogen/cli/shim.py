@@ -12,6 +12,7 @@ from ptogen.files import write_atomically
 from ptogen.templating import render
 
 HELP = "write a `ptoas` executable that calls ptogen"
+OPERANDS = "DIR"
 EXAMPLE = """
 ptogen shim ~/ptoas-root && export PTOAS_ROOT=~/ptoas-root
 ptogen shim ~/bin --ptoas-version 0.77

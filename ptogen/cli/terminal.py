@@ -1,8 +1,10 @@
 """What the commands write for a person: messages, with colour and progress only on a terminal."""
 
+import contextlib
 import os
 import re
 import sys
+from collections.abc import Iterator
 from typing import TextIO
 
 _COLOURS = {"error": "1;31", "warning": "1;35", "note": "1;36"}
@@ -26,9 +28,22 @@ def complain(message: object) -> None:
     """Prints diagnostics or findings on standard error."""
     stream = sys.stderr
     text = _SEVERITY.sub(lambda m: paint(m[1], "1", stream) + paint(m[2], _COLOURS[m[2]], stream), str(message))
-    print(_CLEAR_LINE * is_terminal(stream) + text, file=stream)
+    print(text, file=stream)
 
 
-def progress(done: int, total: int) -> None:
-    if is_terminal(sys.stderr):
-        print(_CLEAR_LINE + f"{done} of {total}" * (done < total), end="", file=sys.stderr, flush=True)
+def outcome(text: str, *, is_good: bool) -> str:
+    """A few words for standard output that say how something went."""
+    return paint(text, "32" if is_good else _COLOURS["error"], sys.stdout)
+
+
+@contextlib.contextmanager
+def progress(text: str) -> Iterator[None]:
+    """Shows a line for as long as some work takes."""
+    if not (text and is_terminal(sys.stderr)):
+        yield
+        return
+    print(text, end="\r", file=sys.stderr, flush=True)
+    try:
+        yield
+    finally:
+        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)

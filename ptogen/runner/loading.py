@@ -10,7 +10,7 @@ from ptogen.cxx.discovery import signatures_of
 from ptogen.cxx.signature import SUPPLIERS, Function, Parameter, Signature, Supplier
 from ptogen.cxx.source import CPP_SUFFIXES, CoreKind, CppSource
 from ptogen.diagnostics import Source, error, suggestion
-from ptogen.errors import ArgumentError
+from ptogen.errors import ArgumentError, SeveralKernelsError
 from ptogen.files import StrPath, read_source
 from ptogen.options import Options
 from ptogen.program import Kernel as CompiledKernel
@@ -100,7 +100,9 @@ def _choose(signatures: Sequence[Signature], name: str | None, input: Source) ->
     if len(found) == 1:
         return found[0]
     if name is None or found:
-        raise ArgumentError(f"{input.name} has several kernels; name one of {', '.join(names)}")
+        failure = SeveralKernelsError(f"{input.name} has several kernels; name one of {', '.join(names)}")
+        failure.names = tuple(each.name for each in found)
+        raise failure
     raise ArgumentError(f"{input.name} has no kernel `{name}`, only {', '.join(names)}{suggestion(name, names)}")
 
 

@@ -2,17 +2,17 @@
 
 import difflib
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ptogen.cli.flags import parse_flags
+from ptogen.cli.flags import flags_of, parse_flags
 from ptogen.cli.terminal import UsageError
 from ptogen.compiler import compile_file
 from ptogen.diagnostics import CompileError, Source, error, printable
-from ptogen.files import read_source, write_atomically
+from ptogen.files import INPUT_SUFFIXES, beside, inputs_under, read_source, write_atomically
 from ptogen.options import Options
 
-INPUT_SUFFIXES = (".pto.mlir", ".pto", ".mlir", ".ttir")
 Status = Literal["ok", "updated", "differs", "missing", "stale", "error"]
 _SHOWN_LINES = 60
 
@@ -28,15 +28,6 @@ class Verdict(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.status}: {self.path}" + (f"\n{self.detail}" if self.detail else "")
-
-
-def beside(source: Path, suffix: str) -> Path:
-    own = next((each for each in INPUT_SUFFIXES if source.name.endswith(each)), source.suffix)
-    return source.with_name(source.name.removesuffix(own) + suffix)
-
-
-def inputs_under(root: Path) -> list[Path]:
-    return sorted(path for path in root.rglob("*") if path.name.endswith(INPUT_SUFFIXES) and path.is_file())
 
 
 def stale_files(root: Path) -> list[Verdict]:
@@ -67,15 +58,23 @@ def _differences(old: Source, new: Source, options: Options, structural: bool) -
     return "\n".join(map(str, diff_sources(old, new, options, Scope()))).splitlines()
 
 
-def check_golden(source: Path, *, update: bool = False, structural: bool = False) -> Verdict:
-    """A structural check passes, and an update leaves alone, a golden that differs only in spelling."""
-    golden = beside(source, ".cpp")
+def check_golden(source: Path, *, update: bool = False, structural: bool = False, flags: Sequence[str] = ()) -> Verdict:
+    """A structural check passes, and an update leaves alone, a golden that differs only in spelling.
+
+    `flags` are for an input with no flags file, and an update writes them to one.
+    """
+    golden, flags_file = beside(source, ".cpp"), beside(source, ".flags")
+    takes_flags = bool(flags) and not flags_file.exists()
     twins = [each for suffix in INPUT_SUFFIXES if (each := beside(source, suffix)).exists() and each != source]
     if twins:
         return Verdict(source, "error", f"it shares its golden with {twins[0].name}; rename one of them")
     try:
-        options = options_beside(source)
+        options = parse_flags(flags) if takes_flags else options_beside(source)
+        if flags and not takes_flags and flags_of(options) != list(flags):
+            return Verdict(source, "error", f"{flags_file.name} has other flags; edit or delete that file")
         program = compile_file(source, options)
+        if update and takes_flags:
+            write_atomically(flags_file, shlex.join(flags) + "\n")
         if golden.exists():
             old, new = read_source(golden), Source(f"{source}.cpp", program.cpp)
             lines = (

@@ -7,7 +7,8 @@ from typing import Any
 import pytest
 
 import ptogen
-from ptogen.files import StrPath
+from ptogen.files import StrPath, inputs_under
+from ptogen.options import KEYWORDS, with_keywords
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,7 +26,7 @@ def check_golden(request: pytest.FixtureRequest) -> Callable[..., None]:
 
     def check(path: StrPath, *, structural: bool = False) -> None:
         root, option = Path(path), request.config.getoption
-        sources = golden.inputs_under(root) if root.is_dir() else [root]
+        sources = inputs_under(root) if root.is_dir() else [root]
         if not sources:
             pytest.fail(f"there are no inputs under {root}", pytrace=False)
         structural |= option("--structural-goldens")
@@ -41,12 +42,18 @@ def check_golden(request: pytest.FixtureRequest) -> Callable[..., None]:
 
 @pytest.fixture
 def run_kernel() -> Callable[..., "ptogen.Report"]:
-    """`run_kernel(path, *arguments, blocks=1)` launches with the flags beside the input, and fails on a finding."""
+    """`run_kernel(path, *arguments, blocks=1)` launches with the flags beside the input, and fails on a finding.
+
+    Keywords of `ptogen.compile`, such as `arch="a5"`, overrule those flags.
+    """
     from ptogen.runner.loading import load_file
     from ptogen.testing.golden import options_beside
 
     def run(path: StrPath, *arguments: Any, kernel: str | None = None, **settings: Any) -> "ptogen.Report":
-        report = load_file(path, options_beside(Path(path)), kernel).check(*arguments, **settings)
+        compiling = {name: settings.pop(name) for name in KEYWORDS if name in settings}
+        report = load_file(path, with_keywords(options_beside(Path(path)), **compiling), kernel).check(
+            *arguments, **settings
+        )
         if not report.ok:
             pytest.fail("\n".join(map(str, report.findings)), pytrace=False)
         return report

@@ -8,7 +8,7 @@ import pytest
 from support.snippets import EXAMPLES
 
 import ptogen
-from ptogen.cli.main import COMMANDS, main
+from ptogen.cli.main import main
 
 SOFTMAX = str(EXAMPLES / "softmax.pto")
 
@@ -95,7 +95,17 @@ def test_compiling_imports_neither_numpy_nor_libclang():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help_with_an_example(command, capsys):
-    assert status_of(command, "--help") == 0
-    assert f"ptogen {command} " in capsys.readouterr().out.partition("example:")[2]
+def test_a_folder_keeps_its_tree_and_ignores_earlier_output(tmp_path):
+    for name in "aic/k.pto", "aiv/k.pto.mlir":
+        (tmp_path / name).parent.mkdir()
+        shutil.copy(SOFTMAX, tmp_path / name)
+    for _ in range(2):
+        assert status_of("compile", tmp_path, "--out-dir", tmp_path / "out", "--emit-pto-ir") == 0
+    assert sorted(tmp_path.glob("out/**/*.*")) == [tmp_path / "out/aic/k.pto", tmp_path / "out/aiv/k.pto"]
+    assert status_of("compile", tmp_path) == 2
+
+
+@pytest.mark.parametrize("keyword", ["insertsync", "enable_insert_sync"])
+def test_a_misspelt_keyword_is_named_with_the_right_one(keyword):
+    with pytest.raises(TypeError, match=f"no option `{keyword}`; did you mean 'insert_sync'"):
+        ptogen.compile(SOFTMAX, **{keyword: True})

@@ -1,8 +1,10 @@
 import shutil
 
+import numpy as np
 import pytest
 from support.snippets import EXAMPLES
 
+from ptogen.cli.flags import parse_flags
 from ptogen.cli.main import main
 
 
@@ -55,3 +57,20 @@ def test_the_plugin_fails_then_updates(tree, pytester):
     pytester.runpytest_inprocess(*plugin).assert_outcomes(failed=1)
     pytester.runpytest_inprocess(*plugin, "--update-goldens").assert_outcomes(passed=1)
     pytester.runpytest_inprocess(*plugin).assert_outcomes(passed=1)
+
+
+def test_flags_on_the_command_line_are_kept_beside_a_new_golden(tree, capsys):
+    source, flags = tree / "deep" / "k.pto.mlir", tree / "deep" / "k.flags"
+    words = ["--pto-arch", "a5", "--enable-insert-sync", "--flag-ids=2", "--sync-style", "intrinsic", "--annotate-sync"]
+    assert main(["golden", str(source), "--update", *words]) == 1
+    assert "k.flags has other flags" in capsys.readouterr().out
+    flags.unlink()
+    assert [main(["golden", str(source), *more]) for more in (["--update", *words], words, [])] == [0, 0, 0]
+    assert parse_flags(flags.read_text().split()) == parse_flags(words)
+
+
+def test_keywords_of_the_fixture_overrule_the_flags_file(tree, run_kernel):
+    x, source = np.ones((16, 256), np.float32), tree / "deep" / "k.pto.mlir"
+    assert run_kernel(source, x, x.copy(), 16, arch="a5").barriers < run_kernel(source, x, x.copy(), 16).barriers
+    with pytest.raises(pytest.fail.Exception, match="error: race"):
+        run_kernel(source, x, x.copy(), 16, insert_sync=False)

@@ -91,6 +91,9 @@ class Inputs:
                 chosen[each.name] = ", ".join(filter(None, [size, str(recipe.fill), recipe.remark]))
         return {each.name: chosen.get(each.name, "zero bytes") for each in self.parameters}
 
+    def to_json(self) -> dict[str, object]:
+        return {"seed": self.seed, "blocks": self.blocks, "arguments": self.describe()}
+
     def __str__(self) -> str:
         blocks = "" if self.blocks is None else f", blocks {self.blocks}"
         lines = [printable(f"  {name} = {text}") for name, text in self.describe().items()]
