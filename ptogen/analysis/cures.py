@@ -5,6 +5,7 @@ from ptogen.ir.nodes import Operation
 from ptogen.target import FLAG_IDS, Core, Pipe
 
 _LOOPS = ("scf.for", "scf.while")
+_CHOICES_OF_TILE = ("pto.multi_tile_get", "arith.select")
 
 
 class Cures:
@@ -30,7 +31,9 @@ class Cures:
             return cure + ", or pass --enable-insert-sync" * is_bare
         if (loop := next((each for each in after.ancestors() if each.name in _LOOPS), None)) is None:
             return None
-        return f"{cure}; as that wait comes first, also set the flag before {_place(loop)} and wait for it after"
+        cure += f"; as that wait comes first, also set the flag before {_place(loop)} and wait for it after"
+        has_slots = any(value.op and value.op.name in _CHOICES_OF_TILE for value in later.operands)
+        return cure + "; an id for each buffer, by `pto.set_flag_dyn`, keeps their overlap" * has_slots
 
     def _free_id(self, function: Operation, source: Pipe, target: Pipe) -> int | None:
         """The highest, since run-time ids and the library's own count from 0."""
