@@ -59,7 +59,7 @@ def read_source(path: StrPath) -> Source:
 
 def write_atomically(path: StrPath, content: str | bytes, *, executable: bool = False) -> None:
     """Replaces the file in one step, so that a failure leaves the old one untouched. Raises OSError."""
-    data = content.encode() if isinstance(content, str) else content
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content  # odd bytes in a name
     old_mode = os.stat(path).st_mode if os.path.exists(path) else None
     if old_mode is not None and not stat.S_ISREG(old_mode):
         with open(path, "wb") as device:  # /dev/null or a pipe must be written to, not replaced

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ptogen import __version__
-from ptogen.cli.terminal import UsageError, complain
+from ptogen.cli.terminal import UsageError, complain, tame_streams
 from ptogen.diagnostics import CompileError, printable, suggestion
 from ptogen.errors import ArgumentError, ToolchainError
 
@@ -63,6 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Importing and compiling make many objects and free few, so frequent collections would only rescan them.
     gc.set_threshold(100_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs the threads that NumPy would start
+    tame_streams()
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["help"]:
         words = [*words[1:2], "--help"]

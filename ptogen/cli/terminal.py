@@ -1,6 +1,7 @@
 """What the commands write for a person: messages, with colour and progress only on a terminal."""
 
 import contextlib
+import io
 import os
 import re
 import sys
@@ -14,6 +15,15 @@ _CLEAR_LINE = "\r\033[K"
 
 class UsageError(Exception):
     """The arguments contradict each other."""
+
+
+def tame_streams() -> None:
+    """A daemon may start us with a stream closed, and a file's name need not be in the terminal's encoding."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 - it stays open
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def is_terminal(stream: TextIO) -> bool:

@@ -73,3 +73,23 @@ def test_a_killed_worker_is_a_message(busy_batch):
     os.kill(int(worker), signal.SIGKILL)
     _, err = busy_batch.communicate(timeout=60)
     assert busy_batch.returncode == 1 and "a worker process was killed" in err and "Traceback" not in err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "ascii"])
+def test_a_name_in_another_encoding_is_shown_escaped(encoding, tmp_path):
+    source = shutil.copy(EXAMPLES / "vector_add.pto", tmp_path / os.fsdecode(b"caf\xe9 \xc3\xa9.pto"))
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    for words in ["golden", tmp_path, "--update"], ["run", tmp_path], ["audit", source, "--html", tmp_path / "a.html"]:
+        done = subprocess.run([*PTOGEN, *words], capture_output=True, text=True, env=environment)
+        assert done.returncode == 0, done.stderr
+        assert "caf\\udce9 " in ((tmp_path / "a.html").read_text() if "audit" in words else done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [('"$@" >&-', 0), ('"$@" 2>&-', 0), ('"$@" <&-', 0), ('"$@" >/dev/full', 1), ('ulimit -v 4000000 && "$@"', 0)],
+)
+def test_a_closed_or_full_stream_and_a_small_address_space(script, status):
+    words = ["sh", "-c", script, "sh", *PTOGEN, "run", EXAMPLES / "vector_add.pto"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == status and "Traceback" not in done.stderr

@@ -4,6 +4,7 @@ Trials run unchecked on huge untouched mappings, which shows how far each array 
 races or deadlocks, so the choice cannot steer around one.
 """
 
+import contextlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ _INDICES = (
     Fill("steps", high=128),
 )
 _FREE_AXIS = 48
-_MAPPING_BYTES = 1 << 34
+_MOST_MAPPING_BYTES = 1 << 34
 _TRIAL_FILL_BYTES = 1 << 16
 _MOST_INDEX_BYTES = 1 << 24
 _TRIAL = Settings(checks=False, profile=True, time_limit=5)
@@ -90,6 +91,7 @@ class _Search:
         self.shapes = _planned_shapes(kernel) if isinstance(kernel, PlannedKernel) else {}
         compiled = kernel.program.kernels if kernel.program and isinstance(kernel, DeviceKernel) else ()
         self.views = next((Views(each) for each in compiled if each.name == kernel.name), None)
+        self.room = _room_for_each(len(self.arrays))
         self.trials: dict[object, _Trial] = {}
         self.cycles = 0
         self.filled = dict.fromkeys(self.arrays, _TRIAL_FILL_BYTES)
@@ -148,14 +150,14 @@ class _Search:
         asked = [array for run in runs for array in run["arrays"]]
         reached: dict[str, int] = {}
         for array in asked:
-            if array["name"] in self.arrays and array["end"] <= _MAPPING_BYTES:
+            if array["name"] in self.arrays and array["end"] <= self.room:
                 reached[array["name"]] = max(reached.get(array["name"], 0), array["end"])
         self.cycles += sum(run["cycles"] for run in runs)
         if self._fill_further(reached):
             return self._try(guess, blocks)
         rank = _Rank(
             ended="timeout" not in kinds,
-            stayed_near=all(array["begin"] > -_MAPPING_BYTES and array["end"] <= _MAPPING_BYTES for array in asked),
+            stayed_near=all(array["begin"] > -self.room and array["end"] <= self.room for array in asked),
             sites_reached=len({site["site"] for site in sites}) + sum(bool(site["gm_written"]) for site in sites),
             fewer_faults=-sum(kind in _BAD_GUESS_KINDS for kind in kinds),
             fewer_overruns=-sum(self._overruns(name, size, scalars) for name, size in reached.items()),
@@ -173,7 +175,7 @@ class _Search:
 
     def _mapping(self, parameter: Parameter, guess: Guess) -> Array:
         dtype, shape = numpy_dtype(parameter.dtype), self.shapes.get(parameter.name)
-        size = _MAPPING_BYTES if shape is None else math.prod(shape) * dtype.itemsize
+        size = self.room if shape is None else math.prod(shape) * dtype.itemsize
         memory = untouched_memory(size, parameter.name)
         fill_start(memory[: self.filled[parameter.name]], parameter, self._fill(parameter.name, guess), self.seed)
         return memory.view(dtype).reshape(-1 if shape is None else shape)
@@ -227,6 +229,17 @@ class _Search:
                 raise ArgumentError(
                     f"the array `{name}` can only be filled with a whole number, not {self.values[name]}"
                 )
+
+
+def _room_for_each(arrays: int) -> int:
+    """The bytes of a trial's mapping. Clusters limit the address space, and the emulator needs some of it too."""
+    room = _MOST_MAPPING_BYTES
+    while room > _MOST_INDEX_BYTES:
+        with contextlib.suppress(ArgumentError):
+            untouched_memory(4 * arrays * room, "")
+            break
+        room //= 2
+    return room
 
 
 def _choices(parameter: Parameter) -> Sequence[int | Fill]:
