@@ -5,11 +5,14 @@ import sys
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
+LAYER = FOLDER.parents[1] / "shared" / "checks" / "qwen3_layer.py"
 
 
 def main() -> int:
     scripts = {path.stem: path for path in sorted(FOLDER.glob("*.py")) if '"__main__"' in path.read_text()}
     del scripts[Path(__file__).stem]
+    if LAYER.exists():
+        scripts[LAYER.stem] = LAYER
     if unknown := set(sys.argv[1:]) - set(scripts):
         raise SystemExit(f"there is no benchmark {min(unknown)}; choose from {', '.join(scripts)}")
     failed = []

@@ -4,9 +4,11 @@ import codecs
 import os
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 from ptogen.diagnostics import Location, Source, error
 
@@ -58,18 +60,24 @@ def read_source(path: StrPath) -> Source:
 
 
 def write_atomically(path: StrPath, content: str | bytes, *, executable: bool = False) -> None:
-    """Replaces the file in one step, so that a failure leaves the old one untouched. Raises OSError."""
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content  # odd bytes in a name
+    with replacing(path, executable=executable) as file:
+        # A text may hold a file's name, and that need not be UTF-8.
+        file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: StrPath, *, executable: bool = False) -> Iterator[BinaryIO]:
+    """What is written replaces the file in one step, so that a failure leaves the old one. Raises OSError."""
     old_mode = os.stat(path).st_mode if os.path.exists(path) else None
     if old_mode is not None and not stat.S_ISREG(old_mode):
         with open(path, "wb") as device:  # /dev/null or a pipe must be written to, not replaced
-            device.write(data)
+            yield device
         return
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".ptogen-{os.urandom(6).hex()}.tmp")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if executable else 0o666), "wb") as file:
-            file.write(data)
+            yield file
         if old_mode is not None and not executable:
             os.chmod(draft, stat.S_IMODE(old_mode))
         os.replace(draft, target)

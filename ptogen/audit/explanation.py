@@ -11,7 +11,6 @@ from ptogen.audit.outline import Loop, read_outline
 from ptogen.audit.pattern import Match, Pattern
 from ptogen.audit.patterns import PATTERNS
 from ptogen.audit.recording import Recording, Statement
-from ptogen.audit.replay import duration
 from ptogen.cxx.source import CoreKind
 from ptogen.diagnostics import Location
 from ptogen.runner import Kernel, Report
@@ -44,7 +43,7 @@ class Region(NamedTuple):
 
     @property
     def busy(self) -> int:
-        return sum(duration(event) for each in self.statements for event in each.work)
+        return sum(event.duration for each in self.statements for event in each.work)
 
 
 def _merged(pattern: Pattern, matches: Iterable[Match]) -> list[Sighting]:

@@ -29,6 +29,7 @@ class Outline:
         return tuple(sorted(found, key=lambda loop: (loop.first, -loop.last)))
 
 
+@reader.interrupts_deferred()
 def read_outline(source: CppSource, cores: Iterable[CoreKind]) -> Outline:
     outline = Outline()
     for core in cores:

@@ -15,6 +15,9 @@ from ptogen.diagnostics import Location
 from ptogen.runner import Report
 
 _SCALAR_GRAIN = 256  # single elements are followed in blocks, or each would need a record of its own
+# The entries of sim/machine/costs.hpp that an audit works with.
+COSTS = {"flag_latency": 30, "barrier": 30, "gm_latency": 300, "scalar_ub": 20, "scalar_gm": 100}
+COSTS |= {"cube_cores": 24, "vector_cores": 48}
 
 
 class Access(NamedTuple):
@@ -49,6 +52,7 @@ class Event:
     sources: list[Event] = field(default_factory=list)
     earlier: list[Event] = field(default_factory=list)
     is_read: bool = False
+    duration: int = 0
 
     @property
     def crosses_cores(self) -> bool:
@@ -159,6 +163,7 @@ class Recording:
     def __init__(self, report: Report, outline: Outline) -> None:
         self.report = report
         self.outline = outline
+        self.costs = {name: round(report.settings.costs.get(name, usual)) for name, usual in COSTS.items()}
         self.streams: list[Stream] = []
         self._statements: dict[tuple[int, str, str], Statement] = {}
         start = 0
@@ -215,5 +220,9 @@ class Recording:
         event = Event(
             statement, *(record[field] for field in ("type", "pipe", "channel", "start", "end")), *groups.values()
         )
+        event.duration = event.end - event.start
+        if (event.pipe, event.type) == ("S", "work"):  # the trace joins accesses to neighbouring elements
+            elements = max(sum(access.bytes for access in event.reads + event.writes) // 4, 1)
+            event.duration = elements * self.costs["scalar_gm" if event.in_memory else "scalar_ub"]
         statement.events.append(event)
         return event

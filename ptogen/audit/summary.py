@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ptogen.audit.explanation import Explanation, Region, Sighting, lines_of
-from ptogen.audit.recording import Statement
+from ptogen.audit.recording import Recording, Statement
 from ptogen.diagnostics import Location, printable
 from ptogen.runner import Report
-from ptogen.target import CUBE_CORES, Arch
+from ptogen.target import Arch
 from ptogen.templating import render
 
 Record = dict[str, Any]
@@ -76,11 +76,11 @@ def _region(explanation: Explanation, region: Region) -> Record:
     }
 
 
-def _cores_used(report: Report) -> Record:
+def _cores_used(recording: Recording) -> Record:
     """By the longest launch. A block with cube work takes a cube core, and the vector cores that go with it."""
-    trace = max(report.runs, key=lambda run: run["cycles"], default={}).get("trace", [])
+    trace = max(recording.report.runs, key=lambda run: run["cycles"], default={}).get("trace", [])
     kind = "vector" if all(each["core"].startswith("vector") for each in trace) else "cube"
-    cores = int(report.settings.costs.get(f"{kind}_cores", CUBE_CORES * (2 if kind == "vector" else 1)))
+    cores = recording.costs[f"{kind}_cores"]
     return {"kind": kind, "used": min(len({each["block"] for each in trace}), cores), "of": cores}
 
 
@@ -109,7 +109,7 @@ def summarise(explanation: Explanation, inputs: str = "", other_generation: Reco
         "pipes": report.pipes,
         "regions": [_region(explanation, region) for region in explanation.regions],
         "advice": [_advice(explanation, each) for each in explanation.advice],
-        "cores": _cores_used(report),
+        "cores": _cores_used(explanation.recording),
         "findings": details["findings"],
         "warnings": details["warnings"],
         "generations": [timing(explanation.kernel.binary.source.arch, report), *filter(None, [other_generation])],

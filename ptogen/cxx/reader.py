@@ -21,6 +21,8 @@ from ptogen.resources import INCLUDE_DIR, SIM_DIR
 Cursor = Any
 Kind = cindex.CursorKind
 GLOBAL_MARK = "ptogen.global"
+SIGNED_KINDS = ("CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG")
+INTEGER_KINDS = (*SIGNED_KINDS, "CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
 _MAIN_FILE = "/ptogen-kernel.cpp"
 _RECURSE = 2
 _SCOPES = (Kind.NAMESPACE, Kind.LINKAGE_SPEC, Kind.UNEXPOSED_DECL)
@@ -111,6 +113,11 @@ def kind_of(cursor: Cursor) -> Any:
         return cursor.kind
     except ValueError:
         return None
+
+
+def is_global(function: Cursor) -> bool:
+    marks = (child.spelling for child in function.get_children() if kind_of(child) == Kind.ANNOTATE_ATTR)
+    return GLOBAL_MARK in marks
 
 
 def _precompiled_header(flags: list[str]) -> Path:

@@ -65,6 +65,15 @@ class CppSource:
         ]
 
 
+def is_cpp(file: Source) -> bool:
+    return file.name.lower().endswith(CPP_SUFFIXES)
+
+
+def stated_arch(file: Source) -> Arch | None:
+    """The generation other than the default that ptogen wrote a C++ file for."""
+    return Arch.A5 if file.text.startswith(f"// Written by ptogen for Ascend {Arch.A5.title}") else None
+
+
 def prelude_key(*, fresh: bool = False) -> str:
     return IncludeGraph(fresh=fresh).key_of_file(PRELUDE)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 from ptogen.cxx.includes import IncludeGraph
@@ -109,17 +109,16 @@ def _sequences(left: Sequence[Step], right: Sequence[Step], level: int = 0) -> I
         elif action == "replace" and not level:
             yield from _sequences(left[i1:i2], right[j1:j2], 1)
         else:
-            for old, new in zip_longest(left[i1:i2], right[j1:j2]):
-                message = (
-                    f"{old.name} became {new.name}"
-                    if old and new
-                    else f"{old.name} was removed"
-                    if old
-                    else f"{new.name} was added"
-                )
-                yield Difference(
-                    _kind_of_step(old or new), message, *(each.location if each else None for each in (old, new))
-                )
+            yield from starmap(_replacement, zip_longest(left[i1:i2], right[j1:j2]))
+
+
+def _replacement(old: Step | None, new: Step | None) -> Difference:
+    if old and new:
+        return Difference(_kind_of_step(old), f"{old.name} became {new.name}", old.location, new.location)
+    if old:
+        return Difference(_kind_of_step(old), f"{old.name} was removed", old.location, None)
+    assert new
+    return Difference(_kind_of_step(new), f"{new.name} was added", None, new.location)
 
 
 def _same_text(left: Reading, right: Reading) -> bool:

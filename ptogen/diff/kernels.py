@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ptogen.compiler import compile_source
 from ptogen.cxx import reader
-from ptogen.cxx.source import CPP_SUFFIXES, CoreKind, CppSource
+from ptogen.cxx.source import CoreKind, CppSource, is_cpp, stated_arch
 from ptogen.diagnostics import CompileError, Diagnostic, Location, Source, error
 from ptogen.diff.statements import Run
 from ptogen.diff.steps import Scope, Step
@@ -16,7 +16,6 @@ from ptogen.program import Program
 from ptogen.target import Arch
 
 _MAX_ERRORS = 5
-_FOR_A5 = re.compile(r"// Written by ptogen for Ascend A5")
 
 
 class Function(NamedTuple):
@@ -38,10 +37,10 @@ class Reading(NamedTuple):
 
 def as_cpp(file: Source, options: Options, arch: Arch | None = None) -> tuple[CppSource, Program | None]:
     """`arch` is the generation for C++ that neither the options nor its own first line give one."""
-    if not file.name.endswith(CPP_SUFFIXES):
+    if not is_cpp(file):
         program = compile_source(file, options)
         return CppSource(Source(f"{file.name}.cpp", program.cpp), program.arch), program
-    arch = options.arch or (Arch.A5 if _FOR_A5.match(file.text) else arch or Arch.A3)
+    arch = options.arch or stated_arch(file) or arch or Arch.A3
     return CppSource(file, arch, Path(file.name).parent), None
 
 
@@ -50,7 +49,7 @@ def _roots(tree: Tree) -> list[Node]:
     kinds = ("FUNCTION_DECL", "FUNCTION_TEMPLATE")
     nodes = (tree.declaration(cursor) for cursor in tree.unit.declarations())
     functions = [node for node in nodes if node.kind in kinds and node.body]
-    return [node for node in functions if node.is_global or node.is_exported] or [
+    return [node for node in functions if reader.is_global(node.cursor) or node.is_exported] or [
         node for node in functions if node.cursor.semantic_parent.spelling != "ptogen"
     ]
 
@@ -67,6 +66,7 @@ def _function(node: Node, core: CoreKind, scope: Scope) -> Function:
     return Function(node.name, core, Diagnostic("note", location, f"cannot follow {what}"))
 
 
+@reader.interrupts_deferred()
 def read_kernels(source: CppSource, scope: Scope, program: Program | None = None) -> Reading:
     functions = []
     for core in CoreKind.CUBE, CoreKind.VECTOR:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ptogen.cxx.reader import is_global
 from ptogen.diff import algebra, library
 from ptogen.diff.carried import Carried
 from ptogen.diff.expressions import UNSET, Expressions
@@ -24,6 +25,10 @@ class Returned(NamedTuple):
 
 def _statements(node: Node) -> list[Node]:
     return node.children if node.kind == "COMPOUND_STMT" else [node]
+
+
+def _holds(node: Node, *kinds: str) -> bool:
+    return any(each.kind in kinds for each in node.walk())
 
 
 class Run(Expressions):
@@ -47,7 +52,7 @@ class Run(Expressions):
             in_memory = by_address and not library.is_descriptor(type_)
             self.variables[parameter] = Memory(value) if in_memory else self.state.variable(value, parameter)
             fields[f"parameter {index + 1}"] = term("type", type_.name + "&" * type_.is_reference)
-        fields["linkage"] = term("linkage", "__global__" if function.is_global else "not __global__")
+        fields["linkage"] = term("linkage", "__global__" if is_global(function.cursor) else "not __global__")
         with self.state.block() as steps:
             returned = self.sequence(function.body.children)
             if returned and returned.value is not UNSET:
@@ -63,14 +68,9 @@ class Run(Expressions):
             if self._budget < 0:
                 raise NotUnderstood(node, "this much code")
             kind = node.kind
-            if kind == "IF_STMT" and not self._in_loop and any(each.kind == "RETURN_STMT" for each in node.walk()):
-                return self._branch(node, nodes[index + 1 :])  # what follows an early return is its else
-            if (
-                kind == "COMPOUND_STMT"
-                and not self._in_loop
-                and any(each.kind == "RETURN_STMT" for each in node.walk())
-            ):
-                return self.sequence([*node.children, *nodes[index + 1 :]])
+            if kind in ("IF_STMT", "COMPOUND_STMT") and not self._in_loop and _holds(node, "RETURN_STMT"):
+                rest = nodes[index + 1 :]  # what follows an early return is its else
+                return self._branch(node, rest) if kind == "IF_STMT" else self.sequence([*node.children, *rest])
             if kind in ("RETURN_STMT", "BREAK_STMT", "CONTINUE_STMT"):
                 return self._leave(node)
             if returned := self._statement(node):
@@ -180,7 +180,7 @@ class Run(Expressions):
             flat.append(statement)
         taken = flat[entries.get(selector.number, entries.get(None, len(flat))) :]
         taken = taken[: next((at for at, each in enumerate(taken) if each.kind == "BREAK_STMT"), len(taken))]
-        if any(inner.kind in ("BREAK_STMT", "RETURN_STMT") for each in taken for inner in each.walk()):
+        if any(_holds(each, "BREAK_STMT", "RETURN_STMT") for each in taken):
             raise NotUnderstood(node, "a jump from inside a case")
         return self.sequence(taken)
 

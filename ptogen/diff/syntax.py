@@ -9,15 +9,13 @@ from typing import Any
 
 from clang import cindex
 
-from ptogen.cxx.reader import GLOBAL_MARK, Cursor, Unit, kind_of
+from ptogen.cxx.reader import INTEGER_KINDS, SIGNED_KINDS, Cursor, Unit, kind_of
 from ptogen.diagnostics import Location
 from ptogen.diff.terms import BOOL, Int
 
 # Operators in the order of libclang's numbers.
 _BINARY = "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,"
 _UNARY = "? x++ x-- ++ -- & * + - ~ ! ? ? ? ?"
-_SIGNED = ("CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG")
-_UNSIGNED = ("CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
 _TILE_DEFAULTS = ("CompactMode::Null", "PadValue::Null", "SLayout::NoneBox, 512", "SLayout::NoneBox")
 _FULL_ROW_MAJOR = re.compile(r"(, (\d+), (\d+)), BLayout::RowMajor(?:, \2(?:, \3)?)?>")
 _USUAL_FRACTAL = re.compile(r"(SLayout::\w+), 512>")
@@ -63,8 +61,8 @@ class CppType:
         """Pointers and enumerations count as integers."""
         if self.kind == "ENUM":
             return CppType(self.raw.get_declaration().enum_type).integer
-        if self.kind in ("POINTER", "NULLPTR", *_SIGNED, *_UNSIGNED):
-            return Int(8 * self.raw.get_size(), self.kind in _SIGNED)
+        if self.kind in ("POINTER", "NULLPTR", *INTEGER_KINDS):
+            return Int(8 * self.raw.get_size(), self.kind in SIGNED_KINDS)
         return BOOL if self.kind == "BOOL" else None
 
     @cached_property
@@ -116,10 +114,6 @@ class Node:
     @cached_property
     def body(self) -> Node | None:
         return next((child for child in self.children if child.kind == "COMPOUND_STMT"), None)
-
-    @property
-    def is_global(self) -> bool:
-        return any(child.kind == "ANNOTATE_ATTR" and child.name == GLOBAL_MARK for child in self.children)
 
     @property
     def is_exported(self) -> bool:

@@ -1,6 +1,5 @@
 """Arrays in and out of `.npz` files."""
 
-import io
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -8,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ptogen.diagnostics import Source, error
-from ptogen.files import write_atomically
+from ptogen.files import replacing
 from ptogen.runner.dtypes import Array
 
 
@@ -31,10 +30,8 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> Array:
 
 def write_arrays(path: str, arrays: Mapping[str, Array]) -> None:
     """Unlike np.savez, this takes any name for an array and leaves the file's suffix alone."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             is_foreign = array.dtype.type.__module__ != "numpy"  # bf16 and fp8 go as raw bits
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array.view(f"u{array.itemsize}") if is_foreign else array)
-    write_atomically(path, content.getvalue())

@@ -1,14 +1,13 @@
 """From a user's file to launchable kernels."""
 
 import dataclasses
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ptogen.cxx.discovery import signatures_of
 from ptogen.cxx.signature import SUPPLIERS, Function, Parameter, Signature, Supplier
-from ptogen.cxx.source import CPP_SUFFIXES, CoreKind, CppSource
+from ptogen.cxx.source import CoreKind, CppSource, is_cpp, stated_arch
 from ptogen.diagnostics import Source, error, suggestion
 from ptogen.errors import ArgumentError, SeveralKernelsError
 from ptogen.files import StrPath, read_source
@@ -38,11 +37,9 @@ def load_file(
     supply: Mapping[str, str] | None = None,
 ) -> Kernel:
     file = read_source(path)
-    if os.fspath(path).lower().endswith(CPP_SUFFIXES):
-        folders = tuple(map(Path, include_dirs))
-        return load_cpp(
-            CppSource(file, options.arch or Arch.A3, Path(path).parent, folders, tuple(defines)), kernel, cores, supply
-        )
+    if is_cpp(file):
+        arch, folders = options.arch or stated_arch(file) or Arch.A3, tuple(map(Path, include_dirs))
+        return load_cpp(CppSource(file, arch, Path(path).parent, folders, tuple(defines)), kernel, cores, supply)
     if cores or include_dirs or defines or supply:
         raise ArgumentError("cores, include folders, defines and supplied parameters apply to C++ input only")
     return load_source(file, options, kernel)

@@ -11,6 +11,7 @@ from support.snippets import EXAMPLES, ROOT
 
 import ptogen
 from ptogen.audit.explanation import explain
+from ptogen.audit.recording import COSTS
 from ptogen.cli.main import main
 
 MANUAL = (ROOT / "docs" / "audit.md").read_text()
@@ -120,3 +121,12 @@ def test_a_triton_kernel_is_sped_up_from_advice_at_its_python_lines(tmp_path):
     assert not wide.advice and wide.report.cycles < narrow.report.cycles / 3
     narrow.save_html(tmp_path / "audit.html")
     assert f"test_audit.py:{line}</button>" in (tmp_path / "audit.html").read_text()
+
+
+def test_savings_rest_on_the_emulators_costs_and_on_overrides():
+    table = dict(re.findall(r"ROW\((\w+), (\d+)\)", (ROOT / "sim" / "machine" / "costs.hpp").read_text()))
+    assert {name: int(table[name]) for name in COSTS} == COSTS
+    kernel = ptogen.load(EXAMPLES / "audit" / "halve.pto", insert_sync=True)
+    arguments = ptogen.generate_inputs(kernel).arguments().values()
+    usual, slower = (ptogen.explain(kernel, *arguments, costs=costs) for costs in ({}, {"scalar_ub": 200}))
+    assert slower.advice[0]["saving"] > 9 * usual.advice[0]["saving"]

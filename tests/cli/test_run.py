@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from support.runner_kernels import PATH, PTO_PATH, line_of, rows
+from support.snippets import EXAMPLES
 
 from ptogen.cli.main import main
 
@@ -66,3 +67,10 @@ def test_wrong_use_is_a_message(words, status, complaint, capfd, tmp_path):
     (tmp_path / PTO_PATH.name).write_text("not an archive")
     assert main([*SCALE, *words.split()]) == status
     assert complaint in capfd.readouterr().err
+
+
+def test_cpp_that_was_written_for_a5_runs_on_a5(capfd):
+    softmax = str(EXAMPLES / "softmax.pto")
+    assert main(["compile", softmax, "--enable-insert-sync", "--pto-arch=a5", "-o", "a5.cpp"]) == 0
+    assert main(["run", "a5.cpp", "--set", "rows=16"]) == 0
+    assert main(["run", "a5.cpp", "--set", "rows=16", "--pto-arch=a3"]) == 3, "A2/A3 needs barriers on V"

@@ -7,7 +7,7 @@ from ptogen.audit.pattern import Match, Pattern, paths
 from ptogen.audit.patterns.cube import mixed
 from ptogen.audit.patterns.movement import addresses, stream, unrolled_pairs
 from ptogen.audit.recording import Access, Event, Recording, Statement
-from ptogen.audit.replay import Change, duration, saving
+from ptogen.audit.replay import Change, saving
 from ptogen.audit.sketch import Sketch
 
 _WORTH_OVERLAPPING = 0.1  # of the whole time
@@ -71,7 +71,7 @@ def _merging(recording: Recording, member: Statement, factor: int) -> int:
     """What it saves to do several iterations of a loop in one, moving the same bytes."""
     loop = [each for each in recording.statements if (each.core, each.loops) == (member.core, member.loops)]
     removed = [event for each in loop for at, event in enumerate(each.events) if at % factor]
-    longer = {event: factor * duration(event) for each in loop for event in each.work[::factor] if event.in_memory}
+    longer = {event: factor * event.duration for each in loop for event in each.work[::factor] if event.in_memory}
     return saving(recording, Change(removed, durations=longer))
 
 
@@ -110,7 +110,7 @@ def _idle_core(recording: Recording) -> Iterator[Match]:
 
     first = work("vector0")
     if first and any(each.core == "cube" for each in recording.streams) and not work("vector1"):
-        halved = {event: duration(event) // 2 for event in first}
+        halved = {event: event.duration // 2 for event in first}
         yield Match([first[0].statement], saving(recording, Change(durations=halved)))
 
 

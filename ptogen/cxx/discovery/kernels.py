@@ -7,7 +7,7 @@ from clang.cindex import LinkageKind, TypeKind
 from ptogen.cxx.discovery.pairs import join_pairs
 from ptogen.cxx.discovery.parameters import parameter_of
 from ptogen.cxx.discovery.sides import INSTANCE, Body, Side
-from ptogen.cxx.reader import GLOBAL_MARK, Cursor, Kind, interrupts_deferred, kind_of
+from ptogen.cxx.reader import interrupts_deferred, is_global
 from ptogen.cxx.signature import Function, Launch, Signature
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.diagnostics import CompileError, Source, error
@@ -37,7 +37,7 @@ def _entry_names(*sides: Side) -> list[str]:
     """Functions marked `__global__` and their stubs. Without any, each exported function that no other one calls."""
     functions = {name: (side, cursor) for side in sides for name, cursor in side.functions.items() if name != "main"}
     stubs = [name for name, (side, _) in functions.items() if side.reach(name).launches]
-    marked = [name for name, (_, cursor) in functions.items() if _is_global(cursor)]
+    marked = [name for name, (_, cursor) in functions.items() if is_global(cursor)]
     if marked or stubs:
         return marked + stubs
     called = {usr for side in sides for name in side.functions if name != "main" for usr in side.reach(name).callees}
@@ -45,12 +45,6 @@ def _entry_names(*sides: Side) -> list[str]:
     procedures = [name for name, cursor in roots.items() if cursor.result_type.kind == TypeKind.VOID]
     exported = [name for name in procedures if roots[name].linkage == LinkageKind.EXTERNAL]
     return exported or procedures
-
-
-def _is_global(function: Cursor) -> bool:
-    return any(
-        kind_of(child) == Kind.ANNOTATE_ATTR and child.spelling == GLOBAL_MARK for child in function.get_children()
-    )
 
 
 def _signature(name: str, spelling: str, cube: Side, vector: Side) -> Signature:

@@ -2,11 +2,9 @@
 
 from clang.cindex import TypeKind
 
-from ptogen.cxx.reader import Cursor
+from ptogen.cxx.reader import INTEGER_KINDS, SIGNED_KINDS, Cursor
 from ptogen.cxx.signature import SUPPLIERS, Parameter, Supplier
 
-_SIGNED = (TypeKind.CHAR_S, TypeKind.SCHAR, TypeKind.SHORT, TypeKind.INT, TypeKind.LONG, TypeKind.LONGLONG)
-_UNSIGNED = (TypeKind.CHAR_U, TypeKind.UCHAR, TypeKind.USHORT, TypeKind.UINT, TypeKind.ULONG, TypeKind.ULONGLONG)
 _NAMED_TYPES = {
     "bool": "i1",
     "float": "f32",
@@ -31,6 +29,6 @@ def parameter_of(cursor: Cursor, position: int, is_ffts: bool) -> Parameter:
 def _dtype(declared: Cursor) -> str | None:
     if declared.kind == TypeKind.ENUM:
         declared = declared.get_declaration().enum_type.get_canonical()
-    if declared.kind in _SIGNED + _UNSIGNED:
-        return f"{'u' * (declared.kind in _UNSIGNED)}i{8 * declared.get_size()}"
+    if declared.kind.name in INTEGER_KINDS:
+        return f"{'u' * (declared.kind.name not in SIGNED_KINDS)}i{8 * declared.get_size()}"
     return _NAMED_TYPES.get(declared.spelling.split()[-1])
