@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 _COMMENT = re.compile(r"//.*")
 _PTO_CONTENT = re.compile(r'(?:!|^\s*"?|= "?)pto\.\w', re.MULTILINE)
-_TENSOR_CONTENT = re.compile(r"\b(?:tensor<|memref<|tt\.func)")
+_TENSOR_WORDS = ("tensor<", "memref<", "tt.func")
+_TENSOR_CONTENT = re.compile(rf"\b(?:{'|'.join(map(re.escape, _TENSOR_WORDS))})")
 
 
 def _tensor_op(name: str) -> OpDef | None:
@@ -35,7 +36,7 @@ def _tensor_op(name: str) -> OpDef | None:
 
 
 def _is_tensor_level(source: Source) -> bool:
-    if not _TENSOR_CONTENT.search(source.text):
+    if not any(word in source.text for word in _TENSOR_WORDS):
         return False
     code = _COMMENT.sub("", source.text)
     return bool(_TENSOR_CONTENT.search(code)) and not _PTO_CONTENT.search(code)
@@ -45,11 +46,12 @@ def read_module(source: Source, options: Options) -> tuple[Module, LaunchPlan | 
     """The input as PTO IR that no pass has seen yet. Its content decides the dialect."""
     if "!torch." in source.text and "!torch." in _COMMENT.sub("", source.text):
         source = import_module("ptogen.tensor.importing").from_torch(source)
-    module = dialects.parse(source, _tensor_op)
+    is_tensor_level = _is_tensor_level(source)
+    module = dialects.parse(source, _tensor_op, by_lines=not is_tensor_level)
     if not module.body.ops and not module.attrs and "module" not in _COMMENT.sub("", source.text):
         raise error(module.location, "the input is empty")
     module.arch = choose_arch(module, options)
-    if not _is_tensor_level(source):
+    if not is_tensor_level:
         return module, None
     lowered: tuple[Module, LaunchPlan] = import_module("ptogen.tensor.pipeline").lower(module, options)
     lowered[0].arch = module.arch

@@ -81,6 +81,8 @@ class Advice(str):
     """What a rule returns for a warning; a plain string is an error."""
 
 
+# A rule that passes on stand-ins is not asked again about ops with those types and attributes. So one that tells
+# operands apart must look at where they come from, as `placement.same_start` does, and not only use `is`.
 Rule = Callable[[Operation, Arch], str | None]
 
 
@@ -137,6 +139,10 @@ class OpDef:
     def operand(self) -> dict[str, Operand]:
         return {operand.name: operand for operand in self.operands}
 
+    @cached_property
+    def _declared_uses(self) -> dict[str, Use]:
+        return {operand.name: operand.use for operand in self.operands if operand.use is not Use.NONE}
+
     def pipe(self, op: Operation, arch: Arch) -> Pipe | None:
         """The pipe that runs the op; None where it touches no memory."""
         return self.declared_pipe(op, arch) if callable(self.declared_pipe) else self.declared_pipe
@@ -150,9 +156,8 @@ class OpDef:
 
     def accesses(self, op: Operation) -> list[tuple[str, Value, Use]]:
         """The operands whose bytes the op reads or writes."""
-        declared = self.operand
-        pairs = zip(op.roles, op.operands, strict=True)
-        return [(role, value, use) for role, value in pairs if (use := declared[role].use) is not Use.NONE]
+        uses, operands = self._declared_uses, op.operands
+        return [(role, operands[at], uses[role]) for at, role in enumerate(op.roles) if role in uses]
 
 
 DEFINITIONS: dict[str, OpDef] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ptogen.diagnostics import CompileError, Diagnostic, Location, error
@@ -41,6 +41,19 @@ class Value:
         return f"%{self.name}"
 
 
+class StandIn(Value):
+    """A value of which only the type is known. Asking where it comes from raises AttributeError.
+
+    So whatever can be worked out from stand-ins holds for all values of their types, and can be remembered.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, type_: Type) -> None:
+        self.type = type_
+        self.name = ""
+
+
 class Block:
     __slots__ = ("arguments", "ops", "parent")
 
@@ -68,7 +81,10 @@ Region = list[Block]  # empty for a missing `else` or a function without a body
 
 
 class Operation:
-    """`roles` names, for each operand, the declared operand that it fills: `op["dst"]` looks one up."""
+    """`roles` names, for each operand, the declared operand that it fills: `op["dst"]` looks one up.
+
+    Operands stand in their declared order, so those of one role are neighbours.
+    """
 
     __slots__ = (
         "attrs",
@@ -99,10 +115,12 @@ class Operation:
         return self.operands[self.roles.index(role)]
 
     def optional(self, role: str) -> Value | None:
-        return self[role] if role in self.roles else None
+        return self.operands[self.roles.index(role)] if role in self.roles else None
 
     def many(self, role: str) -> list[Value]:
-        return [value for value, name in zip(self.operands, self.roles, strict=True) if name == role]
+        count = self.roles.count(role)
+        first = self.roles.index(role) if count else 0
+        return self.operands[first : first + count]
 
     def add(self, role: str, value: Value) -> None:
         """Adds an operand, keeping the declared order."""
@@ -172,6 +190,18 @@ class Operation:
                     found.append(op)
                     if op.regions:
                         op._collect(found)
+
+    def find(self, names: Container[str]) -> list[Operation]:
+        """Those of `walk` that have one of these names."""
+        found = []
+        for region in self.regions:
+            for block in region:
+                for op in block.ops:
+                    if op.name in names:
+                        found.append(op)
+                    if op.regions:
+                        found += op.find(names)
+        return found
 
     def replace_uses(self, replacements: Mapping[Value, Value]) -> None:
         """Rewrites the operands of every operation inside this one."""

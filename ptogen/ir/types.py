@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 from ptogen.target import Space
@@ -18,18 +18,15 @@ class Type:
 class ScalarType(Type):
     """There is one object for each spelling, so `is` compares them. `bits` is what one element takes in memory."""
 
-    __slots__ = ("bits", "is_float", "is_integer", "is_unsigned", "name")
+    __slots__ = ("bits", "bytes", "is_float", "is_integer", "is_unsigned", "name")
 
     def __init__(self, name: str, bits: int, is_float: bool) -> None:
         self.name = name
         self.bits = bits
+        self.bytes = (bits + 7) // 8
         self.is_float = is_float
         self.is_integer = not is_float  # `index` too
         self.is_unsigned = name.startswith("ui")
-
-    @property
-    def bytes(self) -> int:
-        return (self.bits + 7) // 8
 
     def __repr__(self) -> str:
         return self.name
@@ -62,24 +59,44 @@ def spell_shape(shape: Shape, element: Type | None = None) -> str:
     return "x".join(sizes if element is None else [*sizes, str(element)])
 
 
-@dataclass(frozen=True, repr=False)
-class PointerType(Type):
+class _Compound(Type):
+    """Two are equal when they are spelled alike, which is quick to compare and to hash."""
+
+    def _spell(self) -> str:
+        raise NotImplementedError
+
+    @cached_property
+    def _spelling(self) -> str:
+        return self._spell()
+
+    def __repr__(self) -> str:
+        return self._spelling
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, _Compound) and self._spelling == other._spelling)
+
+    def __hash__(self) -> int:
+        return hash(self._spelling)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PointerType(_Compound):
     element: ScalarType
     space: Space = Space.GM
 
-    def __repr__(self) -> str:
+    def _spell(self) -> str:
         return f"!pto.ptr<{self.element}{'' if self.space is Space.GM else f', {self.space}'}>"
 
 
-@dataclass(frozen=True, repr=False)
-class ViewType(Type):
+@dataclass(frozen=True, repr=False, eq=False)
+class ViewType(_Compound):
     """A strided view of global memory, or the part of one that a transfer moves."""
 
     shape: Shape
     element: ScalarType
     partition: bool = False
 
-    def __repr__(self) -> str:
+    def _spell(self) -> str:
         return f"!pto.{'partition_' if self.partition else ''}tensor_view<{spell_shape(self.shape, self.element)}>"
 
 
@@ -95,8 +112,8 @@ _LAYOUTS = {
 }
 
 
-@dataclass(frozen=True, repr=False)
-class TileType(Type):
+@dataclass(frozen=True, repr=False, eq=False)
+class TileType(_Compound):
     space: Space
     rows: int
     cols: int
@@ -109,20 +126,20 @@ class TileType(Type):
     pad: int = 0  # null, zero, max, min
     compact: int = 0  # null, normal, row plus one
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         return self.rows, self.cols
 
-    @property
+    @cached_property
     def valid(self) -> tuple[int | None, int | None]:
         return self.valid_rows, self.valid_cols
 
-    @property
+    @cached_property
     def layout(self) -> str:
         """ND, DN, NZ, ZN, ZZ or NN."""
         return _LAYOUTS[self.blayout, self.slayout]
 
-    @property
+    @cached_property
     def box(self) -> tuple[int, int]:
         """The rows and columns of one fractal; (1, 1) where the tile has none."""
         if self.slayout == "none_box":
@@ -132,21 +149,21 @@ class TileType(Type):
         across = 2 if self.fractal == 32 else 32 // self.element.bytes
         return (16, across) if self.slayout == "row_major" else (across, 16)
 
-    @property
+    @cached_property
     def bytes(self) -> int:
         rows, cols = self.rows, self.cols
         if self.compact == 2:
             rows, cols = (rows, cols + 1) if self.blayout == "row_major" else (rows + 1, cols)
         return rows * cols * self.element.bytes
 
-    @property
+    @cached_property
     def steps(self) -> tuple[int, int]:
         """Elements from the tile's start to (r, c), for r and c on the edge of a box: `r * steps[0] + c * steps[1]`."""
         height, width = self.box
         spare = self.compact == 2
         return (self.cols + spare, height) if self.blayout == "row_major" else (width, self.rows + spare)
 
-    def __repr__(self) -> str:
+    def _spell(self) -> str:
         parts = [self.space, spell_shape(self.shape, self.element)]
         if self.valid != self.shape:
             parts.append(f"valid={spell_shape(self.valid)}")
@@ -156,17 +173,17 @@ class TileType(Type):
         return f"!pto.tile_buf<{', '.join(parts)}>"
 
 
-@dataclass(frozen=True, repr=False)
-class MultiTileType(Type):
+@dataclass(frozen=True, repr=False, eq=False)
+class MultiTileType(_Compound):
     tile: TileType
     count: int
 
-    def __repr__(self) -> str:
+    def _spell(self) -> str:
         return f"!pto.multi_tile_buf<{self.tile}, count={self.count}>"
 
 
-@dataclass(frozen=True, repr=False)
-class ShapedType(Type):
+@dataclass(frozen=True, repr=False, eq=False)
+class ShapedType(_Compound):
     """A `tensor`, `memref`, `vector` or `!pto.local_array`. `extras` are layout and memory space, as written."""
 
     kind: str
@@ -175,35 +192,35 @@ class ShapedType(Type):
     extras: tuple[str, ...] = ()
     ranked: bool = True
 
-    def __repr__(self) -> str:
+    def _spell(self) -> str:
         sizes = spell_shape(self.shape, self.element) if self.ranked else f"*x{self.element}"
         return f"{self.kind}<{', '.join([sizes, *self.extras])}>"
 
 
-@dataclass(frozen=True, repr=False)
-class StructType(Type):
+@dataclass(frozen=True, repr=False, eq=False)
+class StructType(_Compound):
     fields: tuple[Type, ...]
 
-    def __repr__(self) -> str:
+    def _spell(self) -> str:
         return f"!pto.struct<{', '.join(map(str, self.fields))}>"
 
 
-@dataclass(frozen=True, repr=False)
-class FunctionType(Type):
+@dataclass(frozen=True, repr=False, eq=False)
+class FunctionType(_Compound):
     inputs: tuple[Type, ...]
     results: tuple[Type, ...]
 
-    def __repr__(self) -> str:
+    def _spell(self) -> str:
         results = ", ".join(map(str, self.results))
         return f"({', '.join(map(str, self.inputs))}) -> {results if len(self.results) == 1 else f'({results})'}"
 
 
-@dataclass(frozen=True, repr=False)
-class OpaqueType(Type):
+@dataclass(frozen=True, repr=False, eq=False)
+class OpaqueType(_Compound):
     """Any other dialect type, such as `!pto.pipe` or `!tt.ptr<f32>`. `body` is the text between its brackets."""
 
     name: str
     body: str = ""
 
-    def __repr__(self) -> str:
+    def _spell(self) -> str:
         return f"{self.name}<{self.body}>" if self.body else self.name

@@ -41,9 +41,9 @@ def is_type(token: str) -> bool:
 
 
 class Cursor:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, by_lines: bool) -> None:
         self.source = source
-        self.tokens, self.offsets = scan(source)
+        self.tokens, self.offsets = scan(source, by_lines)
         self.position = 0
         self.attribute_aliases: dict[str, Any] = {}
         self.alias_spellings: dict[str, str] = {}

@@ -21,8 +21,8 @@ _MAX_RESULTS = 4096
 
 
 class Parser(Cursor):
-    def __init__(self, source: Source, lookup: Lookup) -> None:
-        super().__init__(source)
+    def __init__(self, source: Source, lookup: Lookup, by_lines: bool = False) -> None:
+        super().__init__(source, by_lines)
         self._lookup = lookup
         self._values: dict[str, Value] = {}
         self._scope: list[str] = []

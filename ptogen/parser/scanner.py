@@ -1,8 +1,12 @@
-"""Cuts MLIR into tokens. A type, a dialect attribute or a `loc(...)` is one token, read later and by spelling."""
+"""Cuts MLIR into tokens. A type, a dialect attribute or a `loc(...)` is one token, read later and by spelling.
+
+Where that is asked for, so is a line that seems to hold exactly one op. Such a token starts with its line break.
+"""
 
 import re
 from array import array
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate, islice
 
 from ptogen.diagnostics import Location, Source, error
@@ -23,12 +27,13 @@ def _balanced(opening: str, closing: str, plain: str) -> str:
 
 _ANGLES = _balanced("<", ">", r'[^<>"-]++|->?')
 _PARENTHESES = _balanced(r"\(", r"\)", r'[^()"]++')
-_TOKEN = re.compile(
-    rf"""(%[\w$.-]*[\w$.](?:\#\d+)?|[,:=()\[\]]|loc[ ]*{_PARENTHESES}
+VALUE = r"%[0-9A-Za-z_$.-]*[0-9A-Za-z_$.](?:\#\d+)?"
+_LOC = rf"loc[ ]*{_PARENTHESES}"
+_TOKEN = rf"""{VALUE}|[,:=()\[\]]|{_LOC}
     |(?:[!\#][\w$.]++|[A-Za-z_]\w*+(?![.$]))(?:{_ANGLES})?|[A-Za-z_][\w$.]*|->
-    |-?(?:0x[\dA-Fa-f]+|\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)|@?{_STRING}?|[@^][\w$.-]+|\S)""",
-    re.ASCII | re.VERBOSE,
-)
+    |-?(?:0x[\dA-Fa-f]+|\d+(?:\.\d*)?(?:[eE][-+]?\d+)?)|@?{_STRING}?|[@^][\w$.-]+|\S"""
+_OP_LINE = r"""\n[ ]*+(?:%[\w$.]++[ ]=[ ])?(?:pto\.(?!section)|arith\.|scf\.yield)[^\n]{0,2000}+(?<![,(])
+    (?=\n\s*+(?:[%}]|[a-z]++\.|return))"""
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}?|//[^\n]*|\{{-\#(?s:.*?)(?:\#-\}}|\Z)")
 _PART = re.compile(rf"{_STRING}|->|[<>()\[\]{{}},]")
 END = "<end of input>"
@@ -39,20 +44,29 @@ def _blank_comment(match: re.Match[str]) -> str:
     return text if text[0] == '"' else " " * len(text)
 
 
-def scan(source: Source) -> tuple[list[str], Sequence[int]]:
+@cache
+def _tokens(by_lines: bool) -> re.Pattern[str]:
+    return re.compile(f"({_OP_LINE}|{_TOKEN})" if by_lines else f"({_TOKEN})", re.ASCII | re.VERBOSE)
+
+
+def scan(source: Source, by_lines: bool) -> tuple[list[str], Sequence[int]]:
     """The tokens, followed by END, and the offset of each. Comments and the resource section are left out."""
     text = source.text
     if text.count("\n") > MAX_LINES:
         raise error(Source(source.name, "").at_line(1), f"the input has more than the limit of {MAX_LINES:,} lines")
     if "//" in text or "{-#" in text:
         text = _STRING_OR_COMMENT.sub(_blank_comment, text)
-    parts = _TOKEN.split(text.replace("\xa0", " "), maxsplit=MAX_TOKENS + 1)
+    parts = _tokens(by_lines).split(text.replace("\xa0", " "), maxsplit=MAX_TOKENS + 1)
     offsets = array("l", islice(accumulate(map(len, parts)), 0, None, 2))
     if len(parts) // 2 > MAX_TOKENS:
         raise error(Location(source, offsets[-2]), f"the input has more than the limit of {MAX_TOKENS:,} tokens")
     # Twice END, so that looking one token ahead is always safe.
     offsets[-1:] = array("l", [len(text.rstrip())] * 2)
     return [*parts[1::2], END, END], offsets
+
+
+def is_loc(text: str) -> bool:
+    return re.fullmatch(_LOC, text) is not None
 
 
 def is_string(token: str) -> bool:

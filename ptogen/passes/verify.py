@@ -1,6 +1,6 @@
 """Holds each op to its declaration, and reports every fault that it finds in one run."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from ptogen.diagnostics import CompileError, Diagnostic, suggestion
@@ -8,16 +8,19 @@ from ptogen.dialects.control import ANY_REGIONS
 from ptogen.dialects.pto.scalars import LOCAL_ARRAY, STRUCT
 from ptogen.dialects.pto.tiles import layout_fault
 from ptogen.ir.attributes import spell_attribute
-from ptogen.ir.definition import Advice
-from ptogen.ir.nodes import Module, Operation
+from ptogen.ir.definition import Advice, Rule
+from ptogen.ir.nodes import Module, Operation, StandIn
 from ptogen.ir.types import FunctionType
 from ptogen.options import Options
 from ptogen.passes.kernels import is_entry
+from ptogen.target import Arch
 
 MAX_ERRORS = 20
 _DIALECTS = ("pto.", "arith.", "scf.", "func.", "cf.", "math.", "builtin.unrealized")
 _FREE_ATTRIBUTES = ("func.func", "scf.for", "scf.if", "scf.while", "scf.execute_region")  # front ends leave notes here
 _PASSING_ON = ("func.return", "func.call", "scf.yield", "scf.condition", "scf.for", "scf.while", "arith.select")
+_MOST_REMEMBERED = 8192
+_open_rules: dict[Hashable, Sequence[Rule]] = {}  # by the outline of ops whose operands are right
 
 
 def _operand_fault(op: Operation) -> str | None:
@@ -123,16 +126,49 @@ def _warn_of_tile_parameters(module: Module) -> None:
                 module.warn(function, f"func.func: for {argument}, {fault}")
 
 
+def _outline(op: Operation, arch: Arch) -> Hashable:
+    """All that a rule can learn from the op's stand-in."""
+    outline = [op.definition, arch, repr(op.attrs) if op.attrs else "", *op.roles]
+    for value in op.operands + op.results:
+        outline.append(value.type)
+    return tuple(outline)
+
+
+def _rules_left_open(op: Operation, arch: Arch) -> list[Rule]:
+    """Tries the rules on an op with the same outline and nothing else. Those that pass hold for every such op."""
+    stand_in = Operation(op.definition, op.location)
+    stand_in.roles, stand_in.attrs = op.roles, op.attrs
+    stand_in.operands, stand_in.results = ([StandIn(each.type) for each in side] for side in (op.operands, op.results))
+    del stand_in.parent, stand_in.regions, stand_in.successors
+
+    def passes(rule: Rule) -> bool:
+        try:
+            return not rule(stand_in, arch)
+        except Exception:  # it needs more, or counts on an earlier rule; the op itself will tell
+            return False
+
+    return [rule for rule in op.definition.rules if not passes(rule)]
+
+
 def verify(module: Module, options: Options) -> None:
     ops, arch = module.walk(), module.arch
-    faults = [
-        (op, fault)
-        for op in ops
-        if (fault := _structure_fault(op) or _operand_fault(op) or _attribute_fault(module, op))
-    ]
+    faults: list[tuple[Operation, str]] = []
+    checks = []
+    if len(_open_rules) > _MOST_REMEMBERED:
+        _open_rules.clear()
+    for op in ops:
+        outline = _outline(op, arch)
+        rules = _open_rules.get(outline)
+        if fault := _structure_fault(op) or (rules is None and _operand_fault(op)) or _attribute_fault(module, op):
+            faults.append((op, fault))
+            continue
+        if rules is None:
+            rules = _open_rules[outline] = _rules_left_open(op, arch)
+        if rules:
+            checks.append((op, rules))
     # Rules look at the ops around their own, so they run only when all have the right form.
-    for op in () if faults else ops:
-        for rule in op.definition.rules:
+    for op, rules in () if faults else checks:
+        for rule in rules:
             fault = rule(op, arch)
             if isinstance(fault, Advice):
                 module.warn(op, f"{op.name}: {fault}")

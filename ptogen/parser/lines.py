@@ -1,0 +1,96 @@
+"""Reads a file a line at a time.
+
+Generated kernels repeat a few forms of line with other names: the 68,000 lines of the model kernels have 3,000. So each
+form is parsed once, and later lines only put their values into the result.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from ptogen.diagnostics import CompileError, Location, Source
+from ptogen.ir.attributes import Attributes
+from ptogen.ir.definition import OpDef
+from ptogen.ir.nodes import Module, Operation, StandIn, Value
+from ptogen.ir.types import Type
+from ptogen.parser.parser import Lookup, Parser
+from ptogen.parser.scanner import END, MAX_TOKENS, VALUE, is_loc
+
+_NAMES = re.compile(f"({VALUE})", re.ASCII)
+
+
+class _Irregular(Exception):
+    """A line is not one op whose meaning follows from its text and its operands' types."""
+
+
+class _Form(NamedTuple):
+    definition: OpDef
+    roles: list[str]
+    order: list[int] | None  # each operand's place among the line's values, where that is not its own
+    attrs: Attributes  # ops share the values, so a pass replaces one and never changes it
+    results: list[Type]
+
+
+def read_by_lines(source: Source, lookup: Lookup) -> Module:
+    """Gives what `Parser` does, which also takes over wherever something is irregular or wrong."""
+    if len(source.text) <= MAX_TOKENS:  # else its tokens must be counted
+        try:
+            return _LineParser(source, lookup, by_lines=True).module()
+        except (_Irregular, CompileError):
+            pass
+    return Parser(source, lookup).module()
+
+
+class _LineParser(Parser):
+    def operation(self) -> Operation:
+        token = self.tokens[self.position]
+        if token[0] != "\n":
+            return super().operation()
+        line = token.lstrip()
+        location = Location(self.source, self.offsets[self.position] + len(token) - len(line))
+        self.position += 1
+        if " loc(" in line:
+            at = line.index(" loc(")
+            line, location.loc = line[:at], line[at:].strip()
+            if not is_loc(location.loc):
+                raise _Irregular
+        parts = _NAMES.split(line)
+        names = parts[1::2]
+        result = names.pop(0) if line[0] == "%" else ""
+        values, types = [], []
+        for name in names:
+            value = self._values.get(name) or self._values.get(name.removesuffix("#0"))
+            if value is None:
+                raise _Irregular
+            values.append(value)
+            types.append(value.type)
+        definition, roles, order, attrs, results = _form(tuple(parts[::2]), *types)
+        op = Operation(definition, location)
+        op.operands = values if order is None else [values[at] for at in order]
+        op.roles, op.attrs = roles.copy(), attrs.copy()
+        for type_ in results:
+            op.results.append(Value(type_, result[1:], op))
+        if result:
+            self._define(result, op.results[0], location)
+        return op
+
+
+@lru_cache(maxsize=8192)
+def _form(pieces: tuple[str, ...], *types: Type) -> _Form:
+    """`pieces` are the text around the line's names, and `types` those of its operands."""
+    values: dict[str, Value] = {f"%{at}": StandIn(type_) for at, type_ in enumerate(types)}
+    names = [*["%result"] * (not pieces[0]), *values, ""]
+    text = "".join(piece + name for piece, name in zip(pieces, names, strict=True))
+    parser = Parser(Source("", text), lambda name: None, by_lines=True)
+    parser._values = values.copy()
+    try:
+        op = parser.operation()
+    except AttributeError:  # a result type that follows from constants
+        raise _Irregular from None
+    written = list(values.values())
+    if parser.peek() is not END or op.regions or op.successors or op.location.loc or set(op.operands) != set(written):
+        raise _Irregular
+    order = None if op.operands == written else [written.index(value) for value in op.operands]
+    return _Form(op.definition, op.roles, order, op.attrs, [result.type for result in op.results])
