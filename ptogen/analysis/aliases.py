@@ -18,11 +18,12 @@ WINDOWS = frozenset(
     }
 )
 ALLOCATIONS = ("pto.alloc_tile", "pto.alloc_multi_tile")
+_HANDLES = TileType | ViewType | PointerType | MultiTileType | ShapedType
 _MERGING = frozenset({"arith.select", "scf.if", "scf.for", "scf.while", "scf.execute_region", "cf.br", "cf.cond_br"})
 
 
 def is_handle(value: Value) -> bool:
-    return isinstance(value.type, TileType | ViewType | PointerType | MultiTileType | ShapedType)
+    return isinstance(value.type, _HANDLES)
 
 
 def source_of(value: Value) -> Value | None:

@@ -5,6 +5,7 @@ Accesses are numbered in textual order, and a set of them is an int with one bit
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
@@ -18,6 +19,7 @@ from ptogen.target import Arch, Core, Pipe
 
 Side = Literal["before", "after", "head", "tail", "exit"]
 SignalKind = Literal["set", "wait", "barrier", "acquire", "release"]
+_NO_ACCESSES = dict.fromkeys(Pipe, 0)
 
 
 class Access:
@@ -187,10 +189,10 @@ class Flow:
     @cached_property
     def on_pipe(self) -> dict[Pipe, int]:
         """The accesses of each pipe."""
-        digits = {pipe: bytearray(b"0" * (len(self.accesses) + 1)) for pipe in Pipe}
+        digits: dict[Pipe, bytearray] = defaultdict(lambda: bytearray(b"0" * len(self.accesses)))
         for access in self.accesses:
             digits[access.pipe][~access.number] = ord("1")
-        return {pipe: int(text, 2) for pipe, text in digits.items()}
+        return _NO_ACCESSES | {pipe: int(text, 2) for pipe, text in digits.items()}
 
     def is_available(self, value: Value | None, point: Point) -> bool:
         """Whether code at the point can use the value."""
@@ -205,5 +207,7 @@ class Flow:
 
 
 def common_sequence(first: Node, second: Node) -> Sequence:
+    if first.parent is second.parent:
+        return first.parent
     around_first = set(first.parent.outwards())
     return next(sequence for sequence in second.parent.outwards() if sequence in around_first)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from math import gcd, inf, isfinite
 
 from ptogen.analysis.flow import Condition
@@ -27,7 +27,7 @@ _ORDERINGS = {"ge": (1, 0), "gt": (1, -1), "le": (-1, 0), "lt": (-1, -1)}
 
 
 class Integers:
-    """Works each value out when it is first asked for. `bind` gives block arguments and loop counters their meaning."""
+    """Works each value out when it is first asked for. Loop counters are put in `numbers` by the reader."""
 
     def __init__(self) -> None:
         self.numbers: dict[Value, Linear] = {}
@@ -35,6 +35,8 @@ class Integers:
 
     def __getitem__(self, value: Value) -> Linear:
         numbers = self.numbers
+        if value in numbers:
+            return numbers[value]
         pending = [value]
         while pending:  # not recursive, since chains of arithmetic can be as long as the kernel
             wanted = pending[-1]
@@ -49,6 +51,9 @@ class Integers:
                 number = _RULES[op.name](self, op, *[numbers[operand] for operand in op.operands])
                 numbers[wanted] = number if _is_sound(number, wanted) else self.unknown(wanted)
         return numbers[value]
+
+    def each(self, values: Iterable[Value]) -> tuple[Linear, ...]:
+        return tuple([self[value] for value in values])
 
     def unknown(self, value: Value) -> Linear:
         low, high = _KNOWN_RANGES.get(value.op.name if value.op else value.name, (-inf, inf))
@@ -134,12 +139,12 @@ def _bits(value: Value) -> int:
 
 def _is_sound(number: Linear, value: Value) -> bool:
     """Whether the sum is of a sensible size, and a narrow type cannot have wrapped."""
-    if len(number.terms) > _MOST_TERMS or any(abs(n) > _HUGE for n in (number.constant, *number.terms.values())):
+    if len(number.terms) > _MOST_TERMS or max(map(abs, (number.constant, *number.terms.values()))) > _HUGE:
         return False
     bits = _bits(value)
     if bits == 1:
         return number.low >= 0 and number.high <= 1
-    return _fits(number, bits) or (bits >= 32 and bool(number.terms))
+    return (bits >= 32 and bool(number.terms)) or _fits(number, bits)
 
 
 def _fits(number: Linear, bits: int) -> bool:

@@ -80,7 +80,7 @@ class Linear:
 
     @property
     def depth(self) -> int:
-        return max([symbol.depth for symbol in self.terms], default=0)
+        return max([symbol.depth for symbol in self.terms]) if self.terms else 0
 
     @property
     def key(self) -> Hashable:

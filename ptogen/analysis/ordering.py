@@ -103,7 +103,7 @@ class Ordering:
 
     def learn(self, known: Known, pipe: Pipe, over: int) -> Known:
         """A pipe has waited for these accesses. What the scalar unit waits for precedes all that it issues later."""
-        known = dict(known)
+        known = known.copy()
         known[pipe] |= over
         if pipe is Pipe.S:
             over &= ~self.on_pipe[Pipe.S]
@@ -121,15 +121,15 @@ class Ordering:
         reach = self.reach
         known = reach(sequence.head, known)
         for node in sequence.nodes:
-            known = reach(node.after, self._node(node, reach(node.before, known)))
+            known = reach(node.before, known)
+            known = self.meet(node, known) if isinstance(node, Step) else self._node(node, known)
+            known = reach(node.after, known)
         return reach(sequence.tail, known)
 
     def _node(self, node: Node, known: Known) -> Known:
-        if isinstance(node, Step):
-            return self.meet(node, known)
         if isinstance(node, Signal):
             return self.signal(node, known)
-        assert isinstance(node, Branch | Loop)
+        assert isinstance(node, (Branch, Loop))
         fork = Fork(node, known)
         self.forks.append(fork)
         ends = self._branch(node, fork) if isinstance(node, Branch) else self._loop(node, fork)

@@ -40,6 +40,8 @@ class Places:
         known = self.known
         if value in known:
             return known[value]
+        if value.op is not None and value.op.name in ALLOCATIONS:
+            return known.setdefault(value, self._origin(value))
         windows = []
         value = same_object(value)
         while value not in known and (source := source_of(value)):
@@ -55,7 +57,7 @@ class Places:
 
     def element(self, value: Value, offset: Value) -> Footprints:
         """One element of a tile or behind a pointer."""
-        assert isinstance(value.type, TileType | PointerType)
+        assert isinstance(value.type, (TileType, PointerType))
         size, number = value.type.element.bytes, self.integers[offset]
         found = []
         for whole in self[value]:
@@ -75,14 +77,14 @@ class Places:
         whole = self[source][0]
         if not (whole.solid and part.exact and part.pitch and 0 < rows.high < value.tile.rows):
             return found
-        offsets = tuple(self.integers[offset] for offset in op.many("offsets"))
+        offsets = self.integers.each(op.many("offsets"))
         window = Window((whole.start.key, source.type), 0, offsets, (rows, Linear(value.tile.cols)))
         width = part.width // value.tile.rows * rows.high
         return [Footprint(part.memory, part.start, width, part.runs, part.pitch, part.slot, window).within(whole)]
 
     def at_address(self, value: Value, address: Linear) -> Footprints:
         """The bytes of a tile or view that is put at this address."""
-        if not isinstance(value.type, TileType | MultiTileType):
+        if not isinstance(value.type, (TileType, MultiTileType)):
             return self.any_global()
         space, size = space_of(value), bytes_of(value)
         if not address.terms:
@@ -180,12 +182,12 @@ class Places:
             if source not in self._views:
                 return source if source.width else anywhere(source.memory)
             view, corner = self._views[source]
-            offsets = tuple(integers[offset] for offset in op.many("offsets"))
+            offsets = integers.each(op.many("offsets"))
             if len(offsets) != len(corner):
                 return source
             if any(first.terms or first.constant for first in corner):
                 offsets = tuple(first + offset for first, offset in zip(corner, offsets, strict=True))
-            part = view.box(offsets, tuple(integers[size] for size in op.many("sizes")))
+            part = view.box(offsets, integers.each(op.many("sizes")))
             self._views[part] = view, offsets
             return part
         if not source.exact:
@@ -224,7 +226,7 @@ class Places:
         size, (row_step, column_step), (height, width) = tile.element.bytes, storage.steps, tile.box
         if storage.compact == 2:
             return source
-        row, column = (self.integers[offset] for offset in op.many("offsets"))
+        row, column = self.integers.each(op.many("offsets"))
         start = source.start.plus(row, row_step * size).plus(column, column_step * size)
         if tile.blayout == "row_major":
             runs, run, pitch = -(-tile.rows // height), tile.cols * height, row_step * height
@@ -240,7 +242,7 @@ class Places:
 
 def space_of(value: Value) -> Space:
     type_ = value.type.tile if isinstance(value.type, MultiTileType) else value.type
-    return type_.space if isinstance(type_, TileType | PointerType) else Space.GM
+    return type_.space if isinstance(type_, (TileType, PointerType)) else Space.GM
 
 
 def bytes_of(value: Value) -> int:

@@ -47,7 +47,7 @@ def read_flows(
     """With `only_contested`, accesses to arrays that no two pipes can race on are left out."""
     ops = function.walk()
     flows = []
-    for core in Core if any(op.name in SECTIONS for op in ops) else [None]:
+    for core in Core if function.find(SECTIONS) else [None]:
         touches = Touches(function, ops, calls, integers or Integers())
         if only_contested:
             touches.leave_out_uncontested(ops)
@@ -172,7 +172,7 @@ class _Reader:
 
     def _counted_loop(self, op: Operation, sequence: Sequence) -> None:
         integers = self.integers
-        lower, upper, step = (integers[value] for value in op.operands[:3])
+        lower, upper, step = integers.each(op.operands[:3])
         reach, pace = upper - lower, gcd(step.constant, *step.terms.values()) or 1
         if "unsignedCmp" in op.attrs and min(lower.low, upper.low) < 0:
             reach = Linear.of(Symbol())
@@ -224,7 +224,7 @@ class _Reader:
         if not self._runs_here([pipe], op):
             return
         inner = op.definition.inner(op, self.flow.arch)
-        if Pipe.ALL in inner.barriers:
+        if inner.barriers and Pipe.ALL in inner.barriers:
             self._add_signal(Signal(op, sequence, "barrier", Pipe.ALL, None, None))
         step = self._step(op, sequence, self.touches.of_instruction(op, pipe, inner))
         if inner.flags:

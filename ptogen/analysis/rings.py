@@ -94,6 +94,6 @@ class Rings:
         count = counts.pop() if len(counts) == 1 else None
         if op.name != "scf.for" or count is None:
             return count if op.name == "scf.if" or op.name.startswith("pto.section") else None
-        lower, upper, step = (self.integers[value] for value in op.operands[:3])
+        lower, upper, step = self.integers.each(op.operands[:3])
         reach, pace = (upper - lower).fixed, step.fixed
         return None if reach is None or not pace else count * max(-(-reach // pace), 0)

@@ -77,7 +77,7 @@ class Touches:
         written, queued = set(), set()
         for op in ops:
             for value in op.operands:
-                if not isinstance(value.type, ViewType | PointerType):
+                if not isinstance(value.type, (ViewType, PointerType)):
                     continue
                 if value not in arrays:  # it may be any of them
                     return
@@ -115,7 +115,7 @@ class Touches:
             yield pipe, op.operands[0], Use.READ, places.any_global()
         elif op.name == "pto.tpush" and pipe is Pipe.FIX:
             yield from ((pipe, tile, Use.READ, [each.blurred() for each in places[tile]]) for tile in self._quant_tiles)
-        is_element = pipe is Pipe.S and "offset" in op.roles
+        is_element = "offset" in op.roles and pipe is Pipe.S
         for role, value, use in op.definition.accesses(op):
             if value not in self.left_out:
                 footprints = places.element(value, op["offset"]) if is_element else places[value]

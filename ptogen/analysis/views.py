@@ -23,8 +23,8 @@ class View:
         self.base = base
         self.integers = integers
         self.element = op.result.type.element.bytes
-        self.shape = tuple(integers[size] for size in op.many("shape"))
-        self.strides = tuple(integers[stride] for stride in op.many("strides"))
+        self.shape = integers.each(op.many("shape"))
+        self.strides = integers.each(op.many("strides"))
         self.inner_axes = self._inner_axes()
         numbers = (base.start, *self.strides)
         self.key = (self.element, *(number.key for number in numbers))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.emitter.expressions import Expr, expression
 from ptogen.emitter.spelling import Unsupported, spell
-from ptogen.emitter.view_types import View, open_view
+from ptogen.emitter.view_types import View, open_view, padded
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import TileType, ViewType
@@ -30,15 +30,14 @@ def view_as(writer: FunctionWriter, source: Value, holder: View) -> str:
     view = writer.views[source]
     if view.layout != holder.layout:
         raise Unsupported(f"{source} has layout {view.layout}, but stands where a view of layout {holder.layout} does")
-    if view.type_text == holder.type_text:
+    if view.spelling.type_text == holder.spelling.type_text:
         return writer.value(source)
     rank = len(holder.shape)
-    sizes, strides = view.full_shape[-rank:], view.full_strides[-rank:]
+    sizes, strides = (each[-rank:] for each in padded(view.shape, view.strides))
     shape = tuple(
         fixed if isinstance(fixed, int) else expression(size) for fixed, size in zip(holder.shape, sizes, strict=True)
     )
-    opened = view._replace(shape=shape, strides=tuple(map(expression, strides)))
-    return f"{writer.alias(opened.hint, opened.type_text)}({opened.arguments})"
+    return "".join(writer.construct(view._replace(shape=shape, strides=tuple(map(expression, strides)))))
 
 
 def passed(writer: FunctionWriter, source: Value, target: Value) -> str:
@@ -92,4 +91,4 @@ def parameter_type(writer: FunctionWriter, value: Value, name: str) -> str:
     if not isinstance(value.type, ViewType):
         return spell(value.type)
     writer.views[value] = open_view(value.type).held_by(name)
-    return writer.views[value].type_text
+    return writer.views[value].spelling.type_text

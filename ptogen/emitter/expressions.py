@@ -27,6 +27,10 @@ def expression(size: Size) -> Expr:
     return size if isinstance(size, Expr) else Expr(integer_literal(size), UNARY if size < 0 else ATOM)
 
 
+def text_of(size: Size) -> str:
+    return size.text if isinstance(size, Expr) else integer_literal(size)
+
+
 def binary(lhs: Expr, operator: str, rhs: Expr) -> Expr:
     level = _LEVELS.get(operator)
     if level is not None:
@@ -41,7 +45,7 @@ def unary(operator: str, operand: Expr) -> Expr:
 
 
 def call(function: str, *arguments: Expr) -> Expr:
-    return Expr(f"{function}({', '.join(argument.text for argument in arguments)})")
+    return Expr(f"{function}({', '.join([argument.text for argument in arguments])})")
 
 
 def choice(condition: Expr, yes: Expr, no: Expr) -> Expr:

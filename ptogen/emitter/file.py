@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from functools import cache
 from graphlib import TopologicalSorter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +12,7 @@ from ptogen.emitter.lines import Line, without_dead
 from ptogen.emitter.names import Names, function_name
 from ptogen.emitter.signatures import kernels_of
 from ptogen.emitter.spelling import Unsupported, comment
-from ptogen.emitter.writer import FunctionWriter, Shared
+from ptogen.emitter.writer import EventType, FunctionWriter, Shared
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import FunctionType
 from ptogen.options import Options
@@ -33,7 +34,7 @@ class Function(NamedTuple):
 
     @property
     def body(self) -> str:
-        return "".join(f"{'    ' * line.depth}{line.text}\n" for line in self.lines or ())
+        return "".join([f"{'    ' * line.depth}{line.text}\n" for line in self.lines or ()])
 
 
 def _linkage(function: Operation, alone: bool) -> str:
@@ -70,7 +71,7 @@ def _guard(writer: FunctionWriter) -> Core | None:
     function = writer.function
     if function.attrs["function_type"].results:  # the other core never calls it, but must still compile its return
         return None
-    if declared_core(function) or any(op.name in SECTIONS or op.name == "func.call" for op in writer.ops):
+    if declared_core(function) or function.find({*SECTIONS, "func.call"}):
         return declared_core(function)
     cores = tile_cores(writer.ops)
     return cores.pop() if len(cores) == 1 else None
@@ -92,10 +93,7 @@ def _callees_first(module: Module) -> list[Operation]:
     functions: Mapping[str, Operation] = {each.attrs["sym_name"]: each for each in module.body.ops}
     if len(functions) == 1:
         return module.body.ops
-    calls = {
-        each: [functions[op.attrs["callee"]] for op in each.walk() if op.name == "func.call"]
-        for each in module.body.ops
-    }
+    calls = {each: [functions[op.attrs["callee"]] for op in each.find({"func.call"})] for each in module.body.ops}
     return list(TopologicalSorter(calls).static_order()) if any(calls.values()) else module.body.ops
 
 
@@ -111,6 +109,11 @@ def _function_names(module: Module) -> dict[str, str]:
     return names
 
 
+@cache
+def _definition(event: EventType) -> str:
+    return render("event.hpp.j2", event=event)
+
+
 def _runs_alone(module: Module) -> bool:
     if len(module.functions) != 1 or module.functions[0].attrs["function_type"].results:
         return False
@@ -122,7 +125,7 @@ def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None)
     shared = Shared(module.arch, options, names, _HANDLERS, set(), {})
     alone = _runs_alone(module)
     functions = [_function(each, shared, alone) for each in _callees_first(module)]
-    events = [shared.events[name] for name in sorted(shared.events)]
+    events = [_definition(shared.events[name]) for name in sorted(shared.events)]
     plan = [comment(f"  {line}") for line in str(launches or "").splitlines()]
     cpp = render(
         "kernel.cpp.j2",
@@ -138,5 +141,5 @@ def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None)
         if function.lines:
             opening = f"\n{function.signature} {{\n"
             position = cpp.index(opening, position) + len(opening)
-            origins.update(enumerate((line.op for line in function.lines), cpp.count("\n", 0, position) + 1))
+            origins.update(enumerate([line.op for line in function.lines], cpp.count("\n", 0, position) + 1))
     return Program(cpp, module, origins, kernels_of(module, names), launches)

@@ -1,14 +1,16 @@
 """The statements of one function, from which the declarations that nothing reads are dropped at the end."""
 
-import re
-from typing import NamedTuple
+import string
+from dataclasses import dataclass
 
 from ptogen.ir.nodes import Operation
 
-_IDENTIFIER = re.compile(r"(?<![\w.:])[A-Za-z_]\w*")
+_WORD = f"{string.ascii_letters}{string.digits}_.:\n".encode()
+_ONLY_WORDS = bytes(byte if byte in _WORD else 32 for byte in range(256))
 
 
-class Line(NamedTuple):
+@dataclass(slots=True)
+class Line:
     depth: int
     text: str
     op: Operation
@@ -16,14 +18,21 @@ class Line(NamedTuple):
     declares: bool = False
 
 
+def _words(lines: list[Line]) -> list[str]:
+    """Each line's words between blanks. A member keeps its dot, and so differs from a variable of that name."""
+    text = "\n".join([line.text for line in lines]).replace(".", " .")
+    return text.encode().translate(_ONLY_WORDS).decode().split("\n") if lines else []
+
+
 def without_dead(lines: list[Line]) -> list[Line]:
     used: set[str] = set()
     kept = []
-    for line in reversed(lines):
-        if line.owner and line.owner not in used:
+    for line, words in zip(reversed(lines), reversed(_words(lines)), strict=True):
+        owner = line.owner
+        if owner and owner not in used:
             continue
-        used.update(_IDENTIFIER.findall(line.text))
+        used.update(words.split())
         if line.declares:
-            used.discard(line.owner)
+            used.discard(owner)
         kept.append(line)
     return kept[::-1]

@@ -1,7 +1,7 @@
 """Pointers, views and tiles."""
 
 from ptogen.dialects.pto.tiles import VALID_ROLES, slot_stride, slot_type, storage_type
-from ptogen.emitter.expressions import ATOM, Expr, Size, binary, call, expression, product, total
+from ptogen.emitter.expressions import ATOM, Expr, Size, binary, call, expression, product, text_of, total
 from ptogen.emitter.spelling import Unsupported, as_pointer, packing, spell
 from ptogen.emitter.view_types import View
 from ptogen.emitter.writer import FunctionWriter
@@ -38,32 +38,31 @@ def _convert(writer: FunctionWriter, op: Operation) -> None:
 
 
 def _view(writer: FunctionWriter, value: Value, view: View) -> None:
-    name = writer.write_view(writer.name(value), view)
+    name = writer.variable(writer.name(value), *writer.construct(view))
     writer.views[value] = view.held_by(name) if value in writer.repointed else view
+
+
+def _sizes(writer: FunctionWriter, op: Operation, role: str) -> tuple[Size, ...]:
+    return tuple([writer.size(value) for value in op.many(role)])
 
 
 def _make_view(writer: FunctionWriter, op: Operation) -> None:
     assert isinstance(op.result.type, ViewType)
-    shape, strides = (tuple(map(writer.size, op.many(role))) for role in ("shape", "strides"))
-    _view(
-        writer,
-        op.result,
-        View(writer.expression(op["ptr"]), op.result.type.element, shape, strides, op.attrs["layout"]),
-    )
+    shape, strides = _sizes(writer, op, "shape"), _sizes(writer, op, "strides")
+    view = View(writer.expression(op["ptr"]), op.result.type.element, shape, strides, op.attrs["layout"])
+    _view(writer, op.result, view)
 
 
 def _partition(writer: FunctionWriter, op: Operation) -> None:
     source, part = writer.views[op["source"]], op.result.type
     assert isinstance(part, ViewType)
-    offsets, sizes = (list(map(writer.size, op.many(role))) for role in ("offsets", "sizes"))
+    offsets, sizes = _sizes(writer, op, "offsets"), _sizes(writer, op, "sizes")
     if len(sizes) != len(source.shape):
         raise Unsupported(f"the source has {len(source.shape)} dimensions, and needs an offset and a size for each")
     if len(part.shape) == len(sizes):
-        sizes = [size if fixed is None else fixed for size, fixed in zip(sizes, part.shape, strict=True)]
+        sizes = tuple([sizes[axis] if fixed is None else fixed for axis, fixed in enumerate(part.shape)])
     pointer = _advance(source.pointer, total(map(product, offsets, source.strides)))
-    _view(
-        writer, op.result, View(pointer, part.element, tuple(sizes), source.strides, op.attr("layout") or source.layout)
-    )
+    _view(writer, op.result, View(pointer, part.element, sizes, source.strides, op.attrs.get("layout", source.layout)))
 
 
 def _view_property(writer: FunctionWriter, op: Operation) -> None:
@@ -72,7 +71,7 @@ def _view_property(writer: FunctionWriter, op: Operation) -> None:
     if axis.constant is not None and 0 <= axis.constant < len(sizes):
         writer.constant(op.result, expression(sizes[axis.constant]))
     else:
-        table = writer.temporary("sizes", "const int64_t", f"[] = {{{', '.join(expression(s).text for s in sizes)}}}")
+        table = writer.temporary("sizes", "const int64_t", f"[] = {{{', '.join(text_of(s) for s in sizes)}}}")
         writer.constant(op.result, Expr(f"{table}[{writer.integer(axis)}]"))
 
 
@@ -82,8 +81,9 @@ def _address_of(writer: FunctionWriter, tile: Value) -> Size:
 
 
 def _place(writer: FunctionWriter, tile: Value, address: Size, valid_from: Operation | None = None) -> None:
-    name = writer.declare_tile(tile, *(valid_from.optional(role) for role in VALID_ROLES if valid_from))
-    writer.line(f"TASSIGN({name}, {expression(address).text});", owner=name)
+    valid = (valid_from.optional("valid_row"), valid_from.optional("valid_col")) if valid_from else ()
+    name = writer.declare_tile(tile, *valid)
+    writer.line(f"TASSIGN({name}, {text_of(address)});", owner=name)
     if tile not in writer.repointed:
         writer.addresses[tile] = address
 
@@ -109,7 +109,7 @@ def _slot(writer: FunctionWriter, op: Operation) -> None:
 def _subview(writer: FunctionWriter, op: Operation) -> None:
     source = storage_type(op["source"])
     steps = [step * source.element.bytes for step in source.steps]
-    offsets = map(product, map(writer.size, op.many("offsets")), steps)
+    offsets = map(product, _sizes(writer, op, "offsets"), steps)
     _place(writer, op.result, total([_address_of(writer, op["source"]), *offsets]), op)
 
 
@@ -147,7 +147,7 @@ def _assign(writer: FunctionWriter, op: Operation) -> None:
 
 def _set_valid(writer: FunctionWriter, op: Operation) -> None:
     sizes = map(product, (writer.size(op[role]) for role in VALID_ROLES), packing(op["source"].tile))
-    writer.call(f"{writer.value(op['source'])}.SetValidShape", [expression(size).text for size in sizes])
+    writer.call(f"{writer.value(op['source'])}.SetValidShape", [text_of(size) for size in sizes])
 
 
 def _get_valid(writer: FunctionWriter, op: Operation) -> None:

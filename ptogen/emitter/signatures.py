@@ -31,7 +31,7 @@ def _kernel(group: Mapping[Core, Operation], cpp_names: Mapping[str, str]) -> Ke
     merged: list[Parameter] = []
     entries = {}
     for core, function in group.items():
-        ffts = {op["ffts"] for op in function.walk() if op.name == "pto.set_ffts"}
+        ffts = {op["ffts"] for op in function.find({"pto.set_ffts"})}
         taken: list[int] = []
         for value in function.body.arguments:
             parameter = _parameter(value, ffts)

@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 
 from ptogen.dialects.arith import MERGE_COUNTS
-from ptogen.ir.attributes import float_bits
+from ptogen.ir.attributes import float_bits, float_from_bits
 from ptogen.ir.types import F32, F64, I1, PointerType, ScalarType, ShapedType, TileType, Type
 from ptogen.parser.types import BadType, parse_space
 from ptogen.target import Space
@@ -50,7 +50,7 @@ def as_pointer(type_: Type) -> PointerType | None:
 
 def packing(tile: TileType) -> tuple[int, int]:
     """The IR counts fp4 in pairs, and C++ singly along the contiguous axis."""
-    if not tile.element.name.startswith("!pto.f4"):
+    if "f4E" not in tile.element.name:
         return 1, 1
     return (1, 2) if tile.blayout == "row_major" else (2, 1)
 
@@ -66,10 +66,16 @@ def _tile(tile: TileType) -> str:
     rest = [f"BLayout::{_ORDERS[tile.blayout]}", *valid, *rest]
     if rest == ["BLayout::RowMajor", *shape]:
         rest = []
-    return f"Tile<{', '.join([f'TileType::{tile_role(tile)}', spell(tile.element), *shape, *rest])}>"
+    return f"Tile<{', '.join([f'TileType::{_tile_role(tile)}', spell(tile.element), *shape, *rest])}>"
 
 
-def tile_role(tile: TileType) -> str:
+@lru_cache(maxsize=4096)
+def tile_alias(tile: TileType) -> tuple[str, str]:
+    """A name such as VecF32_16x64, and the type that it stands for."""
+    return f"{_tile_role(tile)}{type_tag(tile.element)}_{tile.rows}x{tile.cols}", _tile(tile)
+
+
+def _tile_role(tile: TileType) -> str:
     if tile.space is Space.SCALING and "E8M0" in tile.element.name and tile.layout in ("ZZ", "NN"):
         return "ScaleLeft" if tile.layout == "ZZ" else "ScaleRight"
     return tile.space.capitalize()
@@ -99,16 +105,18 @@ def integer_literal(number: int) -> str:
     return f"{number}ULL" if number >> 63 > 0 else str(number)
 
 
+@lru_cache(maxsize=4096)
+def _shortest(bits: int) -> float:
+    """The number with the fewest digits that gives this f32."""
+    number = float_from_bits(bits, F32)
+    return next(short for digits in range(1, 10) if float_bits(short := float(f"{number:.{digits}g}"), F32) == bits)
+
+
 def _float_literal(number: float, type_: ScalarType) -> str:
     suffix = "" if type_ is F64 else "f"
     if not math.isfinite(number):
         return f'__builtin_nan{suffix}("")' if math.isnan(number) else f"{'-' * (number < 0)}__builtin_inf{suffix}()"
-    if type_ is not F64:  # the fewest digits that give the same float
-        bits = float_bits(number, F32)
-        number = next(
-            short for digits in range(1, 10) if float_bits(short := float(f"{number:.{digits}g}"), F32) == bits
-        )
-    return repr(number) + suffix
+    return repr(number if type_ is F64 else _shortest(float_bits(number, F32))) + suffix
 
 
 def literal(number: float, type_: ScalarType) -> str:

@@ -3,12 +3,14 @@
 Both styles come from one spelling of each intrinsic, so that the style cannot change what the device does.
 """
 
+from functools import cache
+
 from ptogen.dialects.pto.sync import pipe_of
 from ptogen.emitter.spelling import comment
 from ptogen.emitter.writer import EventType, FunctionWriter
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import ViewType
-from ptogen.target import Arch, Pipe
+from ptogen.target import FLAG_IDS, Arch, Pipe
 
 _SIGNAL_KINDS = ("AllCores", "BothVectors", "CrossCore")  # by FFTS mode
 
@@ -33,7 +35,7 @@ def _event(writer: FunctionWriter, op: Operation, event: EventType, hint: str, i
     writer.shared.events[event.name] = event
     if isinstance(id_, str):
         type_text = f"ptogen::{event.name}<{id_text}>"
-        name = writer.once(f"{hint}_{id_text.removeprefix('EVENT_ID')}", type_text, f"{type_text} {{}};")
+        name = writer.once(f"{hint}_{id_text.removeprefix('EVENT_ID')}", type_text, "{type} {name};")
     elif sets:
         name = f"ptogen::{event.name}{{{id_text}}}"
     else:  # TSYNC takes only a variable
@@ -41,14 +43,19 @@ def _event(writer: FunctionWriter, op: Operation, event: EventType, hint: str, i
     _statement(writer, op, f"{name}.Set()" if sets else f"TSYNC({name})")
 
 
-def _flag(writer: FunctionWriter, op: Operation) -> None:
-    source, target = pipe_of(op, "src_pipe"), pipe_of(op, "dst_pipe")
+@cache
+def _flag_event(source: Pipe, target: Pipe) -> tuple[EventType, str]:
     calls = (f"{verb}_flag({source}, {target}, {{id}})" for verb in ("set", "wait"))
     event = EventType(f"{_word(source)}To{_word(target)}", "event_t", True, *calls)
+    return event, f"{source.name}_to_{target.name}".lower()
+
+
+def _flag(writer: FunctionWriter, op: Operation) -> None:
+    event, hint = _flag_event(pipe_of(op, "src_pipe"), pipe_of(op, "dst_pipe"))
     id_: str | Value = op["event_id"] if op.operands else op.attrs["event_id"]
-    if isinstance(id_, Value) and id_.constant in range(8):
+    if isinstance(id_, Value) and id_.constant in range(FLAG_IDS):
         id_ = f"EVENT_ID{id_.constant}"
-    _event(writer, op, event, f"{source.name}_to_{target.name}".lower(), id_, "set" in op.name)
+    _event(writer, op, event, hint, id_, "set" in op.name)
 
 
 def _signal(writer: FunctionWriter, op: Operation) -> None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ptogen.dialects.pto.views import LAYOUTS, MAX_RANK
-from ptogen.emitter.expressions import Expr, Size, expression, product
+from ptogen.emitter.expressions import Expr, Size, expression, product, text_of
 from ptogen.emitter.spelling import Unsupported, spell, type_tag
 from ptogen.ir.types import ScalarType, ViewType
 
@@ -22,7 +23,40 @@ def _is_static(size: Size) -> bool:
 
 
 def _initializer(sizes: Sequence[Size]) -> str:
-    return "{}" if all(map(_is_static, sizes)) else "{" + ", ".join(expression(size).text for size in sizes) + "}"
+    return "{}" if all(map(_is_static, sizes)) else "{" + ", ".join(text_of(size) for size in sizes) + "}"
+
+
+def padded(shape: Sequence[Size], strides: Sequence[Size]) -> tuple[list[Size], list[Size]]:
+    """With the five dimensions that C++ gives every view."""
+    missing = MAX_RANK - len(shape)
+    return [*[1] * missing, *shape], [*[product(shape[0], strides[0])] * missing, *strides]
+
+
+class Spelling(NamedTuple):
+    hint: str  # for the name of an alias
+    type_text: str
+    arguments: str  # of the constructor, after the pointer
+
+
+@lru_cache(maxsize=4096)
+def _spelling(element: ScalarType, shape: tuple[Size, ...], strides: tuple[Size, ...], layout: str) -> Spelling:
+    element_text, layout_text = spell(element), f"pto::Layout::{LAYOUTS[layout]}"
+    if layout in _MX_MULTIPLES and len(shape) == 2 and all(map(_is_static, shape)):
+        pairs = zip(shape, _MX_MULTIPLES[layout], strict=True)
+        sizes = ", ".join(str(-(-size // multiple) * multiple) for size, multiple in pairs if isinstance(size, int))
+        parts = [f"{name}<{element_text}, {sizes}, {layout_text}>" for name in ("TileShape2D", "BaseShape2D")]
+        arguments = []
+    else:
+        full_shape, full_strides = padded(shape, strides)
+        parts = [_template("Shape", full_shape), _template("Stride", full_strides)]
+        arguments = [_initializer(full_shape), _initializer(full_strides)]
+    while arguments and arguments[-1] == "{}":
+        arguments.pop()
+    return Spelling(
+        f"Gm{type_tag(element)}_{'x'.join(str(size) if _is_static(size) else 'N' for size in shape)}",
+        f"GlobalTensor<{', '.join([element_text, *parts, *[layout_text] * (layout != 'nd')])}>",
+        "".join(f", {each}" for each in arguments),
+    )
 
 
 class View(NamedTuple):
@@ -33,41 +67,8 @@ class View(NamedTuple):
     layout: str = "nd"
 
     @property
-    def full_shape(self) -> list[Size]:
-        return [*[1] * (MAX_RANK - len(self.shape)), *self.shape]
-
-    @property
-    def full_strides(self) -> list[Size]:
-        return [*[product(self.shape[0], self.strides[0])] * (MAX_RANK - len(self.shape)), *self.strides]
-
-    @property
-    def hint(self) -> str:
-        sizes = "x".join(str(size) if _is_static(size) else "N" for size in self.shape)
-        return f"Gm{type_tag(self.element)}_{sizes}"
-
-    @property
-    def _is_scale_matrix(self) -> bool:
-        return self.layout in _MX_MULTIPLES and len(self.shape) == 2 and all(map(_is_static, self.shape))
-
-    @property
-    def type_text(self) -> str:
-        element, layout = spell(self.element), f"pto::Layout::{LAYOUTS[self.layout]}"
-        if self._is_scale_matrix:
-            pairs = zip(self.shape, _MX_MULTIPLES[self.layout], strict=True)
-            sizes = ", ".join(str(-(-size // multiple) * multiple) for size, multiple in pairs if isinstance(size, int))
-            parts = [f"{name}<{element}, {sizes}, {layout}>" for name in ("TileShape2D", "BaseShape2D")]
-        else:
-            parts = [_template("Shape", self.full_shape), _template("Stride", self.full_strides)]
-        return f"GlobalTensor<{', '.join([element, *parts, *[layout] * (self.layout != 'nd')])}>"
-
-    @property
-    def arguments(self) -> str:
-        parts = [self.pointer.text]
-        if not self._is_scale_matrix:
-            parts += [_initializer(self.full_shape), _initializer(self.full_strides)]
-        while parts[-1] == "{}":
-            parts.pop()
-        return ", ".join(parts)
+    def spelling(self) -> Spelling:
+        return _spelling(self.element, self.shape, self.strides, self.layout)
 
     def held_by(self, name: str) -> View:
         """The same type, with every run-time part read from a variable."""

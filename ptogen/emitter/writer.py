@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from ptogen.dialects.pto.tiles import storage_type
-from ptogen.emitter.expressions import ATOM, UNARY, Expr, Size, expression, product
+from ptogen.emitter.expressions import ATOM, UNARY, Expr, Size, product, text_of
 from ptogen.emitter.lines import Line
 from ptogen.emitter.names import Names, identifier
-from ptogen.emitter.spelling import Unsupported, literal, packing, spell, tile_role, type_tag
+from ptogen.emitter.spelling import Unsupported, integer_literal, literal, packing, spell, tile_alias
 from ptogen.emitter.view_types import View, open_view
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import ScalarType, TileType, Type, ViewType
@@ -20,11 +20,14 @@ from ptogen.options import Options
 from ptogen.target import Arch
 
 _INLINE_LENGTH = 60
+_FALLBACK_NAMES: dict[type, str] = {TileType: "tile", ViewType: "view"}
+_REPOINTING = ("pto.tpop", "pto.tassign")
 _REPEATS_OPERANDS = ("pto.make_tensor_view", "pto.alloc_multi_tile", "pto.alloc_tile", "scf.for")
 
 
-def has_name(value: Value) -> bool:
-    return bool(value.name) and not value.name[0].isdigit()
+def _has_name(value: Value) -> bool:
+    """The input's numbers mean nothing, and change whenever it is printed again."""
+    return value.name[:1] not in "0123456789"
 
 
 class EventType(NamedTuple):
@@ -71,14 +74,12 @@ class FunctionWriter:
         self.views: dict[Value, View] = {}
         self.addresses: dict[Value, Size] = {}  # of tiles that keep theirs
         self.labels: dict[Block, str] = {}
-        self.repointed = {
-            value for op in self.ops if "tpop" in op.name or "tassign" in op.name for value in op.operands
-        }
+        self.repointed = {value for op in self.ops if op.name in _REPOINTING for value in op.operands}
         self._numbers: dict[str, Iterator[int]] = defaultdict(count)
         self._types: dict[Value, str] = {}
         self._preambles: list[Preamble] = []
-        self._uses = Counter(value for op in self.ops for value in op.operands)
-        self._uses.update(value for op in self.ops if op.name in _REPEATS_OPERANDS for value in op.operands)
+        operands = [op.operands * 2 if op.name in _REPEATS_OPERANDS else op.operands for op in self.ops]
+        self._uses = Counter(chain.from_iterable(operands))
 
     def block(self, ops: Sequence[Operation]) -> None:
         outer, handlers = self.op, self.shared.handlers
@@ -115,18 +116,19 @@ class FunctionWriter:
             ordered = sorted(preamble.lines, key=lambda line: not line.text.startswith("using"))
             self.lines[preamble.position : preamble.position] = [*ordered, Line(0, "", self.op)]
 
-    def once(self, hint: str, key: str, declaration: str) -> str:
-        """Declares something in the preamble, unless it is there. `declaration` has `{}` for the name."""
+    def once(self, hint: str, type_text: str, declaration: str) -> str:
+        """Declares something in the preamble, unless it is there. `declaration` has a `{name}` and a `{type}`."""
         for preamble in self._preambles:
-            if key in preamble.names:
-                return preamble.names[key]
+            if type_text in preamble.names:
+                return preamble.names[type_text]
         preamble = self._preambles[-1]
-        name = preamble.names[key] = self.names.fresh(hint, lasting=True)
-        preamble.lines.append(Line(preamble.depth, declaration.replace("{}", name, 1), self.function, name, True))
+        name = preamble.names[type_text] = self.names.fresh(hint, lasting=True)
+        text = declaration.format(name=name, type=type_text)
+        preamble.lines.append(Line(preamble.depth, text, self.function, name, True))
         return name
 
     def alias(self, hint: str, type_text: str) -> str:
-        return self.once(hint, type_text, f"using {{}} = {type_text};")
+        return self.once(hint, type_text, "using {name} = {type};")
 
     def line(self, text: str, owner: str = "") -> None:
         self.lines.append(Line(self.depth, text, self.op, owner))
@@ -156,28 +158,31 @@ class FunctionWriter:
         return number if isinstance(number, int) else self.expression(value)
 
     def value(self, value: Value) -> str:
-        return self.expression(value).text
+        return (self.expressions.get(value) or self.expression(value)).text
 
     def integer(self, value: Value) -> str:
-        return expression(self.size(value)).text
+        number = value.constant
+        return integer_literal(number) if isinstance(number, int) else self.value(value)
 
     def spell(self, type_: Type) -> str:
-        if not isinstance(type_, TileType):
-            return spell(type_)
-        return self.alias(f"{tile_role(type_)}{type_tag(type_.element)}_{type_.rows}x{type_.cols}", spell(type_))
+        return self.alias(*tile_alias(type_)) if isinstance(type_, TileType) else spell(type_)
 
     def type_of(self, value: Value) -> str:
-        if value in self.views:
-            return self.alias(self.views[value].hint, self.views[value].type_text)
         if isinstance(value.type, TileType):
-            return self.spell(storage_type(value))
+            return self.alias(*tile_alias(storage_type(value)))
+        if value in self.views:
+            return self.construct(self.views[value])[0]
         return self._types.get(value) or spell(value.type)
+
+    def construct(self, view: View) -> tuple[str, str]:
+        """The alias of the view's type, and the arguments of its constructor in their parentheses."""
+        hint, type_text, arguments = view.spelling
+        return self.alias(hint, type_text), f"({view.pointer.text}{arguments})"
 
     def name(self, value: Value) -> str:
         """Gives the value a variable's name, without declaring it."""
-        fallback = "tile" if isinstance(value.type, TileType) else "view" if isinstance(value.type, ViewType) else "v"
-        # The input's numbers mean nothing, and change whenever it is printed again.
-        stem = identifier(value.name, fallback) if has_name(value) else f"{fallback}{next(self._numbers[fallback])}"
+        fallback = _FALLBACK_NAMES.get(type(value.type), "v")
+        stem = identifier(value.name, fallback) if _has_name(value) else f"{fallback}{next(self._numbers[fallback])}"
         name = self.names.fresh(stem)
         self.expressions[value] = Expr(name)
         return name
@@ -201,31 +206,25 @@ class FunctionWriter:
 
     def define(self, value: Value, result: Expr) -> None:
         """The same, but a short computation without a name of its own is written where it is used."""
-        if not has_name(value) and self._uses[value] <= 1 and len(result.text) <= _INLINE_LENGTH:
+        if not _has_name(value) and self._uses[value] <= 1 and len(result.text) <= _INLINE_LENGTH:
             self.expressions[value] = result
         else:
             self.constant(value, result)
 
     def declare_tile(self, value: Value, valid_rows: Value | None = None, valid_cols: Value | None = None) -> str:
         tile = value.tile
-        given = zip(tile.valid, (valid_rows, valid_cols), tile.shape, packing(tile), strict=True)
-        sizes = [
-            product(self.size(valid) if valid else whole, scale)
-            for fixed, valid, whole, scale in given
-            if fixed is None
-        ]
-        # Without the plus, `Tile t(int64_t(n))` would declare a function.
-        listed = ", ".join(
-            f"+{text}" if (text := expression(size).text).startswith("int64_t(") else text for size in sizes
-        )
-        return self.variable(self.name(value), self.type_of(value), f"({listed})" if sizes else "")
+        sizes = []
+        for axis, valid in (0, valid_rows), (1, valid_cols):
+            if tile.valid[axis] is None:
+                size, scale = self.size(valid) if valid else tile.shape[axis], packing(tile)[axis]
+                text = text_of(size if scale == 1 else product(size, scale))
+                # Without the plus, `Tile t(int64_t(n))` would declare a function.
+                sizes.append(f"+{text}" if text.startswith("int64_t(") else text)
+        return self.variable(self.name(value), self.type_of(value), f"({', '.join(sizes)})" if sizes else "")
 
     def declare_view(self, value: Value, like: Value | None = None) -> str:
         assert isinstance(value.type, ViewType)
         view = self.views[like]._replace(pointer=Expr("nullptr")) if like else open_view(value.type)
-        name = self.write_view(self.name(value), view)
+        name = self.variable(self.name(value), *self.construct(view))
         self.views[value] = view.held_by(name)
         return name
-
-    def write_view(self, name: str, view: View) -> str:
-        return self.variable(name, self.alias(view.hint, view.type_text), f"({view.arguments})")

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from ptogen.dialects.arith import evaluate, wrap
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Block, Module, Operation, Value
-from ptogen.ir.types import INDEX, ScalarType, Type
+from ptogen.ir.types import I1, INDEX, ScalarType, Type
 from ptogen.options import Options
 
 _NEUTRAL = {"arith.addi": 0, "arith.ori": 0, "arith.xori": 0, "arith.muli": 1}
@@ -18,6 +18,7 @@ _RIGHT_NEUTRAL = {
     "arith.divui": 1,
 }
 _CORE_NUMBERS = ("pto.get_block_idx", "pto.get_block_num", "pto.get_subblock_idx", "pto.get_subblock_num")
+_RUN_TIME_IDS = {f"pto.{name}_dyn" for name in ("set_flag", "wait_flag", "get_buf", "rls_buf")}
 _SHARED = ("arith.", "math.", *_CORE_NUMBERS)
 
 
@@ -60,8 +61,10 @@ class _Folder:
     def block(self, block: Block, known: dict[Hashable, Value]) -> None:
         """`known` holds the computations that are visible here, and is as it was afterwards."""
         replacements, kept, added = self.replacements, [], []
+        replaced = replacements.keys()
         for op in block.ops:
-            op.operands = [replacements.get(value, value) for value in op.operands]
+            if not replaced.isdisjoint(op.operands):
+                op.operands = [replacements.get(value, value) for value in op.operands]
             for region in op.regions:
                 for inner in region:
                     self.block(inner, known)
@@ -98,7 +101,7 @@ def _never_negative(value: Value, depth: int = 6) -> bool:
     if not depth or value.type is not INDEX:
         return False
     if op.name in ("arith.addi", "arith.muli", "arith.divsi", "arith.remsi", "arith.minsi", "arith.index_cast"):
-        return all(_never_negative(each, depth - 1) and str(each.type) != "i1" for each in op.operands)
+        return all(_never_negative(each, depth - 1) and each.type is not I1 for each in op.operands)
     return op.name == "arith.maxsi" and any(_never_negative(each, depth - 1) for each in op.operands)
 
 
@@ -124,8 +127,8 @@ def _drop_unused(block: Block, used: set[Value]) -> None:
         if op.results and op.name in ("scf.for", "scf.if"):
             _drop_unused_results(op, used)
         used.update(op.operands)
-        for region in reversed(op.regions):
-            for inner in reversed(region):
+        if op.regions:
+            for inner in reversed(op.blocks):
                 _drop_unused(inner, used)
         kept.append(op)
     block.ops = kept[::-1]
@@ -137,7 +140,7 @@ def fold(module: Module, options: Options) -> None:
 
 def fold_flag_ids(module: Module, options: Options) -> None:
     """Sync computes a run-time id afresh for each set and wait."""
-    _fold([each for each in module.functions if any(op.name.endswith("_dyn") for op in each.walk())])
+    _fold([each for each in module.functions if each.find(_RUN_TIME_IDS)])
 
 
 def _fold(functions: list[Operation]) -> None:

@@ -70,7 +70,7 @@ def _partner(cube: Operation, cubes: list[Operation], vectors: list[Operation]) 
 def launch_groups(module: Module) -> list[dict[Core, Operation]]:
     """For each kernel, the function that each kind of core runs."""
     by_name = {function.attrs["sym_name"]: function for function in module.body.ops}
-    called = {op.attrs["callee"] for op in module.walk() if op.name == "func.call"} if len(by_name) > 1 else set()
+    called = {op.attrs["callee"] for op in module.find({"func.call"})} if len(by_name) > 1 else set()
     roots = [each for each in module.functions if is_entry(each) or each.attrs["sym_name"] not in called]
     cubes, vectors = ([each for each in roots if declared_core(each) is core] for core in Core)
     groups: dict[Operation, dict[Core, Operation]] = {}

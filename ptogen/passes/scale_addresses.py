@@ -8,9 +8,8 @@ from ptogen.options import Options
 
 
 def bind_scale_addresses(module: Module, options: Options) -> None:
-    for op in module.walk():
-        if op.name == "pto.tget_scale_addr":
-            _hoist(op)
+    for op in module.find({"pto.tget_scale_addr"}):
+        _hoist(op)
 
 
 def _hoist(op: Operation) -> None:

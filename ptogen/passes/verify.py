@@ -20,7 +20,7 @@ _DIALECTS = ("pto.", "arith.", "scf.", "func.", "cf.", "math.", "builtin.unreali
 _FREE_ATTRIBUTES = ("func.func", "scf.for", "scf.if", "scf.while", "scf.execute_region")  # front ends leave notes here
 _PASSING_ON = ("func.return", "func.call", "scf.yield", "scf.condition", "scf.for", "scf.while", "arith.select")
 _MOST_REMEMBERED = 8192
-_open_rules: dict[Hashable, Sequence[Rule]] = {}  # by the outline of ops whose operands are right
+_open_rules: dict[Hashable, Sequence[Rule]] = {}  # by the outline of ops that have the right form
 
 
 def _operand_fault(op: Operation) -> str | None:
@@ -128,7 +128,7 @@ def _warn_of_tile_parameters(module: Module) -> None:
 
 def _outline(op: Operation, arch: Arch) -> Hashable:
     """All that a rule can learn from the op's stand-in."""
-    outline = [op.definition, arch, repr(op.attrs) if op.attrs else "", *op.roles]
+    outline = [op.definition, arch, len(op.regions), repr(op.attrs) if op.attrs else "", *op.roles]
     for value in op.operands + op.results:
         outline.append(value.type)
     return tuple(outline)
@@ -138,7 +138,8 @@ def _rules_left_open(op: Operation, arch: Arch) -> list[Rule]:
     """Tries the rules on an op with the same outline and nothing else. Those that pass hold for every such op."""
     stand_in = Operation(op.definition, op.location)
     stand_in.roles, stand_in.attrs = op.roles, op.attrs
-    stand_in.operands, stand_in.results = ([StandIn(each.type) for each in side] for side in (op.operands, op.results))
+    stand_in.operands = [StandIn(value.type) for value in op.operands]
+    stand_in.results = [StandIn(value.type) for value in op.results]
     del stand_in.parent, stand_in.regions, stand_in.successors
 
     def passes(rule: Rule) -> bool:
@@ -159,7 +160,11 @@ def verify(module: Module, options: Options) -> None:
     for op in ops:
         outline = _outline(op, arch)
         rules = _open_rules.get(outline)
-        if fault := _structure_fault(op) or (rules is None and _operand_fault(op)) or _attribute_fault(module, op):
+        if rules is None or op.regions or op.successors or op.definition.terminator:
+            fault = _structure_fault(op) or _operand_fault(op) or _attribute_fault(module, op)
+        else:
+            fault = _attribute_fault(module, op) if op.attrs else None
+        if fault:
             faults.append((op, fault))
             continue
         if rules is None:

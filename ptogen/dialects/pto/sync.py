@@ -9,7 +9,7 @@ from ptogen.target import BUFFER_IDS, CROSS_CORE_IDS, FLAG_IDS, Arch, Core, Pipe
 
 SECTIONS = {"pto.section.cube": Core.CUBE, "pto.section.vector": Core.VECTOR}
 # The kinds of instruction by which some ops name a pipe.
-PIPE_OF_KIND = {
+_PIPE_OF_KIND = {
     "TLOAD": Pipe.MTE2,
     "TSTORE_VEC": Pipe.MTE3,
     "TMATMUL": Pipe.M,
@@ -17,8 +17,8 @@ PIPE_OF_KIND = {
     **dict.fromkeys(["TMOV_M2L", "TMOV_M2B"], Pipe.MTE1),
     **dict.fromkeys(["TVEC", "TVECWAIT_EVENT", "TMOV_M2V"], Pipe.V),
 }
-_PIPES = {pipe.value: pipe.value for pipe in Pipe}
-_KINDS = {kind: pipe.value for kind, pipe in PIPE_OF_KIND.items()}
+_NAMED_PIPES = _PIPE_OF_KIND | {pipe.value: pipe for pipe in Pipe}
+_PIPES = {pipe.value: pipe for pipe in Pipe}
 _GUARDS = Attribute("guards")  # on inserted sync: the dependency, for a comment in the C++
 _EVENT = Attribute(
     "event_id", required=True, choices={f"EVENT_ID{id_}": f"EVENT_ID{id_}" for id_ in range(FLAG_IDS)}, spelling="<{}>"
@@ -29,8 +29,7 @@ _CROSS_CORE_SYNTAX = Format(" $pipe, (?%event_id_dyn?)(?$event_id?)")
 
 def pipe_of(op: Operation, attribute: str) -> Pipe:
     """The pipe that an attribute names, directly or by a kind of instruction."""
-    word = op.attrs[attribute]
-    return PIPE_OF_KIND.get(word) or Pipe(word)
+    return _NAMED_PIPES[op.attrs[attribute]]
 
 
 def _pipe(name: str) -> Attribute:
@@ -38,7 +37,7 @@ def _pipe(name: str) -> Attribute:
 
 
 def _kind(name: str) -> Attribute:
-    return Attribute(name, required=True, choices=_KINDS | _PIPES, spelling="#pto.sync_op_type<{}>")
+    return Attribute(name, required=True, choices=_NAMED_PIPES, spelling="#pto.sync_op_type<{}>")
 
 
 def _check_flag(op: Operation, arch: Arch) -> str | None:

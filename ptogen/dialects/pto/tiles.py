@@ -16,7 +16,7 @@ from ptogen.ir.definition import (
     define,
 )
 from ptogen.ir.nodes import Operation, Value
-from ptogen.ir.types import INDEX, MultiTileType, TileType, Type, spell_shape
+from ptogen.ir.types import INDEX, MultiTileType, TileType, Type, ViewType, spell_shape
 from ptogen.parser.syntax import Format, gives
 from ptogen.target import ALIGNMENT, MEMORY_BYTES, Arch, Space
 
@@ -29,7 +29,9 @@ _CONVERSION_SYNTAX = Format(" %src{} : &src -> &result")
 
 def slot_type(value: Value) -> TileType:
     """The type of a tile, or of one slot of a multi-slot tile."""
-    return value.type.tile if isinstance(value.type, MultiTileType) else value.tile
+    type_ = value.type.tile if isinstance(value.type, MultiTileType) else value.type
+    assert isinstance(type_, TileType)
+    return type_
 
 
 def slot_stride(tile: TileType) -> int:
@@ -41,6 +43,8 @@ def slot_stride(tile: TileType) -> int:
 def storage_type(value: Value) -> TileType:
     """A tile's type with the rows and columns that set its strides: a subview keeps those of its source."""
     op = value.op
+    if op is not None and op.name == "pto.alloc_tile":
+        return value.tile
     if op is not None and op.name == "pto.subview":
         source = storage_type(op["source"])
         return (
@@ -103,20 +107,24 @@ def _check_valid_operands(op: Operation, arch: Arch) -> str | None:
     for role, valid in zip(VALID_ROLES, tile.valid, strict=True):
         if (valid is None) != (role in op.roles):
             return f"{role} must be given exactly when the type's valid size is '?'"
-    return _check_valid_range(op, tile)
+    return None
 
 
-def _check_valid_range(op: Operation, tile: TileType) -> str | None:
-    for role, size in zip(VALID_ROLES, tile.shape, strict=True):
+def _valid_fits(op: Operation, tile: TileType) -> str | None:
+    for role, size in ("valid_row", tile.rows), ("valid_col", tile.cols):
         number = op[role].constant if role in op.roles else None
         if number is not None and not 0 <= number <= size:
             return f"{role} must be from 0 to {size}, not {number}"
     return None
 
 
+def _check_valid_range(op: Operation, arch: Arch) -> str | None:
+    return _valid_fits(op, slot_type(op.result))
+
+
 def _check_address(op: Operation, arch: Arch) -> str | None:
     address = op["addr"].constant if "addr" in op.roles else None
-    if address is None or not isinstance(op.result.type, TileType | MultiTileType):
+    if address is None or isinstance(op.result.type, ViewType):
         return None
     space = slot_type(op.result).space
     if address < 0 or address % 32:
@@ -181,7 +189,7 @@ def _check_subview(op: Operation, arch: Arch) -> str | None:
             return f"the {name} offset must not be negative"
         if (offset or 0) % box or sizes[axis] % box:
             return f"{name} offset and size must be multiples of {box}, the box of this {source.layout} tile"
-    return _check_valid_range(op, result) or _advise_reach(op)
+    return _valid_fits(op, result) or _advise_reach(op)
 
 
 def _advise_reach(op: Operation) -> str | None:
@@ -198,7 +206,7 @@ def _check_valid_shape(op: Operation, arch: Arch) -> str | None:
     tile = op["source"].tile
     if tile.valid != (None, None):
         return f"the tile's valid shape is fixed at {spell_shape(tile.valid)}; declare it with valid=?x?"
-    return _check_valid_range(op, tile)
+    return _valid_fits(op, tile)
 
 
 def _check_reshape(op: Operation, arch: Arch) -> str | None:
@@ -231,7 +239,7 @@ for _definition in (
         results=[TILE],
         syntax=_ALLOCATION_SYNTAX,
         pure=True,
-        rules=[_check_layout, _fits_a_memory, _check_valid_operands, _check_address],
+        rules=[_check_layout, _fits_a_memory, _check_valid_operands, _check_valid_range, _check_address],
     ),
     OpDef(
         "pto.alloc_multi_tile",
@@ -240,7 +248,7 @@ for _definition in (
         results=[MULTI_TILE],
         syntax=_ALLOCATION_SYNTAX,
         pure=True,
-        rules=[_check_layout, _check_slots, _check_valid_operands, _check_address],
+        rules=[_check_layout, _check_slots, _check_valid_operands, _check_valid_range, _check_address],
     ),
     OpDef(
         "pto.multi_tile_get",

@@ -14,7 +14,7 @@ from ptogen.passes.memory.buffers import RESERVATION, needs_address
 from ptogen.passes.memory.library_scratch import give_own_scratch, overwriting_live_tiles
 from ptogen.passes.memory.own_sync import fence_shared_bytes
 from ptogen.passes.memory.packing import Addresses
-from ptogen.passes.memory.pinned import pinned_range
+from ptogen.passes.memory.pinned import PINNED, pinned_range
 from ptogen.passes.memory.planner import OutOfMemory, Planner, Ranges
 from ptogen.passes.memory.validation import address_faults
 
@@ -36,7 +36,7 @@ def plan_memory(module: Module, options: Options) -> None:
             else:
                 give_own_scratch(op)
                 calls.ops[function] = function.walk()
-        if any(map(needs_address, calls.ops[function])):
+        if any(map(needs_address, function.find(PINNED))):
             planner = Planner(function, calls, options.sync != "none", _taken_elsewhere(function, calls, plans))
             plans[function] = planner, planner.plan()
     for function, (planner, addresses) in plans.items():

@@ -9,12 +9,12 @@ from ptogen.analysis.reading import read_flows
 from ptogen.dialects.pto.instructions.broadcast import private_scratch
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Operation
-from ptogen.passes.memory.pinned import Liveness, granules, pinned_range
+from ptogen.passes.memory.pinned import PINNED, Liveness, granules, pinned_range
 from ptogen.target import LIBRARY_SCRATCH, Arch, Space
 
 
 def overwriting_live_tiles(function: Operation, calls: Calls) -> Iterator[Operation]:
-    if calls.arch is not Arch.A3 or not any(map(_may_lie_in_scratch, calls.ops[function])):
+    if calls.arch is not Arch.A3 or not any(_may_lie_in_scratch(op) for op in function.find(PINNED)):
         return
     for flow in read_flows(function, calls):
         users = [access.step for access in flow.accesses if access.value is None]

@@ -15,6 +15,7 @@ from ptogen.ir.nodes import Operation
 from ptogen.passes.memory.buffers import RESERVATION
 from ptogen.target import MEMORY_BYTES, Space
 
+PINNED = {*ALLOCATIONS, RESERVATION, "pto.tassign"}  # the ops that can give an address
 _GRANULE = 32  # a set of bytes is an int with one bit for this many
 
 
@@ -22,7 +23,7 @@ def pinned_range(op: Operation) -> tuple[Space, range] | None:
     """What the op takes, if its address is a constant."""
     if op.name == RESERVATION and "base" in op.attrs:
         return Space(op.attrs["location"]), range(op.attrs["base"], op.attrs["base"] + op.attrs["size"])
-    if (op.name in ALLOCATIONS or op.name == "pto.tassign") and "addr" in op.roles:
+    if op.name in PINNED and "addr" in op.roles:
         address, space = op["addr"].constant, space_of(op.result)
         if address is not None and space is not Space.GM:
             return space, range(address, address + bytes_of(op.result))

@@ -9,7 +9,7 @@ _PIPE_OPS = {*INITIALISERS, *STEPS, ON_CHIP, THROUGH_MEMORY, "pto.set_quant_scal
 
 
 def lower_pipes(module: Module, options: Options) -> None:
-    functions = [function for function in module.functions if any(op.name in _PIPE_OPS for op in function.walk())]
+    functions = [function for function in module.functions if function.find(_PIPE_OPS)]
     if not functions:
         return
     from ptogen.passes.pipes import entries, epilogues, front_end, pairing, unsplit

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from ptogen.analysis.aliases import is_handle
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.reading import is_irregular
@@ -43,6 +45,8 @@ def _works(op: Operation, calls: Calls) -> bool:
 
 
 def _fence(before: list[Operation], after: list[Operation]) -> None:
+    if not (before or after):
+        return
     edits = Edits()
     fences = [barrier(op) for op in (*before, *after)]
     for op, fence in zip(before, fences, strict=False):
@@ -53,8 +57,7 @@ def _fence(before: list[Operation], after: list[Operation]) -> None:
     added = set(fences)
     for block in dict.fromkeys(fence.parent for fence in fences):
         assert block
-        previous = [None, *block.ops]
-        block.ops = [op for op, last in zip(block.ops, previous, strict=False) if not (op in added and _is_full(last))]
+        block.ops = [op for last, op in pairwise([None, *block.ops]) if op and not (op in added and _is_full(last))]
 
 
 def _is_full(op: Operation | None) -> bool:

@@ -14,7 +14,7 @@ _SECTION_OF = {core: name for name, core in SECTIONS.items()}
 
 
 def barrier(beside: Operation, pipe: Pipe = Pipe.ALL, guards: str | None = None) -> Operation:
-    return make("pto.barrier", beside.location, pipe=pipe.value, guards=guards)
+    return make("pto.barrier", beside.location, pipe=pipe, guards=guards)
 
 
 class Edits:
@@ -39,11 +39,16 @@ class Edits:
         (self.after if behind else self.before)[anchor] += ops
 
     def apply(self) -> None:
-        for block in dict.fromkeys(op.parent for op in (*self.before, *self.after)):
+        before, after = self.before, self.after
+        for block in {op.parent for op in (*before, *after)}:
             assert block
             ops: list[Operation] = []
             for op in block.ops:
-                ops += (*self.before.get(op, ()), op, *self.after.get(op, ()))
+                if op in before:
+                    ops += before[op]
+                ops.append(op)
+                if op in after:
+                    ops += after[op]
             block.set_ops(ops)
 
 

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from heapq import heapify, heappop, heappush
 from itertools import accumulate, count, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from ptogen.analysis.flow import Flow, Node, Point, Sequence
@@ -51,7 +52,7 @@ class IdAllocator:
         for handoff in self.forward:
             for nest in self._nests_met(handoff):
                 beside[nest].append(handoff)
-        pool = self.ids[min(_most_at_once(self.forward), len(self.ids) // 2) :]
+        pool = self.ids[min(_most_at_once(self.forward), len(self.ids) // 2) :] if self.nests else []
         for nest in self.nests_in_order:
             self._serve_nest(nest, self.nests[nest], beside[nest], pool)
         self._serve_forward()
@@ -105,8 +106,9 @@ class IdAllocator:
         active: list[Handoff] = []
         while queue:
             start, _, _, handoff = heappop(queue)
-            self._finish([each for each in active if each.end <= start])
-            active = [each for each in active if each.end > start]
+            if over := [each for each in active if each.end <= start]:
+                self._finish(over)
+                active = [each for each in active if each not in over]
             usable = set(self.ids).difference(*map(self.held.__getitem__, self._nests_met(handoff)))
             idle = usable.difference([each.first_id for each in active])
             free = [id_ for id_ in spare if id_ in idle]
@@ -121,6 +123,8 @@ class IdAllocator:
 
     def _nests_met(self, handoff: Handoff) -> list[Node]:
         nests = self.nests_in_order
+        if not nests:
+            return []
         first = bisect_right(nests, handoff.start, key=lambda nest: nest.after.order)
         return nests[first : bisect_left(nests, handoff.end, key=lambda nest: nest.before.order)]
 
@@ -150,7 +154,7 @@ class IdAllocator:
     def _finish(self, handoffs: list[Handoff]) -> None:
         self.handoffs += handoffs
         for handoff in handoffs:
-            points = sorted(handoff.sets + handoff.waits, key=lambda point: point.order)
+            points = sorted(handoff.sets + handoff.waits, key=attrgetter("order"))
             self.uses[handoff.first_id].append(_Use(points[0], points[-1], False))
 
     def _primings(self, id_: int, uses: list[_Use]) -> list[Priming]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from enum import IntEnum, auto
+from operator import attrgetter, itemgetter
 
 from ptogen.analysis.flow import Flow, Point
 from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.ordering import Conflict
 from ptogen.analysis.wording import dependency
-from ptogen.ir.builder import Builder, make
+from ptogen.ir.builder import Builder
+from ptogen.ir.definition import DEFINITIONS
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import I1, INDEX
 from ptogen.options import Options
@@ -84,30 +86,32 @@ class _Writer:
         first, last = (
             ("lets the first iteration start", "takes the last iteration's set") if self.annotate else (None, None)
         )
-        self.ops[set_at].append((_Turn.PRIME, [_flag_op("set", flag, beside, first)]))
-        self.ops[wait_at].append((_Turn.DRAIN, [_flag_op("wait", flag, beside, last)]))
+        self.ops[set_at].append((_Turn.PRIME, [_flag_op("pto.set_flag", flag, beside, first)]))
+        self.ops[wait_at].append((_Turn.DRAIN, [_flag_op("pto.wait_flag", flag, beside, last)]))
 
     def handoff(self, handoff: Handoff) -> None:
         guards = self._guards(handoff.conflicts)
         earlier, later = handoff.conflicts[0].earlier.step.op, handoff.conflicts[0].later.step.op
         for point in handoff.sets:
             turn = _Turn.PAIR if handoff.collapsed else _Turn.SET
-            self.ops[point].append((turn, _flag_ops("set", handoff, earlier, guards)))
+            self.ops[point].append((turn, _flag_ops("pto.set_flag", handoff, earlier, guards)))
         for point in handoff.waits:
             turn = _Turn.PAIR if handoff.collapsed else _Turn.WAIT
-            self.ops[point].append((turn, _flag_ops("wait", handoff, later, guards)))
+            self.ops[point].append((turn, _flag_ops("pto.wait_flag", handoff, later, guards)))
 
     def apply(self) -> None:
         edits = Edits()
-        for point in sorted(self.ops, key=lambda point: point.order):
-            turns = sorted(self.ops[point], key=lambda entry: entry[0])
-            edits.at(self.flow, point, [op for _, ops in turns for op in ops])
+        for point in sorted(self.ops, key=attrgetter("order")):
+            ops = []
+            for _, more in sorted(self.ops[point], key=itemgetter(0)):
+                ops += more
+            edits.at(self.flow, point, ops)
         edits.apply()
 
 
-def _flag_op(verb: str, flag: Flag, beside: Operation, guards: str | None, id_: Value | None = None) -> Operation:
-    op = make(f"pto.{verb}_flag_dyn" if id_ else f"pto.{verb}_flag", beside.location)
-    op.attrs = {"src_pipe": flag[0].value, "dst_pipe": flag[1].value}
+def _flag_op(name: str, flag: Flag, beside: Operation, guards: str | None, id_: Value | None = None) -> Operation:
+    op = Operation(DEFINITIONS[f"{name}_dyn" if id_ else name], beside.location)
+    op.attrs = {"src_pipe": flag[0], "dst_pipe": flag[1]}
     if id_:
         op.add("event_id", id_)
     else:
@@ -117,15 +121,15 @@ def _flag_op(verb: str, flag: Flag, beside: Operation, guards: str | None, id_: 
     return op
 
 
-def _flag_ops(verb: str, handoff: Handoff, beside: Operation, guards: str | None) -> list[Operation]:
+def _flag_ops(name: str, handoff: Handoff, beside: Operation, guards: str | None) -> list[Operation]:
     flag = (handoff.source, handoff.target, handoff.first_id)
     if handoff.width == 1:
-        return [_flag_op(verb, flag, beside, guards)]
+        return [_flag_op(name, flag, beside, guards)]
     builder = Builder(Block(), beside.location)
     id_ = _turn(handoff, builder)
     if handoff.first_id:
         id_ = builder.binary("arith.addi", id_, builder.constant(handoff.first_id))
-    return [*builder.block.ops, _flag_op(verb, flag, beside, guards, id_)]
+    return [*builder.block.ops, _flag_op(name, flag, beside, guards, id_)]
 
 
 def _turn(handoff: Handoff, builder: Builder) -> Value:

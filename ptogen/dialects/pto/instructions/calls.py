@@ -32,10 +32,18 @@ def given(op: Operation, name: str) -> bool:
     return name in op.roles or (name in op.attrs and op.attrs[name] != op.definition.attributes[name].default)
 
 
+@cache
+def _alternatives(condition: str) -> list[set[str]]:
+    return [set(word.split("|")) for word in condition.split()]
+
+
 def holds(condition: str | Condition, op: Operation) -> bool:
     if not isinstance(condition, str):
         return bool(condition(op))
-    return all(any(given(op, name) for name in word.split("|")) for word in condition.split())
+    for names in _alternatives(condition):
+        if names.isdisjoint(op.roles) and not (op.attrs and any(given(op, name) for name in names)):
+            return False
+    return True
 
 
 def _piece(definition: OpDef, text: str) -> _Piece:
@@ -77,7 +85,7 @@ def _spell(writer: Writer, op: Operation, pieces: list[_Piece], *, as_types: boo
 def write_call(writer: Writer, op: Operation, form: str) -> None:
     """Writes the statements of a form. The op's result, if it has one, takes the value of the call."""
     for function, template, arguments in _statements(op.definition, form):
-        name = _spell(writer, op, [function])[0]
+        name = _spell(writer, op, [function])[0] if function.name else function.before
         parameters, values = _spell(writer, op, template, as_types=True), _spell(writer, op, arguments)
         if not op.results:
             writer.call(name, values, parameters)
@@ -88,4 +96,7 @@ def write_call(writer: Writer, op: Operation, form: str) -> None:
 
 
 def write_form(writer: Writer, op: Operation, forms: Forms) -> None:
-    write_call(writer, op, next(form for condition, form in forms.items() if not condition or holds(condition, op)))
+    for condition, form in forms.items():
+        if not condition or holds(condition, op):
+            return write_call(writer, op, form)
+    raise AssertionError(f"no form of {op.name} fits")
