@@ -83,6 +83,8 @@ CORE_PIPES = {
     Core.CUBE: (Pipe.S, Pipe.M, Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX),
     Core.VECTOR: (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3),
 }
+BLOCK_BYTES = 32  # what the vector unit addresses
+REPEAT_BYTES = 256  # what it computes in one step
 CUBE_CORES = 24
 FLAG_IDS = 8
 CROSS_CORE_IDS = 16

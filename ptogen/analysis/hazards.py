@@ -19,9 +19,8 @@ from ptogen.dialects.pto.tiles import VALID_ROLES
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import TileType
-from ptogen.target import Arch, Pipe, Space
+from ptogen.target import REPEAT_BYTES, Arch, Pipe, Space
 
-REPEAT_BYTES = 256
 CHAINED_REPEATS = 16  # from this many repeats on, a vector result can be read with no barrier
 CHAINED_FRACTALS = 10  # from this many 16x16 results on, a matmul can follow another with no barrier
 _IRREGULAR = re.compile(

@@ -153,6 +153,20 @@ def branch_targets(op: Operation) -> list[tuple[Block, list[Value]]]:
     return [(block, op.many(role)) for block, role in zip(op.successors, roles, strict=True)]
 
 
+def first_source(value: Value) -> Value | None:
+    """Of the values that a select, a branch or a loop merges in this one, the first. The op may be malformed."""
+    op = value.block.parent if value.block else value.op
+    if op is None or op.name not in ("arith.select", "scf.if", "scf.for"):
+        return None
+    if op.name == "scf.if":
+        sources = [each for block in op.regions[0] for last in block.ops[-1:] for each in last.operands]
+    else:
+        sources = op.many("inits" if op.name == "scf.for" else "true_value")
+    targets = op.results if value.op else op.body.arguments[1:]
+    first = dict(zip(targets, sources, strict=False)).get(value)
+    return first if first and first.type == value.type else None
+
+
 def _mismatch(what: str, given: Sequence[Value], wanted: Sequence[Value]) -> str | None:
     if [each.type for each in given] == [each.type for each in wanted]:
         return None

@@ -11,6 +11,7 @@ from ptogen.parser.parser import Parser
 from ptogen.parser.syntax import Custom, Format
 from ptogen.target import Arch
 
+WRITES_BACK = "ptogen.writes_back"  # marks a return that first writes the scalar cache back; other tools may drop it
 _SIGNATURE = ("sym_name", "function_type", "sym_visibility", "arg_attrs", "res_attrs")
 
 

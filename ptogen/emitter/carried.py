@@ -3,26 +3,13 @@
 from collections.abc import Sequence
 
 from ptogen.dialects.pto.tiles import storage_type
+from ptogen.dialects.pto.views import layout_of
 from ptogen.emitter.expressions import Expr, expression
 from ptogen.emitter.spelling import Unsupported, spell
 from ptogen.emitter.view_types import View, open_view, padded
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import TileType, ViewType
-
-
-def layout_of(view: Value) -> str:
-    """The layout of the view that this one is, or first is, a part of."""
-    while op := view.op:
-        if "layout" in op.attrs:
-            return str(op.attrs["layout"])
-        if op.name == "scf.if":
-            view = op.body.ops[-1].operands[op.results.index(view)]
-        elif op.name in ("pto.partition_view", "arith.select"):
-            view = op.operands[op.name == "arith.select"]
-        else:
-            break
-    return "nd"
 
 
 def view_as(writer: FunctionWriter, source: Value, holder: View) -> str:
@@ -54,7 +41,7 @@ def declare(writer: FunctionWriter, value: Value, first: Value | None = None) ->
     """Declares the variable of a carried value."""
     name = writer.name(value)
     if isinstance(value.type, ViewType):
-        holder = open_view(value.type, writer.views[first].layout if first else layout_of(value))
+        holder = open_view(value.type, writer.views[first].layout if first else layout_of(value) or "nd")
         writer.views[value] = holder.held_by(name)
         initializer = "(nullptr)"
     else:

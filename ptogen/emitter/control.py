@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from ptogen.dialects.control import branch_targets
+from ptogen.dialects.func import WRITES_BACK
 from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.emitter import carried, scalars
@@ -14,7 +15,7 @@ from ptogen.emitter.view_types import open_view
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.nodes import Block, Operation, Region, Value
 from ptogen.ir.types import ScalarType, TileType, ViewType
-from ptogen.target import Core, Pipe
+from ptogen.target import Core
 
 CORE_MACROS = {Core.CUBE: "__DAV_CUBE__", Core.VECTOR: "__DAV_VEC__"}
 _MAX_BLOCKS = 200
@@ -117,10 +118,7 @@ def _call(writer: FunctionWriter, op: Operation) -> None:
 
 
 def _return(writer: FunctionWriter, op: Operation) -> None:
-    if any(each.name == "pto.store_scalar" for each in writer.ops):
-        # Scalar stores wait in a cache that nothing writes back at the end of a kernel.
-        if not (writer.lines and writer.lines[-1].text.startswith(f"pipe_barrier({Pipe.ALL})")):
-            writer.call("pipe_barrier", [Pipe.ALL])
+    if WRITES_BACK in op.attrs:
         flush_cache(writer)
         writer.call("dsb", ["DSB_ALL"])
     if op.operands:

@@ -2,7 +2,7 @@
 
 from ptogen.dialects.pto.tiles import VALID_ROLES, slot_stride, slot_type, storage_type
 from ptogen.emitter.expressions import ATOM, Expr, Size, binary, call, expression, product, text_of, total
-from ptogen.emitter.spelling import Unsupported, as_pointer, packing, spell
+from ptogen.emitter.spelling import Unsupported, as_pointer, spell
 from ptogen.emitter.view_types import View
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.nodes import Operation, Value
@@ -146,14 +146,14 @@ def _assign(writer: FunctionWriter, op: Operation) -> None:
 
 
 def _set_valid(writer: FunctionWriter, op: Operation) -> None:
-    sizes = map(product, (writer.size(op[role]) for role in VALID_ROLES), packing(op["source"].tile))
+    sizes = map(product, (writer.size(op[role]) for role in VALID_ROLES), op["source"].tile.packing)
     writer.call(f"{writer.value(op['source'])}.SetValidShape", [text_of(size) for size in sizes])
 
 
 def _get_valid(writer: FunctionWriter, op: Operation) -> None:
     tile, axes = op.operands[0], {"pto.tile_valid_rows": [0], "pto.tile_valid_cols": [1]}.get(op.name, [0, 1])
     for result, axis in zip(op.results, axes, strict=True):
-        size, scale = Expr(f"{writer.value(tile)}.GetValid{('Row', 'Col')[axis]}()"), packing(tile.tile)[axis]
+        size, scale = Expr(f"{writer.value(tile)}.GetValid{('Row', 'Col')[axis]}()"), tile.tile.packing[axis]
         writer.constant(result, size if scale == 1 else binary(size, "/", expression(scale)))
 
 

@@ -48,15 +48,8 @@ def as_pointer(type_: Type) -> PointerType | None:
     return type_ if isinstance(type_, PointerType) else None
 
 
-def packing(tile: TileType) -> tuple[int, int]:
-    """The IR counts fp4 in pairs, and C++ singly along the contiguous axis."""
-    if "f4E" not in tile.element.name:
-        return 1, 1
-    return (1, 2) if tile.blayout == "row_major" else (2, 1)
-
-
 def _tile(tile: TileType) -> str:
-    scales = packing(tile)
+    scales = tile.packing
     shape = [str(size * scale) for size, scale in zip(tile.shape, scales, strict=True)]
     valid = ["DYNAMIC" if size is None else str(size * scale) for size, scale in zip(tile.valid, scales, strict=True)]
     rest = [f"SLayout::{_ORDERS[tile.slayout]}", str(tile.fractal)]

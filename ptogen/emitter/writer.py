@@ -12,7 +12,7 @@ from ptogen.dialects.pto.tiles import storage_type
 from ptogen.emitter.expressions import ATOM, UNARY, Expr, Size, product, text_of
 from ptogen.emitter.lines import Line
 from ptogen.emitter.names import Names, identifier
-from ptogen.emitter.spelling import Unsupported, integer_literal, literal, packing, spell, tile_alias
+from ptogen.emitter.spelling import Unsupported, integer_literal, literal, spell, tile_alias
 from ptogen.emitter.view_types import View, open_view
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import ScalarType, TileType, Type, ViewType
@@ -216,7 +216,7 @@ class FunctionWriter:
         sizes = []
         for axis, valid in (0, valid_rows), (1, valid_cols):
             if tile.valid[axis] is None:
-                size, scale = self.size(valid) if valid else tile.shape[axis], packing(tile)[axis]
+                size, scale = self.size(valid) if valid else tile.shape[axis], tile.packing[axis]
                 text = text_of(size if scale == 1 else product(size, scale))
                 # Without the plus, `Tile t(int64_t(n))` would declare a function.
                 sizes.append(f"+{text}" if text.startswith("int64_t(") else text)

@@ -52,6 +52,7 @@ class Operand(NamedTuple):
     optional: bool = False
     variadic: bool = False
     output: bool = False  # it stands in `outs(...)`
+    recent: bool = False  # the last operand, which the operandSegmentSizes of older files do not count
 
 
 class Attribute(NamedTuple):

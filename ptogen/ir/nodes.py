@@ -89,6 +89,7 @@ class Operation:
     __slots__ = (
         "attrs",
         "definition",
+        "is_inserted",
         "location",
         "name",
         "operands",
@@ -110,6 +111,7 @@ class Operation:
         self.regions: Sequence[Region] = ()
         self.successors: Sequence[Block] = ()
         self.parent: Block | None = None
+        self.is_inserted = False  # it is sync that a pass added, which the kernel's author cannot delete
 
     def __getitem__(self, role: str) -> Value:
         return self.operands[self.roles.index(role)]

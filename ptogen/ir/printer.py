@@ -92,7 +92,8 @@ class Printer:
     def _generic(self, op: Operation) -> str:
         attributes, declared = self.spelled_attributes(op), op.definition.operands
         if sum(operand.optional or operand.variadic for operand in declared) > 1:
-            sizes = attributes["operandSegmentSizes"] = DenseArray(op.roles.count(each.name) for each in declared)
+            counted = [each for each in declared if not each.recent or each.name in op.roles]
+            sizes = attributes["operandSegmentSizes"] = DenseArray(op.roles.count(each.name) for each in counted)
             sizes.element = "i32"
         text = f'"{op.name}"({self.values(op.operands)})'
         if op.successors:

@@ -157,6 +157,13 @@ class TileType(_Compound):
         return rows * cols * self.element.bytes
 
     @cached_property
+    def packing(self) -> tuple[int, int]:
+        """The numbers in one element, down and across: the IR counts fp4 in pairs along the contiguous axis."""
+        if "f4E" not in self.element.name:
+            return 1, 1
+        return (1, 2) if self.blayout == "row_major" else (2, 1)
+
+    @cached_property
     def steps(self) -> tuple[int, int]:
         """Elements from the tile's start to (r, c), for r and c on the edge of a box: `r * steps[0] + c * steps[1]`."""
         height, width = self.box

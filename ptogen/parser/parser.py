@@ -73,6 +73,13 @@ class Parser(Cursor):
                 raise self.expected(f"',' and the type of {value}")
             self.type_of(value)
 
+    def typed_value(self) -> Value:
+        """`%a : i32`"""
+        value = self.value()
+        self.expect(":")
+        self.type_of(value)
+        return value
+
     def typed_values(self) -> list[Value]:
         """`%a, %b : i32, f32`, or nothing."""
         values = self.values() if self.at_value() else []
@@ -261,6 +268,8 @@ class Parser(Cursor):
                 op.attrs[_SEGMENT_ATTRIBUTES[0]] = sizes
             return
         counts = sizes if isinstance(sizes, list) and all(type(n) is int and n >= 0 for n in sizes) else None
+        if counts is not None and len(counts) == len(declared) - 1 and declared[-1].recent:
+            counts = [*counts, 0]
         if counts is None or len(counts) != len(declared) or sum(counts) != len(values):
             names = ", ".join(operand.name for operand in declared)
             raise op.error(f"operandSegmentSizes must divide the {len(values)} operands among ({names})")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ptogen.dialects.pto.views import layout_of
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import TileType, ViewType
 from ptogen.options import Options
@@ -52,12 +53,6 @@ def _layouts_for(op: Operation, tile: TileType, arch: Arch) -> list[str]:
     return (tile.space is Space.MAT and into_boxes.get(tile.layout)) or [tile.layout.lower()]
 
 
-def _layout_of(view: Value) -> str | None:
-    while view.op is not None and view.op.name == "pto.partition_view" and "layout" not in view.op.attrs:
-        view = view.op["source"]
-    return view.op.attrs.get("layout") if view.op else "nd"  # as a parameter has it
-
-
 def _transfers(ops: list[Operation]) -> Iterator[tuple[Operation, Value, TileType]]:
     for op in ops:
         if op.name in ("pto.tload", "pto.tstore"):
@@ -81,7 +76,7 @@ def infer_layouts(module: Module, options: Options) -> None:
         assert view.op
         view.op.attrs["layout"] = _infer(view.op, layouts)
     for op, view, tile in transfers:
-        layout, allowed = _layout_of(view), _layouts_for(op, tile, module.arch)
+        layout, allowed = layout_of(view), _layouts_for(op, tile, module.arch)
         if layout and op.attrs.get("layout", layout) != layout:
             module.warn(op, f"{op.name}: its layout {op.attrs['layout']} has no effect; the view's, {layout}, decides")
         if allowed and layout in _PLAIN and layout not in allowed:

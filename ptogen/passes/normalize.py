@@ -9,6 +9,7 @@ from ptogen.ir.builder import Builder
 from ptogen.ir.nodes import Block, Module, Operation, Region, Value
 from ptogen.ir.types import ScalarType
 from ptogen.options import Options
+from ptogen.target import Arch, Pipe
 
 Replacements = dict[Value, Value]
 
@@ -93,5 +94,15 @@ def _normalize_block(block: Block, replacements: Replacements) -> None:
             replacements.update(zip(op.results, results, strict=True))
 
 
+def _drop_vector_barriers(module: Module) -> None:
+    """A5's vector pipe keeps its own order, and the device's compiler refuses a barrier on it."""
+    barriers = {op for op in module.find({"pto.barrier"}) if op.attrs["pipe"] == Pipe.V}
+    for block in {op.parent for op in barriers}:
+        assert block
+        block.ops = [op for op in block.ops if op not in barriers]
+
+
 def normalize(module: Module, options: Options) -> None:
     _normalize_block(module.body, {})
+    if module.arch is Arch.A5:
+        _drop_vector_barriers(module)

@@ -18,7 +18,7 @@ class Pass(NamedTuple):
     wanted: Callable[[Options], bool] = lambda options: True
 
 
-# What a kernel means is settled by these; `ptogen check` stops after them.
+# What a kernel means is settled by these.
 PREPARATION = (
     Pass("flatten", "ptogen.passes.flatten:flatten"),
     Pass("orient-left-tiles", "ptogen.passes.left_tiles:orient_left_tiles"),
@@ -36,6 +36,7 @@ PLACEMENT = (
     Pass("plan-memory", "ptogen.passes.memory:plan_memory"),
     Pass("insert-sync", "ptogen.passes.sync:insert_sync", lambda options: options.sync != "none"),
     Pass("fold-flag-ids", "ptogen.passes.fold:fold_flag_ids", lambda options: options.sync != "none"),
+    Pass("write-back-scalar-stores", "ptogen.passes.write_back:write_back_scalar_stores"),
 )
 PIPELINE = PREPARATION + PLACEMENT
 

@@ -1,14 +1,12 @@
 """Puts each instruction that no section covers into one, in a function with work for both kinds of core."""
 
-from ptogen.dialects.pto.sync import SECTIONS
-from ptogen.ir.builder import make
+from ptogen.dialects.pto.sync import SECTIONS, make_section
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import TileType
 from ptogen.options import Options
 from ptogen.passes.kernels import cores_of, declared_core
 from ptogen.target import CORE_PIPES, Arch, Core
 
-_SECTION_NAMES = {core: name for name, core in SECTIONS.items()}
 _SYNC = ("pto.set_flag", "pto.wait_flag", "pto.barrier", "pto.sync.")
 _PIPE_ATTRIBUTES = ("src_pipe", "dst_pipe", "pipe")
 
@@ -36,8 +34,7 @@ def _operands(ops: list[Operation]) -> set[Value]:
 
 def _wrap(run: list[Operation], core: Core, used_later: set[Value], arch: Arch) -> list[Operation]:
     """The section for a run of ops, after the computations that later code needs from it."""
-    section, hoisted = make(_SECTION_NAMES[core], run[0].location), []
-    needed = set(used_later)
+    needed, hoisted = set(used_later), []
     for op in reversed(run):
         if not needed.isdisjoint(op.results):
             reads_data = op.definition.pipe(op, arch) is not None
@@ -45,7 +42,7 @@ def _wrap(run: list[Operation], core: Core, used_later: set[Value], arch: Arch) 
                 raise op.error(f"its result is made on the {core} core and used beyond it; write the sections out")
             needed.update(op.operands)
             hoisted.append(op)
-    section.add_region([Block()])
+    section = make_section(core, run)
     section.body.set_ops(op for op in run if op not in hoisted)
     return [*reversed(hoisted), section]
 

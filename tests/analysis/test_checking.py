@@ -63,3 +63,9 @@ def test_inserted_sync_gives_no_error_and_its_absence_does(seed):
     text = random_kernels.module([seed], "a3", crowded=False)
     assert [each.message for each in check_module(compiled(text, sync="flags")) if each.is_error] == []
     assert any(each.is_error for each in check_module(compiled(text)))
+
+
+def test_only_sync_that_the_author_wrote_is_called_needless():
+    body = "tile a; tile b; load a 0; barrier MTE3; add b b b"
+    found = check_module(compiled(kernel(body), sync="barriers"))
+    assert [each.message for each in found] == ["no access of this core needs this barrier on MTE3"]

@@ -1,4 +1,4 @@
-"""What is remembered of one op must not excuse another with the same types."""
+"""What is remembered of one op must not excuse another, and one fault must not upset the search for more."""
 
 from support.snippets import compiled, function, refusal
 
@@ -26,3 +26,10 @@ def test_constants_operands_and_attributes_are_checked_each_time():
 def test_each_generation_has_its_own_verdict():
     assert not compiled(reciprocal(target="%a"), arch="a5").warnings
     assert "on A2/A3" in refusal(reciprocal(target="%a"), arch="a3")
+
+
+def test_a_rule_that_follows_a_tile_through_a_malformed_branch_does_not_fail():
+    body = f"""%a = pto.alloc_tile : {TILE}
+    %b = scf.if %c -> ({TILE}) {{ }} else {{ }}
+    pto.ttrans ins(%b : {TILE}) outs(%a : {TILE})"""
+    assert "scf.yield: yields ()" in refusal(function(body, "%c: i1"))

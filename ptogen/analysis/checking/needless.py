@@ -21,6 +21,7 @@ def find_needless(flow: Flow, hazards: Hazards, webs: list[list[Signal]]) -> Ite
     webs = [web for web in webs if (web[0].pipe, web[0].target) not in moving]  # their pairing is not known
     last = flow.body.nodes[-1:]
     candidates = [each for each in (*barriers, *webs) if not (each == last and each[0].pipe is Pipe.ALL)]
+    candidates = [each for each in candidates if not any(signal.op.is_inserted for signal in each)]
     publishers = [op for op in flow.textual_order if op.name.startswith(_PUBLISHING)]
     if publishers:  # what they publish to other cores is beyond this analysis
         feeding = {Pipe.ALL, Pipe.S, *(Pipe(op.attrs["pipe"]) for op in publishers if "pipe" in op.attrs)}

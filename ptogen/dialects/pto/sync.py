@@ -1,7 +1,10 @@
 """Explicit synchronisation, and the sections that give code to one kind of core."""
 
+from collections.abc import Sequence
+
+from ptogen.ir.builder import make
 from ptogen.ir.definition import INDEX_KIND, VIEW, Advice, Attribute, OpDef, Operand, define
-from ptogen.ir.nodes import Operation
+from ptogen.ir.nodes import Block, Operation
 from ptogen.ir.types import PointerType, ShapedType
 from ptogen.parser.parser import Parser
 from ptogen.parser.syntax import Custom, Format
@@ -30,6 +33,23 @@ _CROSS_CORE_SYNTAX = Format(" $pipe, (?%event_id_dyn?)(?$event_id?)")
 def pipe_of(op: Operation, attribute: str) -> Pipe:
     """The pipe that an attribute names, directly or by a kind of instruction."""
     return _NAMED_PIPES[op.attrs[attribute]]
+
+
+def inserted_barrier(beside: Operation, pipe: Pipe = Pipe.ALL, guards: str | None = None) -> Operation:
+    barrier = make("pto.barrier", beside.location, pipe=pipe, guards=guards)
+    barrier.is_inserted = True
+    return barrier
+
+
+def is_full_barrier(op: Operation) -> bool:
+    return op.name == "pto.barrier" and op.attrs["pipe"] == Pipe.ALL
+
+
+def make_section(core: Core, ops: Sequence[Operation]) -> Operation:
+    section = make(f"pto.section.{core}", ops[0].location)
+    section.add_region([Block()])
+    section.body.set_ops(ops)
+    return section
 
 
 def _pipe(name: str) -> Attribute:

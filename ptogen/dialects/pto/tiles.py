@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ptogen.dialects.control import first_source
 from ptogen.dialects.pto.views import ADDRESS, indices
 from ptogen.ir.definition import (
     ANY,
@@ -21,8 +22,8 @@ from ptogen.parser.syntax import Format, gives
 from ptogen.target import ALIGNMENT, MEMORY_BYTES, Arch, Space
 
 VALID_ROLES = ("valid_row", "valid_col")
-_VALID = [Operand(role, INDEX_KIND, optional=True) for role in VALID_ROLES]
-_ALLOCATION = [Operand("addr", ADDRESS, optional=True), *_VALID]
+VALID_OPERANDS = [Operand(role, INDEX_KIND, optional=True) for role in VALID_ROLES]
+_ALLOCATION = [Operand("addr", ADDRESS, optional=True), *VALID_OPERANDS]
 _ALLOCATION_SYNTAX = Format("(? addr = %addr?)(? valid_row = %valid_row?)(? valid_col = %valid_col?){} : &result")
 _CONVERSION_SYNTAX = Format(" %src{} : &src -> &result")
 
@@ -50,15 +51,8 @@ def storage_type(value: Value) -> TileType:
         return (
             value.tile if source.steps == value.tile.steps else replace(value.tile, rows=source.rows, cols=source.cols)
         )
-    if op is not None and op.name in ("arith.select", "pto.tassign"):
-        return storage_type(op.operands[-2])
-    if op is not None and op.name == "scf.if":
-        return storage_type(op.body.ops[-1].operands[op.results.index(value)])
-    loop = op or (value.block and value.block.parent)
-    if loop and loop.name == "scf.for":
-        carried = loop.results if op else loop.body.arguments[1:]
-        return storage_type(loop.many("inits")[carried.index(value)])
-    return value.tile
+    first = op["tile"] if op is not None and op.name == "pto.tassign" else first_source(value)
+    return storage_type(first) if first else value.tile
 
 
 def layout_fault(value: Value) -> str | None:
@@ -74,7 +68,7 @@ def layout_fault(value: Value) -> str | None:
         line, count = ("row", tile.cols) if tile.blayout == "row_major" else ("column", tile.rows)
         size = count * tile.element.bytes
         # The library counts each fp4 of a pair as a byte here.
-        if size * (2 if "f4E" in tile.element.name else 1) % 32:
+        if size * max(tile.packing) % 32:
             return f"a {line} must be a multiple of 32 bytes, not {size}; pad it and use valid="
         return None
     height, width = tile.box
@@ -278,7 +272,7 @@ for _definition in (
     OpDef(
         "pto.subview",
         "A box inside a tile, which keeps the tile's strides.",
-        [Operand("source", TILE), indices("offsets"), *_VALID],
+        [Operand("source", TILE), indices("offsets"), *VALID_OPERANDS],
         results=[TILE],
         attributes=[Attribute("sizes", list, required=True)],
         syntax=Format(

@@ -1,7 +1,8 @@
 """Pointers and views of global memory."""
 
+from ptogen.dialects.control import first_source
 from ptogen.ir.definition import ANY, INDEX_KIND, INTEGER, POINTER, VIEW, Attribute, Kind, OpDef, Operand, define
-from ptogen.ir.nodes import Operation
+from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import I64, PointerType, ShapedType, Type, ViewType
 from ptogen.parser.parser import Parser
 from ptogen.parser.syntax import Custom, Format
@@ -10,11 +11,22 @@ from ptogen.target import Arch
 MAX_RANK = 5
 LAYOUTS = {"nd": "ND", "dn": "DN", "nz": "NZ", "mx_a_zz": "MX_A_ZZ", "mx_b_nn": "MX_B_NN"}
 ADDRESS = Kind("an i64", lambda type_: type_ is I64)
-_LAYOUT = Attribute("layout", choices=LAYOUTS, spelling="#pto.layout<{}>")
+LAYOUT = Attribute("layout", choices=LAYOUTS, spelling="#pto.layout<{}>")
 
 
 def indices(name: str) -> Operand:
     return Operand(name, INDEX_KIND, variadic=True)
+
+
+def layout_of(view: Value) -> str | None:
+    """That of the view which this one is, or first is, a part of. None where a pipe or a call decides."""
+    while not (view.op and "layout" in view.op.attrs):
+        source = view.op["source"] if view.op and view.op.name == "pto.partition_view" else first_source(view)
+        if source is None:
+            is_parameter = view.block and view.block.parent and view.block.parent.name == "func.func"
+            return "nd" if is_parameter else None
+        view = source
+    return str(view.op.attrs["layout"])
 
 
 def _partition_type(op: Operation) -> list[Type]:
@@ -138,7 +150,7 @@ for _definition in (
         "A view of global memory, with sizes and strides in elements.",
         [Operand("ptr", POINTER), indices("shape"), indices("strides")],
         results=[VIEW],
-        attributes=[_LAYOUT],
+        attributes=[LAYOUT],
         syntax=Format(" %ptr, shape = [%shape], strides = [%strides]{} : &result"),
         pure=True,
         rules=[_check_view],
@@ -148,7 +160,7 @@ for _definition in (
         "A box inside a view.",
         [Operand("source", VIEW), indices("offsets"), indices("sizes")],
         results=[VIEW],
-        attributes=[_LAYOUT],
+        attributes=[LAYOUT],
         syntax=Format(" %source, offsets = [%offsets], sizes = [%sizes]{} : &source(? -> &result?)", _partition_type),
         pure=True,
         rules=[_check_partition],

@@ -11,7 +11,7 @@ from ptogen.analysis.hazards import Hazards, ordered_pipes
 from ptogen.analysis.linear import Lag
 from ptogen.analysis.ordering import Conflict, ConflictSearch, Known, Ordering
 from ptogen.analysis.segments import segments
-from ptogen.ir.builder import make
+from ptogen.dialects.pto.sync import inserted_barrier
 from ptogen.ir.nodes import Operation
 from ptogen.passes.memory.buffers import Buffer
 from ptogen.target import Pipe
@@ -83,6 +83,6 @@ def fence_shared_bytes(flow: Flow, planned: set[Operation]) -> list[Conflict]:
         fenced |= dict.fromkeys(node.op for node in (*fencer.fenced, *piece.body.nodes[: piece is not flow]))
     for block in dict.fromkeys(op.parent for op in fenced if op is not flow.function):
         assert block
-        fences = {op: [make("pto.barrier", op.location, pipe=Pipe.ALL.value)] for op in block.ops if op in fenced}
+        fences = {op: [inserted_barrier(op)] for op in block.ops if op in fenced}
         block.set_ops(each for op in block.ops for each in (*fences.get(op, ()), op))
     return conflicts

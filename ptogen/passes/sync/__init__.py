@@ -15,8 +15,6 @@ from ptogen.target import FLAG_IDS, Arch
 
 
 def insert_sync(module: Module, options: Options) -> None:
-    if options.sync == "none":
-        return
     if options.sync == "buffer-ids" and module.arch is not Arch.A5:
         raise error(module.location, "only A5 has buffer ids; use --enable-insert-sync, or --pto-arch=a5")
     calls = Calls(module)

@@ -7,8 +7,9 @@ from itertools import pairwise
 from ptogen.analysis.aliases import is_handle
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.reading import is_irregular
+from ptogen.dialects.pto.sync import inserted_barrier, is_full_barrier
 from ptogen.ir.nodes import Operation
-from ptogen.passes.sync.edits import Edits, barrier
+from ptogen.passes.sync.edits import Edits
 from ptogen.target import Pipe
 
 
@@ -48,7 +49,7 @@ def _fence(before: list[Operation], after: list[Operation]) -> None:
     if not (before or after):
         return
     edits = Edits()
-    fences = [barrier(op) for op in (*before, *after)]
+    fences = [inserted_barrier(op) for op in (*before, *after)]
     for op, fence in zip(before, fences, strict=False):
         edits.before[op].append(fence)
     for op, fence in zip(after, fences[len(before) :], strict=True):
@@ -57,8 +58,5 @@ def _fence(before: list[Operation], after: list[Operation]) -> None:
     added = set(fences)
     for block in dict.fromkeys(fence.parent for fence in fences):
         assert block
-        block.ops = [op for last, op in pairwise([None, *block.ops]) if op and not (op in added and _is_full(last))]
-
-
-def _is_full(op: Operation | None) -> bool:
-    return op is not None and op.name == "pto.barrier" and op.attrs["pipe"] == Pipe.ALL
+        doubled = {op for last, op in pairwise(block.ops) if op in added and is_full_barrier(last)}
+        block.ops = [op for op in block.ops if op not in doubled]

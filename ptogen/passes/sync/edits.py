@@ -5,16 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ptogen.analysis.flow import Flow, Node, Point
-from ptogen.dialects.pto.sync import SECTIONS
+from ptogen.dialects.pto.sync import SECTIONS, make_section
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Block, Operation
-from ptogen.target import Core, Pipe
-
-_SECTION_OF = {core: name for name, core in SECTIONS.items()}
-
-
-def barrier(beside: Operation, pipe: Pipe = Pipe.ALL, guards: str | None = None) -> Operation:
-    return make("pto.barrier", beside.location, pipe=pipe, guards=guards)
 
 
 class Edits:
@@ -35,7 +28,7 @@ class Edits:
             block = _block_of(owner.owner.op, owner.region)
             anchor = block.ops[0 if point.side == "head" else -1]
         if flow.core and not any(outer.name in SECTIONS for outer in anchor.ancestors()):
-            ops = [_section(flow.core, ops)]
+            ops = [make_section(flow.core, ops)]
         (self.after if behind else self.before)[anchor] += ops
 
     def apply(self) -> None:
@@ -57,10 +50,3 @@ def _block_of(op: Operation, region: int) -> Block:
         op.regions[region].append(Block(op))
         op.regions[region][0].append(make("scf.yield", op.location))
     return op.regions[region][0]
-
-
-def _section(core: Core, ops: list[Operation]) -> Operation:
-    section = make(_SECTION_OF[core], ops[0].location)
-    section.add_region([Block()])
-    section.body.set_ops(ops)
-    return section

@@ -10,12 +10,13 @@ from ptogen.analysis.flow import Flow, Point
 from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.ordering import Conflict
 from ptogen.analysis.wording import dependency
+from ptogen.dialects.pto.sync import inserted_barrier
 from ptogen.ir.builder import Builder
 from ptogen.ir.definition import DEFINITIONS
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import I1, INDEX
 from ptogen.options import Options
-from ptogen.passes.sync.edits import Edits, barrier
+from ptogen.passes.sync.edits import Edits
 from ptogen.passes.sync.flag_ids import IdAllocator
 from ptogen.passes.sync.handoff import Handoff
 from ptogen.passes.sync.placement import place_sync
@@ -79,7 +80,7 @@ class _Writer:
         if (point, pipe) not in self.barriers:
             self.barriers.add((point, pipe))
             beside = conflicts[0].later.step.op if conflicts else self.flow.function
-            self.ops[point].append((_Turn.BARRIER, [barrier(beside, pipe, self._guards(conflicts) or None)]))
+            self.ops[point].append((_Turn.BARRIER, [inserted_barrier(beside, pipe, self._guards(conflicts) or None)]))
 
     def prime(self, flag: Flag, set_at: Point, wait_at: Point) -> None:
         beside = self.flow.function
@@ -111,6 +112,7 @@ class _Writer:
 
 def _flag_op(name: str, flag: Flag, beside: Operation, guards: str | None, id_: Value | None = None) -> Operation:
     op = Operation(DEFINITIONS[f"{name}_dyn" if id_ else name], beside.location)
+    op.is_inserted = True
     op.attrs = {"src_pipe": flag[0], "dst_pipe": flag[1]}
     if id_:
         op.add("event_id", id_)

@@ -4,9 +4,7 @@ from typing import Any
 
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import (
-    BLOCK_BYTES,
     DST,
-    REPEAT_BYTES,
     SCALAR_DETOUR,
     SRC,
     SRC0,
@@ -24,7 +22,7 @@ from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, COLUMNS, FLOATS, 
 from ptogen.ir.definition import PLAIN, Inner, Rule
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
-from ptogen.target import Arch, Pipe
+from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch, Pipe
 
 _MOST_REPEATS = 30  # A2/A3 spreads at most 240 rows at a time, eight to a repeat
 

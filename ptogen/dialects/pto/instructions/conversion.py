@@ -2,9 +2,7 @@
 
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import (
-    BLOCK_BYTES,
     DST,
-    REPEAT_BYTES,
     SCALAR_DETOUR,
     SRC,
     TMP,
@@ -26,7 +24,7 @@ from ptogen.ir.definition import TILE, Operand, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import I8, Shape, TileType
 from ptogen.parser.parser import Parser
-from ptogen.target import Arch
+from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch
 
 _ROUNDINGS = " ".join(f"{word}:CAST_{word}" for word in ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD"))
 _A3_PAIRS = "f32>f32,f16,bf16,i16,i32,i64 f16>f32,i32,i16,i8,ui8,i4 bf16>f32,i32 i64>f32,i32 i32>f32,f16,i16,i64 "
@@ -57,10 +55,7 @@ class _ConversionSyntax(InsOuts):
 
 def unpacked(tile: TileType, shape: Shape) -> Shape:
     """A shape of this tile in numbers, of which an fp4 element holds two."""
-    if not element_of(tile).startswith("fp4"):
-        return shape
-    rows, cols = shape
-    return (rows, cols and 2 * cols) if tile.blayout == "row_major" else (rows and 2 * rows, cols)
+    return tuple(size and size * count for size, count in zip(shape, tile.packing, strict=True))
 
 
 SAME_VALID_NUMBERS = must.alike(

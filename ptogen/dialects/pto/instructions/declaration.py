@@ -22,10 +22,8 @@ from ptogen.ir.definition import (
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import I32, I64, OpaqueType, ScalarType, TileType, Type
 from ptogen.ir.writer import Writer
-from ptogen.target import Arch, Pipe, Space
+from ptogen.target import BLOCK_BYTES, Arch, Pipe, Space
 
-BLOCK_BYTES = 32  # what the vector unit addresses
-REPEAT_BYTES = 256  # what it computes in one step
 Apart = Callable[[Operation, Arch], Iterable[tuple[str, str]]]
 
 
@@ -163,6 +161,10 @@ V_BARRIER = Inner(barriers=(Pipe.V,))
 
 def on_a3(inner: Inner) -> Callable[[Operation, Arch], Inner]:
     return lambda op, arch: inner if arch is Arch.A3 else PLAIN
+
+
+def into_mat(op: Operation) -> bool:
+    return op["dst"].tile.space is Space.MAT
 
 
 def round_up(number: int, step: int) -> int:

@@ -1,7 +1,7 @@
 """Instructions that fill a tile from scalars alone."""
 
 from ptogen.dialects.pto.instructions import rules as must
-from ptogen.dialects.pto.instructions.declaration import DST, NUMBER, TMP, WORD, instruction
+from ptogen.dialects.pto.instructions.declaration import DST, NUMBER, TMP, WORD, instruction, into_mat
 from ptogen.dialects.pto.instructions.ins_outs import ATTRIBUTES_INSIDE
 from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, LONGS
 from ptogen.ir.definition import INTEGER, Attribute, Operand
@@ -14,7 +14,7 @@ _KEY, _COUNTER = ["key0", "key1"], ["counter0", "counter1", "counter2", "counter
 
 def filling_pipe(op: Operation, arch: Arch) -> Pipe:
     """V, or MTE2 for a tile in mat"""
-    return Pipe.MTE2 if op["dst"].tile.space is Space.MAT else Pipe.V
+    return Pipe.MTE2 if into_mat(op) else Pipe.V
 
 
 def _counting_pipe(op: Operation, arch: Arch) -> Pipe:

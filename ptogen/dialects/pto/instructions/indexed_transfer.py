@@ -1,8 +1,19 @@
 """Gathers from global memory, and scatters to it."""
 
 from ptogen.dialects.pto.instructions import rules as must
-from ptogen.dialects.pto.instructions.declaration import DST, SRC, flags, instruction, keyword, reads, updates
+from ptogen.dialects.pto.instructions.declaration import (
+    DST,
+    SCALAR_DETOUR,
+    SRC,
+    flags,
+    instruction,
+    into_mat,
+    keyword,
+    reads,
+    updates,
+)
 from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, FP8
+from ptogen.dialects.pto.views import layout_of
 from ptogen.ir.definition import PLAIN, TILE, TILE_OR_VIEW, VIEW, Inner, Operand, Rule, Use
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
@@ -20,23 +31,12 @@ def _by_element(op: Operation) -> bool:
     return op["idx"].tile.valid == op["src"].tile.valid and op["idx"].tile.valid_cols not in (0, 1, None)
 
 
-def _into_mat(op: Operation) -> bool:
-    return op["dst"].tile.space is Space.MAT
-
-
-def _table_is_row_major(op: Operation) -> bool:
-    maker = op["mem"].op
-    while maker is not None and maker.name == "pto.partition_view":
-        maker = maker.operands[0].op
-    return maker is None or maker.attrs.get("layout", "nd") == "nd"
-
-
 def _table(data: str) -> Rule:
     return must.all_of(
         must.elements(data, ANY_NUMBER, f"{ANY_NUMBER} {FP8} hif8"),
         must.same_element(f"mem {data}"),
         must.elements("idx", "i32 ui32"),
-        must.demand("mem must have the layout nd", _table_is_row_major),
+        must.demand("mem must have the layout nd", lambda op: layout_of(op["mem"]) in ("nd", None)),
     )
 
 
@@ -73,15 +73,15 @@ def _one_element(tile: TileType) -> bool:
 
 def _gather_pipe(op: Operation, arch: Arch) -> Pipe:
     """MTE2, with S for the indices and for single elements; on A5, V into vec"""
-    return Pipe.V if arch is Arch.A5 and not _into_mat(op) else Pipe.MTE2
+    return Pipe.V if arch is Arch.A5 and not into_mat(op) else Pipe.MTE2
 
 
 def _gather_inner(op: Operation, arch: Arch) -> Inner:
-    if _into_mat(op):
+    if into_mat(op):
         tables = {"mem": (Pipe.S, Pipe.MTE2), "scratch": (Pipe.S, Pipe.MTE2)} if _by_element(op) else {}
         return Inner({"idx": _S, **tables}, flags("S>MTE2"))
     if arch is Arch.A5:
-        return Inner(flags=flags("V>S S>V")) if _by_element(op) and _one_element(op["dst"].tile) else PLAIN
+        return SCALAR_DETOUR if _by_element(op) and _one_element(op["dst"].tile) else PLAIN
     if _by_element(op):
         return Inner({"idx": _S, "mem": _S, "dst": _S}, flags("V>S MTE3>S MTE2>S S>V S>MTE2 S>MTE3"))
     return Inner({"idx": _S, "dst": (Pipe.S, Pipe.MTE2)}, flags("V>S MTE3>S S>MTE2 MTE2>V MTE2>MTE3 S>V S>MTE3"))
@@ -94,10 +94,10 @@ instruction(
     "MGATHER<coalesce, gatherOob?>(dst, mem, idx, scratch)",
     must.lives("dst", Space.VEC, Space.MAT),
     _table("dst"),
-    must.when("into vec", lambda op: not _into_mat(op), must.lacks("scratch"), _tile_indices("dst")),
+    must.when("into vec", lambda op: not into_mat(op), must.lacks("scratch"), _tile_indices("dst")),
     must.when(
         "into mat",
-        _into_mat,
+        into_mat,
         must.lives("idx", Space.GM),
         must.laid_out("dst", "NZ"),
         must.each("dst", "must be whole fractals of 512 bytes", _whole_fractals),
@@ -121,7 +121,7 @@ def _scatter_pipe(op: Operation, arch: Arch) -> Pipe:
 
 def _scatter_inner(op: Operation, arch: Arch) -> Inner:
     if arch is Arch.A5:
-        return Inner(flags=flags("V>S S>V")) if _by_element(op) and _one_element(op["src"].tile) else PLAIN
+        return SCALAR_DETOUR if _by_element(op) and _one_element(op["src"].tile) else PLAIN
     if _by_element(op):
         return Inner({"idx": _S, "src": _S, "mem": _S}, flags("V>S MTE2>S MTE3>S S>V S>MTE2 S>MTE3"))
     return Inner({"idx": _S}, flags("V>S MTE2>S S>MTE3 MTE3>S S>V S>MTE2 MTE3>V MTE3>MTE2"))

@@ -7,7 +7,6 @@ from typing import Any
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.calls import Condition, Forms, write_form
 from ptogen.dialects.pto.instructions.declaration import (
-    BLOCK_BYTES,
     DST,
     ROW_AND_COLUMN,
     SCALAR_DETOUR,
@@ -30,7 +29,7 @@ from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import PLAIN, Inner, Rule, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.writer import Writer
-from ptogen.target import Arch, Pipe, Space
+from ptogen.target import BLOCK_BYTES, Arch, Pipe, Space
 
 _A5_QUANTISED = "f32>i8,f16,bf16,f32,hif8,fp8e4m3,fp8e5m2 i32>i8,f16,bf16"
 _SINGLE_MODES = "single_mode_vec0", "single_mode_vec1"

@@ -13,8 +13,8 @@ from ptogen.dialects.pto.instructions.pipes import (
     TO_VECTOR,
     core_of,
 )
-from ptogen.dialects.pto.tiles import layout_fault
-from ptogen.ir.definition import INDEX_KIND, POINTER, TILE_OR_VIEW, VIEW, Kind, Operand, Rule
+from ptogen.dialects.pto.tiles import VALID_OPERANDS, layout_fault
+from ptogen.ir.definition import POINTER, TILE_OR_VIEW, VIEW, Kind, Operand, Rule
 from ptogen.ir.nodes import Operation
 from ptogen.ir.printer import Printer
 from ptogen.ir.types import TileType
@@ -38,9 +38,7 @@ def _read_init(parser: Parser, op: Operation) -> None:
         if role not in op.definition.operand or role in op.roles:
             raise parser.error(f"expected {must.listed(op.definition.operand, 'or')}, each at most once", back=1)
         parser.expect("=")
-        op.add(role, parser.value())
-        parser.expect(":")
-        parser.type_of(op[role])
+        op.add(role, parser.typed_value())
 
     op.attrs.update(parser.dictionary())
     parser.enclosed("(", operand, ")")
@@ -127,7 +125,6 @@ def _takes_valid_shape(op: Operation) -> bool:
     )
 
 
-_VALID = [Operand(role, INDEX_KIND, optional=True) for role in ("valid_row", "valid_col")]
 _POP_RULES = (
     must.advised(
         must.described("a tile must have a layout that can be allocated", lambda op, arch: layout_fault(op.result))
@@ -157,7 +154,7 @@ for _core, _other, _peer in (Core.CUBE, "aiv", "the vector cores"), (Core.VECTOR
         f"tpop_from_{_other}",
         _core,
         f"The next tile or slot from {_peer}.",
-        [*_VALID, *_extra],
+        [*VALID_OPERANDS, *_extra],
         "(?(%valid_row, %valid_col)?)",
         *_POP_RULES,
         gives=TILE_OR_VIEW,

@@ -107,14 +107,8 @@ RING_RULES = must.all_of(
 
 
 def _read_init(parser: Parser, op: Operation) -> None:
-    def address() -> Value:
-        value = parser.value()
-        parser.expect(":")
-        parser.type_of(value)
-        return value
-
     op.attrs.update(parser.dictionary())
-    parser.bind(op, parser.enclosed("(", address, ")"))
+    parser.bind(op, parser.enclosed("(", parser.typed_value, ")"))
     op.attrs.update(parser.dictionary())
     parser.expect("->")
     op.add_result(parser.type())

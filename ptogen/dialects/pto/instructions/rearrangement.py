@@ -2,7 +2,6 @@
 
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import (
-    BLOCK_BYTES,
     DST,
     SCALAR_DETOUR,
     SRC,
@@ -12,6 +11,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     clear_of,
     flags,
     instruction,
+    into_mat,
     keyword,
     on_a3,
     reads,
@@ -25,7 +25,7 @@ from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import PLAIN, Inner
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
-from ptogen.target import Arch, Pipe, Space
+from ptogen.target import BLOCK_BYTES, Arch, Pipe, Space
 
 _PAD_WORDS = "null zero max min"
 _V_THEN_S = (Pipe.V, Pipe.S)
@@ -116,12 +116,8 @@ def _expands(op: Operation) -> bool:
     return storage_type(op["src"]).shape != storage_type(op["dst"]).shape
 
 
-def _in_mat(op: Operation) -> bool:
-    return op["dst"].tile.space is Space.MAT
-
-
 def _pad_inner(op: Operation, arch: Arch) -> Inner:
-    by_scalar_unit = arch is Arch.A3 and not _in_mat(op) and op["dst"].tile.element.bytes == 1
+    by_scalar_unit = arch is Arch.A3 and not into_mat(op) and op["dst"].tile.element.bytes == 1
     return Inner({"dst": _V_THEN_S}, flags("V>S")) if by_scalar_unit else PLAIN
 
 
@@ -132,7 +128,7 @@ instruction(
     {
         "padValue": "TFILLPAD<dst, padValue>(dst, src)",
         _expands: "TFILLPAD<TFillPadMode::Expand>(dst, src)",
-        lambda op: not _in_mat(op) and same_start(op["src"], op["dst"]): "TFILLPAD<TFillPadMode::InPlace>(dst, src)",
+        lambda op: not into_mat(op) and same_start(op["src"], op["dst"]): "TFILLPAD<TFillPadMode::InPlace>(dst, src)",
         "": "TFILLPAD(dst, src)",
     },
     must.lives("src dst", Space.VEC, Space.MAT),
@@ -142,7 +138,7 @@ instruction(
     must.each("dst", "must have a pad value", lambda dst: dst.pad),
     must.require("dst must be at least as large as src", lambda s, d: d.rows >= s.rows and d.cols >= s.cols, "src dst"),
     must.when("where dst is larger", _expands, must.in_vec("src dst")),
-    must.when("in mat", _in_mat, must.same_type("src dst")),
+    must.when("in mat", into_mat, must.same_type("src dst")),
     must.when(
         "with padValue",
         "padValue",

@@ -3,9 +3,7 @@
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.broadcast import has_work
 from ptogen.dialects.pto.instructions.declaration import (
-    BLOCK_BYTES,
     DST,
-    REPEAT_BYTES,
     SCALAR_DETOUR,
     SRC,
     SRC0,
@@ -27,7 +25,7 @@ from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, COLUMNS, LONGS, N
 from ptogen.ir.definition import PLAIN, Attribute, Inner, Rule
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
-from ptogen.target import Arch
+from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch
 
 _APART = clear_of("src")
 _SAME_ELEMENT = must.same_element("src dst")

@@ -3,6 +3,7 @@
 from math import prod
 
 from ptogen.dialects.pto.instructions import rules as must
+from ptogen.dialects.pto.instructions.calls import holds
 from ptogen.dialects.pto.instructions.declaration import (
     ATOMIC,
     DST,
@@ -15,9 +16,12 @@ from ptogen.dialects.pto.instructions.declaration import (
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
 from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, LONGS, LOW_PRECISION
-from ptogen.ir.definition import SCALAR, VIEW, Attribute, Operand
+from ptogen.dialects.pto.views import LAYOUT
+from ptogen.ir.definition import INTEGER, SCALAR, VIEW, Attribute, Operand
 from ptogen.ir.nodes import Operation
+from ptogen.ir.printer import Printer
 from ptogen.ir.types import TileType, ViewType
+from ptogen.ir.writer import Writer
 from ptogen.parser.parser import Parser
 from ptogen.target import Arch, Pipe, Space
 
@@ -35,7 +39,6 @@ FIXPIPE_RULES = must.all_of(
 MOST_EXTENT = 4095  # of a matrix that the cube unit or the fixpipe handles
 
 _SCALED_PAIRS = must.converts("f32>i8 i32>i8,f16", "f32>i8,f16,bf16,f32,hif8,fp8e4m3 i32>i8,f16,bf16")
-_LAYOUT = keyword("layout", ".layout", "Layout", "nd:ND dn:DN nz:NZ mx_a_zz:MX_A_ZZ mx_b_nn:MX_B_NN")
 _ELEMENTS = must.elements("src dst", f"{ANY_NUMBER} {LONGS}", f"{ANY_NUMBER} {LONGS} {LOW_PRECISION}")
 _PADDING_OPERANDS = ["pad_value", "left_padding_num", "right_padding_num", "init_condition"]
 _PADDING_OPTIONS = [*_PADDING_OPERANDS, "pad_mode", "init_out_buffer"]
@@ -52,15 +55,32 @@ def _has_extent(view: ViewType) -> bool:
 class _LoadSyntax(InsOuts):
     def parse(self, parser: Parser, op: Operation) -> None:
         super().parse(parser, op)
-        while parser.peek() in _PADDING_OPTIONS:
+        while parser.peek() in (*_PADDING_OPTIONS, "offset"):
             name = parser.take()
             parser.expect("=")
-            if name not in _PADDING_OPERANDS:
+            if name in op.definition.operand:
+                op.add(name, parser.typed_value())
+            else:
                 op.attrs[name] = parser.attribute()
-                continue
-            op.add(name, parser.value())
-            parser.expect(":")
-            parser.type_of(op[name])
+
+    def print(self, printer: Printer, op: Operation) -> str | None:
+        text = super().print(printer, op)
+        return f"{text} offset = {printer.typed_values(op.many('offset'))}" if text and "offset" in op.roles else text
+
+
+def _bypasses(op: Operation) -> bool:
+    return bool(op.attr("cache_policy") == "l2_bypass")
+
+
+def _emit_load(writer: Writer, op: Operation) -> None:
+    """A2/A3 maps global memory a second time, uncached, at a distance that only its driver knows."""
+    view, source = op["src"].type, writer.value(op["src"])
+    if "offset" in op.roles and _bypasses(op):
+        assert isinstance(view, ViewType)
+        address = f"reinterpret_cast<__gm__ uint8_t*>({source}.data()) + ({writer.integer(op['offset'])})"
+        source = writer.temporary("uncached", writer.type_of(op["src"]), f" = {source}")
+        writer.call("TASSIGN", [source, f"reinterpret_cast<__gm__ {writer.spell(view.element)}*>({address})"])
+    writer.call("TLOAD", [writer.value(op["dst"]), source])
 
 
 _LOADABLE = must.lives("dst", Space.VEC, Space.MAT)
@@ -73,8 +93,14 @@ _LOAD_RULES = (
 )
 instruction(
     "tload",
-    "Loads a view into the valid region of a tile.",
-    [reads("src", VIEW), DST, *(Operand(name, SCALAR, optional=True) for name in _PADDING_OPERANDS)],
+    "Loads a view into the valid region of a tile. With l2_bypass, `offset` is the distance in bytes to the uncached "
+    "mapping of the same data; the emulator has none, so pass 0 there.",
+    [
+        reads("src", VIEW),
+        DST,
+        *(Operand(name, SCALAR, optional=True) for name in _PADDING_OPERANDS),
+        Operand("offset", INTEGER, optional=True, recent=True),
+    ],
     "TLOAD(dst, src)",
     *_LOAD_RULES,
     must.on(
@@ -85,20 +111,22 @@ instruction(
     must.advised(
         must.demand(
             "the padding options have no effect; give the tile a pad value and use pto.tfillpad",
-            lambda op: len(op.operands) == 2 and "pad_mode" not in op.attrs and not op.attr("init_out_buffer"),
+            lambda op: not holds("|".join(_PADDING_OPTIONS), op),
         ),
         must.demand(
-            "l2_bypass has no effect, since the library has no such hint: the same values come through the cache",
-            lambda op: op.attr("cache_policy") == "default",
+            "l2_bypass has no effect without an offset: the same values come through the cache",
+            lambda op: "offset" in op.roles or not _bypasses(op),
         ),
+        must.demand("offset has no effect without l2_bypass", lambda op: "offset" not in op.roles or _bypasses(op)),
     ),
     attributes=[
-        _LAYOUT,
+        LAYOUT,
         keyword("cache_policy", ".load_cache_policy", "", "default l2_bypass", "default"),
         keyword("pad_mode", ".padmode", "", "PadNull PadFirstElem PadValue"),
         Attribute("init_out_buffer", bool, False),
     ],
     syntax=_LoadSyntax("src dst", generic_with=" ".join(_PADDING_OPERANDS)),
+    emit=_emit_load,
     pipe=Pipe.MTE2,
 )
 instruction(
@@ -107,7 +135,7 @@ instruction(
     [reads("src", VIEW), DST],
     "TPREFETCH(dst, src)",
     *_LOAD_RULES,
-    attributes=[_LAYOUT],
+    attributes=[LAYOUT],
     pipe=Pipe.MTE2,
 )
 
@@ -165,7 +193,7 @@ instruction(
         keyword("stPhase", "st_phase", "STPhase", "unspecified partial final", "unspecified"),
         ATOMIC,
         RELU,
-        _LAYOUT,
+        LAYOUT,
     ],
     older_names=["tstore_fp"],
     syntax=InsOuts(generic_with="fp preQuantScalar"),
