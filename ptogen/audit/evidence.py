@@ -61,7 +61,8 @@ def gather() -> Iterator[Evidence]:
             arrays = [random.uniform(0.1, 1, (SIDE, SIDE)).astype(_DTYPES[element]) for element in ARRAYS.values()]
             twins.append(Explanation(kernel, Recording(kernel.check(*arrays, trace=True), outline)))
         before, after = (_statements(program.cpp, _name(index, present)) for present in (False, True))
-        change = [line for line in difflib.ndiff(before, after) if line[0] != "?"]
+        lines = list(difflib.unified_diff(before, after, n=len(before)))[3:] or [f" {line}" for line in before]
+        change = [f"{line[0]} {line[1:]}" for line in lines]
         yield Evidence(pattern, twins[0], twins[1], change)
 
 

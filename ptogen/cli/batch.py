@@ -1,7 +1,9 @@
 """Runs one job for each of many files, on several cores where that pays."""
 
+import gc
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +31,8 @@ def default_jobs(count: int, items_for_a_worker: int = _ITEMS_FOR_A_WORKER) -> i
 
 def each(job: Callable[[Item], Result], items: Sequence[Item], jobs: int | None = None) -> Iterator[Result]:
     """The results, in the order of the items. `job` must be a module's function, or a partial of one."""
+    if len(items) > 1:
+        job = partial(_then_collecting, job)
     jobs = min(jobs or default_jobs(len(items)), len(items))
     if jobs <= 1:
         yield from _counted(map(job, items), len(items))
@@ -37,6 +41,13 @@ def each(job: Callable[[Item], Result], items: Sequence[Item], jobs: int | None 
 
     with in_workers(job, items, jobs) as results:
         yield from _counted(results, len(items))
+
+
+def _then_collecting(job: Callable[[Item], Result], item: Item) -> Result:
+    """A file's IR is all cycles, which are freed fastest while the processor's cache still holds them."""
+    result = job(item)
+    gc.collect(0)
+    return result
 
 
 def _counted(results: Iterable[Result], total: int) -> Iterator[Result]:

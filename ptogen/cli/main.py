@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 
 from ptogen import __version__
@@ -38,6 +39,12 @@ def _overview() -> argparse.ArgumentParser:
     return parser
 
 
+@cache
+def _spare_the_collector() -> None:
+    """What has been imported lives for good, so no collection need visit it, not even the one at exit."""
+    gc.freeze()
+
+
 def _run(name: str, words: Sequence[str]) -> int:
     # Only the command that is called is imported, because front ends start one process for each kernel.
     command = import_module(f"ptogen.cli.{name}")
@@ -54,6 +61,7 @@ def _run(name: str, words: Sequence[str]) -> int:
     if unknown:
         near = suggestion(unknown[0].partition("=")[0], re.findall(r"--[\w-]+", parser.format_help()))
         parser.error(printable(f"unrecognized arguments: {' '.join(unknown)}{near}"))
+    _spare_the_collector()
     status: int = command.run(arguments)
     sys.stdout.flush()
     return status

@@ -31,8 +31,14 @@ class Reading(NamedTuple):
 
     def place(self, location: Location) -> Location:
         """Where the user wrote it: for a compiled input, the op that the C++ came from."""
-        op = self.program.origins.get(location.line) if self.program and location.source is self.source.file else None
-        return op.location if op else self.program.module.location if self.program else location
+        if not self.program:
+            return location
+        origins = self.program.origins if location.source is self.source.file else {}
+        if op := origins.get(location.line):
+            return op.location
+        following = origins.get(min((line for line in origins if line > location.line), default=0))
+        around = [following, *following.ancestors()] if following else []  # a signature is followed by its body
+        return next((each for each in around if each.name == "func.func"), self.program.module).location
 
 
 def as_cpp(file: Source, options: Options, arch: Arch | None = None) -> tuple[CppSource, Program | None]:

@@ -9,11 +9,13 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from support.kernel_text import kernel
 from support.snippets import EXAMPLES
+
+from ptogen.cli import batch
+from ptogen.errors import ToolchainError
 
 PTOGEN = [sys.executable, "-m", "ptogen"]
 ENDLESS = "%big = arith.constant 4000000000000000000 : index; tile a; for i big {; load a 0; barrier MTE2; }"
@@ -68,11 +70,9 @@ def test_a_stopped_batch_leaves_no_worker(busy_batch, send, signal_, status):
     assert busy_batch.returncode == status and "Traceback" not in err
 
 
-def test_a_killed_worker_is_a_message(busy_batch):
-    worker = Path(f"/proc/{busy_batch.pid}/task/{busy_batch.pid}/children").read_text().split()[0]
-    os.kill(int(worker), signal.SIGKILL)
-    _, err = busy_batch.communicate(timeout=60)
-    assert busy_batch.returncode == 1 and "a worker process was killed" in err and "Traceback" not in err
+def test_a_worker_that_dies_is_an_error_and_no_hang():
+    with pytest.raises(ToolchainError, match="a worker process was killed"):
+        list(batch.each(os._exit, [1, 1, 1], jobs=2))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "ascii"])

@@ -190,3 +190,9 @@ def test_the_exit_status_is_that_of_diff(text, status, message, tmp_path, capsys
     (tmp_path / "b.cpp").write_text(text)
     assert main(["diff", str(tmp_path / "a.cpp"), str(tmp_path / "b.cpp")]) == status
     assert message in "".join(capsys.readouterr())
+
+
+def test_a_changed_signature_is_shown_at_its_function(capsys):
+    assert main(["diff", str(EXAMPLES / "softmax.pto"), str(EXAMPLES / "gemm.pto")]) == 1
+    kind, old, new = capsys.readouterr().out.splitlines()[:3]
+    assert kind.startswith("signature: ") and "func.func @softmax(" in old and "func.func @gemm(" in new
