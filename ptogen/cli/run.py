@@ -65,6 +65,8 @@ def _print_report(kernel: Kernel, report: Report, inputs: Inputs | None, *, as_j
         print(inputs, flush=True)
     for finding in report.findings + report.warnings:
         complain(finding)
+    if sum(each.kind == "race" for each in report.findings) > 1:
+        complain("ptogen run: note: one missing flag can cause several races; mend the first, and run again")
     print(f"{kernel.name}: {outcome(report.verdict(), is_good=report.ok)}")
     if report.ok and (timeline := report.timeline()):
         print(timeline)
