@@ -10,6 +10,7 @@ from ptogen.analysis.footprint import Slot, may_overlap
 from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.linear import Lag
 from ptogen.analysis.ordering import Conflict, ConflictSearch, Fork, Known
+from ptogen.passes.sync.covering import without_covered
 from ptogen.passes.sync.handoff import Barrier, Handoff
 from ptogen.target import Arch, Pipe
 
@@ -19,7 +20,7 @@ def place_sync(flow: Flow, hazards: Hazards) -> tuple[list[Handoff], list[Barrie
     placer.run()
     for handoff in placer.handoffs:
         placer.gather(handoff)
-    return placer.handoffs, placer.barriers
+    return without_covered(placer.handoffs), placer.barriers
 
 
 class _Placer(ConflictSearch):

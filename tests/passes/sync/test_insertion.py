@@ -50,6 +50,21 @@ def test_a_loop_that_may_not_run_orders_nothing_after_it():
     assert synced(body.replace("BOUND", "3")).count("wait(MTE2>V)") == 1
 
 
+def test_waits_that_meet_before_a_loop_become_one():
+    body = "tile a; tile b; load a 0; load b 1; for i n {; add a a a; add b b b; }"
+    assert synced(body).startswith("tload tload set(MTE2>V) wait(MTE2>V) for{")
+
+
+def test_a_flag_carried_around_a_branch_serves_its_arms():
+    arms = "load a i; store a i; } else {; add b b a; store a i"
+    assert (
+        in_loop(f"tile a; tile b; for i n {{; %e = remui i 3; %f = eq e 0; if f {{; {arms}; }}; }}").count(
+            "set(MTE3>V)"
+        )
+        == 1
+    )
+
+
 def test_a_wait_sinks_into_the_arms_and_both_share_the_flag():
     body = "tile a; tile b; tile d; load a 0; if c {; add b b b; add a a a; } else {; add d d d; add a a a; }"
     assert synced(body) == "tload set(MTE2>V) if{ tadd wait(MTE2>V) tadd }else{ tadd wait(MTE2>V) tadd }"
