@@ -1,18 +1,18 @@
 """Kernels given as Python objects, which are compiled when a launch shows their argument types."""
 
 import functools
-import inspect
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable
 from typing import Any
 
-from ptogen.diagnostics import Source
+from ptogen.diagnostics import CompileWarning, Source
 from ptogen.errors import ArgumentError
 from ptogen.options import Options
 from ptogen.runner.kernel import Kernel, Launchable
 from ptogen.runner.loading import load_source
 from ptogen.runner.report import Report
 from ptogen.runner.settings import Settings
-from ptogen.tensor.frontends import triton_jit
+from ptogen.tensor.frontends import torch_module, triton_jit
 
 
 class TracedKernel(Launchable):
@@ -34,14 +34,10 @@ class TritonKernel(TracedKernel):
     def check(self, *arguments: object, blocks: Any = None, **keywords: Any) -> Report:
         names = (keywords.keys() & Settings.__dataclass_fields__.keys()) - set(self.traced.arg_names)
         settings = {name: keywords.pop(name) for name in names}
-        try:
-            call = triton_jit.specialise(self.traced, arguments, keywords)
-        except TypeError as failure:
-            raise ArgumentError(str(failure)) from None
+        call = triton_jit.specialise(self.traced, arguments, keywords)
         if call.key not in self._variants:
-            self._variants[call.key] = load_source(
-                Source(f"{call.name}.ttir", triton_jit.triton_ir(call)), self._options
-            )
+            source = Source(f"{call.name}.ttir", triton_jit.triton_ir(call))
+            self._variants[call.key] = _warned(load_source(source, self._options))
         kernel = self.latest = self._variants[call.key]
         return kernel.check(*call.arguments, blocks=blocks(call.named) if callable(blocks) else blocks, **settings)
 
@@ -53,17 +49,17 @@ class TorchKernel(TracedKernel):
     """Takes the inputs of `forward`, then an array for each result. A launch reads the weights anew."""
 
     def check(self, *arguments: object, blocks: Any = None, **keywords: Any) -> Report:
-        from ptogen.tensor.frontends.torch_module import linalg_text
+        source, arrays = torch_module.exported(self.traced, arguments)
+        kernel = self.latest = load_source(source, self._options)
+        if any(each.dtype == "f64" for each in kernel.parameters):  # any other f64 is torch-mlir's own choice
+            _warned(kernel)
+        return kernel.check(*arrays, blocks=blocks, **keywords)
 
-        text = linalg_text(self.traced, self._inputs_among(arguments))
-        kernel = self.latest = load_source(Source(f"{type(self.traced).__name__}.mlir", text), self._options)
-        return kernel.check(*arguments, blocks=blocks, **keywords)
 
-    def _inputs_among(self, arguments: Sequence[object]) -> Sequence[object]:
-        parameters = inspect.signature(self.traced.forward).parameters.values()
-        if any(each.kind is each.VAR_POSITIONAL for each in parameters):
-            return arguments[:-1]
-        return arguments[: sum(each.default is each.empty and each.kind is not each.VAR_KEYWORD for each in parameters)]
+def _warned(kernel: Kernel) -> Kernel:
+    for warning in kernel.program.warnings if kernel.program else ():
+        warnings.warn(str(warning), CompileWarning, stacklevel=3)
+    return kernel
 
 
 def load_object(traced: object, options: Options) -> TracedKernel:

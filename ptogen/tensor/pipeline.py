@@ -32,7 +32,7 @@ from ptogen.tensor.passes.job import Job
 from ptogen.tensor.passes.map_grid import flatten_grid, map_grid
 from ptogen.tensor.passes.merge_programs import merge_programs
 from ptogen.tensor.passes.multi_buffer import double_buffer
-from ptogen.tensor.passes.narrow_f64 import narrow_f64
+from ptogen.tensor.passes.narrow_f64 import narrow_f64, warn_of_f64
 from ptogen.tensor.passes.occupancy import Occupancy, room
 from ptogen.tensor.passes.pipeline_cores import pipeline_cores
 from ptogen.tensor.passes.place import place
@@ -40,6 +40,7 @@ from ptogen.tensor.passes.simplify import share, simplify
 from ptogen.tensor.passes.skip_masks import skip_masks
 from ptogen.tensor.passes.split_blocks import split_blocks
 from ptogen.tensor.passes.split_vector import split_vector
+from ptogen.tensor.passes.straighten_sorts import straighten_sorts
 from ptogen.tensor.passes.widen_types import widen_types
 
 
@@ -59,6 +60,7 @@ BLOCK_PASSES = (
     BlockPass("normalise-dots", normalise_dots),
     BlockPass("expand-fp8", expand_fp8),
     BlockPass("expand-atomics", expand_atomics),
+    BlockPass("straighten-sorts", straighten_sorts, _nothing),
     BlockPass("drop-bounds", drop_bounds, _nothing),
     BlockPass("drop-wraps", drop_wraps, _nothing),
     BlockPass("map-grid", map_grid, flatten_grid),
@@ -90,7 +92,9 @@ def lower(module: Module, options: Options) -> tuple[Module, LaunchPlan]:
         raise error(
             module.location, f"there is no pass '{name}' to disable; these can be: {', '.join(OPTIONAL_PASSES)}"
         )
-    lowered, plan = lower_program(import_program(module, options), module.arch, options)
+    program = import_program(module, options)
+    warn_of_f64(program, module)
+    lowered, plan = lower_program(program, module.arch, options)
     lowered.location, lowered.warnings = module.location, module.warnings
     return lowered, plan
 

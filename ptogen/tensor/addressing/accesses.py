@@ -3,12 +3,13 @@
 from dataclasses import replace
 from functools import reduce
 
-from ptogen.tensor.addressing.layout import long_axes, repeated_scalar
+from ptogen.tensor.addressing.layout import long_axes
 from ptogen.tensor.addressing.linear import Linear, LinearForms
 from ptogen.tensor.addressing.masks import Bound, conjuncts
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.ops import repeated_scalar
 from ptogen.tensor.block.values import DType, Index, Value
 
 

@@ -3,9 +3,9 @@
 That keeps `pointers += BLOCK_K * stride` as regular inside the loop as `pointers` was before it.
 """
 
-from ptogen.tensor.addressing.layout import repeated_scalar
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.ops import repeated_scalar
 from ptogen.tensor.block.values import Value
 
 # "addi" or "subi", and a scalar.

@@ -5,13 +5,6 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.values import Value
 
 
-def repeated_scalar(value: Value) -> Value | None:
-    """The scalar that fills `value`, if one does."""
-    while value.shape and isinstance(value.op, ops.Broadcast | ops.Reshape | ops.Transpose):
-        value = value.op.operands[0]
-    return None if value.shape else value
-
-
 def long_axes(value: Value) -> list[int]:
     return [axis for axis, size in enumerate(value.shape) if size > 1]
 

@@ -19,7 +19,7 @@ from ptogen.diagnostics import Location, error
 from ptogen.tensor.block import functions, ops
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.folding import fold, fold_numbers
-from ptogen.tensor.block.ops import Op, Region, constant_of
+from ptogen.tensor.block.ops import Op, Region, constant_of, repeated_scalar, unstretched
 from ptogen.tensor.block.program import Kernel
 from ptogen.tensor.block.values import Buffer, DType, Index, Number, Shape, Value, resized, wrap
 
@@ -175,9 +175,7 @@ class Builder:
             return value
         self.require(not value.shape or _stretches(value.shape, shape), f"cannot broadcast {value.shape} to {shape}")
         self.require(all(size > 0 for size in shape), f"a block of shape {shape} is empty")
-        if isinstance(value.op, ops.Broadcast):
-            value = value.op.operands[0]
-        return self.append(ops.Broadcast([value], [Value(value.dtype, shape)])).result
+        return self.append(ops.Broadcast([unstretched(value)], [Value(value.dtype, shape)])).result
 
     def reshape(self, value: Value, shape: Shape) -> Value:
         result = Value(value.dtype, shape)
@@ -218,6 +216,8 @@ class Builder:
 
     def extract(self, value: Value, position: Sequence[Index]) -> Value:
         """One element, as a scalar."""
+        if scalar := repeated_scalar(value):
+            return scalar
         flat: Index = 0
         for size, index in zip(value.shape, position, strict=True):
             flat = self.index("addi", self.index("muli", flat, size), index)
@@ -275,11 +275,9 @@ class Builder:
 
     def load(self, access: Access, fill: Value | Number = 0) -> Value:
         access, dtype = self._checked(access), access.buffer.dtype
-        if isinstance(fill, Value) and isinstance(fill.op, ops.Broadcast):
-            fill = fill.op.operands[0]
-        if isinstance(fill, Value) and fill.shape:
+        fill = unstretched(fill) if isinstance(fill, Value) else self.constant(fill, dtype)
+        if fill.shape:
             return self.map("select", self.live(access), self.load(access), fill)
-        fill = fill if isinstance(fill, Value) else self.constant(fill, dtype)
         self._require_types([fill], [Value(dtype)], "the fill of a load")
         return self.append(ops.Load([fill], [Value(dtype, access.shape)], access)).result
 

@@ -101,6 +101,9 @@ class _Program:
                 if not operands[0]:
                     raise InterpreterError(f"{op.location}: {op.message}")
                 return []
+            case ops.Print():
+                print(op.format % tuple(each.item() for each in operands), end="")
+                return []
             case machine_ops.Send():
                 self.in_flight[op.channel].append(operands[0])
                 if len(self.in_flight[op.channel]) > op.channel.depth:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.ops import Iota, Op
 from ptogen.tensor.block.values import Value, round_up
 
 
@@ -43,6 +43,10 @@ class Receive(ChannelOp):
 
 class VectorId(Op):
     """Which of a block's two vector cores this is, as i32."""
+
+
+class UnsharedIota(Iota):
+    """One that is never merged with another, so that what is made of it takes memory only for a short while."""
 
 
 class Pick(Op):

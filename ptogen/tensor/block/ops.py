@@ -209,6 +209,14 @@ class Assert(Op):
     message: str
 
 
+class Print(Op):
+    """Writes `format` as printf does, with a conversion for each operand, which are scalars."""
+
+    fields = ("format",)
+    has_effect = True
+    format: str
+
+
 class For(Op):
     """Operands: start, stop, a positive step, then the first carried values. The one region takes the counter and
     the carried values, and yields the next. The results are the last."""
@@ -224,6 +232,18 @@ class If(Op):
 
 
 CONTROL = (For, While, If)
+
+
+def unstretched(value: Value) -> Value:
+    """What `value` is a broadcast of, or else itself."""
+    return value.op.operands[0] if isinstance(value.op, Broadcast) else value
+
+
+def repeated_scalar(value: Value) -> Value | None:
+    """The scalar that fills `value`, if one does."""
+    while value.shape and isinstance(value.op, Broadcast | Reshape | Transpose):
+        value = value.op.operands[0]
+    return None if value.shape else value
 
 
 def constant_of(value: Value) -> Number | None:

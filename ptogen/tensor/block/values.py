@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from enum import Enum
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,11 @@ def squeezed(shape: Shape) -> Shape:
 
 def resized(shape: Shape, axis: int, size: int) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def dense_strides(shape: Sequence[int | None]) -> tuple[int, ...]:
+    """Row-major. A size that is not known counts as 0."""
+    return tuple(math.prod(size or 0 for size in shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def integer_type(bits: int) -> DType:

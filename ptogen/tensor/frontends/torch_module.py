@@ -1,65 +1,132 @@
 """Torch-dialect text and `torch.nn.Module`s to Linalg on tensors, with torch-mlir."""
 
+import inspect
+import linecache
+import numbers
 import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from ptogen.diagnostics import NOWHERE, CompileError, Location, Source, error
+from ptogen.errors import ArgumentError
 from ptogen.tensor.frontends.derived import DerivedSource
 
 _INSTALL = "install it with: pip install 'ptogen[torch]'"
 _PIPELINE = (
-    "builtin.module(torchdynamo-export-to-torch-backend-pipeline,torch-backend-to-linalg-on-tensors-backend-pipeline)"
+    "builtin.module(func.func(torch-match-quantized-custom-ops),"
+    "torchdynamo-export-to-torch-backend-pipeline,torch-backend-to-linalg-on-tensors-backend-pipeline)"
 )
-_PLACE = re.compile(r'"-":(\d+):(\d+)')
+_PLACE = re.compile(r'"([^"]+)":(\d+):(\d+)')
 
 
 def lowered_text(source: Source) -> Source:
     """Torch-dialect text as Linalg."""
     try:
-        from torch_mlir import ir, passmanager
+        from torch_mlir import ir
         from torch_mlir.dialects import torch as dialect
     except ImportError:
         where = Location(source, max(0, source.text.find("!torch.")))
         raise error(where, f"Torch-dialect input is lowered by torch-mlir, which is missing; {_INSTALL}") from None
     with ir.Context() as context:
         dialect.register_dialect(context)
-        context.enable_multithreading(False)
         context.allow_unregistered_dialects = True  # for other tools' attributes
         try:
-            module = ir.Module.parse(source.text)
-            passmanager.PassManager.parse(_PIPELINE).run(module.operation)
+            return DerivedSource(source, _lowered(ir.Module.parse(source.text)))
         except ir.MLIRError as fault:
             raise _refusal(source, fault) from None
-        text = module.operation.get_asm(enable_debug_info=True)
-    return DerivedSource(source, text)
+
+
+def _lowered(module: Any) -> str:
+    from torch_mlir.passmanager import PassManager
+
+    module.context.enable_multithreading(False)
+    PassManager.parse(_PIPELINE, module.context).run(module.operation)
+    return str(module.operation.get_asm(enable_debug_info=True))
 
 
 def _refusal(source: Source, fault: Any) -> CompileError:
+    """At the line of `source` that torch-mlir names, or else at the Python line."""
     first = next(iter(fault.error_diagnostics), None)
-    place = _PLACE.search(str(first.location)) if first else None
-    where = source.at_line(int(place[1]), int(place[2])) if place else Location(source, 0)
+    where = Location(source, 0)
+    if first and (place := _PLACE.search(str(first.location))):
+        text = source if source.text else Source(place[1], "".join(linecache.getlines(place[1])))
+        where = text.at_line(int(place[2]), max(int(place[3]), 1))
     return error(where, f"torch-mlir: {(first.message if first else str(fault)).splitlines()[0][:300]}")
 
 
-def linalg_text(module: Any, inputs: Sequence[Any]) -> str:
-    """The module's graph for inputs of these shapes and types, with its weights as constants."""
+def exported(module: Any, arguments: Sequence[Any]) -> tuple[Source, list[Any]]:
+    """The module's graph for these shapes and types, and the arrays that its launch takes.
+
+    `arguments` are those of `forward`, then an array for each result. Weights, and inputs that are no arrays, become
+    constants.
+    """
     try:
         import torch
-        from torch_mlir import fx
+        from torch_mlir import fx, ir
     except ImportError as missing:
         raise error(
             NOWHERE, f"a torch.nn.Module is lowered by torch-mlir, and {missing.name} is missing; {_INSTALL}"
         ) from None
-    examples = [
-        torch.zeros(tuple(each.shape), dtype=getattr(torch, str(each.dtype).removeprefix("torch."))) for each in inputs
-    ]
-    name = re.sub(r"\W", "_", type(module).__name__, flags=re.ASCII).lower() + "_graph"
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            graph = fx.export_and_import(module, *examples, output_type="linalg-on-tensors", func_name=name)
-    except Exception as fault:  # Export runs the user's `forward`, which may raise anything.
-        raise error(NOWHERE, f"torch-mlir cannot lower {type(module).__name__}: {str(fault)[:600]}") from fault
-    return str(graph.operation.get_asm(enable_debug_info=True))
+    name = type(module).__name__
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program, count = _traced(module, arguments)
+        try:
+            symbol = re.sub(r"\W", "_", name, flags=re.ASCII).lower() + "_graph"
+            text = _lowered(fx.export_and_import(program, output_type="raw", func_name=symbol))
+        except ir.MLIRError as fault:
+            raise _refusal(Source(name, ""), fault) from None
+        except Exception as fault:  # The importer has no error type of its own.
+            raise error(NOWHERE, f"torch-mlir cannot lower {name}: {str(fault)[:600]}") from fault
+    inputs = [each for each in arguments[:count] if _is_array(each)]
+    dense = [each.contiguous() if torch.is_tensor(each) else each.copy() for each in inputs]
+    return Source(f"{name}.mlir", text), [*dense, *arguments[count:]]
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "dtype") and not isinstance(value, numbers.Number)
+
+
+def _traced(module: Any, arguments: Sequence[Any]) -> tuple[Any, int]:
+    """The exported program, and how many of the arguments are inputs: as many as leave one for each result."""
+    name, signature, refusals = type(module).__name__, inspect.signature(module.forward), list[Exception]()
+    takes_any = any(each.kind is each.VAR_POSITIONAL for each in signature.parameters.values())
+    for count in range(len(arguments))[:: -1 if takes_any else 1]:
+        try:
+            signature.bind(*arguments[:count])
+        except TypeError:
+            continue
+        try:
+            program = _export(module, arguments[:count])
+        except Exception as fault:  # Export runs the user's `forward`, which may raise anything.
+            refusals.append(error(NOWHERE, f"torch cannot export {name}: {str(fault)[:600]}"))
+            continue
+        results = len(program.graph_signature.user_outputs)
+        if count + results == len(arguments):
+            return program, count
+        wanted = f"{name} gives {results} result(s) for {count} input(s), and a launch takes an array for each"
+        refusals.append(ArgumentError(f"{wanted}, after the inputs; it got {len(arguments)} arguments"))
+    raise (
+        refusals[0]
+        if refusals
+        else ArgumentError(f"{name} takes the inputs {signature}, then an array for each result")
+    )
+
+
+def _export(module: Any, inputs: Sequence[Any]) -> Any:
+    import torch
+    from torch.utils._pytree import tree_leaves
+
+    def on_tensors(*tensors: Any) -> tuple[Any, ...]:
+        remaining = iter(tensors)
+        results = module(*(next(remaining) if _is_array(each) else each for each in inputs))
+        return tuple(filter(torch.is_tensor, tree_leaves(results)))
+
+    wrapper = torch.nn.Module()
+    wrapper.inner, wrapper.forward = module, on_tensors
+    examples = (
+        torch.zeros(tuple(each.shape), dtype=getattr(torch, str(each.dtype).removeprefix("torch.")))
+        for each in filter(_is_array, inputs)
+    )
+    return torch.export.export(wrapper, tuple(examples), strict=False)

@@ -1,10 +1,13 @@
 """The ops that compute: structured ops, element-wise ops, scans and assertions."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ptogen.dialects.arith import predicate
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import ShapedType
+from ptogen.tensor.block.values import DType
 from ptogen.tensor.graph.expressions import Apply, Checked, Expression, Piece, Tensor, fresh_indices
 from ptogen.tensor.graph.folds import folded, states_of
 from ptogen.tensor.graph.formulas import is_known_at_launch
@@ -133,7 +136,11 @@ def _range(g: GraphEvaluator, op: Operation) -> Tensor:
 
 @handlers.of("hfusion.gather")
 def _gather(g: GraphEvaluator, op: Operation) -> Tensor:
-    (source, picks), axis = g.of(op.many("ins")), op.attrs["axis"]
+    source, picks = g.of(op.many("ins"))
+    return _taken(g, source, picks, op.attrs["axis"])
+
+
+def _taken(g: GraphEvaluator, source: Tensor, picks: Tensor, axis: int) -> Tensor:
     return g.formula(picks.shape, lambda at: g.element(source, _at(at, axis, g.f.index(g.element(picks, at)))))
 
 
@@ -163,6 +170,43 @@ def _softmax(g: GraphEvaluator, op: Operation) -> Tensor:
         )
 
     return against(_mapped(g, [against(source, "subf", "max")], lambda x: g.f.map("exp", *x)), "divf", "add")
+
+
+@handlers.of("tm_tensor.sort")
+def _sort(g: GraphEvaluator, op: Operation) -> list[Tensor]:
+    """Stable, by counting for each element those that come before it. A NaN counts as infinity."""
+    f, operands, axis, (test, _) = g.f, g.of(op.operands), op.attrs["dimension"], op.body.ops
+    order = predicate(test)[1:] if test.operands == op.body.arguments[:2] else None
+    if order not in ("lt", "le", "gt", "ge"):
+        raise Unsupported("a sort must compare its first operand, by one of <, <=, > and >=")
+    shape, sign = operands[0].shape, predicate(test)[0]
+
+    def key(at: Indices) -> Expression:
+        x = g.element(operands[0], at)
+        return f.map("select", named(f, "isnan", [x]), math.inf, x) if x.dtype.is_float else x
+
+    def total(term: Callable[[Indices, Indices], Expression]) -> Tensor:
+        """For each element, the sum of a term over all elements of its row."""
+
+        def element(at: Indices) -> Expression:
+            bound, [other] = fresh_indices([shape[axis]])
+            step = f.map("addi", *states_of(f, bound, [DType.I32]), term(at, _at(at, axis, other)))
+            return folded(f, bound, [None], [step])[0]
+
+        return g.formula(shape, element)
+
+    def comes_before(at: Indices, other: Indices) -> Expression:
+        strictly, or_tied = (f.map(f"{test.name[6:]}.{sign}{order[0]}{end}", key(other), key(at)) for end in "te")
+        is_earlier = f.map("cmpi.slt", f.position(other[axis]), f.position(at[axis]))
+        return f.convert(f.map("select", is_earlier, or_tied, strictly), DType.I32)
+
+    def place_if_ranked_here(at: Indices, other: Indices) -> Expression:
+        is_here = f.map("cmpi.eq", g.element(ranks, other), f.position(at[axis], DType.I32))
+        return f.map("select", is_here, f.position(other[axis], DType.I32), 0)
+
+    ranks = total(comes_before)
+    places = total(place_if_ranked_here)
+    return [_taken(g, operand, places, axis) for operand in operands]
 
 
 @handlers.of("tm_tensor.scan", "hfusion.cumsum", "hfusion.cumprod")

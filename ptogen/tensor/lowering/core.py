@@ -1,6 +1,8 @@
 """What lowering is the same on every core: scalars, loops and branches."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Generic, TypeVar
 
 from ptogen.ir.nodes import Block, Operation, Value
@@ -66,6 +68,8 @@ class CoreLowering(Generic[Form]):
                 self.lower_while(op)
             elif isinstance(op, ops.Assert):
                 self.w.op("cf.assert", condition=self.scalars[op.operands[0]], msg=op.message)
+            elif isinstance(op, ops.Print):
+                self.lower_print(op)
             elif isinstance(op, machine_ops.ChannelOp) or any(value.shape for value in (*op.results, *op.operands)):
                 self.lower_block_op(op)
             else:
@@ -101,6 +105,12 @@ class CoreLowering(Generic[Form]):
             with w.inside(arm):
                 w.op("scf.yield", values=[load() if is_live else self.scalars[op.operands[0]]])
         return branch.result
+
+    def lower_print(self, op: ops.Print) -> None:
+        """`pto.print` takes one value, so the format is cut before each conversion but the first."""
+        starts = [match.start() for match in re.finditer("%.", op.format) if match[0] != "%%"]
+        for (start, end), operand in zip(pairwise([0, *starts[1:], len(op.format)]), op.operands, strict=True):
+            self.w.op("pto.print", format=op.format[start:end], scalar=self.scalars[operand])
 
     def homes(self, variables: Sequence[block.Value]) -> list[Form | None]:
         return [self.home(variable) for variable in variables if variable.shape]

@@ -140,6 +140,8 @@ class CubeLowering(CoreLowering[Form]):
         w, tile = self.w, self.settled(op.operands[0])
         offset, rows, columns, stride = self.extent(op)
         for _ in w.when(w.all_of(self.condition(op.access.mask), w.test("sgt", rows, 0), w.test("sgt", columns, 0))):
+            for _ in w.when(w.all_of(w.test("sle", stride, 0), w.test("sgt", rows, 1))):
+                w.op("cf.assert", condition=self.flag(False), msg="the row stride of a dot's result must be positive")
             view = w.view(self.pointer(op.access.buffer), offset, rows, columns, stride)
             w.instruction("tstore", [w.corner(tile, rows, columns)], view, **store_options(op.adds))
 

@@ -133,7 +133,7 @@ class PtoWriter(Builder):
 
     def corner(self, tile: Value, rows: Index, columns: Index) -> Value:
         """The tile with another valid shape."""
-        return tile if (rows, columns) == tile.tile.valid else self._window(tile, 0, tile.tile.shape, rows, columns)
+        return tile if (rows, columns) == tile.tile.valid else self.window(tile, 0, tile.tile.shape, rows, columns)
 
     def cropped(self, tile: Value, columns: int) -> Value:
         """The tile under a type with less padding, for instructions that want that; its rows stay where they are."""
@@ -141,14 +141,14 @@ class PtoWriter(Builder):
             return tile
         rows, valid_rows, valid_columns = tile.tile.rows, *tile.tile.valid
         assert valid_rows and valid_columns
-        return self._window(tile, 0, (rows, columns), valid_rows, valid_columns)
+        return self.window(tile, 0, (rows, columns), valid_rows, valid_columns)
 
     def row(self, tile: Value, row: Index, columns: Index) -> Value:
         if tile.tile.rows == 1:
             return self.corner(tile, 1, columns)
-        return self._window(tile, row, (1, tile.tile.cols), 1, columns)
+        return self.window(tile, row, (1, tile.tile.cols), 1, columns)
 
-    def _window(self, tile: Value, first: Index, shape: tuple[int, int], rows: Index, columns: Index) -> Value:
+    def window(self, tile: Value, first: Index, shape: tuple[int, int], rows: Index, columns: Index) -> Value:
         valid_rows, valid_cols = (size if isinstance(size, int) else None for size in (rows, columns))
         return self.value(
             "pto.subview",

@@ -10,11 +10,11 @@ from ptogen.ir.types import I32, ScalarType, ShapedType
 from ptogen.launch_plan import Argument
 from ptogen.tensor.addressing import recover_transfers
 from ptogen.tensor.block.program import BlockProgram, Kernel
-from ptogen.tensor.block.values import DType
+from ptogen.tensor.block.values import DType, dense_strides
 from ptogen.tensor.memref import computing, element_loops, hivm, transfers
 from ptogen.tensor.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.memref.late_masks import restore_masks
-from ptogen.tensor.memref.views import GlobalView, Supplied, dense_strides
+from ptogen.tensor.memref.views import GlobalView, Supplied
 from ptogen.tensor.semantics.evaluator import Unsupported, dtype_of
 
 _HANDLERS = transfers.handlers | computing.handlers | element_loops.handlers | hivm.handlers

@@ -4,9 +4,9 @@ and for a store it loads, selects and writes everything back. Both would touch e
 from collections import Counter
 from dataclasses import replace
 
-from ptogen.tensor.addressing.layout import repeated_scalar
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.ops import repeated_scalar
 from ptogen.tensor.block.values import Value
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ptogen.ir.nodes import Operation
-from ptogen.tensor.block.values import Index, Value
+from ptogen.tensor.block.values import Index, Value, dense_strides
 from ptogen.tensor.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.memref.views import (
     GlobalView,
@@ -13,7 +13,6 @@ from ptogen.tensor.memref.views import (
     Slicing,
     View,
     access_of,
-    dense_strides,
     inserted,
     load_into,
     narrowed,

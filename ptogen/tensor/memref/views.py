@@ -1,12 +1,11 @@
 """Views of global and local memory, and reading and writing them as blocks."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ptogen.tensor.addressing.layout import repeated_scalar
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.ops import repeated_scalar
 from ptogen.tensor.block.values import Buffer, DType, Index, Shape, Value, resized
 from ptogen.tensor.semantics.control import Cell
 from ptogen.tensor.semantics.evaluator import Unsupported
@@ -63,10 +62,6 @@ class Supplied:
 
 
 View = GlobalView | LocalView
-
-
-def dense_strides(shape: Sequence[int | None]) -> tuple[int, ...]:
-    return tuple(math.prod(size or 0 for size in shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def narrowed(b: Builder, view: View, slicing: Slicing) -> View:

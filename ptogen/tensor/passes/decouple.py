@@ -1,6 +1,5 @@
 """Sends blocks through global memory where an op would otherwise need a whole dimension on chip at once."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.dataflow import Flow, flows, remove_flows
 from ptogen.tensor.block.ops import Op, Region
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Shape, Value, round_up
+from ptogen.tensor.block.values import DType, Shape, Value, dense_strides, round_up
 from ptogen.tensor.passes.job import Job
 
 _SLOT_ALIGNMENT = 64  # elements; no two cores share a cache line
@@ -23,7 +22,7 @@ def new_slot(job: Job, b: Builder, like: Value) -> Access:
 
 
 def _dense(shape: Shape) -> tuple[Axis, ...]:
-    return tuple(Axis(size, math.prod(shape[axis + 1 :])) for axis, size in enumerate(shape))
+    return tuple(map(Axis, shape, dense_strides(shape)))
 
 
 def decouple(job: Job, chosen: set[Op]) -> None:

@@ -10,6 +10,8 @@ from ptogen.tensor.block.values import DType, Value
 from ptogen.tensor.passes.formulas import FORMULAS, Real
 from ptogen.tensor.passes.job import Job
 
+_SIGNED_COMPARISONS = frozenset(f"cmpi.{relation}" for relation in ("eq", "ne", "slt", "sle", "sgt", "sge"))
+
 
 def expand_math(job: Job) -> None:
     job.kernel = _Expander(Builder(job.kernel)).rebuilt()
@@ -26,16 +28,15 @@ class _Expander(Rewriter):
             if result.shape:  # a formula may apply a function without a scalar form to any operand
                 reals = [Real(b, b.broadcast(x.value, x.value.shape or (1,) * len(result.shape))) for x in reals]
             return [b.broadcast(b.convert(FORMULAS[function](*reals).value, result.dtype), result.shape)]
-        expansion = _compared(b, function, *operands) if function.startswith("cmpf") else None
-        expansion = expansion or (None if operands[-1].dtype.is_float else _on_integers(b, function, *operands))
+        expansion = (_on_floats if operands[-1].dtype.is_float else _on_integers)(b, function, *operands)
         return [b.broadcast(expansion, result.shape)] if expansion else self.copy(op)
 
 
-def _compared(b: Builder, function: str, x: Value, y: Value) -> Value | None:
+def _on_floats(b: Builder, function: str, *operands: Value) -> Value | None:
     if function in ("cmpf.one", "cmpf.ueq"):
-        holds = b.map("ori", b.map("cmpf.olt", x, y), b.map("cmpf.ogt", x, y))
+        holds = b.map("ori", b.map("cmpf.olt", *operands), b.map("cmpf.ogt", *operands))
     elif function in ("cmpf.ord", "cmpf.uno"):
-        holds = b.map("andi", b.map("cmpf.oeq", x, x), b.map("cmpf.oeq", y, y))
+        holds = b.map("andi", *(b.map("cmpf.oeq", each, each) for each in operands))
     else:
         return None
     return holds if function.startswith("cmpf.o") else b.map("xori", holds, 1)
@@ -54,10 +55,42 @@ def _on_integers(b: Builder, function: str, x: Value, *others: Value) -> Value |
             return b.map("subi", bits, _set_bits(b, x))
         case "mulhiui", [y]:
             return _high_product(b, x, y)
+        case _, [y] if x.dtype is DType.I64 and function in _SIGNED_COMPARISONS and (x.shape or y.shape):
+            return _compared_in_i32(b, function, x, y)
         case "divsi" | "remsi", [y] if x.shape and (divisor := int(constant_of(y) or 0)) > 1 == divisor.bit_count():
             toward_zero = b.map("andi", b.map("shrsi", x, bits - 1), divisor - 1)
             quotient = b.map("shrsi", b.map("addi", x, toward_zero), divisor.bit_length() - 1)
             return quotient if function == "divsi" else b.map("subi", x, b.map("muli", quotient, divisor))
+    return None
+
+
+def _compared_in_i32(b: Builder, function: str, x: Value, y: Value) -> Value | None:
+    """A block of `scalar + i32` against a scalar, as in `start + arange < n` or `arange == label`."""
+    block, bound = (x, y) if x.shape else (y, x)
+    parts = None if bound.shape else _scalar_plus_i32(b, block)
+    if parts is None:
+        return None
+
+    def compared(own: Value, other: Value) -> Value:
+        return b.map(function, own, other) if x.shape else b.map(function, other, own)
+
+    start, narrow = parts
+    distance = b.map("subi", bound, start)
+    near = b.convert(distance, DType.I32)
+    is_near = b.map("cmpi.eq", b.convert(near, DType.I64), distance)
+    return b.map("select", is_near, compared(narrow, near), compared(start, bound))
+
+
+def _scalar_plus_i32(b: Builder, block: Value) -> tuple[Value, Value] | None:
+    match block.op:
+        case ops.Map(function="extsi", operands=[narrow]) if narrow.dtype is DType.I32:
+            return b.constant(0, DType.I64), narrow
+        case ops.Reshape(operands=[source]) if parts := _scalar_plus_i32(b, source):
+            return parts[0], b.reshape(parts[1], block.shape)
+        case ops.Map(function="addi", operands=operands):
+            scalar, other = sorted(operands, key=lambda each: len(each.shape))
+            if not scalar.shape and other.shape and (parts := _scalar_plus_i32(b, other)):
+                return b.map("addi", parts[0], scalar), parts[1]
     return None
 
 

@@ -13,9 +13,9 @@ from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import Op
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Index, Shape, Value, squeezed
+from ptogen.tensor.block.values import DType, Index, Shape, Value, dense_strides, squeezed
 from ptogen.tensor.passes.job import Job
-from ptogen.tensor.passes.rearranging import dense_strides, digits, reshaped, restrided
+from ptogen.tensor.passes.rearranging import digits, reshaped, restrided
 
 _UNIT = Axis(1, 1)
 

@@ -56,7 +56,9 @@ def merge_programs(kernel: Kernel, launch: Launch) -> list[tuple[Kernel, Launch]
 def _windows(body: Region, dimensions: Dimensions, axes: int) -> Iterator[tuple[int, Dimension]]:
     written = written_buffers(body)
     for op in body.walk():
-        if isinstance(op, ops.NumPrograms) or (isinstance(op, ops.Load) and op.access.buffer.parameter in written):
+        if isinstance(op, ops.NumPrograms | ops.Print) or (
+            isinstance(op, ops.Load) and op.access.buffer.parameter in written
+        ):
             return
     for dot in (op for op in body.walk() if isinstance(op, ops.Dot)):
         for at in range(len(dot.result.shape))[-2:]:

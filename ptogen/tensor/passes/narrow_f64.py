@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ptogen.diagnostics import Diagnostic
+from ptogen.ir.nodes import Module
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.program import BlockProgram
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.values import DType, Value
 from ptogen.tensor.passes.job import Job
@@ -20,6 +23,14 @@ def narrow_f64(job: Job) -> None:
     values = (value for op in job.kernel.body.walk() for value in (*op.operands, *op.results))
     if any(value.dtype is DType.F64 for value in values):
         job.kernel = _Narrower(Builder(job.kernel)).rebuilt()
+
+
+def warn_of_f64(program: BlockProgram, module: Module) -> None:
+    """Once for an input; a graph's importer has narrowed and warned already."""
+    results = (result for kernel in program.kernels for op in kernel.body.walk() for result in op.results)
+    first = next((result.op for result in results if result.dtype is DType.F64), None)
+    if first and not module.warnings:
+        module.warnings.append(Diagnostic("warning", first.location, "no core has f64, so it is computed in f32"))
 
 
 class _Narrower(Rewriter):

@@ -32,7 +32,7 @@ class _Placer(Rewriter):
 
     def __init__(self, job: Job) -> None:
         super().__init__(Builder(job.kernel))
-        self.residence = Residence(job.kernel.body)
+        self.residence = Residence(job.kernel.body, job.arch)
         self.operands: dict[Value, Value] = {}  # in L1
         self.totals: dict[Value, Value] = {}  # in the accumulator
         self.channels = 0

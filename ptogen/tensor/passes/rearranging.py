@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.machine_ops import pick, pitch_of
-from ptogen.tensor.block.values import DType, Shape, Value, squeezed
+from ptogen.tensor.block.values import DType, Shape, Value, dense_strides, squeezed
 
 SMALL_BITS = 22
 
@@ -26,10 +26,6 @@ def digits(b: Builder, sizes: Sequence[int]) -> list[Value]:
         positions.append(b.map("subi", rest, b.map("muli", quotient, size)))
         rest = quotient
     return [rest, *reversed(positions)][: len(sizes)]
-
-
-def dense_strides(shape: Shape) -> list[int]:
-    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
 def restrided(b: Builder, source: Value, sizes: Sequence[int], strides: Sequence[int]) -> Value:

@@ -1,5 +1,6 @@
 """What the cube core can do and know, for placement."""
 
+from ptogen.target import Arch
 from ptogen.tensor.block import functions, ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.dataflow import deciders, flows, nested, uses_in, written_buffers
@@ -7,7 +8,9 @@ from ptogen.tensor.block.ops import Op, Region, constant_of
 from ptogen.tensor.block.values import DType, Value
 from ptogen.tensor.passes.dots import suits_cube
 
-_LONGEST_STRIDE = 65535  # elements between rows, in a transfer of the cube core
+# Elements between the rows of one load into L1. A2/A3 keeps the stride in 16 bits.
+LONGEST_CUBE_STRIDE = {Arch.A3: 2**16 - 1, Arch.A5: 2**31 - 1}
+_LONGEST_STORED_STRIDE = 2**31 - 1
 
 
 class Residence:
@@ -17,7 +20,8 @@ class Residence:
     a vector core has, such as the result of a reduction.
     """
 
-    def __init__(self, body: Region) -> None:
+    def __init__(self, body: Region, arch: Arch) -> None:
+        self.arch = arch
         self.uses = uses_in(body)
         self.written = written_buffers(body)
         self.accesses = [op for op in body.walk() if isinstance(op, ops.MemoryOp)]
@@ -72,12 +76,16 @@ class Residence:
         op = value.op
         if isinstance(op, ops.Load):
             is_constant = op.access.buffer.parameter not in self.written
-            return is_constant and constant_of(op.operands[0]) == 0 and self._is_plain(op.access)
+            return (
+                is_constant
+                and constant_of(op.operands[0]) == 0
+                and self._is_plain(op.access, LONGEST_CUBE_STRIDE[self.arch])
+            )
         return any(map(self.is_read_by_cube, self._sources(value)))
 
-    def _is_plain(self, access: Access) -> bool:
+    def _is_plain(self, access: Access, longest_stride: int) -> bool:
         rows = access.axes[0]
-        is_in_reach = isinstance(rows.stride, Value) or 0 < rows.stride <= _LONGEST_STRIDE
+        is_in_reach = isinstance(rows.stride, Value) or 0 < rows.stride <= longest_stride
         return self.is_known(*access.values()) and rows.low == 0 and is_in_reach
 
     def is_written_by_cube(self, op: Op | None) -> bool:
@@ -85,7 +93,11 @@ class Residence:
         if isinstance(op, ops.Map) and op.function == "truncf" and op.result.dtype in (DType.F16, DType.BF16):
             uses = self.uses[op.result]
             return len(uses) == 1 and uses[0].region is self.homes[op.result] and self.is_written_by_cube(uses[0].op)
-        if not isinstance(op, ops.Store) or op in self.out_of_reach or not self._is_plain(op.access):
+        if (
+            not isinstance(op, ops.Store)
+            or op in self.out_of_reach
+            or not self._is_plain(op.access, _LONGEST_STORED_STRIDE)
+        ):
             return False
         parameter = op.access.buffer.parameter
         return all(other is op or other.access.buffer.parameter is not parameter for other in self.accesses)

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from ptogen.tensor.block import functions, machine_ops, ops
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.dataflow import remove_dead
-from ptogen.tensor.block.ops import Op, Region, constant_of
+from ptogen.tensor.block.ops import Op, Region, constant_of, unstretched
 from ptogen.tensor.block.program import Kernel
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.values import DType, Value, squeezed
 from ptogen.tensor.passes.job import Job
 
-_LARGEST_HOISTED = 1024  # elements; a hoisted block holds its memory through the whole loop
+# In elements, of one block and of all. A hoisted block holds its memory through the whole loop.
+_LARGEST_HOISTED, _MOST_HOISTED = 1024, 16384
 _MAY_TRAP = frozenset({"divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi"})
 _KEEP_LOW_BITS = frozenset({"addi", "subi", "muli", "andi", "ori", "xori"})
 
@@ -48,6 +49,7 @@ class _SharingBuilder(Builder):
         self.scopes: list[_Scope] = []
         self.depths: dict[Value, int] = {}
         self.next_is_loop = False
+        self.hoisted = 0  # elements so far
 
     @contextmanager
     def inside(self, region: Region) -> Iterator[Region]:
@@ -66,6 +68,8 @@ class _SharingBuilder(Builder):
                     return scope.known[key]
             depth = self._outermost(op, depth)
             self.scopes[depth].known[key] = op
+            if op.result.shape and depth < len(self.scopes) - 1:
+                self.hoisted += op.result.size
         op.location = self.location
         self.scopes[depth].region.ops.append(op)
         for result in op.results:
@@ -76,7 +80,8 @@ class _SharingBuilder(Builder):
         if isinstance(op, ops.Constant):
             return 0
         may_trap = isinstance(op, ops.Map) and op.function in _MAY_TRAP and not constant_of(op.operands[1])
-        if may_trap or op.result.size > _LARGEST_HOISTED or op.result.on_cube:
+        is_too_large = op.result.size > min(_LARGEST_HOISTED, _MOST_HOISTED - self.hoisted)
+        if may_trap or (op.result.shape and is_too_large) or op.result.on_cube:
             return depth
         if isinstance(op, ops.Dot | ops.Take | machine_ops.Pick):
             return depth
@@ -91,7 +96,8 @@ def _identity(op: Op) -> tuple[object, ...]:
     # repr tells 0.0 from -0.0 and makes NaNs equal.
     attributes = repr(op.number) if isinstance(op, ops.Constant) else tuple(getattr(op, name) for name in op.fields)
     # An accumulator is changed in place, so the cube's blocks are never shared.
-    return type(op), attributes, result if result.on_cube else result.dtype.value, result.shape, tuple(op.operands)
+    is_unique = result.on_cube or isinstance(op, machine_ops.UnsharedIota)
+    return type(op), attributes, result if is_unique else result.dtype.value, result.shape, tuple(op.operands)
 
 
 class _Sharer(Rewriter):
@@ -123,7 +129,7 @@ class _Simplifier(_Sharer):
         source, result = self.new(op.operands[0]), op.result
         match op:
             case ops.Map():
-                operands = [_unstretched(self.new(operand)) for operand in op.operands]
+                operands = [unstretched(self.new(operand)) for operand in op.operands]
                 if op.function in functions.WITHOUT_SCALAR_FORM and not operands[0].shape:
                     operands[0] = b.broadcast(operands[0], (1,) * len(result.shape))
                 if op.function == "trunci":
@@ -131,8 +137,8 @@ class _Simplifier(_Sharer):
                 return [b.broadcast(b.map(op.function, *operands, dtype=result.dtype), result.shape)]
             case ops.Broadcast():
                 return [b.broadcast(source, result.shape)]
-            case ops.Reshape() | ops.Transpose() | ops.Slice() if not _unstretched(source).shape:
-                return [b.broadcast(_unstretched(source), result.shape)]
+            case ops.Reshape() | ops.Transpose() | ops.Slice() if not unstretched(source).shape:
+                return [b.broadcast(unstretched(source), result.shape)]
             case ops.Reshape():
                 return [b.reshape(source, result.shape)]
             case ops.Transpose() if isinstance(source.op, ops.Transpose):
@@ -175,7 +181,3 @@ class _Simplifier(_Sharer):
             if isinstance(op, ops.Reshape) and squeezed(op.operands[0].shape) == squeezed(value.shape):
                 return b.reshape(self.truncated(op.operands[0], dtype), value.shape)
         return b.convert(value, dtype)
-
-
-def _unstretched(value: Value) -> Value:
-    return value.op.operands[0] if isinstance(value.op, ops.Broadcast) else value

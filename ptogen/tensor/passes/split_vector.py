@@ -76,6 +76,7 @@ class _Halver(PieceRewriter):
     def rewrite(self, op: Op) -> Sequence[Value]:
         if isinstance(op, ChannelOp) and (end := _vector_end(op)):
             op.channel.is_split = any(self.pieces_of(end))
-        if isinstance(op, ops.Store) and not op.operands[0].on_cube and not any(self.pieces_of(op.operands[0])):
+        is_once = isinstance(op, ops.Store | ops.Print) and not op.operands[0].on_cube
+        if is_once and not any(self.pieces_of(op.operands[0])):
             return self.b.branch(self.is_first, lambda: self.copy(op))
         return super().rewrite(op)

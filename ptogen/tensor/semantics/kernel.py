@@ -7,9 +7,9 @@ from ptogen.diagnostics import Location
 from ptogen.dialects.control import branch_targets
 from ptogen.ir import nodes
 from ptogen.ir.nodes import Block, Module, Operation
-from ptogen.tensor.addressing.layout import repeated_scalar
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.ops import repeated_scalar, unstretched
 from ptogen.tensor.block.program import Kernel
 from ptogen.tensor.block.values import DType, Index, Number, Shape, Value
 from ptogen.tensor.semantics import control
@@ -28,7 +28,7 @@ class KernelBuilder(Builder):
 
     def map(self, function: str, *operands: Value | Number, dtype: DType | None = None) -> Value:
         shape = self.common_shape([operand for operand in operands if isinstance(operand, Value)])
-        first, *others = [_unstretched(operand) if isinstance(operand, Value) else operand for operand in operands]
+        first, *others = [unstretched(operand) if isinstance(operand, Value) else operand for operand in operands]
         cast = first.op if function == "trunci" and isinstance(first, Value) else None
         if isinstance(cast, ops.Map) and cast.function == "extsi" and cast.operands[0].dtype is dtype:
             return self.broadcast(cast.operands[0], shape)
@@ -40,10 +40,6 @@ class KernelBuilder(Builder):
 
     def number(self, value: Value) -> Number | None:
         return ops.constant_of(value)
-
-
-def _unstretched(value: Value) -> Value:
-    return value.op.operands[0] if isinstance(value.op, ops.Broadcast) else value
 
 
 class KernelEvaluator(Evaluator):

@@ -59,6 +59,8 @@ _COMPOSITES: dict[str, Callable[..., Any]] = {
     "isinf": lambda a, x: a.map("cmpf.oeq", a.map("absf", x), math.inf),
     "isnan": lambda a, x: a.map("cmpf.une", x, x),
     "signbit": _sign_bit,
+    **dict.fromkeys(["float_as_int", "float_as_uint"], lambda a, x: a.map("bitcast", x, dtype=DType.I32)),
+    **dict.fromkeys(["int_as_float", "uint_as_float"], lambda a, x: a.map("bitcast", x, dtype=DType.F32)),
     "square": lambda a, x: named(a, "mul", [x, x]),
     "relu": lambda a, x: named(a, "max", [x, a.constant(0, x.dtype)]),
     "not": lambda a, x: a.map("xori", x, -1),
@@ -95,6 +97,7 @@ _SYNONYMS = {
     **{"fabs": "abs", "llabs": "abs", "fmod": "mod", "fmax": "maxnumf", "fmin": "minnumf", "fdivide": "div"},
     **{"fdiv": "div", "fadd": "add", "fsub": "sub", "fmul": "mul", "fsqrt": "sqrt", "frsqrt": "rsqrt", "frcp": "rec"},
     **{"clz": "ctlz", "popc": "ctpop", "umulhi": "mulhiui", "recip": "rec", "negf": "neg"},
+    **{"llrint": "roundeven", "llround": "round", "float2int": "roundeven", "float2ll": "roundeven"},
 }
 
 

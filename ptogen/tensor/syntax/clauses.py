@@ -4,6 +4,7 @@
 |---|---|
 | `%a, %b` and `(%a, %b)` | operands of the role "values" |
 | `ins(%a : T)`, `pad_value = %a : T` | operands of that role |
+| `scale %a`, in `tt.dot_scaled` | an operand of the role "lhs_scale" or "rhs_scale" |
 | `sizes [%a, 4]` | operands of that role, and the attribute `static_sizes` with `DYNAMIC` in their places |
 | `axis = 1`, `dim(1)`, `{...}` | attributes |
 | `acq_rel`, `<sum>`, `channel<0>`, `"text"`, `0` | the list attribute "words" |
@@ -108,8 +109,11 @@ class _Reader:
         return True
 
     def _add(self, role: str, values: list[Value]) -> None:
-        self.op.operands += values
-        self.op.roles += [role] * len(values)
+        """The operands of one role stay together, as `Operation` expects."""
+        roles = self.op.roles
+        end = roles.index(role) + roles.count(role) if role in roles else len(roles)
+        self.op.operands[end:end] = values
+        roles[end:end] = [role] * len(values)
 
     def _word(self, word: Any) -> None:
         self.op.attrs.setdefault("words", []).append(word)
@@ -161,6 +165,8 @@ class _Reader:
             else:
                 attrs[word] = parser.attribute()
             parser.expect(")")
+        elif word == "scale" and parser.at_value():
+            self._add("lhs_scale" if len(self.op.many("values")) == 1 else "rhs_scale", [parser.value()])
         elif not parser.accept("="):
             self._word(word)
         elif parser.peek()[0] == "%":

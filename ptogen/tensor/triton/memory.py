@@ -6,9 +6,9 @@ from typing import Any
 
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import ShapedType
-from ptogen.tensor.addressing.layout import repeated_scalar
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.ops import repeated_scalar
 from ptogen.tensor.block.values import DType, Number, Value
 from ptogen.tensor.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.semantics.kernel import KernelEvaluator

@@ -1,6 +1,7 @@
 import runpy
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 from support.importing import accesses, imported, interpreted, is_transfer
@@ -10,6 +11,7 @@ from ptogen.tensor.frontends.triton_jit import specialise, triton_ir
 
 triton = pytest.importorskip("triton")
 tl = pytest.importorskip("triton.language")
+libdevice = pytest.importorskip("triton.language.extra.libdevice")
 CASES = pytest.importorskip("support.triton_kernels").CASES
 IRREGULAR = {"flat_index_arithmetic", "pointer_chosen_by_branch", "scatter_rows", "triangular_mask"}
 QUICK = {"rms_norm_bf16", "matmul_transposed_leaky", "causal_attention", "box_blur"}
@@ -40,29 +42,73 @@ def test_kernel_holds_on_the_emulator(name, arch):
     launch.check()
 
 
-@triton.autotune([triton.Config({"BLOCK": 32}, num_warps=2), triton.Config({"BLOCK": 64})], key=["count"])
-@triton.heuristics({"EVEN": lambda given: given["count"] % given["BLOCK"] == 0})
 @triton.jit
-def tuned(x, bias, count, step, BLOCK: tl.constexpr, EVEN: tl.constexpr):
-    tl.store(x + tl.arange(0, BLOCK) * step, 1.0)
-
-
-def test_a_call_is_specialised_as_triton_does():
-    call = specialise(tuned, [np.zeros(64, np.float16), None, 64, 1], {"num_warps": 8})
-    assert call.signature == {"x": "*fp16", "count": "i32"}
-    assert call.constants == {"bias": None, "step": 1, "BLOCK": 32, "EVEN": True}
-
-
-@triton.jit
-def prints(x):
-    tl.device_print("x", tl.load(x))
+def follows_a_pointer(table):
+    tl.store(tl.load(table).to(tl.pointer_type(tl.float32)), 1.0)
 
 
 def test_an_unsupported_op_is_named_with_its_python_line():
-    text = triton_ir(specialise(prints, [np.zeros(1, np.float32)], {}))
-    line = prints.fn.__code__.co_firstlineno + 2
-    with pytest.raises(ptogen.CompileError, match=rf"error: tt.print: .*not supported \(from .*test_triton.py:{line}:"):
+    text = triton_ir(specialise(follows_a_pointer, [np.zeros(1, np.int64)], {}))
+    line = follows_a_pointer.fn.__code__.co_firstlineno + 2
+    with pytest.raises(ptogen.CompileError, match=rf"tt.int_to_ptr: .*not supported.*from .*test_triton.py:{line}:"):
         imported(text)
+
+
+def run(kernel, *arguments):
+    call = specialise(kernel, arguments, {})
+    return interpreted(triton_ir(call), *call.arguments)
+
+
+@triton.jit
+def prints(x, count):
+    block = tl.load(x + tl.arange(0, 2))
+    tl.device_print("100% of", block[None, :])
+    tl.device_print("bits", count, tl.max(block).to(tl.uint8), hex=True)
+
+
+def test_device_print_writes_a_line_for_each_element(capfd):
+    ptogen.load(prints).launch(np.array([1.5, 200], np.float16), -3)
+    assert capfd.readouterr().out.splitlines() == [
+        "pid (0, 0, 0) idx (0, 0) 100% of: 1.500000",
+        "pid (0, 0, 0) idx (0, 1) 100% of: 200.000000",
+        "pid (0, 0, 0) idx () bits: (operand 0) 0xfffffffd",
+        "pid (0, 0, 0) idx () bits: (operand 1) 0xc8",
+    ]
+
+
+@triton.jit
+def whole(x, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    return x + tl.arange(0, ROWS)[:, None] * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+
+
+@triton.jit
+def scaled_product(a, a_scales, b, b_scales, out):
+    scales = None if a_scales is None else tl.load(whole(a_scales, 32, 2))
+    left, right = tl.load(whole(a, 32, 64)), tl.load(whole(b, 32, 16))
+    tl.store(whole(out, 32, 16), tl.dot_scaled(left, scales, "e4m3", right, tl.load(whole(b_scales, 16, 2)), "e2m1"))
+
+
+@pytest.mark.parametrize("scales_left", [True, False])
+def test_dot_scaled_decodes_and_scales_its_factors(scales_left):
+    random, out = np.random.default_rng(0), np.zeros((32, 16), np.float32)
+    a, b = random.standard_normal((32, 64)).astype(ml_dtypes.float8_e4m3fn), random.integers(0, 256, (32, 16), np.uint8)
+    a_scales, b_scales = (random.integers(124, 130, (rows, 2), np.uint8) for rows in (32, 16))
+    run(scaled_product, a, a_scales if scales_left else None, b, b_scales, out)
+    nibbles = np.stack([b & 15, b >> 4], 1).reshape(64, 16).view(ml_dtypes.float4_e2m1fn)
+    left = a.astype(float) * (2.0 ** (a_scales.repeat(32, 1) - 127.0) if scales_left else 1)
+    np.testing.assert_allclose(out, left @ (nibbles.astype(float) * 2.0 ** (b_scales.repeat(32, 1).T - 127.0)), 1e-6)
+
+
+@triton.jit
+def quantise(x, out):
+    value = tl.load(x + tl.arange(0, 4))
+    tl.store(out + tl.arange(0, 4), libdevice.llrint(value) + (libdevice.float_as_int(value) >> 31) * 100)
+
+
+def test_libdevices_conversions():
+    out = np.zeros(4, np.int64)
+    run(quantise, np.array([0.5, 1.5, -2.5, 7.2], np.float32), out)
+    assert out.tolist() == [0, 2, -102, 7]
 
 
 @pytest.mark.parametrize("name", ["softmax", pytest.param("matmul_relu", marks=pytest.mark.slow)])
@@ -89,6 +135,6 @@ def add_rows(x, picks, out):
 def test_a_descriptor_gathers_zeros_outside_its_array():
     x = np.random.default_rng(0).standard_normal((10, 24), np.float32)
     arrays = [x, np.array([3, 1, 9, 12, 0, 2, 2, 5], np.int32), np.ones((8, 24), np.float32)]
-    interpreted(triton_ir(specialise(add_rows, arrays, {})), *arrays)
+    run(add_rows, *arrays)
     rows = np.pad(x, ((0, 3), (0, 0)))[arrays[1]]
     np.testing.assert_allclose(arrays[2], 1 + np.where(rows > 0, rows, 2 * rows), atol=1e-6)

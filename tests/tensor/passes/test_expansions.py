@@ -122,3 +122,26 @@ def test_simplify_computes_on_what_is_broadcast_and_in_narrow_integers():
     text = checked_text(b, "simplify")
     assert "xi64" not in text
     assert text.count("1x64xi32 = muli") == 1
+
+
+@pytest.mark.parametrize("relation", ["eq", "ne", "slt", "sle", "sgt", "sge"])
+def test_an_i64_range_is_compared_in_i32(relation):
+    b, limit = Sample(), 2**31
+    narrow = b.convert(b.given(np.array([-limit, -1, 0, 5, limit - 1], np.int32)), DType.I64)
+    for start, bound in (0, 5), (0, limit), (0, -limit - 1), (2**40, 2**40 + 5), (-7, 2**63 - 1), (7, -(2**63)):
+        block = b.map("addi", b.number(start, DType.I64), b.along(narrow, 0, 2))
+        b.output(b.map(f"cmpi.{relation}", block, b.number(bound, DType.I64)))
+        b.output(b.map(f"cmpi.{relation}", b.number(bound, DType.I64), block))
+    assert "xi64" not in checked_text(b, "share")
+
+
+def test_the_steps_of_a_sort_are_computed_on_vectors():
+    b, shape = Sample(), (2, 2, 2, 2, 2)
+    block = b.reshape(b.given(kernels.whole_numbers(32, np.int32)), shape)
+    for axis in range(5):
+        both = b.expand_dims(b.reduce([block], axis, "xori")[0], axis)
+        side = b.map("xori", b.iota(2, axis, 5), b.iota(2, 4 - axis, 5))
+        block = b.map("addi", b.map("xori", block, b.map("muli", both, side)), b.broadcast(side, shape))
+    b.output(b.reshape(block, (32,)))
+    assert "reduce" not in checked_text(b, "straighten-sorts")
+    assert not re.search(r": \d+x2xi32", checked_text(b, "share"))
