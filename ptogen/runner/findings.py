@@ -104,6 +104,14 @@ class Finding:
         return fields | {"parties": [party.to_json() for party in self.parties]}
 
 
+def with_assertion_message(finding: Finding) -> Finding:
+    """In the C++ an assertion is a bare trap, and only the op knows what it says."""
+    site = finding.parties[0].site if finding.kind == "crash" and finding.parties else None
+    if site and site.operation and site.operation.name == "cf.assert":
+        return replace(finding, message=f"an assertion failed: {site.operation.attrs['msg']}")
+    return finding
+
+
 def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
     """One finding for each fault at the same lines, though it showed in several builds, unrolled copies or launches."""
     merged: dict[object, Finding] = {}

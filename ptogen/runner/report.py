@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ptogen.diagnostics import counted
 from ptogen.files import StrPath, write_atomically
-from ptogen.runner.findings import Finding, Party, merge_repeats, place_to_json
+from ptogen.runner.findings import Finding, Party, merge_repeats, place_to_json, with_assertion_message
 from ptogen.runner.settings import Settings
 from ptogen.runner.sites import Locator
 from ptogen.runner.timeline import perfetto_trace, summary
@@ -134,7 +134,7 @@ class Report:
     def _findings(self, key: str, severity: Literal["error", "warning"]) -> list[Finding]:
         records = [record for run in self.runs for record in run[key]]
         sites = self._locator.locate(party["site"] for record in records for party in record["parties"])
-        return merge_repeats(
+        found = (
             Finding(
                 kind=record["kind"],
                 rule=record["rule"],
@@ -147,6 +147,7 @@ class Report:
             )
             for record in records
         )
+        return merge_repeats(map(with_assertion_message, found))
 
     def _located(self, key: str) -> list[Record]:
         records = [record for run in self.runs for record in run.get(key, [])]

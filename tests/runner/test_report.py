@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import pytest
 from support.runner_kernels import PTO_PATH, kernel, line_of, rows
+from support.snippets import function, loaded
 
 from ptogen import KernelError
 
@@ -83,3 +84,10 @@ def test_the_trace_has_a_slice_for_each_instruction_and_an_arrow_for_each_flag(t
     for track in {event["tid"] for event in slices}:
         on_track = [event for event in slices if event["tid"] == track]
         assert all(left["ts"] + left["dur"] <= right["ts"] + 1e-9 for left, right in pairwise(on_track))
+
+
+def test_a_failed_assertion_gives_its_message_and_line():
+    asserting = loaded(function('cf.assert %fits, "the row is too long"', "%fits: i1"))
+    (finding,) = asserting.check(False).findings
+    assert (finding.kind, finding.message, finding.lines) == ("crash", "an assertion failed: the row is too long", [2])
+    assert asserting.check(True).ok
