@@ -237,6 +237,9 @@ class Places:
             slot = Slot(Linear.of(symbol), int(symbol.high) + 1, start.terms[symbol], symbol.value)
             start = Linear(start.constant)
         part = Footprint(source.memory, start, run * size, runs, pitch * size, slot)
+        if source.slot and start.terms and (start - source.start).high + part.extent > source.extent:
+            part = Footprint(source.memory, source.start, source.extent, slot=source.slot)  # it stays in its slot
+            part.exact = False
         return part.within(source) if start.terms else part
 
 

@@ -101,6 +101,15 @@ def test_each_slot_has_its_own_flags_whatever_its_number_is():
     assert in_loop(body) == "wait(MTE3>MTE2*) tload set(MTE2>MTE3*) wait(MTE2>MTE3*) tstore set(MTE3>MTE2*)"
 
 
+def test_a_row_at_a_run_time_offset_stays_in_its_slot():
+    row, part = "!pto.tile_buf<vec, 1x64xf32>", "!pto.partition_tensor_view<1x64xf32>"
+    body = f"""ring r 2; for i n {{; %s = remui i 2; slot a r s; for j n {{
+        %row = pto.subview %a[%j, %0] sizes [1, 64] : TILE -> {row}
+        %p = pto.partition_view %xs, offsets = [%j, %0], sizes = [%1, %64] : !pto.tensor_view<?x?xf32> -> {part}
+        pto.tload ins(%p : {part}) outs(%row : {row}); }}; store a i; }}"""
+    assert "wait(MTE3>MTE2*)" in synced(body)
+
+
 def test_a_prefetch_needs_no_barrier_and_does_not_wait_for_the_load_ahead():
     text = synced(
         """ring r 2; tile d; slot first r 0; load first 0
