@@ -16,9 +16,10 @@ enum class Pipe : uint8_t { S = 0, V = 1, M = 2, MTE1 = 3, MTE2 = 4, MTE3 = 5, A
 
 enum class Space : uint8_t { UB, L1, L0A, L0B, L0C, Bias, Scaling, ScaleLeft, ScaleRight, GM };
 
+inline constexpr uint32_t kKibibytes[2][10] = {{192, 512, 64, 64, 128, 1, 2, 0, 0, 0},
+                                               {256, 512, 64, 64, 256, 4, 4, 4, 4, 0}};
+
 constexpr uint32_t capacity(Arch arch, Space space) {
-    constexpr uint32_t kKibibytes[2][10] = {{192, 512, 64, 64, 128, 1, 2, 0, 0, 0},
-                                            {256, 512, 64, 64, 256, 4, 4, 4, 4, 0}};
     return kKibibytes[static_cast<int>(arch)][static_cast<int>(space)] * 1024;
 }
 

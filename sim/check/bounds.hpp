@@ -12,7 +12,7 @@ struct Home {
     int64_t base = 0;
 };
 
-inline void report_access(Core& core, const Rule& rule, Use use, const Place& place, const std::string& problem,
+__attribute__((cold)) inline void report_access(Core& core, const Rule& rule, Use use, const Place& place, const std::string& problem,
                           const char* cure) {
     const Pipe pipe = core.active_pipe();
     report(core, rule, core.origin(), pipe, [&](Finding& finding) {
@@ -104,7 +104,7 @@ inline std::optional<Home> find_home(Core& core, int64_t start, Span bytes, Use 
 }
 
 inline void check_alignment(Core& core, const Piece& piece) {
-    constexpr int64_t kA2A3Bytes[] = {32, 32, 512, 512, 64, 64, 128, 32, 32};
+    static constexpr int64_t kA2A3Bytes[] = {32, 32, 512, 512, 64, 64, 128, 32, 32};
     const Space space = space_of_memory(piece.memory);
     const int64_t needed = core.identity.arch == Arch::A5 ? 32 : kA2A3Bytes[static_cast<int>(space)];
     const int64_t address = Chip::address_in_window(host_address(piece.operand->matrix.data));

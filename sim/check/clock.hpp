@@ -15,7 +15,7 @@ constexpr int kNoLane = -1;
 // A vector core's scalar unit has a second lane, the next one, which only flags carry: it tells a scalar write that
 // was flagged from one that merely came earlier in the program.
 inline int lane_of(Seat seat, Pipe pipe) {
-    constexpr int8_t kLanes[4][7] = {// S, V, M, MTE1, MTE2, MTE3, FIX
+    static constexpr int8_t kLanes[4][7] = {// S, V, M, MTE1, MTE2, MTE3, FIX
                                      {0, -1, 1, 2, 3, 4, 5},
                                      {6, 8, -1, -1, 9, 10, -1},
                                      {11, 13, -1, -1, 14, 15, -1},

@@ -44,7 +44,7 @@ struct Finding {
 class Findings {
   public:
     // Counts one more fault of `rule` between two sites. Only the first time does it return the finding, to be worded.
-    Finding* count(const Rule& rule, const void* site, const void* other_site = nullptr) {
+    __attribute__((cold)) Finding* count(const Rule& rule, const void* site, const void* other_site = nullptr) {
         const auto a = reinterpret_cast<uintptr_t>(site), b = reinterpret_cast<uintptr_t>(other_site);
         return count({std::min(a, b), std::max(a, b), rule.name, rule.kind, rule.grade}, rule, 1);
     }

@@ -35,12 +35,15 @@ class UnlaunchedCore {
     Block block_;
 };
 
+__attribute__((cold, noinline)) inline Core& unlaunched_core() {
+    static thread_local const auto unlaunched = std::make_unique<UnlaunchedCore>();
+    return unlaunched->core();
+}
+
 // Out of line, because a core may move to another thread between two calls, and a compiler assumes that it cannot.
 __attribute__((noinline)) inline Core& current_core() {
     asm volatile("" ::: "memory");
-    if (running_core) return *running_core;
-    static thread_local const auto unlaunched = std::make_unique<UnlaunchedCore>();
-    return unlaunched->core();
+    return running_core ? *running_core : unlaunched_core();
 }
 
 }  // namespace ptosim::machine

@@ -117,7 +117,7 @@ struct Core {
     Origin call;
     SiteTotals* call_totals = nullptr;
     std::unordered_map<const void*, SiteTotals> sites;
-    SiteTotals* recent_sites[256] = {};
+    SiteTotals* recent_sites[1024] = {};
     std::vector<std::pair<const void*, std::vector<QueuedOp::Bytes>>> storage;
 
     // The pipes.
@@ -145,8 +145,7 @@ struct Core {
     std::vector<Overrun> overruns;
 
     Channel& channel(Channel*& slot, Channel::Kind kind, int id, Pipe source = Pipe::S, Pipe target = Pipe::S) {
-        if (!slot) slot = channels.emplace_back(std::make_unique<Channel>(kind, id, actor, source, target)).get();
-        return *slot;
+        return slot ? *slot : *(slot = new_channel(kind, id, source, target));
     }
     Channel& counter(int id) { return channel(counters[id], Channel::Kind::Counter, id); }
     Channel& block_counter(int id) { return channel(block_counters[id], Channel::Kind::BlockCounter, id); }
@@ -157,12 +156,8 @@ struct Core {
     const Origin& origin() const { return running ? running->origin : call; }
 
     void begin_call(const char* name, const void* site) {
-        SiteTotals*& recent = recent_sites[reinterpret_cast<uintptr_t>(site) / 4 % 256];
-        if (!recent || recent->site != site) {
-            recent = &sites[site];
-            recent->site = site;
-            recent->name = name;
-        }
+        SiteTotals*& recent = recent_sites[reinterpret_cast<uintptr_t>(site) / 8 % std::size(recent_sites)];
+        if (!recent || recent->site != site) recent = totals_of(name, site);
         call_totals = recent;
         call = {site, name, static_cast<uint32_t>(++recent->count), call.sequence + 1};
     }
@@ -175,6 +170,17 @@ struct Core {
         op.origin = call;
         op.totals = call_totals;
         return op;
+    }
+
+  private:
+    __attribute__((noinline)) Channel* new_channel(Channel::Kind kind, int id, Pipe source, Pipe target) {
+        return channels.emplace_back(std::make_unique<Channel>(kind, id, actor, source, target)).get();
+    }
+    __attribute__((noinline)) SiteTotals* totals_of(const char* name, const void* site) {
+        SiteTotals& totals = sites[site];
+        totals.site = site;
+        totals.name = name;
+        return &totals;
     }
 };
 

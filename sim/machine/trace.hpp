@@ -5,14 +5,17 @@
 
 namespace ptosim::machine {
 
-// Null unless the launch wants a trace and it has room.
-inline TraceEvent* trace_event(Core& core, Pipe pipe, const Op& op, Cycles start, Cycles end) {
-    Run& run = core.block.run;
-    if (!run.has(PTOSIM_TRACE) || run.trace_events++ >= Run::kMostTraceEvents) return nullptr;
+__attribute__((noinline)) inline TraceEvent* add_trace_event(Core& core, Pipe pipe, const Op& op, Cycles start, Cycles end) {
+    if (core.block.run.trace_events++ >= Run::kMostTraceEvents) return nullptr;
     std::string channel = op.channel ? op.channel->name() : "";
     if (op.rendezvous) channel = op.rendezvous->counter().name();
     core.block.trace.push_back({op.type, op.library, op.origin, core.on(pipe), start, end, std::move(channel), {}});
     return &core.block.trace.back();
+}
+
+// Null unless the launch wants a trace and it has room.
+inline TraceEvent* trace_event(Core& core, Pipe pipe, const Op& op, Cycles start, Cycles end) {
+    return core.block.run.has(PTOSIM_TRACE) ? add_trace_event(core, pipe, op, start, end) : nullptr;
 }
 
 inline void trace_access(const Run& run, TraceEvent& event, Use use, int memory, int array, const Strip& strip) {

@@ -56,7 +56,7 @@ class Chip {
   private:
     static int64_t largest_size(int memory) { return capacity(Arch::A5, space_of_memory(memory)); }
 
-    void open(int memory) {
+    __attribute__((noinline)) void open(int memory) {
         std::memset(base_ + memory * kWindowBytes, kGarbageByte, dirty_[memory]);
         shadows_[memory].reset(largest_size(memory), dirty_[memory]);
         dirty_[memory] = 0;

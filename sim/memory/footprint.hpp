@@ -112,6 +112,10 @@ void for_each_strip(const Matrix& any_order, Visit&& visit) {
         const Range row = run_at(0, 0, matrix.cols);
         return visit(Strip::strided(host_address(row.base), row.bytes, matrix.rows, bytes(matrix.full_cols)));
     }
+    if (matrix.order == Order::NZ && matrix.first_col % w == 0 && matrix.cols % w == 0) {
+        return visit(Strip::strided(host_address(run_at(0, 0, w).base), bytes(matrix.rows * w), matrix.cols / w,
+                                    bytes(matrix.full_rows * w)));
+    }
     for_each_box_group(matrix.first_col, matrix.cols, w, [&](int64_t col, int64_t cols, int64_t col_boxes) {
         if (matrix.order == Order::NZ) {
             Range boxes = run_at(0, col, cols);

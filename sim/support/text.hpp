@@ -19,7 +19,8 @@ inline std::string format_list(const char* pattern, va_list values) {
     return text;
 }
 
-__attribute__((format(printf, 1, 2))) inline std::string formatted(const char* pattern, ...) {
+// Being cold, it moves the code that words a finding out of the way of the check that calls it.
+__attribute__((cold, format(printf, 1, 2))) inline std::string formatted(const char* pattern, ...) {
     va_list values;
     va_start(values, pattern);
     std::string text = format_list(pattern, values);
