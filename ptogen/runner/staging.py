@@ -9,7 +9,7 @@ import math
 import mmap
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,21 +24,31 @@ _MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
 _HostBytes = ctypes.c_char * _MOST_BYTES
 
 
-@dataclass
+@dataclass(slots=True)
 class _Group:
     """Arrays that share bytes, and so must move as one."""
 
     begin: int
-    end: int
+    size: int
     regions: list[Region]
+    copy: int = 0
+    before: bytes = b""
 
-    @property
-    def size(self) -> int:
-        return self.end - self.begin
+    def move_to(self, place: int) -> None:
+        self.copy = place + self.begin % mmap.PAGESIZE
+        self.before = ctypes.string_at(self.begin, self.size)
+        ctypes.memmove(self.copy, self.before, self.size)
 
-    def elements(self) -> Array:
-        width = math.gcd(SLOT, self.begin, self.end, *(region.owner.itemsize for region in self.regions))
-        return np.frombuffer(memoryview(_HostBytes.from_address(self.begin)), f"u{width}", self.size // width)
+    def move_back(self) -> None:
+        """Only the changed elements, since another thread may have written the others."""
+        if self.before.startswith(memoryview(_HostBytes.from_address(self.copy))[: self.size]):
+            return
+        width = math.gcd(SLOT, self.begin, self.size, *[region.owner.itemsize for region in self.regions])
+        home, after = self._elements(self.begin, width), self._elements(self.copy, width)
+        np.copyto(home, after, where=after != np.frombuffer(self.before, after.dtype))
+
+    def _elements(self, address: int, width: int) -> Array:
+        return np.frombuffer(memoryview(_HostBytes.from_address(address)), f"u{width}", self.size // width)
 
 
 class _Stage:
@@ -50,54 +60,45 @@ class _Stage:
         with contextlib.suppress(OSError):
             self._pages.madvise(mmap.MADV_NOHUGEPAGE)
 
-    def copy_in(self, elements: Array, offset: int) -> Array:
-        copy = np.frombuffer(self._pages, elements.dtype, elements.size, offset)
-        copy[:] = elements
-        return copy
-
 
 _idle_stages: list[_Stage] = []
 
 
 @contextlib.contextmanager
 def far_apart(slots: bytes, regions: Sequence[Region]) -> Iterator[tuple[bytes, list[Region]]]:
-    """The slots and regions to launch with. Afterwards only the elements that the launch changed are copied back."""
+    """The slots and regions to launch with. Those regions have no slots, so that they are not moved again."""
     groups = _worth_moving(regions)
     stage = _take_stage() if groups and not _reached_by_address(groups, slots, regions) else None
     if stage is None:
-        yield slots, [replace(region, slot=None) for region in regions]
+        yield slots, [_placed(region, region.address) for region in regions]
         return
-    new_slots, addresses, copies = bytearray(slots), {}, []
+    new_slots, addresses = bytearray(slots), {}
     for place, group in enumerate(groups, 1):
-        offset, home = place * _SPACING + group.begin % mmap.PAGESIZE, group.elements()
-        if all(region.read_only for region in group.regions):
-            stage.copy_in(home, offset)
-        else:
-            before = home.copy()
-            copies.append((home, before, stage.copy_in(before, offset)))
+        group.move_to(stage.address + place * _SPACING)
         for region in group.regions:
             assert region.slot is not None
-            addresses[region.slot] = address = stage.address + offset + region.address - group.begin
+            addresses[id(region)] = address = group.copy + region.address - group.begin
             new_slots[region.slot : region.slot + SLOT] = address.to_bytes(SLOT, sys.byteorder)
-    moved = {id(region): addresses[region.slot] for region in regions if region.slot in addresses}
     try:
-        yield (
-            bytes(new_slots),
-            [replace(each, address=moved.get(id(each), each.address), slot=None) for each in regions],
-        )
+        yield bytes(new_slots), [_placed(region, addresses.get(id(region), region.address)) for region in regions]
     finally:
-        for home, before, after in copies:
-            np.copyto(home, after, where=after != before)
+        for group in groups:
+            if not all(region.read_only for region in group.regions):
+                group.move_back()
         _idle_stages.append(stage)
 
 
+def _placed(region: Region, address: int) -> Region:
+    return Region(address, region.size, region.name, region.read_only, region.owner)
+
+
 def _take_stage() -> _Stage | None:
-    with contextlib.suppress(IndexError):
-        return _idle_stages.pop()
     try:
-        return _Stage()
-    except OSError:  # the host limits address space
-        return None
+        return _idle_stages.pop()
+    except IndexError:
+        with contextlib.suppress(OSError):  # the host may limit address space
+            return _Stage()
+    return None
 
 
 def _worth_moving(regions: Sequence[Region]) -> list[_Group]:
@@ -115,23 +116,26 @@ def _worth_moving(regions: Sequence[Region]) -> list[_Group]:
 def _grouped(regions: Sequence[Region]) -> list[_Group]:
     groups: list[_Group] = []
     for region in sorted(regions, key=lambda region: (region.address, region.size)):
-        begin, end = region.address, region.address + region.size
-        if groups and begin < groups[-1].end:
-            groups[-1].end = max(groups[-1].end, end)
+        if groups and (offset := region.address - groups[-1].begin) < groups[-1].size:
+            groups[-1].size = max(groups[-1].size, offset + region.size)
             groups[-1].regions.append(region)
         else:
-            groups.append(_Group(begin, end, [region]))
+            groups.append(_Group(region.address, region.size, [region]))
     return groups
 
 
 def _reached_by_address(groups: Sequence[_Group], slots: bytes, regions: Sequence[Region]) -> bool:
     """Whether a scalar argument, a struct or a table holds an address in one of the groups."""
     pointers = {region.slot for region in regions}
-    words = [slots[start : start + SLOT] for start in range(0, len(slots), SLOT) if start not in pointers]
-    for region in regions:
-        dtype = region.owner.dtype
-        if region.size <= _LARGEST_TABLE and (dtype.char in "lLqQbB" or dtype.fields):
-            words.append(ctypes.string_at(region.address, region.size // SLOT * SLOT))
-    values = np.frombuffer(b"".join(words), np.int64)
-    edges = np.array(sorted(edge for group in groups for edge in (group.begin, group.end)))
-    return bool((edges.searchsorted(values, "right") & 1).any())
+    values = [word for index, word in enumerate(memoryview(slots).cast("Q")) if index * SLOT not in pointers]
+    if any(0 <= value - group.begin < group.size for value in values for group in groups):
+        return True
+    tables = [
+        ctypes.string_at(region.address, region.size // SLOT * SLOT)
+        for region in regions
+        if region.size <= _LARGEST_TABLE and (region.owner.dtype.char in "lLqQbB" or region.owner.dtype.fields)
+    ]
+    if not tables:
+        return False
+    edges = np.array(sorted(edge for group in groups for edge in (group.begin, group.begin + group.size)))
+    return bool((edges.searchsorted(np.frombuffer(b"".join(tables), np.int64), "right") & 1).any())
