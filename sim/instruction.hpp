@@ -61,9 +61,6 @@ enum class Work : uint8_t {
     Convert
 };
 
-// AccPhase and STPhase: phased matmuls and phased reads of the same L0C bytes wait for each other without a flag.
-enum class Phase : uint8_t { None, Partial, Final };
-
 struct Operand {
     Use use;
     Flow flow;
@@ -127,8 +124,9 @@ struct Instruction {
         product = {m, k, n, input_bits};
         return *this;
     }
-    Instruction& in_phase(Phase value) {
-        phase = value;
+    // Matmuls with an AccPhase and reads of the same L0C bytes with an STPhase wait for each other without a flag.
+    Instruction& has_phase(bool value) {
+        phased = value;
         return *this;
     }
     // Has a barrier of its own pipe inside, which orders the instructions before it against those after it.
@@ -157,7 +155,7 @@ struct Instruction {
 
     Pipe pipe;
     Work work;
-    Phase phase = Phase::None;
+    bool phased = false;
     bool inner_barrier = false;
     int32_t steps = 1;
     int64_t repeats = 0;
@@ -188,5 +186,22 @@ bool touch(const Range& range, Use use);
 bool is_written(const void* pointer, size_t bytes);
 void set_written(void* pointer, size_t bytes, bool written);
 void copy_written(void* target, const void* source, size_t bytes);
+
+struct SharedWork {
+    void (*run)(const void* context, int32_t begin, int32_t end);
+    const void* context;
+    int32_t count;
+};
+void share_out(const SharedWork& work);
+
+// Inside a body: calls `work(begin, end)` for all `count` columns, or for two parts of them on two host threads at
+// once. The cut depends on `count` alone, so a thread finds its columns in its own cache. `work` must not call the
+// machine.
+template <typename Work>
+void share_columns(int32_t count, const Work& work) {
+    share_out(
+        {[](const void* context, int32_t begin, int32_t end) { (*static_cast<const Work*>(context))(begin, end); },
+         &work, count});
+}
 
 }  // namespace ptosim

@@ -6,17 +6,6 @@
 
 #include "pages.hpp"
 
-// Present only under AddressSanitizer or ThreadSanitizer, which must be told about changes of stack.
-extern "C" {
-__attribute__((weak)) void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, size_t size);
-__attribute__((weak)) void __sanitizer_finish_switch_fiber(void* fake_stack, const void** bottom, size_t* size);
-__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void* start, size_t size);
-__attribute__((weak)) void* __tsan_get_current_fiber();
-__attribute__((weak)) void* __tsan_create_fiber(unsigned flags);
-__attribute__((weak)) void __tsan_destroy_fiber(void* fiber);
-__attribute__((weak)) void __tsan_switch_to_fiber(void* fiber, unsigned flags);
-}
-
 namespace ptosim::machine {
 
 class Stack {
@@ -37,7 +26,7 @@ class Fiber {
   public:
     // `entry` must start with `entered` and end with `abandon`.
     explicit Fiber(void (*entry)()) : stack_(Pool<Stack>::take()) {
-        if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(stack_->bottom(), Stack::kBytes);
+        allow(stack_->bottom(), Stack::kBytes);  // an abandoned fiber leaves its frames marked
         if (__tsan_create_fiber) tsan_own_ = __tsan_create_fiber(0);
         getcontext(&own_);
         own_.uc_stack.ss_sp = stack_->bottom();

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "../machine/block.hpp"
+#include "modules.hpp"
 
 namespace ptosim::machine {
 
@@ -71,9 +72,9 @@ class Guard {
 
   private:
     static constexpr long kTickNanoseconds = 20'000'000;
-    // After a stop, a core normally halts at its next call. One that spins in its own code is abandoned a tick later,
-    // and one inside the machine, where it may hold the allocator's lock, only as a last resort.
-    static constexpr int kTicksForKernel = 2, kTicksForMachine = 250;
+    // After a stop, a core normally halts at its next call. One that spins in its own code is abandoned a tick later.
+    // In a library or the machine it has no line to report and may hold the allocator's lock, so that is put off.
+    static constexpr int kTicksForKernel = 2, kTicksForLibrary = 30, kTicksForMachine = 250;
 
     // By system call, because older C libraries keep timers in a library of their own.
     void start_ticking() {
@@ -97,6 +98,12 @@ class Guard {
 #endif
     }
 
+    static bool is_in_own_code(const Core& core, void* context) {
+        const Span code = segment_at(reinterpret_cast<intptr_t>(core.entry)).span;
+        const int64_t counter = host_address(program_counter(context));
+        return code.begin <= counter && counter < code.end;
+    }
+
     [[noreturn]] static void abandon(Core& core, int signal, const void* address, void* context) {
         Block& block = core.block;
         block.halted = true;
@@ -116,9 +123,10 @@ class Guard {
         }
         if (limit > 0 && seconds_now() - run_.started > limit) run_.stop.compare_exchange_strong(none, Stop::TimeLimit);
         if (run_.stop == Stop::None || !core) return;
-        if (++ticks_since_stop_ >= (core->depth ? kTicksForMachine : kTicksForKernel)) {
-            abandon(*core, 0, nullptr, context);
-        }
+        const int patience = core->depth                      ? kTicksForMachine
+                             : is_in_own_code(*core, context) ? kTicksForKernel
+                                                              : kTicksForLibrary;
+        if (++ticks_since_stop_ >= patience) abandon(*core, 0, nullptr, context);
     }
 
     static void on_signal(int signal, siginfo_t* info, void* context) {

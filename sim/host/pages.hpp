@@ -9,6 +9,8 @@
 #include <new>
 #include <vector>
 
+#include "sanitizers.hpp"
+
 namespace ptosim::machine {
 
 // Zero-filled pages that cost nothing until they are touched.
@@ -21,7 +23,10 @@ class Pages {
     }
     Pages(const Pages&) = delete;
     Pages& operator=(const Pages&) = delete;
-    ~Pages() { munmap(start_, bytes_); }
+    ~Pages() {
+        allow(start_, bytes_);
+        munmap(start_, bytes_);
+    }
 
     char* start() const { return static_cast<char*>(start_); }
 

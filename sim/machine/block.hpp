@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../check/chip_history.hpp"
+#include "../host/partner.hpp"
 #include "../memory/chip.hpp"
 #include "core.hpp"
 #include "run.hpp"
@@ -31,10 +32,12 @@ struct Block {
         chip->power_on();
         counts.arrays.resize(run.arrays.count());
         const ptosim_launch& launch = run.launch;
-        if (launch.unified) add_core(Seat::Unified, CoreKind::Unified);
-        if (launch.cube) add_core(Seat::Cube, CoreKind::Cube);
-        if (launch.vector) add_core(Seat::Vector0, CoreKind::Vector);
-        if (run.mixed) add_core(Seat::Vector1, CoreKind::Vector);
+        if (launch.unified) add_core(Seat::Unified, CoreKind::Unified, launch.unified);
+        if (launch.cube) add_core(Seat::Cube, CoreKind::Cube, launch.cube);
+        if (launch.vector) add_core(Seat::Vector0, CoreKind::Vector, launch.vector);
+        if (run.mixed) add_core(Seat::Vector1, CoreKind::Vector, launch.vector);
+        // Nothing catches a partner's crash, so it is left out where any pointer passes for GM.
+        if (run.threads >= 2 * run.block_count() && run.arrays.declared()) partner.emplace();
     }
 
     uint32_t device() const { return id % run.launch.devices; }
@@ -66,6 +69,7 @@ struct Block {
     uint64_t steps = 0, next_checkpoint = 0, slice_end = 0;
     uint64_t progress = 0;
     std::function<void()> on_checkpoint;
+    std::optional<Partner> partner;
     int signal = 0;  // that ended it, with the address and instruction at fault
     const void *fault_address = nullptr, *fault_site = nullptr;
 
@@ -84,7 +88,7 @@ struct Block {
     std::string output;
 
   private:
-    void add_core(Seat seat, CoreKind kind) {
+    void add_core(Seat seat, CoreKind kind, ptosim_entry entry) {
         const bool paired = run.mixed && kind == CoreKind::Vector;
         const Identity identity = {run.arch,
                                    kind,
@@ -96,6 +100,7 @@ struct Block {
                                    static_cast<int32_t>(run.launch.devices),
                                    run.mixed};
         Core& core = *cores.emplace_back(std::make_unique<Core>(*this, seat, identity));
+        core.entry = entry;
         core.actor = {id, seat, Pipe::S};
         core.random = Random(scrambled(run.launch.schedule_seed) + id * 4 + static_cast<int>(seat));
     }

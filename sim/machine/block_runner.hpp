@@ -11,12 +11,9 @@ inline void run_core() {
     Core& core = *running_core;
     core.fiber->entered();
     const ptosim_launch& launch = core.block.run.launch;
-    const ptosim_entry entry = core.seat == Seat::Unified ? launch.unified
-                               : core.seat == Seat::Cube  ? launch.cube
-                                                          : launch.vector;
     try {
         core.depth = 0;
-        entry(launch.arguments ? launch.arguments[core.block.device()] : nullptr);
+        core.entry(launch.arguments ? launch.arguments[core.block.device()] : nullptr);
         core.depth = 1;
         core.scalar().free_at = drain(core);
         core.finished = true;
@@ -89,6 +86,7 @@ inline void resume(Core& core) {
 // What a block that has ended no longer needs.
 inline void end_block(Block& block) {
     block.ended = true;
+    block.partner.reset();
     for (const auto& core : block.cores) core->fiber.reset();
     for (auto& history : block.histories) history.reset();
     block.chip.reset();

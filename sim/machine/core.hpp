@@ -110,6 +110,7 @@ struct Core {
     Actor actor;
 
     // The scalar program.
+    ptosim_entry entry = nullptr;
     std::optional<Fiber> fiber;
     uintptr_t stack_bottom = 0;
     bool finished = false;

@@ -182,9 +182,7 @@ inline void issue_instruction(Core& core, const Instruction& instruction, const 
     op.arguments = arguments;
     op.argument_bytes = argument_bytes;
     ++core.block.counts.instructions;
-    const bool phased =
-        instruction.phase != Phase::None && (instruction.pipe == Pipe::M || instruction.pipe == Pipe::FIX);
-    phased ? issue_phased(core, op) : dispatch(core, instruction.pipe, op);
+    instruction.phased ? issue_phased(core, op) : dispatch(core, instruction.pipe, op);
 }
 
 }  // namespace ptosim::machine

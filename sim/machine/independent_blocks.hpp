@@ -1,9 +1,8 @@
 // Runs blocks on several host threads for as long as they keep to themselves.
 #pragma once
 
-#include <sched.h>
-
 #include <condition_variable>
+#include <system_error>
 #include <thread>
 
 #include "../host/guard.hpp"
@@ -42,7 +41,7 @@ class IndependentBlocks {
     }
 
   private:
-    static constexpr double kSecondsBeforeHiring = 300e-6;  // about ten times what starting a thread costs
+    static constexpr double kSecondsBeforeHiring = 100e-6;  // about three times what starting a thread costs
     static constexpr uint32_t kMostAhead = 64;
 
     // A seeded schedule rotates each wave of blocks, and reverses it for every other seed.
@@ -79,10 +78,7 @@ class IndependentBlocks {
     void hire_helpers_if_slow() {
         if (!may_hire_ || seconds_now() - run_.started < kSecondsBeforeHiring) return;
         may_hire_ = false;
-        cpu_set_t allowed;
-        const uint32_t processors = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-        const uint32_t threads =
-            std::min({run_.launch.threads ? run_.launch.threads : processors, run_.block_count(), kMostAhead});
+        const uint32_t threads = std::min({run_.threads, 1 + run_.block_count() - claimed_, kMostAhead});
         try {
             while (helpers_.size() + 1 < threads) helpers_.emplace_back([this] { help(); });
         } catch (const std::system_error&) {

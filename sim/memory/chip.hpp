@@ -29,7 +29,10 @@ class Chip {
 
     Chip() : pages_((kMemoryCount + 1) * kWindowBytes) {
         base_ = pages_.start() + (-reinterpret_cast<uintptr_t>(pages_.start()) & (kWindowBytes - 1));
-        for (int memory = 0; memory < kMemoryCount; ++memory) dirty_[memory] = largest_size(memory);
+        for (int memory = 0; memory < kMemoryCount; ++memory) {
+            dirty_[memory] = largest_size(memory);
+            forbid(base_ + memory * kWindowBytes + largest_size(memory), kWindowBytes - largest_size(memory));
+        }
     }
 
     // Forgets the block that had it before. The cost is put off until a memory is used.

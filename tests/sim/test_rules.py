@@ -79,7 +79,7 @@ ERRORS = {
     "negative-extent": ["operand_of_negative_size"],
     "raw-address": ["pointer_cast_from_a_number"],
     "signal": ["division_by_zero"],
-    "time-limit": ["endless_scalar_loop", "endless_issue"],
+    "time-limit": ["endless_scalar_loop", "endless_loop_through_a_pointer", "endless_issue"],
 }
 WARNINGS = {
     "same-pipe": ["two_loads_into_one_tile", "small_products_need_a_barrier"],

@@ -67,7 +67,7 @@ bool BuildAsyncSession(uint8_t* workspace, uint32_t /*peer*/, AsyncSession& sess
     template <DmaEngine Engine = DmaEngine::SDMA, typename Dst, typename Src, typename... Events,              \
               pto::detail::IfEvents<Events...> = 0>                                                            \
     PTOSIM_API AsyncEvent name(Dst& dst, Src& src, const AsyncSession&, Events&... events) {                   \
-        static_assert(pto::detail::same_element<Dst, Src> && Dst::layout == Src::layout,                       \
+        static_assert(pto::detail::same_elements<Dst, Src> && Dst::layout == Src::layout,                      \
                       #name ": both views must have one element type and layout");                             \
         PTOSIM_INSTRUCTION(#name);                                                                             \
         return {ptosim::issue_dma(pto::detail::describe(dst), pto::detail::describe(src)), Engine};            \

@@ -11,7 +11,7 @@ using namespace pto::detail;
 
 template <typename A, typename B, typename Tile>
 PTO_INLINE ptosim::Staging through(const Tile& first, const Tile* second = nullptr) {
-    static_assert(same_element<A, B> && same_element<A, Tile>,
+    static_assert(same_elements<A, B> && same_elements<A, Tile>,
                   "the views and the staging tile must have one element type");
     static_assert(A::layout == B::layout && same_layout<Tile, A>,
                   "the views and the staging tile must have one layout");

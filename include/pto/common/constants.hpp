@@ -1,6 +1,7 @@
 // Sizes that kernels may name, and pad values.
 #pragma once
 
+#include "../../../sim/hardware.hpp"
 #include "type.hpp"
 
 namespace pto {
@@ -17,7 +18,7 @@ constexpr int HIF4_ROW_LEN = 16, HIF4_COL_LEN = 4, HIF4_BLOCK_SIZE = 64;
 constexpr int MAD_MODE_BIT = 46, MAD_ROUND_MODE_BIT = 47;
 
 // The part of UB that some A2/A3 instructions overwrite unasked.
-constexpr uint32_t TMP_UB_OFFSET = 184 * 1024, TMP_UB_SIZE = 8 * 1024;
+constexpr uint32_t TMP_UB_OFFSET = ptosim::kScratchAddress, TMP_UB_SIZE = ptosim::kScratchBytes;
 
 namespace TileConfig {
 constexpr int alignedSize = 32;

@@ -17,6 +17,11 @@ inline constexpr Order order_of = !T::isBoxedLayout    ? (T::isRowMajor ? Order:
 template <typename T>
 inline constexpr ptosim::DType element_of = ptosim::dtype_of<typename T::DType>;
 
+template <typename T>
+inline constexpr int element_size = sizeof(typename T::DType);
+template <typename First, typename... Rest>
+inline constexpr bool same_elements = (std::is_same_v<typename First::DType, typename Rest::DType> && ...);
+
 // Whether a tile or view holds one of these types.
 template <typename T, typename... Allowed>
 inline constexpr bool holds = (std::is_same_v<typename T::DType, Allowed> || ...);

@@ -50,7 +50,7 @@ PTOSIM_API RecordEvent TIMG2COL(Left& dst, Conv& src, uint16_t first_row = 0, ui
                   "TIMG2COL goes from Mat to Left, which is ZZ on A2/A3 and NZ on A5");
     static_assert(Conv::layout == Layout::NC1HWC0 || Conv::layout == Layout::NDC1HWC0,
                   "TIMG2COL: the map is NC1HWC0 or NDC1HWC0");
-    static_assert(same_element<Left, Conv> && size_of_element<Left> <= 4 && (kA5 || holds_cube_input<Left>),
+    static_assert(same_elements<Left, Conv> && element_size<Left> <= 4 && (kA5 || holds_cube_input<Left>),
                   "TIMG2COL: both tiles must have one element type that a matmul takes");
     PTOSIM_INSTRUCTION("TIMG2COL");
     ConvRegisters& registers = ptosim::core_local<ConvRegisters>();

@@ -14,7 +14,7 @@ constexpr void check_product() {
     constexpr bool fp8 = holds<Left, float8_e4m3_t, float8_e5m2_t> && holds<Right, float8_e4m3_t, float8_e5m2_t>;
     constexpr bool fp4 =
         holds<Left, float4_e2m1x2_t, float4_e1m2x2_t> && holds<Right, float4_e2m1x2_t, float4_e1m2x2_t>;
-    constexpr bool alike = same_element<Left, Right>;
+    constexpr bool alike = same_elements<Left, Right>;
     static_assert(Acc::Loc == TileType::Acc && Left::Loc == TileType::Left && Right::Loc == TileType::Right,
                   "a matrix product takes an Acc, a Left and a Right tile, in that order");
     static_assert(!kA5 || (order_of<Acc> == Order::NZ && order_of<Left> == Order::NZ && order_of<Right> == Order::ZN),
@@ -44,7 +44,7 @@ PTO_INLINE RecordEvent multiply(Start start, Acc& acc, Left& left, Right& right,
 
 template <typename Acc, typename Bias>
 PTO_INLINE void* bias_in(Bias& bias) {
-    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && same_element<Acc, Bias>,
+    static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && same_elements<Acc, Bias>,
                   "the bias must be a Bias tile of one row, of the accumulator's type");
     return bias.data();
 }

@@ -68,7 +68,7 @@ inline void add_scaled_box(float* out, const Operands& in, const float* left, co
     }
 }
 
-inline void compute(const Operands& in) {
+inline void compute_columns(const Operands& in, int32_t begin, int32_t end) {
     const Product& product = in.product;
     alignas(64) float wide_left[2 * capacity(Arch::A5, Space::L0A)];
     alignas(64) float panel[16 * (kMaxSize + 1)];
@@ -80,7 +80,7 @@ inline void compute(const Operands& in) {
         left = wide_left;
     }
     const bool plain = !product.scaled && in.left_type != DType::I8;
-    for (int32_t col = 0; col < in.acc.cols; col += 16) {
+    for (int32_t col = begin; col < end; col += 16) {
         panels::unpack_panel(panel, in.right, in.right_type, col);
         if (in.dropped_bits) round_to_tf32(panel, 16 * in.right.rows, in);
         float* strip = static_cast<float*>(in.acc.data) + col * in.acc.full_rows;
@@ -101,6 +101,12 @@ inline void compute(const Operands& in) {
             }
         }
     }
+}
+
+inline void compute(const Operands& in) {
+    constexpr int64_t kLeastShared = 1 << 17;  // products; a few microseconds
+    if (int64_t{in.acc.rows} * in.acc.cols * in.left.cols < kLeastShared) return compute_columns(in, 0, in.acc.cols);
+    share_columns(in.acc.cols, [&](int32_t begin, int32_t end) { compute_columns(in, begin, end); });
 }
 
 // A tile that is not compact was filled in its declared shape, which the cube unit never learns.
@@ -170,9 +176,7 @@ PTOSIM_BODY void issue_matmul(const TileDesc& acc, const TileDesc& left, const T
             on_chip(Space::ScaleRight, address_of(right.data) / 16), groups, cols, pitch, cols, 8, Order::NN, 2, 16};
         instruction.reads(in.left_scales, Flow::Row).reads(in.right_scales, Flow::Column);
     }
-    if (product.phase != pto::AccPhase::Unspecified) {
-        instruction.in_phase(product.phase == pto::AccPhase::Final ? Phase::Final : Phase::Partial);
-    }
+    instruction.has_phase(product.phase != pto::AccPhase::Unspecified);
     instruction.writes(in.acc).multiplies(m, k, n, bits).issue<compute>(in);
 }
 

@@ -76,7 +76,7 @@ constexpr void check_conversion() {
         static_assert(holds<Dst, int32_t, float, half, bfloat16_t>,
                       "without a scale, an Acc tile is stored as int32_t, float, half or bfloat16_t");
     } else if constexpr (!Scaled) {
-        static_assert((from_float && holds<Dst, half, bfloat16_t>) || (kA5 && same_element<Dst, Acc>),
+        static_assert((from_float && holds<Dst, half, bfloat16_t>) || (kA5 && same_elements<Dst, Acc>),
                       "without a scale, a float Acc tile becomes half or bfloat16_t; only A5 can also keep the type");
     } else if constexpr (kA5) {
         static_assert(

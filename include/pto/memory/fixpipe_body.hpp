@@ -85,10 +85,7 @@ inline void issue(const Drain& drain, const Operand& target) {
                           Flow::Column);
     }
     options.atomic ? instruction.adds_atomically(target) : instruction.writes(target);
-    if (options.phase != pto::STPhase::Unspecified) {
-        instruction.in_phase(options.phase == pto::STPhase::Final ? Phase::Final : Phase::Partial);
-    }
-    instruction.issue<run>(drain);
+    instruction.has_phase(options.phase != pto::STPhase::Unspecified).issue<run>(drain);
 }
 
 // L0C holds boxes of 16 by 16 whatever the tile's type says.
@@ -134,9 +131,6 @@ inline void to_vector_cores(const Drain& whole) {
         half.from = whole.from.window(core * (whole.from.rows - rows), core * (whole.from.cols - cols), rows, cols);
         half.to = whole.to.window(0, 0, rows, cols);
         half.to.data = in_subblock(whole.to.data, core);
-        if (core == 0 && (by_rows || by_cols) && half.options.phase == pto::STPhase::Final) {
-            half.options.phase = pto::STPhase::Partial;
-        }
         issue(half, half.to);
     }
 }

@@ -27,7 +27,7 @@ constexpr Indexing checked_indexing() {
         folded.one_element = Data::ValidRow == 1 && Data::ValidCol == 1;
         return folded;
     }();
-    static_assert(same_element<Data, Table> && holds_movable<Data> && size_of_element<Data> <= 4,
+    static_assert(same_elements<Data, Table> && holds_movable<Data> && element_size<Data> <= 4,
                   "the tile and the table must have one element type, of at most 32 bits");
     static_assert(holds<Indices, int32_t, uint32_t>, "indices are int32_t or uint32_t");
     static_assert(how.combine == ScatterAtomicOp::None ||
@@ -80,7 +80,7 @@ template <auto... Options, typename Dst, typename Table, typename Indices, typen
           detail::IfView<Scratch> = 0>
 PTOSIM_API RecordEvent MGATHER(Dst& dst, Table& table, Indices& indices, Scratch& scratch) {
     using namespace detail;
-    static_assert(Dst::Loc == TileType::Mat && same_element<Dst, Scratch>,
+    static_assert(Dst::Loc == TileType::Mat && same_elements<Dst, Scratch>,
                   "MGATHER: a scratch view serves a Mat tile of its type");
     constexpr Indexing how = checked_indexing<Dst, Table, Indices, Options...>();
     PTOSIM_CALL("MGATHER");

@@ -45,8 +45,7 @@ constexpr void check_tile_load() {
                   "TLOAD: a change of layout needs a view whose first three sizes are 1");
     static_assert(!Dst::isBoxedLayout || Dst::SFractalSize == 512 || (kA5 && !boxes),
                   "TLOAD: fractals must be 512 bytes");
-    static_assert(size_of_element<Dst> < 8 || !Dst::isBoxedLayout || (kA5 && !boxes),
-                  "TLOAD: 64-bit tiles are ND or DN");
+    static_assert(element_size<Dst> < 8 || !Dst::isBoxedLayout || (kA5 && !boxes), "TLOAD: 64-bit tiles are ND or DN");
     static_assert(from != Layout::NZ || has_whole_boxes<View>, "TLOAD: an NZ view ends in 16 rows of 32 bytes");
     if constexpr (Dst::Loc == TileType::Vec && to == Order::ND) {
         constexpr bool known = shape[0] > 0 && shape[1] > 0 && shape[2] > 0 && shape[3] > 0;
@@ -65,7 +64,7 @@ template <typename Dst, typename View, typename... Events>
 PTOSIM_API RecordEvent TLOAD(Dst& dst, View& src, Events&... events) {
     using namespace detail;
     static_assert(holds_movable<Dst>, "TLOAD: this generation has no such element type");
-    static_assert(size_of_element<Dst> == size_of_element<View>, "TLOAD does not convert: element sizes must match");
+    static_assert(element_size<Dst> == element_size<View>, "TLOAD does not convert: element sizes must match");
     if constexpr (is_conv_tile_v<Dst>) {
         check_conv_load<Dst, View>();
     } else if constexpr (kA5 && Dst::Loc == TileType::Mat &&

@@ -29,15 +29,19 @@ class Lookahead {
         for (credit_ += bytes; credit_ >= row_bytes_; credit_ -= row_bytes_, ++fetched_) {
             const int32_t tile = fetched_ >= rows_;
             const uintptr_t row = last_ + (1 + tile) * step_ + (fetched_ - tile * rows_) * row_pitch_;
-            for (uintptr_t line = row & ~uintptr_t{63}; line < row + row_bytes_; line += 64) {
-                __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+            // Each row is on a page of its own, and the host looks up several pages in the time of one.
+            if (fetched_ % kPagesAtOnce == 0) {
+                for (int32_t i = kPagesAtOnce; i < 2 * kPagesAtOnce; ++i) prefetch(row + i * row_pitch_);
             }
+            for (uintptr_t line = row & ~uintptr_t{63}; line < row + row_bytes_; line += 64) prefetch(line);
         }
     }
 
   private:
     static constexpr int64_t kLargeLoad = 16384;
-    static constexpr int32_t kTilesAhead = 2;
+    static constexpr int32_t kTilesAhead = 2, kPagesAtOnce = 8;
+
+    static void prefetch(uintptr_t address) { __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2); }
 
     uintptr_t last_ = 0, step_ = 0;
     int64_t row_pitch_ = 0, row_bytes_ = 0, credit_ = 0;

@@ -12,7 +12,7 @@ PTO_INLINE RecordEvent move_with_tile(Dst& dst, Src& src, Third& third) {
     if constexpr (Src::Loc == TileType::Acc) {
         return move<Kind::Move, Dst, Src, kByColumn, Options...>(dst, src, {Kind::Move}, 0, scales_in(third));
     } else {
-        static_assert(kA5 && holds<Dst, uint8_t, hifloat8_t, float8_e8m0_t> && same_element<Dst, Src> &&
+        static_assert(kA5 && holds<Dst, uint8_t, hifloat8_t, float8_e8m0_t> && same_elements<Dst, Src> &&
                           order_of<Src> == Order::ND && order_of<Dst> == Order::ZZ,
                       "TMOV with a tmp tile turns 8-bit exponents from ND into ZZ, on A5");
         ptosim::issue_arrange_scales(describe(dst), describe(src), describe(third), GroupAxis == 0);
@@ -99,7 +99,7 @@ PTOSIM_API RecordEvent TEXTRACT(First& first, Second& second, Src& src, uint16_t
                       order_of<Src> == Order::ND && order_of<First> == Order::NZ && order_of<Second> == Order::NZ,
                   "TEXTRACT into two tiles goes from an ND Vec tile to NZ Vec tiles");
     static_assert(
-        same_element<First, Src> && same_element<Second, Src> && (holds_cube_input<Src> || holds<Src, int32_t>),
+        same_elements<First, Src> && same_elements<Second, Src> && (holds_cube_input<Src> || holds<Src, int32_t>),
         "TEXTRACT into two tiles needs one element type: int32_t, or one that a matmul takes");
     PTOSIM_INSTRUCTION("TEXTRACT");
     ptosim::issue_extract_to_boxes(describe(first), describe(src), first_row, first_col);

@@ -24,8 +24,9 @@ constexpr void check_from_acc() {
                   "TINSERT: the Mat tile must be NZ");
     static_assert(fixed.target == AccToVecMode::SingleModeVec0 || Dst::Loc == TileType::Vec,
                   "an AccToVecMode needs a Vec destination");
-    static_assert(fixed.target < AccToVecMode::DualModeSplitM || (!scaled && same_element<Dst, Src> && to != Order::DN),
-                  "an Acc tile that is split between the vector cores cannot be converted, scaled or made DN");
+    static_assert(
+        fixed.target < AccToVecMode::DualModeSplitM || (!scaled && same_elements<Dst, Src> && to != Order::DN),
+        "an Acc tile that is split between the vector cores cannot be converted, scaled or made DN");
 }
 
 template <Kind How, typename Dst, typename Src>
@@ -35,10 +36,10 @@ constexpr void check_from_mat() {
     static_assert(How != Kind::Insert, "TINSERT: the source must be Acc or Vec");
     if constexpr (to == TileType::Bias) {
         static_assert(How == Kind::Move && Src::Rows == 1, "a Bias tile is filled by TMOV from a Mat tile of one row");
-        static_assert((holds<Dst, float, int32_t> && same_element<Dst, Src>) ||
+        static_assert((holds<Dst, float, int32_t> && same_elements<Dst, Src>) ||
                           (holds<Dst, float> && (holds<Src, half> || (kA5 && holds<Src, bfloat16_t>))),
                       "a Bias tile takes float or int32_t as it is, or float from half (on A5 also from bfloat16_t)");
-        static_assert(Src::Cols * size_of_element<std::conditional_t<kA5, Dst, Src>> % 64 == 0,
+        static_assert(Src::Cols * element_size<std::conditional_t<kA5, Dst, Src>> % 64 == 0,
                       "a bias moves in units of 64 bytes");
     } else if constexpr (to == TileType::Scaling) {
         static_assert(How == Kind::Move && Src::Rows == 1,
@@ -47,13 +48,13 @@ constexpr void check_from_mat() {
                       "a Scaling tile holds a multiple of 16 words of 64 bits");
     } else if constexpr (to == TileType::ScaleLeft || to == TileType::ScaleRight) {
         constexpr Order order = to == TileType::ScaleLeft ? Order::ZZ : Order::NN;
-        static_assert(kA5 && same_element<Dst, Src>, "only A5 has MX scales, and they move without conversion");
+        static_assert(kA5 && same_elements<Dst, Src>, "only A5 has MX scales, and they move without conversion");
         static_assert(order_of<Dst> == order && order_of<Src> == order, "left scales are ZZ and right scales NN");
     } else {
         constexpr bool checked = kA5 || How == Kind::Extract;
         static_assert(to == TileType::Left || to == TileType::Right,
                       "a Mat tile moves to Left, Right, Bias, Scaling or, on A5, a scale tile");
-        static_assert(!checked || (same_element<Dst, Src> && holds_cube_input<Dst>),
+        static_assert(!checked || (same_elements<Dst, Src> && holds_cube_input<Dst>),
                       "Left and Right take int8_t, half, bfloat16_t, float or, on A5, a small float, unconverted");
         static_assert(!checked || order_of<Dst> == (to == TileType::Right ? Order::ZN
                                                     : kA5                 ? Order::NZ
@@ -73,11 +74,10 @@ constexpr void check_from_vec() {
     using Whole = std::conditional_t<How == Kind::Insert, Dst, Src>;
     static_assert(Dst::Loc == TileType::Vec || (kA5 && Dst::Loc == TileType::Mat),
                   "a Vec tile moves to Vec, or on A5 to Mat; A2/A3 reaches the cube core through GM");
-    static_assert(size_of_element<Dst> == size_of_element<Src>, "a move does not convert; use TCVT");
+    static_assert(element_size<Dst> == element_size<Src>, "a move does not convert; use TCVT");
     if constexpr (How != Kind::Move && Dst::Loc == TileType::Vec) {
         static_assert(
-            same_element<Dst, Src> && size_of_element<Dst> <= 4 &&
-                (!kA5 || holds_cube_input<Dst> || holds<Dst, int32_t>),
+            same_elements<Dst, Src> && element_size<Dst> <= 4 && (!kA5 || holds_cube_input<Dst> || holds<Dst, int32_t>),
             "TEXTRACT and TINSERT need one element type of at most 32 bits; A5 takes no unsigned or 16-bit integers");
         static_assert(Dst::isRowMajor == Src::isRowMajor, "TEXTRACT and TINSERT need two ND or two NZ tiles");
         static_assert(Part::Cols <= Whole::Cols && (Part::Rows <= Whole::Rows || (kA5 && Part::isBoxedLayout)),

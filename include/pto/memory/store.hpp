@@ -20,7 +20,7 @@ PTO_INLINE RecordEvent store(View& dst, Src& src, uint64_t scalar = 0, const voi
                       "TSTORE: an Acc tile goes to ND or NZ; on A2/A3 also to NC1HWC0 or NDC1HWC0, and on A5 to NHWC, "
                       "NCHW or NCDHW");
         static_assert(to != Layout::NZ || has_whole_boxes<View> ||
-                          (size_of_element<View> == 4 && View::staticShape[3] == 16 && View::staticShape[4] == 16),
+                          (element_size<View> == 4 && View::staticShape[3] == 16 && View::staticShape[4] == 16),
                       "TSTORE: an NZ view ends in 16 rows of 32 bytes, or of 16 four-byte elements");
         static_assert(Src::Cols <= 4095, "TSTORE: an Acc tile has at most 4095 columns");
         ptosim::issue_store_from_acc(describe(dst), describe(src), fixpipe_with<Options...>(scalar, per_column));
@@ -28,7 +28,7 @@ PTO_INLINE RecordEvent store(View& dst, Src& src, uint64_t scalar = 0, const voi
         static_assert(Src::Loc == TileType::Vec || (!kA5 && Src::Loc == TileType::Mat),
                       "TSTORE: the tile must be Vec or Acc, or on A2/A3 Mat");
         static_assert(holds_movable<Src>, "TSTORE: this generation has no such element type");
-        static_assert(size_of_element<Src> == size_of_element<View>, "TSTORE: only an Acc tile is converted");
+        static_assert(element_size<Src> == element_size<View>, "TSTORE: only an Acc tile is converted");
         static_assert(same_layout<Src, View> || Src::Rows == 1 || Src::Cols == 1,
                       "TSTORE keeps the layout (ND, DN or NZ), unless the tile is a single row or column");
         ptosim::issue_store(describe(dst), describe(src), fixed.atomic);

@@ -16,12 +16,7 @@ template <typename T>
 using IfView = std::enable_if_t<is_global_data_v<T>, int>;
 
 template <typename T>
-inline constexpr int size_of_element = sizeof(typename T::DType);
-template <typename A, typename B>
-inline constexpr bool same_element = std::is_same_v<typename A::DType, typename B::DType>;
-
-template <typename T>
-inline constexpr bool holds_small_float = ptosim::is_floating(element_of<T>) && size_of_element<T> == 1;
+inline constexpr bool holds_small_float = ptosim::is_floating(element_of<T>) && element_size<T> == 1;
 template <typename T>
 inline constexpr bool holds_cube_input = holds<T, int8_t, half, bfloat16_t, float> || (kA5 && holds_small_float<T>);
 template <typename T>
@@ -47,7 +42,7 @@ constexpr bool goes(TileType from, TileType to) {
 
 template <typename T, std::enable_if_t<is_conv_tile_v<T>, int> = 0>
 PTO_INLINE ptosim::ConvDesc describe(const T& tile) {
-    ptosim::ConvDesc described{tile.data(), 8 * size_of_element<T>, T::totalDimCount, T::layout, {}};
+    ptosim::ConvDesc described{tile.data(), 8 * element_size<T>, T::totalDimCount, T::layout, {}};
     for (int dim = 0; dim < T::totalDimCount; ++dim) described.shape[dim] = tile.GetShape(dim);
     return described;
 }

@@ -133,11 +133,6 @@ void transpose_lines(const Lines to, const Lines from, int32_t lines, int32_t le
     });
 }
 
-// A type of the same width, for moving bits about.
-constexpr DType raw_type(int32_t bits) {
-    return bits == 4 ? DType::I4 : DType(int(DType::U8) + 2 * __builtin_ctz(bits / 8));
-}
-
 template <typename Value>
 PTOSIM_INLINE void set_each(const Matrix& to, Value value) {
     const DType type = raw_type(to.element_bits);
@@ -150,11 +145,27 @@ struct Copy {
     Matrix to, from, padding;
     uint32_t pad_bits;
     DType type;
+    bool between_memories;  // so the two cannot overlap
 };
 
+// Whether its columns can be written at the same time, and that is worth it.
+inline bool is_large_and_boxed(const Matrix& to) {
+    constexpr int64_t kLeastBits = 8 * 16384;
+    return to.order != Order::ND && to.order != Order::DN && to.element_bits >= 8 &&
+           int64_t{to.rows} * to.cols * to.element_bits >= kLeastBits && to.first_row + to.rows <= to.full_rows &&
+           to.first_col + to.cols <= to.full_cols;
+}
+
 inline void copy_and_pad(const Copy& copy) {
-    copy_window(copy.to, copy.from);
-    if (!is_empty(copy.padding)) fill_window(copy.padding, copy.pad_bits * uint64_t{0x100000001});
+    if (copy.between_memories && is_large_and_boxed(copy.to)) {
+        share_columns(copy.to.cols, [&](int32_t begin, int32_t end) {
+            copy_window(copy.to.window(0, begin, copy.to.rows, end - begin),
+                        copy.from.window(0, begin, copy.to.rows, end - begin));
+        });
+    } else {
+        copy_window(copy.to, copy.from);
+    }
+    fill_window(copy.padding, copy.pad_bits * uint64_t{0x100000001});
 }
 
 inline void add(const Copy& copy) { combine_window(copy.to, copy.from, copy.type); }
@@ -198,7 +209,8 @@ PTOSIM_BODY void fill_window(const Matrix& to, uint64_t bits) {
 
 PTOSIM_BODY void issue_copy(Pipe pipe, const Matrix& to, const Matrix& from) {
     if (is_empty(to)) return;
-    Instruction(pipe).reads(from).writes(to).issue<windows::copy_and_pad>(windows::Copy{to, from, {}, 0, {}});
+    Instruction(pipe).reads(from).writes(to).issue<windows::copy_and_pad>(
+        windows::Copy{to, from, {}, 0, {}, pipe == Pipe::MTE1});
 }
 
 PTOSIM_BODY void issue_read_from_memory(const Matrix& to, const Matrix& from, const Matrix& padding,
@@ -207,12 +219,12 @@ PTOSIM_BODY void issue_read_from_memory(const Matrix& to, const Matrix& from, co
     Instruction load(Pipe::MTE2);
     load.reads(memory_range(from)).writes(to);
     if (!is_empty(padding)) load.fills(padding);
-    load.issue<windows::copy_and_pad>(windows::Copy{to, from, padding, pad_bits, {}});
+    load.issue<windows::copy_and_pad>(windows::Copy{to, from, padding, pad_bits, {}, true});
 }
 
 PTOSIM_BODY void issue_write_to_memory(const Matrix& to, const Matrix& from, DType type, bool atomic) {
     if (is_empty(to)) return;
-    const windows::Copy copy{to, from, {}, 0, type};
+    const windows::Copy copy{to, from, {}, 0, type, true};
     Instruction store(Pipe::MTE3);
     store.reads(from);
     if (atomic) return store.adds_atomically(memory_range(to)).issue<windows::add>(copy);

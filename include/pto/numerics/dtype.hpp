@@ -59,6 +59,15 @@ constexpr int bits_of(DType type) { return kElementBits[int(type)]; }
 // sizeof the C++ type, so 1 for a packed pair.
 constexpr int size_of(DType type) { return (bits_of(type) + 7) / 8; }
 
+// A type of that width, for moving bits about.
+constexpr DType raw_type(int bits) {
+    return bits == 4    ? DType::I4
+           : bits == 8  ? DType::U8
+           : bits == 16 ? DType::U16
+           : bits == 32 ? DType::U32
+                        : DType::U64;
+}
+
 constexpr const char* name_of(DType type) {
     constexpr const char* kNames[] = {"i4",   "i8",     "u8",     "i16",    "u16",  "i32",    "u32",
                                       "i64",  "u64",    "f32",    "f16",    "bf16", "f8e4m3", "f8e5m2",

@@ -1,4 +1,4 @@
-// What each formula computes. Floats are worked on as f32 vectors and rounded once; integers as 64-bit ones that wrap.
+// What each formula computes. Floats are worked on as f32 vectors and rounded once; integers wrap.
 #pragma once
 
 #include "../numerics/functions.hpp"
@@ -127,6 +127,26 @@ inline uint64_t integer_power(uint64_t base, uint64_t exponent) {
 
 // Sums of int16 wrap before they are narrowed.
 inline uint64_t relu_to_int8(uint64_t sum) { return uint64_t(smaller(larger<int>(int16_t(sum), 0), 127)); }
+
+// The commonest formulas, for integers of up to 32 bits. Null for the rest.
+inline Loop<int32_t> word_loop(Formula formula, DType type) {
+#define PTOSIM_MEANS(meaning) PTOSIM_LOOP(int32_t, Words, kLanes, meaning)
+    if (size_of(type) > 4 || (type == DType::U32 && (formula == Formula::Max || formula == Formula::Min)))
+        return nullptr;
+    // clang-format off
+    switch (formula) {
+        case Formula::Add: PTOSIM_MEANS(a + b);
+        case Formula::Sub: PTOSIM_MEANS(a - b);
+        case Formula::Mul: PTOSIM_MEANS(a * b);
+        case Formula::Max: PTOSIM_MEANS(maximum(Ints(a), Ints(b)));
+        case Formula::Min: PTOSIM_MEANS(minimum(Ints(a), Ints(b)));
+        case Formula::And: PTOSIM_MEANS(a & b);
+        case Formula::Or:  PTOSIM_MEANS(a | b);
+        default:           return nullptr;
+    }
+        // clang-format on
+#undef PTOSIM_MEANS
+}
 
 inline Loop<int64_t> integer_loop(Formula formula) {
 #define PTOSIM_MEANS(meaning) PTOSIM_LOOP(int64_t, uint64_t, 1, meaning)
@@ -259,10 +279,12 @@ PTOSIM_BODY void evaluate(const Elementwise& request) {
     using namespace arithmetic;
     if (request.dst.empty()) return;
     if (is_integer(request.dst.dtype) && is_integer(request.a.grid.dtype)) {
-        Sweep<int64_t>(request, integer_loop(request.formula)).run();
+        const Loop<int32_t> on_words = word_loop(request.formula, request.dst.dtype);
+        on_words ? Sweep<int32_t>(request, on_words).run()
+                 : Sweep<int64_t>(request, integer_loop(request.formula)).run();
     } else if (request.formula == Formula::And || request.formula == Formula::Or) {
         Elementwise on_bits = request;
-        on_bits.dst.dtype = on_bits.a.grid.dtype = on_bits.b.grid.dtype = unsigned_of_size(request.dst.element_bytes());
+        on_bits.dst.dtype = on_bits.a.grid.dtype = on_bits.b.grid.dtype = raw_type(bits_of(request.dst.dtype));
         evaluate(on_bits);
     } else {
         Sweep<float>(request, float_loop(request.formula)).run();

@@ -56,16 +56,12 @@ template <typename T, typename... Allowed>
 inline constexpr bool listed<T, void(Allowed...)> =
     ptosim::contains(ptosim::dtype_set<Allowed...>, ptosim::dtype_of<T>);
 
-template <typename First, typename... Rest>
-inline constexpr bool same_elements = (std::is_same_v<typename First::DType, typename Rest::DType> && ...);
 template <typename... T>
 inline constexpr bool in_ub = ((T::Loc == TileType::Vec) && ...);
 template <typename... T>
 inline constexpr bool row_major = (T::isRowMajor && ...);
 template <typename... T>
 inline constexpr bool all_valid = ((T::ValidRow == T::Rows && T::ValidCol == T::Cols) && ...);
-template <typename T>
-inline constexpr size_t element_size = sizeof(typename T::DType);
 
 // Return types that tell an overload with one more operand from one with trailing events.
 template <typename... T>

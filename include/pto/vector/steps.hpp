@@ -62,9 +62,6 @@ inline int64_t elements_in(const Grid& grid) { return int64_t{grid.rows} * grid.
 inline uint64_t bits_at(const Grid& grid, int64_t row, int64_t col = 0) {
     return load_bits(grid.dtype, grid.at(row), size_t(col));
 }
-inline int64_t integer_at(const Grid& grid, int64_t row, int64_t col = 0) {
-    return decode_integer(grid.dtype, bits_at(grid, row, col));
-}
 inline void set_bits(const Grid& grid, int64_t row, int64_t col, uint64_t bits) {
     store_bits(grid.dtype, grid.at(row), size_t(col), bits);
 }
@@ -126,7 +123,6 @@ void issue_plan(Instruction& step, const Request& request) {
     step.follows<run_plan<Plan, true, Request>>(request).template issue<run_plan<Plan, false, Request>>(request);
 }
 
-// Integers of every width are computed on as 64-bit ones.
 template <typename Use>
 void with_integer_type(DType type, Use use) {
     switch (type) {
@@ -147,24 +143,22 @@ void with_integer_type(DType type, Use use) {
     }
 }
 
-inline void widen(DType type, const uint8_t* from, int64_t* to, size_t count) {
+template <typename Integer>
+void widen(DType type, const uint8_t* from, Integer* to, size_t count) {
     with_integer_type(type, [=](auto sample) {
         for (size_t i = 0; i < count; ++i) to[i] = simd::load<decltype(sample)>(from + i * sizeof sample);
     });
 }
 inline void widen(DType type, const uint8_t* from, float* to, size_t count) { to_f32(type, from, to, count); }
 
-inline void narrow(DType type, const int64_t* from, uint8_t* to, size_t count) {
+template <typename Integer>
+void narrow(DType type, const Integer* from, uint8_t* to, size_t count) {
     with_integer_type(type, [=](auto sample) {
         for (size_t i = 0; i < count; ++i) simd::store(to + i * sizeof sample, decltype(sample)(from[i]));
     });
 }
 inline void narrow(DType type, const float* from, uint8_t* to, size_t count) {
     from_f32(type, from, to, count, Rounding::NearestEven, is_integer(type) ? Overflow::Saturate : Overflow::Ieee);
-}
-
-constexpr DType unsigned_of_size(int32_t bytes) {
-    return bytes == 1 ? DType::U8 : bytes == 2 ? DType::U16 : bytes == 4 ? DType::U32 : DType::U64;
 }
 
 // Integers, or floats widened to f32, as 64-bit keys in the same order. Both zeros have one key.

@@ -369,6 +369,10 @@ KERNEL(endless_scalar_loop) {
     for (volatile int forever = bad; forever;) continue;  // <-
 }
 
+KERNEL(endless_loop_through_a_pointer) {
+    for (int forever = bad, *flag = &forever; *flag;) continue;  // <-
+}
+
 KERNEL(endless_issue) {
     while (bad) pipe_barrier(PIPE_V);  // <-
 }
