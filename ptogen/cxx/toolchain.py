@@ -1,4 +1,4 @@
-"""Finding and running the host's g++."""
+"""Finding and running the host's C++ compiler."""
 
 import errno
 import os
@@ -19,13 +19,22 @@ _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
 
 
 class CompilerRefusal(ToolchainError):
-    """g++ ran and refused its input; the message is what it printed."""
+    """The compiler ran and refused its input; the message is what it printed."""
 
 
 @dataclass(frozen=True)
 class Compiler:
     path: str
     identity: str
+
+    @property
+    def is_clang(self) -> bool:
+        return any("clang" in os.path.basename(name) for name in (self.path, os.path.realpath(self.path)))
+
+    @property
+    def shared_library_flags(self) -> list[str]:
+        # g++ would make each static of an inline function one object for all the kernels in a process.
+        return ["-fPIC"] if self.is_clang else ["-fPIC", "-fno-gnu-unique"]
 
     def run(self, arguments: Sequence[str | Path], scratch: Path) -> str:
         """Run in the folder `scratch` with the project's headers in reach, and return what was printed."""
@@ -63,7 +72,7 @@ def find_compiler() -> Compiler:
     if not path:
         raise ToolchainError(
             f"running a kernel needs g++ 12 or later, and `{wanted}` was not found; "
-            "install it (`apt install g++`), or set PTOGEN_CXX to its path"
+            "install it (`apt install g++`), or set PTOGEN_CXX to its path or to that of clang++"
         )
     status = os.stat(path)
     return Compiler(os.path.abspath(path), f"{os.path.realpath(path)} {status.st_size} {status.st_mtime_ns}")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from ptogen.cxx import cache
@@ -23,16 +24,24 @@ SEARCH_FOLDER = "/ptogen-search-{}"
 # A kernel only issues instructions, so optimising it would cost more than it saves.
 _COMPILE = [
     *("-gdwarf-4", "-g1"),  # addr2line 2.40 mixes up the files of a version 5 line table
-    *("-O0", "-fPIC", "-fvisibility=hidden", "-fno-gnu-unique", "-fwrapv", "-ffp-contract=off"),
-    # The device's compiler is Clang, and takes conversions that g++ refuses without these.
-    *("-fpermissive", "-Wno-narrowing"),
-    # The emulator's own hooks see each scalar load and store.
-    *("-fsanitize=kernel-address", "--param=asan-instrumentation-with-call-threshold=0"),
-    *("--param=asan-stack=0", "--param=asan-globals=0"),
-    "-fsanitize=bounds",  # for a kernel's own arrays; the prelude has the hook
+    *("-O0", "-fvisibility=hidden", "-fwrapv", "-ffp-contract=off"),
+    *("-fpermissive", "-Wno-narrowing"),  # the device's compiler takes conversions that need these
+]
+# The compiler calls sim/entry/hooks.hpp for each scalar access, and the prelude for a bad index of a local array.
+_WATCHING = ["asan-instrumentation-with-call-threshold=0", "asan-stack=0", "asan-globals=0"]
+_WATCH_WITH_GCC = ["-fsanitize=kernel-address,bounds", *(f"--param={setting}" for setting in _WATCHING)]
+_WATCH_WITH_CLANG = [
+    # Its kernel-address does not see a half being assigned. -Xclang keeps the sanitizer's own library out.
+    *("-Xclang", "-fsanitize=address,array-bounds", "-Xclang", "-fsanitize-recover=address,array-bounds"),
+    *(flag for setting in (*_WATCHING, "asan-guard-against-version-mismatch=0") for flag in ("-mllvm", f"-{setting}")),
+]
+_HOOKS = [
+    *(f"{verb}{size}_noabort" for verb in ("load", "store") for size in (1, 2, 4, 8, 16, "N")),
+    *("memcpy", "memmove", "memset", "init", "handle_no_return", "before_dynamic_init", "after_dynamic_init"),
 ]
 # The C and C++ libraries come with the emulator's, and reading them again would double the time to link.
 _LINK = ["-shared", "-nodefaultlibs", "-fno-use-linker-plugin", "-Wl,--no-as-needed,--wrap=exit"]
+_LINK += [f"-Wl,--wrap=__asan_{hook}" for hook in _HOOKS]
 _ENTRIES = PRELUDE.with_name("entries.cpp.jinja")
 _PLACE = re.compile(r"^(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error: )?(.*)", re.MULTILINE)
 
@@ -62,7 +71,9 @@ def build_images(
 
 
 def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreKind) -> Image:
-    compiler, flags = find_compiler(), [*_COMPILE, *target_flags(source.arch, core)]
+    compiler = find_compiler()
+    watch = _WATCH_WITH_CLANG if compiler.is_clang else _WATCH_WITH_GCC
+    flags = [*_COMPILE, *watch, *compiler.shared_library_flags, *target_flags(source.arch, core)]
 
     def build(draft: Path) -> None:
         text = f"{source.standard_text}\n{_entries(signatures, core)}"
@@ -127,14 +138,15 @@ def _precompiled_header(compiler: Compiler, flags: list[str]) -> Path:
 
 
 def _located(printed: str, source: CppSource) -> Exception:
-    """g++'s first error, at the user's line that led to it."""
+    """The compiler's first error, at the user's line that led to it."""
     places = list(_PLACE.finditer(printed))
     first = next((number for number, place in enumerate(places) if place[4]), None)
     if first is None:
-        return ToolchainError(f"g++ failed on {source.file.name}:\n{printed}")
+        return ToolchainError(f"the C++ compiler failed on {source.file.name}:\n{printed}")
     users = tuple(f"{folder}/" for folder in source.search_path)
     ours = tuple(f"{folder}/" for folder in (INCLUDE_DIR, SIM_DIR, PRELUDE.parent))
-    for place in places[first], *places[:first]:
+    # g++ lists the calls that led to an error before it, and Clang after it.
+    for place in places[first], *places[:first], *takewhile(lambda place: not place[4], places[first + 1 :]):
         if place[1] == MAIN_FILE or (place[1].startswith(users) and not place[1].startswith(ours)):
             header = None if place[1] == MAIN_FILE else place[1]
             return error(source.location(header, int(place[2]), int(place[3] or 1)), places[first][5])

@@ -6,6 +6,7 @@ import functools
 import os
 import platform
 import re
+import shlex
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -15,8 +16,9 @@ from ptogen.cxx import cache
 from ptogen.cxx.includes import IncludeGraph, body_files
 from ptogen.cxx.toolchain import find_compiler
 from ptogen.errors import ToolchainError
+from ptogen.resources import SIM_DIR
 
-_COMPILE = ["-std=c++17", "-O2", "-fPIC", "-fno-semantic-interposition", "-fno-gnu-unique", "-pthread"]
+_COMPILE = ["-std=c++17", "-O2", "-ftree-vectorize", "-fno-semantic-interposition", "-pthread"]
 # Kernels name the library by its soname, so the loader gives them the copy that is already in the process.
 _LINK = ["-shared", "-pthread", "-Wl,-soname,libptosim.so,-Bsymbolic,-z,defs,--no-as-needed"]
 _MOST_JOBS = 8
@@ -24,9 +26,12 @@ _MOST_JOBS = 8
 
 def library_path() -> Path:
     compiler = find_compiler()
-    flags = [*_COMPILE, "-mcpu=native" if platform.machine() in ("aarch64", "ppc64le") else "-march=native"]
+    host = "-mcpu=native" if platform.machine() in ("aarch64", "ppc64le") else "-march=native"
+    flags = [*_COMPILE, *compiler.shared_library_flags, host, *extra_flags()]
     graph = IncludeGraph(bodies=True)
-    contents = {body: graph.key_of_file(body) for body in body_files()}
+    # The machine takes as long as all the rest, so it starts first.
+    bodies = sorted(body_files(), key=lambda body: not body.is_relative_to(SIM_DIR))
+    contents = {body: graph.key_of_file(body) for body in bodies}
     objects = {body: f"{cache.key_of(compiler.identity, flags, _processor(), key)}.o" for body, key in contents.items()}
 
     def compile_body(body: Path, draft: Path) -> None:
@@ -35,9 +40,16 @@ def library_path() -> Path:
             raise ToolchainError(f"{body} changed while it was being built; try again")
 
     def link(draft: Path) -> None:
-        compiler.run([*_LINK, *_obtain_all(objects, compile_body), "-o", draft], draft.parent)
+        compiler.run([*_LINK, *extra_flags(), *_obtain_all(objects, compile_body), "-o", draft], draft.parent)
 
     return cache.obtain(f"{cache.key_of(_LINK, sorted(objects.values()))}.so", link)
+
+
+def extra_flags() -> list[str]:
+    try:
+        return shlex.split(os.environ.get("PTOGEN_EMULATOR_FLAGS", ""))
+    except ValueError as error:
+        raise ToolchainError(f"cannot read PTOGEN_EMULATOR_FLAGS: {str(error).lower()}") from None
 
 
 @functools.cache
@@ -54,7 +66,9 @@ def open_library(path: Path) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str(path), os.RTLD_NOW | os.RTLD_LOCAL)
     except OSError as error:
-        raise ToolchainError(f"cannot load a build: {error}") from None
+        forbidden = "failed to map segment" in str(error)
+        advice = "; set PTOGEN_CACHE to a folder on a disk that allows executables" * forbidden
+        raise ToolchainError(f"cannot load a build: {error}{advice}") from None
 
 
 @functools.cache

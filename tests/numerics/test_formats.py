@@ -1,10 +1,10 @@
 import ctypes
-import subprocess
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
+from support import cpp_programs
 from support.tile_calls import assert_same
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -18,12 +18,7 @@ ANY_FLOATS = np.random.default_rng(0).integers(0, 2**32, 100_000, dtype=np.uint3
 
 class Build:
     def __init__(self, folder, flags):
-        path = folder / "exports.so"
-        include = HERE.parents[1] / "include"
-        subprocess.run(
-            ["g++", "-std=c++17", "-O2", *flags, "-shared", "-fPIC", f"-I{include}", HERE / "exports.cpp", "-o", path],
-            check=True,
-        )
+        path = cpp_programs.build(HERE / "exports.cpp", folder / "exports.so", "-O2", *flags, "-shared", "-fPIC")
         self.library = ctypes.CDLL(path)
 
     def decode(self, dtype, codes, count=None):

@@ -1,4 +1,4 @@
-// Drives the machine from C++, so that it can be built with other compilers and under the sanitizers.
+// Drives the machine from C++, with no prebuilt library.
 #include <cstdio>
 #include <cstring>
 #include <string>

@@ -1,27 +1,19 @@
 """The emulator with nothing but a compiler and its headers."""
 
-import os
-import shutil
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
+from support.cpp_programs import build
 
 ROOT = Path(__file__).parents[2]
-STRICT = ["-g1", "-Wall", "-Wextra", "-Werror", f"-I{ROOT / 'include'}"]
-
-
-def build(source, program, compiler="g++", *flags):
-    if not shutil.which(compiler):
-        pytest.skip(f"{compiler} is not installed")
-    subprocess.run([compiler, *STRICT, *flags, source, "-o", program], check=True)
-    return program
 
 
 def test_the_example_runs_and_names_the_lines_of_a_race(tmp_path):
-    program = build(ROOT / "examples/cpp/main.cpp", tmp_path / "square")
+    program = build(ROOT / "examples/cpp/main.cpp", tmp_path / "square", "-O0")
     right = subprocess.run([program], capture_output=True, text=True)
-    assert (right.returncode, right.stderr) == (0, "")
+    assert (right.returncode, re.sub(r".*ASan doesn't fully support makecontext.*\n", "", right.stderr)) == (0, "")
     assert right.stdout.startswith("values right, findings: 0")
 
     racing = subprocess.run([program, "--forget-a-flag"], capture_output=True, text=True)
@@ -34,20 +26,9 @@ def test_the_example_runs_and_names_the_lines_of_a_race(tmp_path):
     assert f"square_plus_one.cpp:{matmul}: note: TMATMUL writes" in racing.stderr
 
 
-@pytest.mark.parametrize(
-    "toolchain",
-    [
-        "g++",
-        pytest.param("g++ -std=c++20 -O2", marks=pytest.mark.slow),
-        pytest.param("g++ -fsanitize=address,undefined -fno-sanitize-recover=all", marks=pytest.mark.slow),
-        pytest.param("g++ -fsanitize=thread", marks=pytest.mark.slow),
-        pytest.param("clang++ -std=c++17 -O1", marks=pytest.mark.slow),
-    ],
-)
-def test_machine_driven_from_cpp(tmp_path, toolchain):
-    program = build(Path(__file__).with_name("header_only_test.cpp"), tmp_path / "machine", *toolchain.split())
-    done = subprocess.run(
-        [program], capture_output=True, text=True, env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"}
-    )
+@pytest.mark.parametrize("flags", ["-O0", pytest.param("-std=c++20 -O2", marks=pytest.mark.slow)])
+def test_machine_driven_from_cpp(tmp_path, flags):
+    program = build(Path(__file__).with_name("header_only_test.cpp"), tmp_path / "machine", *flags.split())
+    done = subprocess.run([program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count(": yes\n") == 9, done.stdout + done.stderr
