@@ -12,8 +12,8 @@ struct Home {
     int64_t base = 0;
 };
 
-__attribute__((cold)) inline void report_access(Core& core, const Rule& rule, Use use, const Place& place, const std::string& problem,
-                          const char* cure) {
+__attribute__((cold)) inline void report_access(Core& core, const Rule& rule, Use use, const Place& place,
+                                                const std::string& problem, const char* cure) {
     const Pipe pipe = core.active_pipe();
     report(core, rule, core.origin(), pipe, [&](Finding& finding) {
         finding.message =

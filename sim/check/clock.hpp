@@ -16,10 +16,10 @@ constexpr int kNoLane = -1;
 // was flagged from one that merely came earlier in the program.
 inline int lane_of(Seat seat, Pipe pipe) {
     static constexpr int8_t kLanes[4][7] = {// S, V, M, MTE1, MTE2, MTE3, FIX
-                                     {0, -1, 1, 2, 3, 4, 5},
-                                     {6, 8, -1, -1, 9, 10, -1},
-                                     {11, 13, -1, -1, 14, 15, -1},
-                                     {6, 8, 1, 2, 3, 4, 5}};
+                                            {0, -1, 1, 2, 3, 4, 5},
+                                            {6, 8, -1, -1, 9, 10, -1},
+                                            {11, 13, -1, -1, 14, 15, -1},
+                                            {6, 8, 1, 2, 3, 4, 5}};
     if (pipe >= Pipe::All && pipe != Pipe::FIX) return kNoLane;
     return kLanes[static_cast<int>(seat)][pipe == Pipe::FIX ? 6 : static_cast<int>(pipe)];
 }

@@ -5,7 +5,8 @@
 
 namespace ptosim::machine {
 
-__attribute__((noinline)) inline TraceEvent* add_trace_event(Core& core, Pipe pipe, const Op& op, Cycles start, Cycles end) {
+__attribute__((noinline)) inline TraceEvent* add_trace_event(Core& core, Pipe pipe, const Op& op, Cycles start,
+                                                             Cycles end) {
     if (core.block.run.trace_events++ >= Run::kMostTraceEvents) return nullptr;
     std::string channel = op.channel ? op.channel->name() : "";
     if (op.rendezvous) channel = op.rendezvous->counter().name();
