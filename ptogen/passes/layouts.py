@@ -6,9 +6,8 @@ from ptogen.dialects.pto.views import layout_of
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import TileType, ViewType
 from ptogen.options import Options
-from ptogen.target import Arch, Space
-
-_PLAIN = ("nd", "dn", "nz")
+from ptogen.passes.transfer_limits import transfer_fault
+from ptogen.target import Space
 
 
 def _root(view: Value) -> Value:
@@ -43,16 +42,6 @@ def _infer(op: Operation, wanted: set[str]) -> str:
     return "dn" if row_step == 1 and not by_rows else "nd"
 
 
-def _layouts_for(op: Operation, tile: TileType, arch: Arch) -> list[str]:
-    """The views that the library moves this tile through. Scales and the accumulator have rules of their own."""
-    if tile.space not in (Space.VEC, Space.MAT) or "E8M0" in tile.element.name:
-        return []
-    if op.name == "pto.tstore":
-        return [] if 1 in tile.shape else [tile.layout.lower()]
-    into_boxes = {"NZ": ["nd", "nz", "dn"] if arch is Arch.A5 else ["nd", "nz"], "ZN": ["dn"]}
-    return (tile.space is Space.MAT and into_boxes.get(tile.layout)) or [tile.layout.lower()]
-
-
 def _transfers(ops: list[Operation]) -> Iterator[tuple[Operation, Value, TileType]]:
     for op in ops:
         if op.name in ("pto.tload", "pto.tstore"):
@@ -76,10 +65,8 @@ def infer_layouts(module: Module, options: Options) -> None:
         assert view.op
         view.op.attrs["layout"] = _infer(view.op, layouts)
     for op, view, tile in transfers:
-        layout, allowed = layout_of(view), _layouts_for(op, tile, module.arch)
+        layout = layout_of(view)
         if layout and op.attrs.get("layout", layout) != layout:
             module.warn(op, f"{op.name}: its layout {op.attrs['layout']} has no effect; the view's, {layout}, decides")
-        if allowed and layout in _PLAIN and layout not in allowed:
-            remedy = f"it needs layout {' or '.join(allowed)}" if allowed[0] in _PLAIN else "no view can"
-            fault = f"a view of layout {layout} cannot go with this {tile.layout} tile ({remedy})"
+        if fault := transfer_fault(op, view, layout, tile, module.arch):
             module.warn(op, f"{op.name}: {fault}; the device's library will refuse it")
