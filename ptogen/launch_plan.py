@@ -78,6 +78,10 @@ def formula(name: str, left: Size, right: Size) -> Size:
     return Formula(name, left, right)
 
 
+def size_product(sizes: Sequence[Size]) -> Size:
+    return formula("*", size_product(sizes[:-1]), sizes[-1]) if sizes else 1
+
+
 @dataclass(frozen=True)
 class Call:
     """What a caller passed, as far as sizes depend on it."""

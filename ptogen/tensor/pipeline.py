@@ -120,7 +120,7 @@ def lower_program(program: BlockProgram, arch: Arch, options: Options) -> tuple[
 
 
 def _fit(kernel: Kernel, launch: Launch, arch: Arch, options: Options) -> tuple[Job, Operation]:
-    has_dots = any(isinstance(op, ops.Dot) for op in kernel.body.walk())
+    has_dots = bool(kernel.body.find(ops.Dot))
     limit, disabled = _FIRST_LIMIT_WITH_DOTS if has_dots else _FIRST_LIMIT, options.disabled_passes
     while True:
         job = Job(replace(kernel, parameters=list(kernel.parameters)), arch, launch.grid, [*launch.arguments], limit)
@@ -129,11 +129,8 @@ def _fit(kernel: Kernel, launch: Launch, arch: Arch, options: Options) -> tuple[
             function = _lowered(job, options)
         except OutOfMemory:
             can_split = job.block_limit > _SMALLEST_LIMIT and "split-blocks" not in disabled
-            if (
-                has_dots
-                and "pipeline-cores" not in disabled
-                and not (can_split and job.block_limit > _SMALLEST_PIPELINED)
-            ):
+            is_pipelined = has_dots and "pipeline-cores" not in disabled
+            if is_pipelined and not (can_split and job.block_limit > _SMALLEST_PIPELINED):
                 disabled |= {"pipeline-cores"}
             elif can_split:
                 limit = job.block_limit // 2

@@ -23,14 +23,13 @@ class Bound:
 def conjuncts(forms: LinearForms, mask: Value, negated: bool = False) -> list[Bound | Value]:
     b, op = forms.b, mask.op
     if mask.shape and op is not None and (axes := moved_axes(op)) is not None:
-        return [
-            replace(part, axis=axes[part.axis])
-            if isinstance(part, Bound)
-            else moved(b, part, op)
-            if part.shape
-            else part
-            for part in conjuncts(forms, op.operands[0], negated)
-        ]
+
+        def rearranged(part: Bound | Value) -> Bound | Value:
+            if isinstance(part, Bound):
+                return replace(part, axis=axes[part.axis])
+            return moved(b, part, op) if part.shape else part
+
+        return list(map(rearranged, conjuncts(forms, op.operands[0], negated)))
     if mask.shape and isinstance(op, ops.Map):
         if op.function == "xori" and ops.constant_of(op.operands[1]) == 1:
             return conjuncts(forms, op.operands[0], not negated)

@@ -38,6 +38,9 @@ class Axis:
         return self.size if self.high is None else self.high
 
 
+UNIT_AXIS = Axis(1, 1)
+
+
 @dataclass(frozen=True)
 class Access:
     """Element p of the block is `buffer[offset + the term of each axis + offsets[p]]`.

@@ -114,7 +114,7 @@ def uses_in(body: Region) -> dict[Value, list[Use]]:
 
 
 def written_buffers(body: Region) -> set[Buffer]:
-    return {op.access.buffer.parameter for op in body.walk() if isinstance(op, ops.MemoryOp) and op.has_effect}
+    return {op.access.buffer.parameter for op in body.find(ops.MemoryOp) if op.has_effect}
 
 
 def remove_dead(body: Region, is_needed: Callable[[Op], bool] = lambda op: op.has_effect) -> None:

@@ -1,5 +1,7 @@
 """The functions that `Map` applies to each element. Names and meanings are those of MLIR's `arith` and `math`."""
 
+from ptogen.tensor.block.values import DType
+
 INTEGER_BINARY = frozenset(
     {
         *("addi", "subi", "muli", "mulhiui", "andi", "ori", "xori", "shli", "shrsi", "shrui"),
@@ -47,3 +49,17 @@ ATOMICS = frozenset(
 
 # The scalar unit has only arithmetic; these run on the vector unit even for one number.
 WITHOUT_SCALAR_FORM = (FLOAT_UNARY - {"negf"}) | {"remf", "powf", "atan2"}
+
+
+def casts_between(source: DType, target: DType, signed: bool) -> list[tuple[str, DType]]:
+    """The casts that keep a number, as C's do, each with its result's type. An i1 counts as 0 or 1."""
+    sign = "si" if signed and source is not DType.I1 else "ui"
+    if source is target:
+        return []
+    if source.is_float != target.is_float:
+        return [(f"fpto{sign}" if source.is_float else f"{sign}tofp", target)]
+    if not source.is_float:
+        return [("trunci" if target.bits < source.bits else f"ext{sign}", target)]
+    if source.bits == target.bits:
+        return [("extf", DType.F32), ("truncf", target)]
+    return [("extf" if target.bits > source.bits else "truncf", target)]

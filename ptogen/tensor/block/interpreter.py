@@ -12,7 +12,7 @@ from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.numpy_functions import NUMPY_TYPES, Array, apply
 from ptogen.tensor.block.ops import Op, Region
 from ptogen.tensor.block.program import BlockProgram, Kernel
-from ptogen.tensor.block.values import Buffer, DType, Index, Number, Value
+from ptogen.tensor.block.values import Buffer, DType, Index, Number, Value, round_up
 
 _NEVER_WRITTEN = 0xFF  # a NaN in every float type
 
@@ -30,7 +30,7 @@ def interpret(program: BlockProgram, *arguments: Array | Number, grid: Sequence[
     for rule in plan.requirements:
         if call.evaluate(rule.left) != call.evaluate(rule.right):
             raise InterpreterError(rule.message)
-    scratch = [np.full(-(-call.evaluate(size) // 8) * 8, _NEVER_WRITTEN, np.uint8) for size in plan.scratch_bytes]
+    scratch = [np.full(round_up(call.evaluate(size), 8), _NEVER_WRITTEN, np.uint8) for size in plan.scratch_bytes]
 
     def resolve(argument: KernelArgument) -> Array | Number:
         match argument:

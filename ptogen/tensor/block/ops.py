@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.values import Number, Value
 
 if TYPE_CHECKING:
     from ptogen.diagnostics import Location
+
+
+Kind = TypeVar("Kind", bound="Op")
 
 
 class Region:
@@ -26,6 +29,9 @@ class Region:
             yield op
             for region in op.regions:
                 yield from region.walk()
+
+    def find(self, kind: type[Kind]) -> list[Kind]:
+        return [op for op in self.walk() if isinstance(op, kind)]
 
 
 class Op:

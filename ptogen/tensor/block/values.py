@@ -38,8 +38,12 @@ class DType(Enum):
         return self.value
 
 
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
 def round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
+    return ceil_div(number, multiple) * multiple
 
 
 def squeezed(shape: Shape) -> Shape:

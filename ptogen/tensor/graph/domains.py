@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import permutations
 
 from ptogen.tensor.graph.expressions import Expression, Product, Read, Reduction, Rewriter, walk
-from ptogen.tensor.graph.indices import ONE, ZERO, Bindings, Compound, Polynomial, Variable, divided, polynomial
+from ptogen.tensor.polynomials import ONE, ZERO, Bindings, Compound, Polynomial, Variable, divided, polynomial
 
 Domain = tuple[Variable, ...]
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from ptogen.diagnostics import Location
 from ptogen.launch_plan import KernelArgument
 from ptogen.tensor.block.values import DType, Number
-from ptogen.tensor.graph.indices import ONE, ZERO, Atom, Bindings, Keyed, Polynomial, Variable, polynomial, product
+from ptogen.tensor.polynomials import ONE, ZERO, Atom, Bindings, Keyed, Polynomial, Variable, polynomial, product
 
 _serials = itertools.count()
 

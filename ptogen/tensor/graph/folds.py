@@ -20,7 +20,7 @@ from ptogen.tensor.graph.expressions import (
     walk,
 )
 from ptogen.tensor.graph.formulas import Formulas
-from ptogen.tensor.graph.indices import Variable, polynomial
+from ptogen.tensor.polynomials import Variable, polynomial
 from ptogen.tensor.semantics.scalars import identity
 
 _SPREAD_FROM = 1 << 18  # elements

@@ -6,10 +6,10 @@ from dataclasses import replace
 from ptogen.diagnostics import Location
 from ptogen.launch_plan import Argument
 from ptogen.tensor.block.folding import fold_numbers
-from ptogen.tensor.block.functions import ARITY, CASTS, COMPARISONS
+from ptogen.tensor.block.functions import ARITY, CASTS, COMPARISONS, casts_between
 from ptogen.tensor.block.values import DType, Number, wrap
 from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Lookup, Parameter, Position, Reduction
-from ptogen.tensor.graph.indices import ONE, ZERO, Given, Polynomial, extreme, is_non_negative, polynomial
+from ptogen.tensor.polynomials import ONE, ZERO, Given, Polynomial, extreme, is_non_negative, polynomial
 
 _SMALL = range(-(1 << 20), 1 << 20)  # constants that keep index arithmetic within 32 bits
 
@@ -39,30 +39,17 @@ class Formulas:
         return value.number if isinstance(value, Constant) else None
 
     def convert(self, value: Expression, dtype: DType, signed: bool = True) -> Expression:
-        source, dtype = value.dtype, computed_in(dtype)
-        signed = signed and source is not DType.I1
-        if source is dtype:
-            return value
-        if source.is_float and dtype.is_float:
-            wide = value if source.bits != dtype.bits else self.convert(value, DType.F32)
-            return self.map("extf" if dtype.bits > wide.dtype.bits else "truncf", wide, dtype=dtype)
-        if source.is_float or dtype.is_float:
-            sign = "si" if signed else "ui"
-            return self.map(f"fpto{sign}" if source.is_float else f"{sign}tofp", value, dtype=dtype)
-        return self.map("trunci" if dtype.bits < source.bits else "extsi" if signed else "extui", value, dtype=dtype)
+        for function, result in casts_between(value.dtype, computed_in(dtype), signed):
+            value = self.map(function, value, dtype=result)
+        return value
 
     def map(self, function: str, *given: Expression | Number, dtype: DType | None = None) -> Expression:
         data = [each for each in given[function == "select" :] if isinstance(each, Expression)]
         if ARITY[function] != len(given) or any(each.dtype is not data[0].dtype for each in data):
             raise TypeError(f"{function} of {', '.join(str(each.dtype) for each in data)}")
         operands = [each if isinstance(each, Expression) else self.constant(each, data[0].dtype) for each in given]
-        result = (
-            computed_in(dtype)
-            if dtype and function in CASTS
-            else DType.I1
-            if function in COMPARISONS
-            else data[0].dtype
-        )
+        result = DType.I1 if function in COMPARISONS else data[0].dtype
+        result = computed_in(dtype) if dtype and function in CASTS else result
         simpler = self._simplified(function, operands, result)
         return simpler or Apply(result, self.location, function, operands=tuple(operands))
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from ptogen.tensor.graph.domains import Domain
 from ptogen.tensor.graph.expressions import Expression, Piece, Position, Product, Read, Rewriter, Tensor, walk
 from ptogen.tensor.graph.formulas import Formulas
-from ptogen.tensor.graph.indices import ONE, polynomial
 from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest, Store, is_unwieldy, nest_of, unwidened
+from ptogen.tensor.polynomials import ONE, polynomial
 
 _MOST_STORES = 4
 

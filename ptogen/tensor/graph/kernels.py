@@ -7,10 +7,10 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.program import Kernel
 from ptogen.tensor.block.values import DType, Index
 from ptogen.tensor.graph import expressions as e
-from ptogen.tensor.graph.indices import Given, Polynomial, Variable
 from ptogen.tensor.graph.nests import Nest, Store
 from ptogen.tensor.graph.tiles import Carried, TileBuilder
 from ptogen.tensor.graph.tiling import Tiling
+from ptogen.tensor.polynomials import Given, Polynomial, Variable
 
 
 def kernel_of(name: str, nest: Nest, tiling: Tiling, homes: Mapping[e.Tensor, KernelArgument]) -> tuple[Kernel, Launch]:

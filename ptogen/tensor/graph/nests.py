@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ptogen.tensor.graph.domains import Domain, straightened
 from ptogen.tensor.graph.expressions import Apply, Expression, Fold, Product, Read, Reduction, Tensor, walk
-from ptogen.tensor.graph.indices import ONE, Variable
+from ptogen.tensor.polynomials import ONE, Variable
 
 NOMINAL_SIZE = 1024  # stands for a run-time size where a choice needs a number
 _MOST_EXPRESSIONS = 150

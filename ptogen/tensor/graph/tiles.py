@@ -10,9 +10,9 @@ from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.values import Buffer, DType, Index, Value
 from ptogen.tensor.graph import expressions as e
-from ptogen.tensor.graph.indices import ONE, Atom, Compound, Given, Polynomial, Variable, polynomial
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
 from ptogen.tensor.graph.tiling import GRAIN, Tiling, side_for
+from ptogen.tensor.polynomials import ONE, Atom, Compound, Given, Polynomial, Variable, polynomial
 from ptogen.tensor.semantics.scalars import identity
 
 _FUNCTIONS = {"//": "floordivsi", "min": "minsi", "max": "maxsi"}

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from itertools import product
 
 from ptogen.target import CUBE_CORES, MEMORY_BYTES, Arch, Space
+from ptogen.tensor.block.values import ceil_div, round_up
 from ptogen.tensor.graph.expressions import Apply, Product, Read, Reduction
-from ptogen.tensor.graph.indices import Variable
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
+from ptogen.tensor.polynomials import Variable
 
 GRAIN = 32  # elements: whole 32-byte blocks of any type, and whole fractals
 _SIDES = [1 << power for power in range(14)]
@@ -29,7 +30,7 @@ class Tiling:
 def side_for(variable: Variable, limit: int, grain: int = 1) -> int:
     """How much of a tile's side the variable needs. An exact width spares a reduction its mask."""
     extent = variable.extent.number
-    return limit if extent is None else min(limit, max(1, _ceiling(extent, grain)) * grain)
+    return limit if extent is None else min(limit, round_up(max(1, extent), grain))
 
 
 def choose_tiling(nest: Nest, arch: Arch) -> Tiling:
@@ -39,14 +40,10 @@ def choose_tiling(nest: Nest, arch: Arch) -> Tiling:
     return _vector_tiling(nest, arch)
 
 
-def _ceiling(dividend: int, divisor: int) -> int:
-    return -(-dividend // divisor)
-
-
 def _programs(nest: Nest, shape: tuple[int, int]) -> int:
     count, sides = 1, dict(zip(nest.lanes, shape, strict=True))
     for variable in nest.variables:
-        count *= 1 if variable in nest.swept else _ceiling(length(variable), sides.get(variable, 1))
+        count *= 1 if variable in nest.swept else ceil_div(length(variable), sides.get(variable, 1))
     return count
 
 
@@ -69,7 +66,7 @@ def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
         return [1] if span is None else sorted({side_for(span, side) for side in _SIDES if side >= least})
 
     def occupied(shape: tuple[int, int]) -> int:
-        return shape[0] * (_ceiling(shape[1], GRAIN) * GRAIN if spans[1] else 1)
+        return shape[0] * (round_up(shape[1], GRAIN) if spans[1] else 1)
 
     def cycles(shape: tuple[int, int]) -> tuple[int, int]:
         elements = occupied(shape)
@@ -77,13 +74,10 @@ def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
         step += functions * (_INSTRUCTION_CYCLES + elements // _ELEMENTS_PER_CYCLE)
         steps = 1
         for span, lane, side in zip(spans, nest.lanes, shape, strict=True):
-            if (
-                span
-                and (span is not lane or lane in nest.swept)
-                and (span.extent.number is None or length(span) > side)
-            ):
-                steps *= _ceiling(length(span), side) * (2 if nest.swept else 1)  # a long row is read again
-        return _ceiling(_programs(nest, shape), 2 * CUBE_CORES) * steps * step, -shape[1]
+            is_looped = span is not lane or lane in nest.swept
+            if span and is_looped and (span.extent.number is None or length(span) > side):
+                steps *= ceil_div(length(span), side) * (2 if nest.swept else 1)  # a long row is read again
+        return ceil_div(_programs(nest, shape), 2 * CUBE_CORES) * steps * step, -shape[1]
 
     shapes = list(product(sides(0, 1 if spans[1] else GRAIN), sides(1, GRAIN)))
     return Tiling(min([shape for shape in shapes if occupied(shape) <= room] or shapes[:1], key=cycles))
@@ -109,9 +103,9 @@ def _cube_tiling(nest: Nest, products: list[Product], arch: Arch) -> Tiling:
         (rows, columns), depth = tiling.shape, tiling.depth
         loading = (rows + columns) * depth * width // _BYTES_PER_CYCLE
         multiplying = rows * columns * depth * width // _CUBE_BYTES_PER_CYCLE
-        steps = len(products) * _ceiling(length(inner), depth)
+        steps = len(products) * ceil_div(length(inner), depth)
         one = steps * (max(loading, multiplying) + _INSTRUCTION_CYCLES) + 4 * rows * columns // _BYTES_PER_CYCLE
-        return _ceiling(_programs(nest, tiling.shape), CUBE_CORES) * (one + 2 * _TRANSFER_LATENCY)
+        return ceil_div(_programs(nest, tiling.shape), CUBE_CORES) * (one + 2 * _TRANSFER_LATENCY)
 
     heights, widths = (sorted({side_for(lane, side, GRAIN) for side in _CUBE_SIDES}) for lane in (row, column))
     shapes = product(heights, widths)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from ptogen.launch_plan import KernelArgument, LaunchPlan, Scratch
 from ptogen.tensor.graph.expressions import Tensor
-from ptogen.tensor.graph.indices import Polynomial, extreme
 from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest
+from ptogen.tensor.polynomials import Polynomial, extreme
 
 
 def assign_homes(

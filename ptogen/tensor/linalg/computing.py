@@ -11,8 +11,8 @@ from ptogen.tensor.block.values import DType
 from ptogen.tensor.graph.expressions import Apply, Checked, Expression, Piece, Tensor, fresh_indices
 from ptogen.tensor.graph.folds import folded, states_of
 from ptogen.tensor.graph.formulas import is_known_at_launch
-from ptogen.tensor.graph.indices import ONE, ZERO, Polynomial, Variable, polynomial
 from ptogen.tensor.linalg.evaluator import GraphEvaluator, Indices
+from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, Variable, polynomial
 from ptogen.tensor.semantics.evaluator import Handlers, Unsupported
 from ptogen.tensor.semantics.scalars import elementwise, named
 from ptogen.tensor.semantics.structured import Structured, structured

@@ -10,7 +10,7 @@ from ptogen.launch_plan import Argument, Dimension, HostParameter, LaunchPlan, R
 from ptogen.tensor.block.values import DType
 from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Parameter, Piece, Read, Tensor, fresh_indices
 from ptogen.tensor.graph.formulas import Formulas, computed_in, is_known_at_launch
-from ptogen.tensor.graph.indices import Atom, Given, Polynomial, polynomial
+from ptogen.tensor.polynomials import Atom, Given, Polynomial, polynomial
 from ptogen.tensor.semantics.evaluator import Evaluator, Handler, Unsupported, dtype_of, sizes_of
 from ptogen.tensor.syntax.clauses import mixed_list
 
@@ -19,7 +19,7 @@ Indices = Sequence[Polynomial]
 
 class GraphEvaluator(Evaluator):
     def __init__(self, module: Module, handlers: dict[str, Handler], other_op: Handler) -> None:
-        super().__init__(module, handlers)
+        super().__init__(module, handlers, other_op)
         self.f = Formulas(module.location)
         self.plan = LaunchPlan()
         self.equal_sizes: dict[Atom, Polynomial] = {}
@@ -27,13 +27,9 @@ class GraphEvaluator(Evaluator):
         self.loops: Indices = ()  # of the structured op whose body is being evaluated
         self.checks: list[tuple[Expression, str]] = []  # what that body asserts of the data
         self.narrowed: Operation | None = None
-        self._other_op = other_op
 
     def locate(self, location: Location) -> None:
         self.f.location = location
-
-    def fallback(self, op: Operation) -> Any:
-        return self._other_op(self, op)
 
     def accept(self, result: Value, meaning: Any) -> None:
         if isinstance(meaning, Tensor):

@@ -9,8 +9,8 @@ from ptogen.ir.nodes import Operation
 from ptogen.launch_plan import ConstantData
 from ptogen.tensor.graph.expressions import Expression, Piece, Tensor, flattened, unflattened
 from ptogen.tensor.graph.formulas import computed_in
-from ptogen.tensor.graph.indices import ONE, ZERO, Polynomial, extreme, polynomial, product, total
 from ptogen.tensor.linalg.evaluator import GraphEvaluator, Indices
+from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, extreme, polynomial, product, total
 from ptogen.tensor.semantics.evaluator import Handlers, Unsupported, dtype_of, kept_axes, sizes_of
 from ptogen.tensor.syntax.affine import affine_map
 from ptogen.tensor.syntax.dense import constant_bytes, listed_numbers, repeated_number

@@ -18,6 +18,7 @@ from ptogen.tensor.block.machine_ops import Channel, Route
 from ptogen.tensor.block.values import Shape, round_up
 from ptogen.tensor.lowering import boxes, tiles
 from ptogen.tensor.lowering.writer import Index, PtoWriter, element_type
+from ptogen.tensor.passes.job import slot_elements
 
 _SENDING_PIPES = {Route.TO_VECTOR: Pipe.FIX, Route.TO_CUBE: Pipe.MTE3}
 _RECEIVING_PIPES_A5 = {Route.TO_VECTOR: Pipe.V, Route.TO_CUBE: Pipe.MTE1}
@@ -31,10 +32,6 @@ class Ring:
     like: block.Value
     flag: int
     storage: Value
-
-
-def slot_elements(like: block.Value) -> int:
-    return round_up(like.size, 64)
 
 
 def allocate_slots(w: PtoWriter, channel: Channel, like: block.Value) -> Value:
@@ -169,7 +166,7 @@ class VectorEnds(_Ends):
     def own_view(self, channel: Channel, offset: Index, shape: tuple[int, int]) -> Value:
         w = self.w
         if channel.is_split:
-            offset = w.index("addi", offset, w.index("muli", self.own_number(), math.prod(shape)))
+            offset = w.advanced(offset, self.own_number(), math.prod(shape))
         return w.view(self.rings[channel].storage, offset, *shape, shape[1])
 
     def send(self, channel: Channel, tile: Value | None) -> None:

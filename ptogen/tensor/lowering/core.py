@@ -16,6 +16,8 @@ from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter, element_t
 Parameters = dict[block.Buffer | block.Value, Value]
 Form = TypeVar("Form")  # what stands for a block on one kind of core
 
+_CORE_NUMBERS = {ops.ProgramId: "block_idx", ops.NumPrograms: "block_num", machine_ops.VectorId: "subblock_idx"}
+
 
 class CoreLowering(Generic[Form]):
     """A subclass lowers the ops on blocks, and says how a block passes through a loop or branch.
@@ -86,9 +88,7 @@ class CoreLowering(Generic[Form]):
                 return scalar_function(w, op.function, operands, type_, op.result.name)
             case ops.Load():
                 return self.load_scalar(op)
-        name = {ops.ProgramId: "block_idx", ops.NumPrograms: "block_num", machine_ops.VectorId: "subblock_idx"}[
-            type(op)
-        ]
+        name = _CORE_NUMBERS[type(op)]
         return w.cast("trunci", w.value(f"pto.get_{name}", I64, name), I32)
 
     def load_scalar(self, op: ops.Load) -> Value:

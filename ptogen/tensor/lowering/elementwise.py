@@ -76,9 +76,8 @@ class Elementwise:
         if value.tile.element is I64:
             return self.one_by_one("", [operand])
         element = value.tile.element
-        if (
-            kind == "row" and self.rows > 2 and self.w.arch is Arch.A3
-        ):  # its trowexpand asks the scalar unit for each row
+        # A2/A3's trowexpand asks the scalar unit for each row.
+        if kind == "row" and self.rows > 2 and self.w.arch is Arch.A3:
             nothing = Operand(self.w.constant(-0.0 if element.is_float else 0, element), ())
             return Elementwise(self.w, self.shape, element).with_row("add", self.whole(nothing), operand)
         return self.w.instruction(f"t{kind}expand", [self.spreading(operand)], self.new(element))
@@ -188,7 +187,7 @@ class Elementwise:
                 is_zero = w.compare("eq", elements[1], w.constant(0, self.element))
                 elements[1] = w.choose(is_zero, w.constant(1, self.element), elements[1])
             element = scalar_function(w, function, elements, self.element) if function else elements[0]
-            w.set(result, w.index("addi", w.index("muli", row, result.tile.cols), column), element)
+            w.set(result, w.place(result, row, column), element)
         return result
 
     def element_at(self, operand: Operand, row: Index, column: Index) -> Value:
@@ -196,7 +195,7 @@ class Elementwise:
         if kind == "scalar":
             return tile
         if kind == "whole":
-            return w.get(tile, w.index("addi", w.index("muli", row, tile.tile.cols), column))
+            return w.get(tile, w.place(tile, row, column))
         return w.get(tile, 0 if math.prod(operand.shape) == 1 else row if kind == "row" else column)
 
     def pick(self, source: Value, indices: Operand) -> Value:
@@ -211,5 +210,5 @@ class Elementwise:
             return result
         with w.counting(0, self.rows, name="row") as row, w.counting(0, self.columns, name="column") as column:
             element = w.get(source, w.as_index(self.element_at(indices, row, column)))
-            w.set(result, w.index("addi", w.index("muli", row, result.tile.cols), column), element)
+            w.set(result, w.place(result, row, column), element)
         return result

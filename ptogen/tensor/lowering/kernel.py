@@ -14,12 +14,12 @@ from ptogen.tensor.block.machine_ops import Channel, ChannelOp, Receive, Route, 
 from ptogen.tensor.block.ops import Op, Region
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.values import Buffer, DType, Value
-from ptogen.tensor.lowering.channels import CubeEnds, Ring, VectorEnds, allocate_slots, slot_elements
+from ptogen.tensor.lowering.channels import CubeEnds, Ring, VectorEnds, allocate_slots
 from ptogen.tensor.lowering.core import Parameters
 from ptogen.tensor.lowering.cube import CubeLowering
 from ptogen.tensor.lowering.vector import VectorLowering
 from ptogen.tensor.lowering.writer import PtoWriter, element_type
-from ptogen.tensor.passes.job import Job
+from ptogen.tensor.passes.job import Job, slot_elements
 from ptogen.tensor.passes.pipeline_cores import SHARED_IDS
 
 

@@ -7,7 +7,7 @@ that take a column read the same bytes through a column-major type.
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import F16, F32, I8, I16, I32, ScalarType, TileType
 from ptogen.target import Space
-from ptogen.tensor.block.values import Shape, round_up, squeezed
+from ptogen.tensor.block.values import Shape, ceil_div, round_up, squeezed
 from ptogen.tensor.lowering.writer import PtoWriter
 
 _FILLED_DIRECTLY = (F32, F16, I32, I16)
@@ -49,7 +49,7 @@ def as_elements(w: PtoWriter, tile: Value, element: ScalarType) -> Value:
     """The same rows, cut into elements of another width."""
     old, new = tile.tile.element.bytes, element.bytes
     return w.reinterpret(
-        tile, element=element, cols=tile.tile.cols * old // new, valid_cols=-(-valid_shape(tile)[1] * old // new)
+        tile, element=element, cols=tile.tile.cols * old // new, valid_cols=ceil_div(valid_shape(tile)[1] * old, new)
     )
 
 

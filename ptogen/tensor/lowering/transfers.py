@@ -74,9 +74,8 @@ def _is_box(w: PtoWriter, rows: Rows, tile: Value) -> Condition:
 
 
 def _box(w: PtoWriter, rows: Rows, tile: Value) -> tuple[Value, Value]:
-    return w.view(rows.pointer, rows.offset, rows.end, rows.columns, rows.stride), w.corner(
-        tile, rows.end, rows.columns
-    )
+    view = w.view(rows.pointer, rows.offset, rows.end, rows.columns, rows.stride)
+    return view, w.corner(tile, rows.end, rows.columns)
 
 
 def _pieces(
@@ -97,7 +96,7 @@ def live_rows(w: PtoWriter, rows: Rows) -> Iterator[tuple[Index, Index]]:
     with w.counting(rows.first, rows.end, name="row") as row:
         for _ in w.when(rows.flags is None or w.test("ne", w.as_index(w.get(rows.flags, row)), 0)):
             place = w.as_index(w.get(rows.indices, row)) if rows.indices else row
-            yield row, w.index("addi", rows.offset, w.index("muli", place, rows.stride))
+            yield row, w.advanced(rows.offset, place, rows.stride)
 
 
 def live_addresses(w: PtoWriter, offsets: Value, start: Index, flags: Value | None) -> Value:
@@ -129,8 +128,8 @@ def scatter(w: PtoWriter, pointer: Value, addresses: Value, tile: Value, adds: b
     # A2/A3's mscatter stores scalars, which lose updates when cores share a cache line. One-element transfers do not.
     rows, columns = tiles.valid_shape(tile)
     with w.counting(0, rows, name="row") as row, w.counting(0, columns, name="column") as column:
-        address = w.as_index(w.get(addresses, w.index("addi", w.index("muli", row, addresses.tile.cols), column)))
+        address = w.as_index(w.get(addresses, w.place(addresses, row, column)))
         for _ in w.when(w.test("sge", address, 0)):
             one = w.allocate(tiles.tile_type(element, 1, 1), "element")
-            w.set(one, 0, w.get(tile, w.index("addi", w.index("muli", row, tile.tile.cols), column)))
+            w.set(one, 0, w.get(tile, w.place(tile, row, column)))
             w.instruction("tstore", [one], w.view(pointer, address, 1, 1, one.tile.cols), **store_options(adds))

@@ -58,6 +58,9 @@ class PtoWriter(Builder):
             return 0
         return self.binary(f"arith.{function}", self.at(left), self.at(right))
 
+    def advanced(self, offset: Index, steps: Index, stride: Index) -> Index:
+        return self.index("addi", offset, self.index("muli", steps, stride))
+
     def clamp(self, index: Index, highest: int) -> Index:
         return self.index("minsi", self.index("maxsi", index, 0), highest)
 
@@ -173,6 +176,10 @@ class PtoWriter(Builder):
         return self.value(
             "pto.partition_view", part, f"{name}_part", source=view, offsets=[self.at(0)] * 2, sizes=sizes
         )
+
+    def place(self, tile: Value, row: Index, column: Index) -> Index:
+        """The offset of an element, for `get` and `set`."""
+        return self.index("addi", self.index("muli", row, tile.tile.cols), column)
 
     def get(self, tile: Value, offset: Index) -> Value:
         return self.value("pto.tgetval", tile.tile.element, src=tile, offset=self.at(offset))

@@ -12,8 +12,8 @@ from ptogen.tensor.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.memref.transfers import update
 from ptogen.tensor.memref.views import Part, fitted, write
 from ptogen.tensor.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
-from ptogen.tensor.semantics.kernel import inline_call
-from ptogen.tensor.semantics.scalars import elementwise, function_name, identity, library_function, named
+from ptogen.tensor.semantics.kernel import elementwise_op, inline_call
+from ptogen.tensor.semantics.scalars import function_name, identity, library_function, named
 from ptogen.tensor.semantics.structured import Structured, structured
 from ptogen.tensor.syntax.affine import AffineMap
 
@@ -30,7 +30,7 @@ def other_op(k: MemrefEvaluator, op: Operation) -> Any:
         return None
     form = structured(op)
     if form is None:
-        return elementwise(k.b, op, k.of(op.operands))
+        return elementwise_op(k, op)
     compute = _product if form.is_product else _reduction if form.reduced else _parallel
     return _delivered(k, op, compute(k, op, form))
 

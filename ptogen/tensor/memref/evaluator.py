@@ -14,18 +14,14 @@ from ptogen.tensor.semantics.kernel import KernelEvaluator
 
 class MemrefEvaluator(KernelEvaluator):
     def __init__(self, module: Module, function: Operation, handlers: dict[str, Handler], other_op: Handler) -> None:
-        super().__init__(module, function, handlers)
+        super().__init__(module, function, handlers, other_op)
         self.sub_block: tuple[Index, int] = (0, 1)  # which vector core of how many
         self.loops: Shape = ()  # of the structured op whose body is being evaluated
-        self._other_op = other_op
 
     def step(self, op: Operation) -> None:
         if op.name != "annotation.mark" and any(isinstance(each, Supplied) for each in self.of(op.operands)):
             raise op.error("uses the runtime's workspace or lock, which is not supported; pass an array of your own")
         super().step(op)
-
-    def fallback(self, op: Operation) -> Any:
-        return self._other_op(self, op)
 
     def accept(self, result: nodes.Value, meaning: Any) -> None:
         if isinstance(meaning, Part) and meaning.sizes == meaning.block.shape:

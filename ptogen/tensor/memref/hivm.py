@@ -16,7 +16,7 @@ def _block(k: MemrefEvaluator, op: Operation) -> Value:
     number: Index = 0
     count: Index = 1
     for axis in range(3):
-        number = b.index("addi", number, b.index("muli", b.program_id(axis), count))
+        number = b.advanced(number, b.program_id(axis), count)
         count = b.index("muli", count, b.num_programs(axis))
     return b.as_value(number if op.name.endswith("idx") else count)
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.dataflow import uses_in
 from ptogen.tensor.block.ops import repeated_scalar
 from ptogen.tensor.block.values import Value
 
 
 def restore_masks(b: Builder) -> None:
     regions = [b.kernel.body, *(region for op in b.kernel.body.walk() for region in op.regions)]
-    uses = Counter(value for region in regions for op in region.ops for value in op.inputs())
-    uses.update(value for region in regions for value in region.yields)
+    uses = Counter({value: len(each) for value, each in uses_in(b.kernel.body).items()})
     for region in regions:
         movable: set[ops.Op] = set()  # loads that nothing with an effect has followed yet
         for op in list(region.ops):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import repeated_scalar
-from ptogen.tensor.block.values import Buffer, DType, Index, Shape, Value, resized
+from ptogen.tensor.block.values import Buffer, DType, Index, Shape, Value, ceil_div, resized
 from ptogen.tensor.semantics.control import Cell
 from ptogen.tensor.semantics.evaluator import Unsupported
 
@@ -68,7 +68,7 @@ def narrowed(b: Builder, view: View, slicing: Slicing) -> View:
     if isinstance(view, GlobalView):
         offset = view.offset
         for at, stride in zip(slicing.offsets, view.strides, strict=True):
-            offset = b.index("addi", offset, b.index("muli", at, stride))
+            offset = b.advanced(offset, at, stride)
         sizes = tuple(slicing.sizes[axis] for axis in slicing.kept)
         strides = tuple(b.index("muli", view.strides[axis], slicing.steps[axis]) for axis in slicing.kept)
         limits = (
@@ -78,7 +78,7 @@ def narrowed(b: Builder, view: View, slicing: Slicing) -> View:
     outer = view.slicing
     offsets, lengths, steps = list(outer.offsets), list(outer.sizes), list(outer.steps)
     for axis, at, size, step in zip(outer.kept, slicing.offsets, slicing.sizes, slicing.steps, strict=True):
-        offsets[axis] = b.index("addi", offsets[axis], b.index("muli", at, steps[axis]))
+        offsets[axis] = b.advanced(offsets[axis], at, steps[axis])
         lengths[axis], steps[axis] = size, b.index("muli", steps[axis], step)
     kept = tuple(outer.kept[axis] for axis in slicing.kept)
     return LocalView(view.cell, view.shape, Slicing(tuple(offsets), tuple(lengths), tuple(steps), kept))
@@ -137,7 +137,7 @@ def sliced(b: Builder, block: Value, slicing: Slicing) -> Part:
         if isinstance(size, int):
             block = b.slice(block, axis, at, size, step)
         elif isinstance(at, int):
-            block = b.slice(block, axis, at, -(-(length - at) // step), step)
+            block = b.slice(block, axis, at, ceil_div(length - at, step), step)
         else:
             positions = b.map("muli", b.iota(length, axis, len(block.shape)), step)
             block = b.take(block, b.map("minsi", b.map("addi", positions, b.as_value(at, DType.I32)), length - 1), axis)

@@ -168,7 +168,7 @@ class PieceRewriter(Rewriter):
                 if axis.modulus is not None:
                     axis = replace(axis, first=b.index("addi", axis.first, piece.start))
                 elif axis.is_strided:
-                    offset = b.index("addi", offset, b.index("muli", axis.stride, piece.start))
+                    offset = b.advanced(offset, axis.stride, piece.start)
             axes.append(axis)
         return replace(access, offset=offset, axes=tuple(axes))
 

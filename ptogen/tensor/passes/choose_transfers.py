@@ -12,18 +12,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ptogen.tensor.block import ops
-from ptogen.tensor.block.access import Access, Axis
+from ptogen.tensor.block.access import UNIT_AXIS, Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.dataflow import written_buffers
 from ptogen.tensor.block.ops import Op, constant_of
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.values import DType, Index, Value
 from ptogen.tensor.passes.job import Job
-from ptogen.tensor.passes.rearranging import small_quotient
+from ptogen.tensor.passes.picks import small_quotient
 
 _WIDEST_STEP = 4  # beyond it, loading the gaps too costs more than it saves
 _LARGEST_SCATTERED = 2048  # elements whose addresses are worth holding at once
-_ONE = Axis(1, 1)
 
 
 def choose_transfers(job: Job) -> None:
@@ -42,7 +41,7 @@ class _Chooser(Rewriter):
         is_constant = access.buffer.parameter not in self.written
         if not access.axes:
             offset = b.index("addi", access.offset, access.offsets or 0)
-            access = Access(access.buffer, offset, () if is_constant else (_ONE, _ONE), mask=access.mask)
+            access = Access(access.buffer, offset, () if is_constant else (UNIT_AXIS, UNIT_AXIS), mask=access.mask)
         if isinstance(op, ops.Store):
             return _Storing(b, b.broadcast(operand, access.shape), op.adds).move(access)
         if not access.axes:
@@ -73,7 +72,7 @@ class _Transfer:
         b, shape, (rows, columns) = self.b, access.shape, access.axes
         is_separable = access.offsets is None and rows.modulus is None and not (access.mask and access.mask.shape)
         if is_separable and rows.size > 1 and math.prod(shape) > _LARGEST_SCATTERED and access.buffer.dtype.bytes < 8:
-            one_row = Access(access.buffer, 0, (_ONE, columns), mask=access.mask)
+            one_row = Access(access.buffer, 0, (UNIT_AXIS, columns), mask=access.mask)
             offsets = b.broadcast(b.addresses(one_row), one_row.shape)
             axes = (rows, Axis(columns.size, 0))
             return self.scattered(Access(access.buffer, access.offset, axes, offsets, b.live(one_row)))
@@ -131,7 +130,7 @@ class _Transfer:
     def unwrapped(self, access: Access, number: int) -> Access:
         b, axes, axis = self.b, list(access.axes), access.axes[number]
         axes[number] = Axis(axis.size, axis.stride, axis.low, axis.high)
-        offset = b.index("addi", access.offset, b.index("muli", self.start_of(axis), axis.stride))
+        offset = b.advanced(access.offset, self.start_of(axis), axis.stride)
         return replace(access, offset=offset, axes=tuple(axes))
 
 

@@ -9,15 +9,13 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.dataflow import Flow, flows, remove_flows
 from ptogen.tensor.block.ops import Op, Region
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Shape, Value, dense_strides, round_up
-from ptogen.tensor.passes.job import Job
-
-_SLOT_ALIGNMENT = 64  # elements; no two cores share a cache line
+from ptogen.tensor.block.values import DType, Shape, Value, dense_strides
+from ptogen.tensor.passes.job import Job, slot_elements
 
 
 def new_slot(job: Job, b: Builder, like: Value) -> Access:
     """Room for one block, of this core's own."""
-    size = round_up(like.size, _SLOT_ALIGNMENT)
+    size = slot_elements(like)
     return Access(job.add_workspace(like.dtype, size), b.index("muli", b.program_id(0), size), _dense(like.shape))
 
 
@@ -59,7 +57,7 @@ class _Decoupler(Rewriter):
                 axes = [axes[axis] for axis in op.order]
             case ops.Slice():
                 stride = axes[op.axis].stride
-                slot = replace(slot, offset=b.index("addi", slot.offset, b.index("muli", stride, op.start)))
+                slot = replace(slot, offset=b.advanced(slot.offset, stride, op.start))
                 axes[op.axis] = Axis(shape[op.axis], b.index("muli", stride, op.step))
             case ops.Take():
                 stride = b.as_value(axes[op.axis].stride, DType.I32)
@@ -74,7 +72,7 @@ class _Decoupler(Rewriter):
         for part in op.operands:
             axes = tuple(Axis(size, axis.stride) for size, axis in zip(part.shape, whole.axes, strict=True))
             b.store(Access(whole.buffer, offset, axes), self.new(part))
-            offset = b.index("addi", offset, b.index("muli", axes[op.axis].stride, part.shape[op.axis]))
+            offset = b.advanced(offset, axes[op.axis].stride, part.shape[op.axis])
         return b.load(whole)
 
 

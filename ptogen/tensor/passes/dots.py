@@ -20,7 +20,7 @@ def suits_cube(dot: ops.Dot) -> bool:
 
 
 def normalise_dots(job: Job) -> None:
-    if any(isinstance(op, ops.Dot) for op in job.kernel.body.walk()):
+    if job.kernel.body.find(ops.Dot):
         job.kernel = _Normaliser(job).rebuilt()
 
 

@@ -18,7 +18,7 @@ _SIGN_OF_FIRST = frozenset({"extsi", "remsi", "divsi", "floordivsi", "ceildivsi"
 
 
 def drop_bounds(job: Job) -> None:
-    accesses = (op.access for op in job.kernel.body.walk() if isinstance(op, ops.MemoryOp))
+    accesses = (op.access for op in job.kernel.body.find(ops.MemoryOp))
     if any(isinstance(axis.low, Value) for access in accesses for axis in access.axes):
         job.kernel = _Dropper(Builder(job.kernel)).rebuilt()
 
@@ -28,12 +28,10 @@ class _Signs:
 
     def __init__(self, body: Region) -> None:
         self.sources: dict[Value, list[Value]] = {}
-        for op in body.walk():
-            for flow in flows(op):
-                self.sources.update((port.value, [source.value for source in flow.sources]) for port in flow.targets)
-            if isinstance(op, ops.For):
-                self.sources[op.regions[0].arguments[0]] = op.operands[:1]
-        self.counters = {op.regions[0].arguments[0] for op in body.walk() if isinstance(op, ops.For)}
+        for flow in (flow for op in body.walk() for flow in flows(op)):
+            self.sources.update((port.value, [source.value for source in flow.sources]) for port in flow.targets)
+        self.counters = {op.regions[0].arguments[0]: op.operands[:1] for op in body.find(ops.For)}
+        self.sources |= self.counters
 
     def holds(self, value: Value, sign: int, assumed: set[tuple[Value, int]]) -> bool:
         """Whether `sign * value >= 0`, given that it is so for everything on the way here."""

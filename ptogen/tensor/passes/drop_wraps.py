@@ -15,11 +15,11 @@ from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.values import Index, Value
 from ptogen.tensor.passes.axes import Dimension, Dimensions, block_of, unshared
 from ptogen.tensor.passes.job import Job
-from ptogen.tensor.passes.polynomials import Polynomial, combined, polynomial
+from ptogen.tensor.passes.unknowns import Unknown, expanded
 
 
 def drop_wraps(job: Job) -> None:
-    accesses = (op.access for op in job.kernel.body.walk() if isinstance(op, ops.Load))
+    accesses = (op.access for op in job.kernel.body.find(ops.Load))
     if any(axis.modulus is not None for access in accesses for axis in access.axes):
         job.kernel = _Dropper(Builder(unshared(job.kernel))).rebuilt()
 
@@ -45,7 +45,7 @@ class _Dropper(Rewriter):
             ):
                 high = b.index("minsi", axis.end, b.index("subi", axis.modulus, axis.first))
                 axes[number] = Axis(axis.size, axis.stride, axis.low, high)
-                offset = b.index("addi", offset, b.index("muli", axis.first, axis.stride))
+                offset = b.advanced(offset, axis.first, axis.stride)
         return [b.load(replace(access, offset=offset, axes=tuple(axes)), self.new(op.operands[0]))]
 
     def is_unused(self, dimension: Dimension, wrapped: Axis) -> bool:
@@ -61,21 +61,16 @@ class _Dropper(Rewriter):
 
 def _ends_before_wrap(end: Index, wrapped: Axis) -> bool:
     assert wrapped.modulus is not None
-    period, first = polynomial(wrapped.modulus), polynomial(wrapped.first)
+    period, first = expanded(wrapped.modulus), expanded(wrapped.first)
     # Taking the remainder first only makes the wrap come later.
-    match list(first.items()):
-        case [((Value(op=ops.Map(function="remsi", operands=[dividend, divisor])),), 1)]:
-            first = polynomial(dividend) if polynomial(divisor) == period else first
-    room = combined(period, first, subtracts=True)
-    return any(_is_at_most(bound, room) for bound in _upper_bounds(end))
+    match list(first.terms.items()):
+        case [((Unknown(value=Value(op=ops.Map(function="remsi", operands=[dividend, divisor]))),), 1)]:
+            first = expanded(dividend) if expanded(divisor) == period else first
+    slacks = ((period - first - expanded(bound)).number for bound in _upper_bounds(end))
+    return any(slack is not None and slack >= 0 for slack in slacks)
 
 
 def _upper_bounds(index: Index) -> list[Index]:
     if isinstance(index, Value) and isinstance(index.op, ops.Map) and index.op.function == "minsi":
         return [bound for operand in index.op.operands for bound in _upper_bounds(operand)]
     return [index]
-
-
-def _is_at_most(index: Index, bound: Polynomial) -> bool:
-    slack = combined(bound, polynomial(index), subtracts=True)
-    return slack.pop((), 0) >= 0 and not slack

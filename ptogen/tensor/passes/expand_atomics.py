@@ -19,7 +19,7 @@ _ADDED_BY_STORE = (DType.F32, DType.F16, DType.BF16, DType.I32)
 
 
 def expand_atomics(job: Job) -> None:
-    if any(isinstance(op, ops.Atomic) for op in job.kernel.body.walk()):
+    if job.kernel.body.find(ops.Atomic):
         job.kernel = _Expander(job).rebuilt()
 
 

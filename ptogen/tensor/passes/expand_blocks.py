@@ -10,7 +10,7 @@ from ptogen.tensor.block.rewriter import Rewriter, combine
 from ptogen.tensor.block.values import DType, Value, squeezed
 from ptogen.tensor.passes.combiners import native_function, position_finder
 from ptogen.tensor.passes.job import Job
-from ptogen.tensor.passes.rearranging import SMALL_BITS, small_quotient
+from ptogen.tensor.passes.picks import SMALL_BITS, small_quotient
 
 _TRANSPOSE_BOX = 16
 _FEWEST_DIVIDED = 32  # below it, the scalar unit is as quick

@@ -7,8 +7,8 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import Op, constant_of
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.values import DType, Value
-from ptogen.tensor.passes.formulas import FORMULAS, Real
 from ptogen.tensor.passes.job import Job
+from ptogen.tensor.passes.math_functions import FORMULAS, Real
 
 _SIGNED_COMPARISONS = frozenset(f"cmpi.{relation}" for relation in ("eq", "ne", "slt", "sle", "sgt", "sge"))
 

@@ -9,15 +9,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ptogen.tensor.block import ops
-from ptogen.tensor.block.access import Access, Axis
+from ptogen.tensor.block.access import UNIT_AXIS, Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import Op
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.values import DType, Index, Shape, Value, dense_strides, squeezed
 from ptogen.tensor.passes.job import Job
-from ptogen.tensor.passes.rearranging import digits, reshaped, restrided
-
-_UNIT = Axis(1, 1)
+from ptogen.tensor.passes.picks import digits, reshaped, restrided
 
 
 def flatten(job: Job) -> None:
@@ -127,11 +125,11 @@ class _Flattener(Rewriter):
             position: Index = b.extract(axis.indices, [0]) if axis.indices else 0
             if axis.modulus is not None:
                 position = b.index("remsi", axis.first, axis.modulus)
-            offset = b.index("addi", offset, b.index("muli", position, axis.stride))
+            offset = b.advanced(offset, position, axis.stride)
             if not axis.is_whole:
                 live += [b.compare("sle", axis.low, 0), b.compare("sgt", axis.end, 0)]
-        *leading, last = [axis for axis in access.axes if axis.size > 1] or [_UNIT]
-        rows = leading[0] if leading else _UNIT
+        *leading, last = [axis for axis in access.axes if axis.size > 1] or [UNIT_AXIS]
+        rows = leading[0] if leading else UNIT_AXIS
         if len(leading) > 1:
             # The merged axis is indexed: each row has its own address, and its own say on whether it is live.
             merged = Access(access.buffer, 0, tuple(leading))

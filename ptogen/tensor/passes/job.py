@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 from ptogen.launch_plan import KernelArgument, Launch, LaunchPlan, Size, formula
 from ptogen.target import Arch
 from ptogen.tensor.block.program import Kernel
-from ptogen.tensor.block.values import Buffer, DType
+from ptogen.tensor.block.values import Buffer, DType, Value, round_up
+
+
+def slot_elements(block: Value) -> int:
+    """The room for a block in a workspace, such that no two cores share a cache line."""
+    return round_up(block.size, 64)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ptogen.launch_plan import Size, formula
+from ptogen.launch_plan import formula, size_product
 from ptogen.target import CUBE_CORES
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
@@ -14,7 +14,7 @@ from ptogen.tensor.passes.job import Job
 
 
 def map_grid(job: Job) -> None:
-    has_cube_work = any(isinstance(op, ops.Dot) and suits_cube(op) for op in job.kernel.body.walk())
+    has_cube_work = any(map(suits_cube, job.kernel.body.find(ops.Dot)))
     _linearise(job, CUBE_CORES if has_cube_work else 2 * CUBE_CORES)
 
 
@@ -25,9 +25,7 @@ def flatten_grid(job: Job) -> None:
 
 def _linearise(job: Job, cores: int | None) -> None:
     cores = 1 if job.is_serial else cores
-    programs: Size = 1
-    for size in job.grid:
-        programs = formula("*", programs, size)
+    programs = size_product(job.grid)
     blocks = programs if cores is None else formula("min", programs, cores)
     old_body, job.kernel.body = job.kernel.body, Region()
     b = Builder(job.kernel)

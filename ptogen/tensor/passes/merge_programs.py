@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ptogen.launch_plan import Launch, Size, formula
+from ptogen.launch_plan import Launch, formula, size_product
 from ptogen.target import CUBE_CORES
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access
@@ -19,15 +19,16 @@ from ptogen.tensor.block.program import Kernel
 from ptogen.tensor.block.values import DType, Index, Value
 from ptogen.tensor.passes.axes import Dimension, Dimensions, Piece, PieceRewriter, block_of, unshared
 from ptogen.tensor.passes.dots import suits_cube
-from ptogen.tensor.passes.polynomials import Polynomial, combined, polynomial, product
 from ptogen.tensor.passes.simplify import simplified
+from ptogen.tensor.passes.unknowns import Unknown, expanded, unknowns
+from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, divided, polynomial
 
 _WIDE_ENOUGH = 128
 
 
 def merge_programs(kernel: Kernel, launch: Launch) -> list[tuple[Kernel, Launch]]:
     """The kernel, and its merged form if it has one. Of the two launches, one has an empty grid."""
-    dots = [op for op in kernel.body.walk() if isinstance(op, ops.Dot)]
+    dots = kernel.body.find(ops.Dot)
     is_small = len(dots) == 1 and suits_cube(dots[0]) and 2 * min(dots[0].result.shape[-2:]) <= _WIDE_ENOUGH
     if not is_small:
         return [(kernel, launch)]
@@ -37,9 +38,7 @@ def merge_programs(kernel: Kernel, launch: Launch) -> list[tuple[Kernel, Launch]
     if not windows:
         return [(kernel, launch)]
     factors = {axis: _WIDE_ENOUGH // block.shape[at] for axis, (block, at) in windows.items()}
-    programs: Size = 1
-    for size in launch.grid:
-        programs = formula("*", programs, size)
+    programs = size_product(launch.grid)
     is_large = formula("min", formula("//", programs, CUBE_CORES * math.prod(factors.values()) // 2), 1)
     if is_large == 0:
         return [(kernel, launch)]
@@ -60,7 +59,7 @@ def _windows(body: Region, dimensions: Dimensions, axes: int) -> Iterator[tuple[
             isinstance(op, ops.Load) and op.access.buffer.parameter in written
         ):
             return
-    for dot in (op for op in body.walk() if isinstance(op, ops.Dot)):
+    for dot in body.find(ops.Dot):
         for at in range(len(dot.result.shape))[-2:]:
             dimension, size = dimensions.of(dot.result, at), dot.result.shape[at]
             if 1 < size <= _WIDE_ENOUGH // 2 and dimensions.is_parallel(dimension):
@@ -73,7 +72,7 @@ class _Slide:
 
     def __init__(self, body: Region, axis: int, dimensions: Dimensions, dimension: Dimension) -> None:
         self.body, self.axis, self.dimensions, self.dimension = body, axis, dimensions, dimension
-        self.ids = {op.result for op in body.walk() if isinstance(op, ops.ProgramId) and op.axis == axis}
+        self.ids = {op.result for op in body.find(ops.ProgramId) if op.axis == axis}
         self.moving = set(self.ids)
         self.firsts: dict[Value, Value] = {}  # of the loop variables that move with the program
 
@@ -101,13 +100,13 @@ class _Slide:
                 if first in self.moving:
                     self.firsts[variable] = first
                     self.moving.update(port.value for port in flow.targets)
-                if not variable.shape and not self.is_steady(combined(polynomial(yielded), {(variable,): 1}, True)):
+                if not variable.shape and not self.is_steady(expanded(yielded) - expanded(variable)):
                     return False
         is_followed = isinstance(op, ops.For) or (isinstance(op, ops.If) and not op.results)
         return is_followed and self.moving.isdisjoint(deciders(op))
 
     def is_steady(self, number: Polynomial) -> bool:
-        return not any(map(self.depends, (value for term in number for value in term)))
+        return not any(map(self.depends, unknowns(number.atoms())))
 
     def depends(self, value: Value) -> bool:
         """For a scalar that `admits` has not come to yet."""
@@ -116,34 +115,34 @@ class _Slide:
 
     def step_of(self, moving: Value) -> Polynomial | None:
         if moving in self.ids:
-            return polynomial(1)
+            return ONE
         return self.change(self.firsts[moving]) if moving in self.firsts else None
 
     def change(self, index: Index) -> Polynomial | None:
         """What a step along the grid axis adds to the scalar, if that is always the same."""
-        total: Polynomial = {}
-        for term, factor in polynomial(index).items():
-            moving = [value for value in term if value in self.moving]
+        total = ZERO
+        for atoms, factor in expanded(index).terms.items():
+            moving = [value for value in unknowns(atoms) if value in self.moving]
             if not moving:
                 continue
             step = self.step_of(moving[0])
             if step is None or len(moving) > 1:
                 return None
-            total = combined(total, product(step, {tuple(value for value in term if value not in moving): factor}))
+            total += step * divided(Polynomial([(atoms, factor)]), polynomial(Unknown(moving[0])))[0]
         return total
 
     def admits_access(self, op: ops.MemoryOp) -> bool:
         access, along = op.access, self.dimensions.all_of(block_of(op))
-        expected: list[tuple[Index | None, Polynomial]] = [(access.mask, {}), (access.offsets, {})]
-        shift: Polynomial = {}
+        expected: list[tuple[Index | None, Polynomial]] = [(access.mask, ZERO), (access.offsets, ZERO)]
+        shift = ZERO
         for axis, dimension in zip(access.axes, along, strict=True):
             size = polynomial(axis.size if dimension == self.dimension else 0)
-            back = combined({}, size, subtracts=True)
-            expected += [(axis.stride, {}), (axis.modulus, {}), (axis.high, back), (axis.low or None, back)]
+            back = ZERO - size
+            expected += [(axis.stride, ZERO), (axis.modulus, ZERO), (axis.high, back), (axis.low or None, back)]
             if axis.modulus is not None:
                 expected.append((axis.first, size))
             elif axis.is_strided:
-                shift = combined(shift, product(size, polynomial(axis.stride)))
+                shift += size * expanded(axis.stride)
         if op.has_effect and self.dimension not in along:
             return False
         return all(part is None or self.change(part) == change for part, change in [*expected, (access.offset, shift)])

@@ -17,12 +17,12 @@ from ptogen.tensor.block.values import Value
 from ptogen.tensor.passes.job import Job
 
 # A channel with slots needs a cross-core flag id of its own. Those without share one id for each direction.
-FLAG_IDS = {Arch.A3: 11, Arch.A5: 16}
+_CROSS_CORE_FLAGS = {Arch.A3: 11, Arch.A5: 16}
 SHARED_IDS = {Route.TO_VECTOR: 0, Route.TO_CUBE: 1}
 
 
 def pipeline_cores(job: Job) -> None:
-    channels = [op.channel for op in job.kernel.body.walk() if isinstance(op, Send)]
+    channels = [op.channel for op in job.kernel.body.find(Send)]
     if channels:
         skewer = _Skewer(job, len(channels))
         job.kernel = skewer.rebuilt()
@@ -107,7 +107,7 @@ class _Skewer(Rewriter):
     def __init__(self, job: Job, channels: int) -> None:
         super().__init__(Builder(job.kernel))
         self.channels = channels
-        self.spare_ids = FLAG_IDS[job.arch] - len(SHARED_IDS)
+        self.spare_ids = _CROSS_CORE_FLAGS[job.arch] - len(SHARED_IDS)
         # Within a trip, running the last stage first empties a slot before it is needed again, which saves memory on
         # chip. Through global memory, slots cost nothing, and running the first stage first hides more latency.
         self.goes_forward = job.arch is Arch.A3
@@ -154,7 +154,7 @@ class _Skewer(Rewriter):
             return yields
 
         firsts = [self.new(loop.operands[3 + position]) for _, position in slots]
-        results = b.loop(start, b.index("addi", stop, b.index("muli", step, stages.last)), step, firsts, trip)
+        results = b.loop(start, b.advanced(stop, step, stages.last), step, firsts, trip)
         finals = {position: result for (_, position), result in zip(slots, results, strict=True)}
         return [finals[position] for position in range(len(loop.results))]
 

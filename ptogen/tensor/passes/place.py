@@ -18,7 +18,7 @@ from ptogen.tensor.passes.residence import Residence
 
 
 def place(job: Job) -> None:
-    if any(isinstance(op, ops.Dot) for op in job.kernel.body.walk()):
+    if job.kernel.body.find(ops.Dot):
         job.kernel = _Placer(job).rebuilt()
         remove_dead(job.kernel.body)
 

@@ -24,7 +24,7 @@ class Residence:
         self.arch = arch
         self.uses = uses_in(body)
         self.written = written_buffers(body)
-        self.accesses = [op for op in body.walk() if isinstance(op, ops.MemoryOp)]
+        self.accesses = body.find(ops.MemoryOp)
         self.homes: dict[Value, Region] = {}
         self.vector_only: set[Value] = set()
         self.out_of_reach: set[Op] = set()
@@ -32,7 +32,7 @@ class Residence:
         while known != len(self.vector_only) + len(self.out_of_reach):
             known = len(self.vector_only) + len(self.out_of_reach)
             self._mark(body)
-        dots = (op for op in body.walk() if isinstance(op, ops.Dot))
+        dots = body.find(ops.Dot)
         self.dots = {dot: None for dot in dots if suits_cube(dot) and dot not in self.out_of_reach}
         self.operands: set[Value] = set()  # blocks that are needed in L1
         for dot in self.dots:

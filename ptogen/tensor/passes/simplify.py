@@ -105,7 +105,7 @@ class _Sharer(Rewriter):
 
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(_SharingBuilder(kernel))
-        self.loop_bodies = {op.regions[0] for op in kernel.body.walk() if isinstance(op, ops.For)}
+        self.loop_bodies = {op.regions[0] for op in kernel.body.find(ops.For)}
 
     def region(self, old: Region) -> Region:
         self.b.next_is_loop = old in self.loop_bodies

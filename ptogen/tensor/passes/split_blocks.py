@@ -14,7 +14,7 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.dataflow import flows, nested, reads, uses_in, written_buffers
 from ptogen.tensor.block.ops import Op, Region
 from ptogen.tensor.block.rewriter import Rewriter, combine
-from ptogen.tensor.block.values import Index, Shape, Value, resized, round_up, squeezed
+from ptogen.tensor.block.values import Index, Shape, Value, ceil_div, resized, round_up, squeezed
 from ptogen.tensor.passes.axes import Dimension, Dimensions, Piece, PieceRewriter, unshared
 from ptogen.tensor.passes.decouple import decouple, keep_in_memory, new_slot
 from ptogen.tensor.passes.job import Job
@@ -47,7 +47,7 @@ def split_blocks(job: Job) -> None:
 def _demands(body: Region) -> dict[Value, int]:
     """What each block counts against the limit. One that only the cube reads lies in L1, which is roomier."""
     demands = {value: padded_size(value.shape) for op in body.walk() for value in op.results if value.shape}
-    if any(isinstance(op, ops.Dot) for op in body.walk()):
+    if body.find(ops.Dot):
         uses = uses_in(body)
 
         def is_operand(value: Value) -> bool:
@@ -74,14 +74,12 @@ def _first_misfit(job: Job) -> tuple[Value, list[int], int] | None:
             for axis, size in enumerate(batch):
                 if size > 1:
                     return op.result, [axis], size
-            if (
-                round_up(rows, 32) * round_up(columns, 32) * 4 > MEMORY_BYTES[job.arch][Space.ACC]
-                or max(rows, columns) > _LONGEST_CUBE_SIDE
-            ):
+            overflows = round_up(rows, 32) * round_up(columns, 32) * 4 > MEMORY_BYTES[job.arch][Space.ACC]
+            if overflows or max(rows, columns) > _LONGEST_CUBE_SIDE:
                 return op.result, [len(batch) + (columns > rows)], 2
         for value in op.results:
             rows = math.prod(squeezed(value.shape)[:-1])
-            excess = max(-(-demands.get(value, 0) // job.block_limit), -(-rows // _MOST_ROWS))
+            excess = max(ceil_div(demands.get(value, 0), job.block_limit), ceil_div(rows, _MOST_ROWS))
             if excess > 1:
                 axes = [axis for axis, size in enumerate(value.shape) if size > 1]
                 return value, axes[:-1] if len(axes) > 1 and value.shape[axes[-1]] <= 8 else axes, excess

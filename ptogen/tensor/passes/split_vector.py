@@ -19,7 +19,7 @@ _ROW_MULTIPLE = {Route.TO_CUBE: 32, Route.TO_VECTOR: 16}
 
 
 def split_vector(job: Job) -> None:
-    if not any(isinstance(op, ChannelOp) for op in job.kernel.body.walk()):
+    if not job.kernel.body.find(ChannelOp):
         return
     kernel = unshared(job.kernel)
     dimensions = Dimensions(kernel.body)
@@ -42,7 +42,7 @@ def _vector_end(op: Op) -> Value | None:
 
 
 def _choose(body: Region, dimensions: Dimensions) -> dict[Dimension, int]:
-    ends = [(op.channel.route, end) for op in body.walk() if isinstance(op, ChannelOp) and (end := _vector_end(op))]
+    ends = [(op.channel.route, end) for op in body.find(ChannelOp) if (end := _vector_end(op))]
     unfit = {dimensions.of(end, 1) for _, end in ends}
     unfit |= {dimensions.of(end, 0) for route, end in ends if end.shape[0] % _ROW_MULTIPLE[route]}
     chosen: dict[Dimension, int] = {}
@@ -57,7 +57,7 @@ def _choose(body: Region, dimensions: Dimensions) -> dict[Dimension, int]:
 
 def _halves_are_independent(body: Region, dimensions: Dimensions, chosen: dict[Dimension, int]) -> bool:
     """Neither core may read what the other writes."""
-    accesses = [op for op in body.walk() if isinstance(op, ops.MemoryOp) and not block_of(op).on_cube]
+    accesses = [op for op in body.find(ops.MemoryOp) if not block_of(op).on_cube]
     for store in (op for op in accesses if op.has_effect):
         is_halved = any(dimension in chosen for dimension in dimensions.all_of(block_of(store)))
         for load in (op for op in accesses if not op.has_effect):

@@ -58,9 +58,10 @@ def kept_axes(sizes: Sequence[int | None], declared: Sequence[int | None]) -> li
 
 
 class Evaluator:
-    def __init__(self, module: Module, handlers: dict[str, Handler]) -> None:
+    def __init__(self, module: Module, handlers: dict[str, Handler], other_op: Handler) -> None:
         self.module = module
         self.handlers = handlers
+        self._other_op = other_op  # for those that have no handler of their own
         self.values: dict[Value, Any] = {}
         self._steps = 0
         self._callers: list[Operation] = []
@@ -73,10 +74,6 @@ class Evaluator:
 
     def locate(self, location: Location) -> None:
         """Says where whatever is built next comes from."""
-        raise NotImplementedError
-
-    def fallback(self, op: Operation) -> Any:
-        """Handles an op that has no handler of its own."""
         raise NotImplementedError
 
     def accept(self, result: Value, meaning: Any) -> None:
@@ -103,9 +100,8 @@ class Evaluator:
         if self._steps > _MOST_STEPS:
             raise op.error(f"the function exceeds the limit of {_MOST_STEPS} ops once its calls and exits are inlined")
         self.locate(op.location)
-        handler = self.handlers.get(op.name)
         try:
-            outcome = handler(self, op) if handler else self.fallback(op)
+            outcome = self.handlers.get(op.name, self._other_op)(self, op)
             meanings = outcome if isinstance(outcome, list) else [outcome]
             for result, meaning in zip(op.results, meanings if op.results else [], strict=True):
                 self.accept(result, meaning)

@@ -43,17 +43,16 @@ class KernelBuilder(Builder):
 
 
 class KernelEvaluator(Evaluator):
-    def __init__(self, module: Module, function: Operation, own_handlers: dict[str, Handler]) -> None:
-        super().__init__(module, handlers | own_handlers)
+    def __init__(
+        self, module: Module, function: Operation, own_handlers: dict[str, Handler], other_op: Handler
+    ) -> None:
+        super().__init__(module, handlers | own_handlers, other_op)
         self.b = KernelBuilder(Kernel(function.attrs["sym_name"], function.location))
         self.cells: list[control.Cell] = []
         self.is_elementwise = False  # inside a body on single elements, where both arms of a branch are computed
 
     def locate(self, location: Location) -> None:
         self.b.location = location
-
-    def fallback(self, op: Operation) -> Any:
-        return elementwise(self.b, op, self.of(op.operands))
 
     def accept(self, result: nodes.Value, meaning: Any) -> None:
         if isinstance(meaning, Value) and not self.is_elementwise:
@@ -93,6 +92,10 @@ class KernelEvaluator(Evaluator):
         if self.is_elementwise:
             return [self.b.map("select", condition, *pair) for pair in zip(*(arm() for arm in arms), strict=True)]
         return control.branch(self.b, self.cells, condition, arms)
+
+
+def elementwise_op(k: KernelEvaluator, op: Operation) -> Any:
+    return elementwise(k.b, op, k.of(op.operands))
 
 
 @handlers.of("arith.constant")

@@ -31,12 +31,8 @@ class Algebra(Protocol):
 
 def _power(a: Algebra, base: Any, exponent: Any) -> Any:
     known = a.number(exponent)
-    if (
-        known is None
-        or not abs(known) <= _LARGEST_UNROLLED_POWER
-        or known % 1
-        or (known < 0 and not base.dtype.is_float)
-    ):
+    lowest = -_LARGEST_UNROLLED_POWER if base.dtype.is_float else 0
+    if known is None or not lowest <= known <= _LARGEST_UNROLLED_POWER or known % 1:
         if not base.dtype.is_float:
             raise Unsupported("an integer power needs a constant exponent from 0 to 64")
         return a.map("powf", base, a.convert(exponent, base.dtype))

@@ -9,14 +9,16 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.program import BlockProgram
 from ptogen.tensor.block.values import DType, Value
 from ptogen.tensor.semantics.evaluator import Unsupported, dtype_of, shape_of
-from ptogen.tensor.semantics.kernel import KernelEvaluator
+from ptogen.tensor.semantics.kernel import KernelEvaluator, elementwise_op
 from ptogen.tensor.syntax.clauses import pointee
 from ptogen.tensor.triton import blocks, memory, printing, scaled_dots
 from ptogen.tensor.triton.pointers import Pointer, Window, parameter_pointer
 
+_HANDLERS = blocks.handlers | memory.handlers | printing.handlers | scaled_dots.handlers
+
 
 def import_triton(module: Module, function: Operation) -> BlockProgram:
-    k = KernelEvaluator(module, function, blocks.handlers | memory.handlers | printing.handlers | scaled_dots.handlers)
+    k = KernelEvaluator(module, function, _HANDLERS, elementwise_op)
     arguments: list[Any] = []
     for argument in function.body.arguments:
         try:

@@ -28,12 +28,9 @@ def _range(k: KernelEvaluator, op: Operation) -> Value:
 def _rearranged(source: Value | Pointer, change: Callable[[Value], Value]) -> Value | Pointer:
     if isinstance(source, Value):
         return change(source)
-    parameter = source.parameter
-    varies = isinstance(parameter, Value) and parameter.shape
+    offsets, parameter = change(source.offsets), source.parameter
     return Pointer(
-        change(source.offsets),
-        change(parameter) if isinstance(parameter, Value) and varies else parameter,
-        source.dtype,
+        offsets, change(parameter) if isinstance(parameter, Value) and parameter.shape else parameter, source.dtype
     )
 
 

@@ -79,8 +79,8 @@ def _placed(k: KernelEvaluator, op: Operation, mask: Value | None = None) -> lis
         return accesses(k.b, target, mask)
     if not op.name.startswith("tt.descriptor"):
         return window_accesses(k.b, target, op.attrs.get("boundaryCheck", ()))
-    corner = k.indices(op, "indices") if "gather" not in op.name and "scatter" not in op.name else None
-    if corner is not None:
+    if not op.name.endswith(("gather", "scatter")):
+        corner = k.indices(op, "indices")
         return window_accesses(k.b, replace(target, corner=tuple(corner)), range(len(corner)))
     rows, column = k.of(op.many("indices"))
     live = k.b.map(

@@ -78,7 +78,7 @@ def window_accesses(b: Builder, window: Window, checked: Sequence[int]) -> list[
     offset: Index = window.base.offsets
     axes = []
     for number, (size, stride, at) in enumerate(zip(window.shape, window.strides, window.corner, strict=True)):
-        offset = b.index("addi", offset, b.index("muli", at, stride))
+        offset = b.advanced(offset, at, stride)
         axis = Axis(size, stride)
         if number in checked:
             axis = replace(axis, low=b.index("subi", 0, at), high=b.index("subi", window.sizes[number], at))

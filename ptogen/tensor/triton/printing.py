@@ -1,11 +1,9 @@
 """`tl.device_print`: a line for each element, worded as Triton words it."""
 
-import math
-
 from ptogen.ir.nodes import Operation
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import DType, Index, Value, dense_strides, integer_type
+from ptogen.tensor.block.values import DType, Index, Value, ceil_div, dense_strides, integer_type
 from ptogen.tensor.semantics.evaluator import Handlers, Unsupported
 from ptogen.tensor.semantics.kernel import KernelEvaluator
 
@@ -31,7 +29,7 @@ def _print_block(b: Builder, block: Value, label: str, is_signed: bool, as_bits:
         position = [b.index("remsi", b.index("divsi", flat, stride), size) for stride, size in steps]
         element, dtype = b.extract(block, position), block.dtype
         if as_bits:
-            conversion = f"0x%0{math.ceil(dtype.bits / 4)}x"
+            conversion = f"0x%0{ceil_div(dtype.bits, 4)}x"
             element = b.convert(b.map("bitcast", element, dtype=integer_type(dtype.bits)), DType.I64, signed=False)
         else:
             conversion = "%f" if dtype.is_float else "%d" if is_signed else "%u"

@@ -9,7 +9,6 @@ import math
 from collections.abc import Callable, Sequence
 
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.values import DType, Value
 
 _LN2 = math.log(2)
@@ -21,7 +20,6 @@ _ERFC_FIT = (
     *(-1.26551223, 1.00002368, 0.37409196, 0.09678418, -0.18628806),
     *(0.27886807, -1.13520398, 1.48851587, -0.82215223, 0.17087277),
 )
-_LARGEST_UNROLLED_POWER = 64
 
 
 class Real:
@@ -172,12 +170,6 @@ def acosh(x: Real) -> Real:
 
 
 def powf(x: Real, y: Real) -> Real:
-    exponent = constant_of(y.value)
-    if exponent is not None and float(exponent).is_integer() and 0 < abs(exponent) <= _LARGEST_UNROLLED_POWER:
-        power = x
-        for bit in bin(int(abs(exponent)))[3:]:
-            power = power * power * x if bit == "1" else power * power
-        return power if exponent > 0 else 1 / power
     magnitude = abs(x).when("eq", 1, 1, (abs(x).of("log") * y).of("exp"))
     of_negative = y.when("eq", (y * 0.5).of("floor") * 2, magnitude, y.when("eq", y.of("floor"), -magnitude, math.nan))
     return y.when("eq", 0, 1, x.when("lt", 0, of_negative, magnitude))
@@ -211,24 +203,6 @@ FORMULAS: dict[str, Callable[..., Real]] = {
     "acos": lambda x: atan(((1 - x) / (x + 1)).of("sqrt")) * 2,
     "atanh": lambda x: _with_sign_of(x, log1p(abs(x) * 2 / (1 - abs(x))) * 0.5),
     "fma": lambda x, y, z: x * y + z,
-    **{
-        formula.__name__: formula
-        for formula in (
-            copysign,
-            expm1,
-            log1p,
-            tanh,
-            sinh,
-            cosh,
-            erf,
-            erfc,
-            atan,
-            atan2,
-            asinh,
-            acosh,
-            powf,
-            cbrt,
-            remf,
-        )
-    },
+    **{formula.__name__: formula for formula in (copysign, remf, powf, cbrt, expm1, log1p, erf, erfc)},
+    **{formula.__name__: formula for formula in (atan, atan2, sinh, cosh, tanh, asinh, acosh)},
 }

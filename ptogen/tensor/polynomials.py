@@ -1,4 +1,4 @@
-"""Sizes and element positions, as integer polynomials in loop variables and run-time sizes.
+"""Sizes, positions and offsets as integer polynomials, such as in loop variables and run-time sizes.
 
 A remainder is written `n - d * (n // d)`, so that splitting an index and joining it again cancels by itself.
 """
