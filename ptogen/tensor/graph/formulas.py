@@ -120,6 +120,9 @@ class Formulas:
             return left + right if function == "addi" else left - right if function == "subi" else left * right
         if function in ("minsi", "maxsi"):
             return extreme(function[:3], left, right)
+        if function == "divsi" and not is_non_negative(right) and all(map(is_known_at_launch, operands)):
+            sign = extreme("min", extreme("max", right, polynomial(-1)), ONE)
+            return Formulas._arithmetic(function, [left * sign, extreme("max", right * sign, ONE)])
         if not is_non_negative(right) or right == ZERO:
             return None
         if function in ("floordivsi", "ceildivsi"):

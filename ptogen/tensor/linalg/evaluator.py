@@ -17,6 +17,11 @@ from ptogen.tensor.syntax.clauses import mixed_list
 Indices = Sequence[Polynomial]
 
 
+def _require_known(*sizes: Polynomial) -> None:
+    if not all(map(is_known_at_launch, sizes)):
+        raise Unsupported("a shape that depends on the contents of a tensor, or on float arithmetic, is not supported")
+
+
 class GraphEvaluator(Evaluator):
     def __init__(self, module: Module, handlers: dict[str, Handler], other_op: Handler) -> None:
         super().__init__(module, handlers, other_op)
@@ -97,6 +102,7 @@ class GraphEvaluator(Evaluator):
             return
         if (first - second).number is not None:
             raise Unsupported(f"{message}: {left} against {right}")
+        _require_known(left, right)
         rule = Requirement(left.as_size(), right.as_size(), f"{self.f.location}: {message}")
         if rule not in self.plan.requirements:
             self.plan.requirements.append(rule)
@@ -114,8 +120,7 @@ class GraphEvaluator(Evaluator):
     # Tensors
 
     def tensor(self, dtype: DType, shape: Indices, pieces: Sequence[Piece] = ()) -> Tensor:
-        if not all(map(is_known_at_launch, shape)):
-            raise Unsupported("a shape that depends on the contents of a tensor is not supported")
+        _require_known(*shape)
         if any((extent.number or 0) < 0 for extent in shape):
             raise Unsupported("a size is negative")
         tensor = Tensor(dtype, shape, "", self.f.location)

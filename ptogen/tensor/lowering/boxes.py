@@ -5,6 +5,7 @@ from ptogen.ir.types import F16, I32, ScalarType, TileType
 from ptogen.target import Arch, Space
 from ptogen.tensor.block.values import round_up
 from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter
+from ptogen.tensor.passes.residence import LONGEST_CUBE_STRIDE
 
 
 def box_side(element: ScalarType) -> int:
@@ -50,11 +51,27 @@ def load(
     is_live: Condition = True,
 ) -> Value:
     height, width = tile.tile.shape
-    for whole in w.cases(w.all_of(is_live, w.test("eq", rows, height), w.test("eq", columns, width))):
+    is_in_reach = w.all_of(w.test("sgt", stride, 0), w.test("sle", stride, LONGEST_CUBE_STRIDE[w.arch]))
+    for whole in w.cases(w.all_of(is_live, is_in_reach, w.test("eq", rows, height), w.test("eq", columns, width))):
         if whole:
             w.instruction("tload", [w.view(pointer, offset, height, width, stride)], tile)
             continue
         clear(w, tile)
         for _ in w.when(w.all_of(is_live, w.test("sgt", rows, 0), w.test("sgt", columns, 0))):
-            w.instruction("tload", [w.view(pointer, offset, rows, columns, stride)], w.corner(tile, rows, columns))
+            for at_once in w.cases(is_in_reach):
+                if at_once:
+                    view = w.view(pointer, offset, rows, columns, stride)
+                    w.instruction("tload", [view], w.corner(tile, rows, columns))
+                else:
+                    _load_row_by_row(w, tile, pointer, offset, rows, columns, stride)
     return tile
+
+
+def _load_row_by_row(
+    w: PtoWriter, tile: Value, pointer: Value, offset: Index, rows: Index, columns: Index, stride: Index
+) -> None:
+    """A window keeps the tile's distance between boxes, so one that starts inside a box places its row rightly."""
+    shape = box_side(tile.tile.element), tile.tile.cols
+    with w.counting(0, rows, name="row") as row:
+        view = w.view(pointer, w.advanced(offset, row, stride), 1, columns, tile.tile.cols)
+        w.instruction("tload", [view], w.window(tile, row, shape, 1, columns))

@@ -21,7 +21,7 @@ from ptogen.tensor.passes.axes import Dimension, Dimensions, Piece, PieceRewrite
 from ptogen.tensor.passes.dots import suits_cube
 from ptogen.tensor.passes.simplify import simplified
 from ptogen.tensor.passes.unknowns import Unknown, expanded, unknowns
-from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, divided, polynomial
+from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, divided, is_non_negative, polynomial
 
 _WIDE_ENOUGH = 128
 
@@ -84,14 +84,22 @@ class _Slide:
             return self.admits_access(op) and self.moving.isdisjoint(op.operands)
         if isinstance(op, ops.Iota):
             return self.dimensions.of(op.result, 0) != self.dimension
-        if isinstance(op, ops.Assert):  # it then checks the first of the merged programs
-            return True
+        if isinstance(op, ops.Assert):
+            return self.admits_check(op.operands[0])
         if isinstance(op, ops.CONTROL):
             return self.admits_control(op)
         if self.moving.isdisjoint(op.operands):
             return True
         self.moving.update(op.results)
         return not op.result.shape and not op.result.dtype.is_float
+
+    def admits_check(self, condition: Value) -> bool:
+        """Only the first of the merged programs is checked, so what holds for it must hold for the next."""
+        match condition.op:
+            case ops.Map(function="cmpi.sge", operands=[number, bound]) if bound not in self.moving:
+                change = self.change(number)
+                return change is not None and is_non_negative(change)
+        return condition not in self.moving
 
     def admits_control(self, op: Op) -> bool:
         if isinstance(op, ops.For):

@@ -221,3 +221,22 @@ def test_a_scatter_of_rows(adds):
     x[2 * at] *= adds
     np.add.at(x, 2 * at, rows[:, 0])
     np.testing.assert_allclose(y, x, atol=1e-6)
+
+
+@pytest.mark.parametrize(("length", "quotient"), [(9, 2), (2, -6), (5, 12)])
+def test_a_size_may_be_divided_by_one_of_unknown_sign(length, quotient):
+    text = """func.func @f(%x: tensor<?xf32>) -> tensor<?xf32> {
+      %c0 = arith.constant 0 : index
+      %c4 = arith.constant 4 : index
+      %c12 = arith.constant 12 : index
+      %one = arith.constant 1.0 : f32
+      %length = tensor.dim %x, %c0 : tensor<?xf32>
+      %shorter = arith.subi %length, %c4 : index
+      %quotient = arith.divsi %c12, %shorter : index
+      %size = arith.addi %quotient, %c12 : index
+      %y = tensor.splat %one[%size] : tensor<?xf32>
+      return %y : tensor<?xf32>
+    }"""
+    y = np.zeros(quotient + 12, np.float32)
+    interpreted(text, normal(length), y)
+    assert (y == 1).all()

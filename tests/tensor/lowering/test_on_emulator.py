@@ -7,6 +7,7 @@ from support.block_math import RANGES, TOLERANCES, math_sample
 from support.block_programs import Sample, assert_same, compiled, emulated, interpreted
 from support.random_blocks import random_sample
 
+from ptogen import KernelError
 from ptogen.diagnostics import CompileError
 from ptogen.ir.types import PointerType
 from ptogen.target import Arch
@@ -53,6 +54,28 @@ def narrow_bytes():
     left, right = (b.given(kernels.whole_numbers(shape, np.int8)) for shape in ((5, 16), (16, 3)))
     b.output(b.dot(left, b.map("maxsi", right, 0)))
     return b
+
+
+def strided_product(name, left_stride, result_stride=16):
+    """With row strides that are known only at run time."""
+    b, first = Sample(name), 19 * max(0, -left_stride)
+    rows = b.array(kernels.whole_numbers(20 * abs(left_stride) + 32, np.float16))
+    left = b.load(Access(rows, first, (Axis(32, b.number(left_stride), high=20), Axis(32, 1))))
+    product = b.dot(left, b.given(kernels.whole_numbers((32, 16), np.float16)))
+    target = b.array(np.zeros(32 * abs(result_stride), np.float32))
+    b.store(Access(target, 31 * max(0, -result_stride), (Axis(32, b.number(result_stride)), Axis(16, 1))), product)
+    return b
+
+
+@each_arch
+def test_a_factor_may_have_any_row_stride(arch):
+    strides = {"longest": 65535, "too_long": 65536, "repeated": 0, "backwards": -40}
+    check([strided_product(name, stride, 70000) for name, stride in strides.items()], arch)
+
+
+def test_a_product_that_is_stored_backwards_stops_the_kernel():
+    with pytest.raises(KernelError, match=r"trap|must be positive"):
+        emulated([strided_product("backwards", 32, -16)], Arch.A3)
 
 
 @each_arch

@@ -103,3 +103,12 @@ def test_an_axis_that_is_also_data_is_not_merged():
         return b.map("addf", total, b.convert(b.program_id(0), DType.F32))
 
     assert variants(kernels.matmul(shape=(600, 530, 40), block=64, tail=add_number)).plan.launches[1].grid == (10, 5)
+
+
+@pytest.mark.parametrize(("relation", "grid"), [("sge", (5, 5)), ("sle", (10, 5))])
+def test_an_axis_is_merged_only_if_its_first_program_answers_for_a_check(relation, grid):
+    def checked(b, total):
+        b.check(b.compare(relation, b.program_id(0), 0), "out of range")
+        return total
+
+    assert variants(kernels.matmul(shape=(600, 530, 40), block=64, tail=checked)).plan.launches[1].grid == grid
