@@ -51,6 +51,11 @@ class TorchKernel(TracedKernel):
     def check(self, *arguments: object, blocks: Any = None, **keywords: Any) -> Report:
         source, arrays = torch_module.exported(self.traced, arguments)
         kernel = self.latest = load_source(source, self._options)
+        if len(arrays) != len(kernel.parameters):
+            raise ArgumentError(
+                f"{type(self.traced).__name__} takes {len(kernel.parameters)} arrays, not {len(arrays)}: the inputs, "
+                "then one for each input or buffer that it changes (is .eval() missing?), then one for each result"
+            )
         if any(each.dtype == "f64" for each in kernel.parameters):  # any other f64 is torch-mlir's own choice
             _warned(kernel)
         return kernel.check(*arrays, blocks=blocks, **keywords)

@@ -89,8 +89,8 @@ def _is_array(value: Any) -> bool:
 
 
 def _traced(module: Any, arguments: Sequence[Any]) -> tuple[Any, int]:
-    """The exported program, and how many of the arguments are inputs: as many as leave one for each result."""
-    name, signature, refusals = type(module).__name__, inspect.signature(module.forward), list[Exception]()
+    """The exported program, and how many of the arguments are inputs: if it can be, all but one for each result."""
+    name, signature, outcomes = type(module).__name__, inspect.signature(module.forward), list[Any]()
     takes_any = any(each.kind is each.VAR_POSITIONAL for each in signature.parameters.values())
     for count in range(len(arguments))[:: -1 if takes_any else 1]:
         try:
@@ -100,18 +100,15 @@ def _traced(module: Any, arguments: Sequence[Any]) -> tuple[Any, int]:
         try:
             program = _export(module, arguments[:count])
         except Exception as fault:  # Export runs the user's `forward`, which may raise anything.
-            refusals.append(error(NOWHERE, f"torch cannot export {name}: {str(fault)[:600]}"))
+            outcomes.append(error(NOWHERE, f"torch cannot export {name}: {str(fault)[:600]}"))
             continue
-        results = len(program.graph_signature.user_outputs)
-        if count + results == len(arguments):
+        if count + len(program.graph_signature.user_outputs) == len(arguments):
             return program, count
-        wanted = f"{name} gives {results} result(s) for {count} input(s), and a launch takes an array for each"
-        refusals.append(ArgumentError(f"{wanted}, after the inputs; it got {len(arguments)} arguments"))
-    raise (
-        refusals[0]
-        if refusals
-        else ArgumentError(f"{name} takes the inputs {signature}, then an array for each result")
-    )
+        outcomes.append((program, count))
+    likeliest = outcomes[0] if outcomes else ArgumentError(f"{name} takes {signature}, then an array for each result")
+    if isinstance(likeliest, Exception):
+        raise likeliest
+    return likeliest[0], likeliest[1]
 
 
 def _export(module: Any, inputs: Sequence[Any]) -> Any:

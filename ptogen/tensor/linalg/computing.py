@@ -113,6 +113,11 @@ def _hint(g: GraphEvaluator, op: Operation) -> None:
     """Hints change no value."""
 
 
+@handlers.of("ml_program.global_load")
+def _state(g: GraphEvaluator, op: Operation) -> None:
+    raise Unsupported("a graph keeps no state, such as the seed of random numbers; for a dropout, call .eval() first")
+
+
 @handlers.of("func.call")
 def _call(g: GraphEvaluator, op: Operation) -> list[Any]:
     return g.call(op, lambda callee, arguments: g.run(callee.body, arguments))

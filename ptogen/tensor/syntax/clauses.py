@@ -98,6 +98,8 @@ class _Reader:
             self.results = parser.result_types() if parser.peek() == "(" else parser.types()
         elif (token[0] == "#" and parser.peek(1) != "=") or token.startswith("affine_map<"):
             op.attrs["map"] = parser.attribute()
+        elif token[0] == "@" and parser.peek(1) in ("(", "="):  # a global and its value
+            self._keyword(parser.take())
         elif (token[0] in '@"' and parser.peek(1) != "(") or (token[0].isalpha() and token[-1] == ">"):
             self._word(parser.attribute(with_type=False))
         elif is_number(token):

@@ -240,3 +240,10 @@ def test_a_size_may_be_divided_by_one_of_unknown_sign(length, quotient):
     y = np.zeros(quotient + 12, np.float32)
     interpreted(text, normal(length), y)
     assert (y == 1).all()
+
+
+def test_the_unused_seed_of_older_torch_mlir_is_passed_over():
+    seed = "ml_program.global private mutable @global_seed(dense<0> : tensor<i64>) : tensor<i64>"
+    y = np.zeros(4, np.float32)
+    interpreted(f"module {{\n{seed}\n{softmax('4', 0)}\n}}", np.ones(4, np.float32), y)
+    assert (y == 0.25).all()

@@ -77,8 +77,14 @@ def test_inputs_may_be_optional_strided_or_numbers_and_results_nested(torch):
 
 def test_a_missing_array_for_a_result_is_explained(torch):
     x = torch.zeros(3)
-    with pytest.raises(ptogen.ArgumentError, match=r"2 result\(s\) for 1 input"):
-        run(module_of(torch, lambda x: (x + 1, x + 2)), x, x)
+    with pytest.raises(ptogen.ArgumentError, match=r"takes 3 arrays, not 2: .* one for each result"):
+        ptogen.load(module_of(torch, lambda x: (x + 1, x + 2))).launch(x, x)
+
+
+def test_a_dropout_in_training_asks_for_eval(torch):
+    x = torch.zeros(3)
+    with pytest.raises(ptogen.CompileError, match=r"call .eval\(\) first"):
+        run(torch.nn.Dropout(), x, x)
 
 
 def test_what_torch_mlir_cannot_lower_is_located_in_python(torch):
