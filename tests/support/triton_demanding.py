@@ -254,6 +254,22 @@ def sort(run):
 
 
 @triton.jit
+def best_kernel(x, best, flipped, N: tl.constexpr, K: tl.constexpr):
+    rows, columns = tl.arange(0, 4)[:, None], tl.arange(0, N)[None, :]
+    block = tl.load(x + rows * N + columns)
+    tl.store(best + rows * K + tl.arange(0, K)[None, :], tl.topk(block, K))
+    tl.store(flipped + rows * N + columns, tl.flip(block, 1))
+
+
+@case
+def top_k_and_flip(run):
+    x, best, flipped = normal(4, 16), np.zeros((4, 4), np.float32), np.zeros((4, 16), np.float32)
+    run(best_kernel, 1, x, best, flipped, N=16, K=4)
+    np.testing.assert_array_equal(best, -np.sort(-x)[:, :4])
+    np.testing.assert_array_equal(flipped, x[:, ::-1])
+
+
+@triton.jit
 def scaled_fp8_kernel(a, b, c, scale):
     at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
     tl.store(c + at, (tl.dot(tl.load(a + at), tl.load(b + at)) * scale).to(tl.float8e5))

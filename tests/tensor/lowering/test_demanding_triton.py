@@ -5,7 +5,12 @@ import ptogen
 pytest.importorskip("triton")
 from support.triton_demanding import CASES
 
-QUICK = {("attention_backward", "a3"), ("causal_attention_in_large_blocks", "a5"), ("sum_under_a_lock", "a3")}
+QUICK = {
+    ("attention_backward", "a3"),
+    ("causal_attention_in_large_blocks", "a5"),
+    ("sum_under_a_lock", "a3"),
+    ("top_k_and_flip", "a5"),
+}
 
 
 @pytest.mark.parametrize(

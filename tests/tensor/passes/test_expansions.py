@@ -135,13 +135,14 @@ def test_an_i64_range_is_compared_in_i32(relation):
     assert "xi64" not in checked_text(b, "share")
 
 
-def test_the_steps_of_a_sort_are_computed_on_vectors():
+@pytest.mark.parametrize("row_axes", [0, 2])
+def test_the_steps_of_a_sort_are_computed_on_whole_rows(row_axes):
     b, shape = Sample(), (2, 2, 2, 2, 2)
     block = b.reshape(b.given(kernels.whole_numbers(32, np.int32)), shape)
-    for axis in range(5):
+    for axis in range(row_axes, 5):
         both = b.expand_dims(b.reduce([block], axis, "xori")[0], axis)
         side = b.map("xori", b.iota(2, axis, 5), b.iota(2, 4 - axis, 5))
         block = b.map("addi", b.map("xori", block, b.map("muli", both, side)), b.broadcast(side, shape))
     b.output(b.reshape(block, (32,)))
     assert "reduce" not in checked_text(b, "straighten-sorts")
-    assert not re.search(r": \d+x2xi32", checked_text(b, "share"))
+    assert ": 16x2xi32" not in checked_text(b, "share")
