@@ -86,6 +86,14 @@ class Sequence(Span):
         self.region = region
         self.nodes: list[Node] = []
 
+    @property
+    def loop(self) -> Loop | None:
+        """The innermost one around it."""
+        owner = self.owner
+        while isinstance(owner, Branch):
+            owner = owner.parent.owner
+        return owner
+
     def outwards(self) -> Iterator[Sequence]:
         """This sequence, then those around it."""
         sequence = self

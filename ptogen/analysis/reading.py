@@ -13,7 +13,7 @@ from ptogen.analysis.footprint import MAX_SLOTS, anywhere
 from ptogen.analysis.integers import Integers, loop_depth
 from ptogen.analysis.linear import Linear, Symbol
 from ptogen.analysis.places import space_of
-from ptogen.analysis.touches import Touch, Touches
+from ptogen.analysis.touches import INERT, Touch, Touches
 from ptogen.dialects.pto.sync import SECTIONS, pipe_of
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import I32, I64, INDEX, TileType
@@ -26,18 +26,6 @@ _SIGNALS: dict[str, SignalKind] = {
     **dict.fromkeys(["pto.get_buf", "pto.get_buf_dyn"], "acquire"),
     **dict.fromkeys(["pto.rls_buf", "pto.rls_buf_dyn"], "release"),
 }
-_INERT = frozenset(
-    {
-        "arith.constant",
-        "pto.alloc_tile",
-        "arith.addi",
-        "arith.muli",
-        "arith.index_cast",
-        "arith.maxsi",
-        "arith.cmpi",
-        "scf.yield",
-    }
-)
 SomeNode = TypeVar("SomeNode", bound=Node)
 
 
@@ -111,7 +99,7 @@ class _Reader:
         arch, tiles_move = self.flow.arch, bool(self.touches.places.moves)
         for op in block.ops:
             name = op.name
-            if name in _INERT:
+            if name in INERT:
                 continue
             if op.regions:
                 self._compound(op, sequence)

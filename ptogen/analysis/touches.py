@@ -13,6 +13,7 @@ from ptogen.analysis.integers import Integers
 from ptogen.analysis.linear import Linear
 from ptogen.analysis.places import Footprints, Places, space_of
 from ptogen.analysis.rings import TAKES_ENTRY, Rings
+from ptogen.dialects.arith import INTEGER_CASTS, INTEGER_OPS
 from ptogen.ir.definition import Inner, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import PointerType, ViewType
@@ -20,6 +21,8 @@ from ptogen.target import LIBRARY_SCRATCH, Pipe, Space
 
 Touch = tuple[Pipe, Value | None, Use, Footprints]
 _SCRATCH = [Footprint(Space.VEC, Linear(LIBRARY_SCRATCH.start), len(LIBRARY_SCRATCH))]
+# The commonest ops, which touch nothing and take only numbers.
+INERT = {"pto.alloc_tile", *(f"arith.{name}" for name in (*INTEGER_OPS, *INTEGER_CASTS, "cmpi", "constant"))}
 _SPECIAL = {"pto.set_validshape", "pto.set_quant_vector", "pto.tassign", "pto.tget_scale_addr", *TAKES_ENTRY}
 
 
@@ -76,7 +79,7 @@ class Touches:
         arrays = {value: value for value in self.places.function.body.arguments}
         written, queued = set(), set()
         for op in ops:
-            for value in op.operands:
+            for value in () if op.name in INERT else op.operands:
                 if not isinstance(value.type, (ViewType, PointerType)):
                     continue
                 if value not in arrays:  # it may be any of them

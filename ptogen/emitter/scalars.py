@@ -15,6 +15,7 @@ _OPERATORS |= {"shl": "<<", "shr": ">>"}
 _LOGIC = {"andi": "&&", "ori": "||", "xori": "!="}
 _HELPERS = {"min": "Min", "max": "Max", "ceildiv": "CeilDiv", "floordiv": "FloorDiv"}
 _FLOAT_HELPERS = {"minimumf": "Minimum", "maximumf": "Maximum", "minnumf": "MinNum", "maxnumf": "MaxNum"}
+_BIT_HELPERS = {"absi": "Abs", "ctlz": "LeadingZeros", "cttz": "TrailingZeros", "ctpop": "SetBits", "ipowi": "Power"}
 _SUPPORT = {"Min": "min_max", "Max": "min_max", "CeilDiv": "division", "FloorDiv": "division"}
 _SUPPORT |= dict.fromkeys([*_FLOAT_HELPERS.values(), "Ordered", "Differ"], "floats")
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -106,9 +107,7 @@ def _float_op(writer: FunctionWriter, op: Operation) -> Expr:
 
 def _bit_count(writer: FunctionWriter, op: Operation) -> Expr:
     name, type_ = op.name.removeprefix("math."), _type(op.result)
-    helper = {"absi": "Abs", "ctlz": "LeadingZeros", "cttz": "TrailingZeros", "ctpop": "SetBits", "ipowi": "Power"}[
-        name
-    ]
+    helper = _BIT_HELPERS[name]
     unsigned = name.startswith("ct")
     operands = [_read(writer, value, unsigned) for value in op.operands]
     return _convert(_helper(writer, f"{helper}<{_integer_name(type_, unsigned)}>", *operands), type_)
@@ -179,7 +178,7 @@ HANDLERS = {
     **{name: _defining(_float_op) for name in DEFINITIONS if name.startswith(("arith.", "math."))},
     **{f"arith.{name}": _defining(_integer_op) for name in INTEGER_OPS},
     **{f"arith.{name}": _defining(_cast) for name in _CASTS},
-    **{f"math.{name}": _defining(_bit_count) for name in ("absi", "ctlz", "cttz", "ctpop", "ipowi")},
+    **{f"math.{name}": _defining(_bit_count) for name in _BIT_HELPERS},
     **{f"arith.{name}_extended": _extended for name in ("addui", "mulsi", "mului")},
     "arith.cmpi": _defining(_compare_integers),
     "arith.cmpf": _defining(_compare_floats),

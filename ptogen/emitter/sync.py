@@ -26,21 +26,26 @@ def _statement(writer: FunctionWriter, op: Operation, text: str) -> None:
 
 def _event(writer: FunctionWriter, op: Operation, event: EventType, hint: str, id_: str | Value, sets: bool) -> None:
     """`event` has `{id}` in its calls, and `id_` is a constant's text or a run-time value."""
+    shared, is_static = writer.shared, isinstance(id_, str)
     id_text = id_ if isinstance(id_, str) else f"static_cast<{event.id_type}>({writer.integer(id_)})"
-    if writer.shared.options.sync_style == "intrinsic":
+    if shared.options.sync_style == "intrinsic":
         _statement(writer, op, (event.set_call if sets else event.wait_call).format(id=id_text))
         return
-    if not isinstance(id_, str):
+    if is_static:
+        name = writer.once(*_constant_event(event.name, hint, id_text), "{type} {name};")
+    else:
         event = event._replace(name=f"{event.name}At", is_static=False)
-    writer.shared.events[event.name] = event
-    if isinstance(id_, str):
-        type_text = f"ptogen::{event.name}<{id_text}>"
-        name = writer.once(f"{hint}_{id_text.removeprefix('EVENT_ID')}", type_text, "{type} {name};")
-    elif sets:
         name = f"ptogen::{event.name}{{{id_text}}}"
-    else:  # TSYNC takes only a variable
-        name = writer.temporary(f"{hint}_now", f"ptogen::{event.name}", f"{{{id_text}}}")
+        if not sets:  # TSYNC takes only a variable
+            name = writer.temporary(f"{hint}_now", f"ptogen::{event.name}", f"{{{id_text}}}")
+    shared.events[event.name] = event
     _statement(writer, op, f"{name}.Set()" if sets else f"TSYNC({name})")
+
+
+@cache
+def _constant_event(type_name: str, hint: str, id_text: str) -> tuple[str, str]:
+    """A name for its variable, and its type."""
+    return f"{hint}_{id_text.removeprefix('EVENT_ID')}", f"ptogen::{type_name}<{id_text}>"
 
 
 @cache

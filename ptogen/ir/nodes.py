@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ptogen.diagnostics import CompileError, Diagnostic, Location, error
@@ -39,6 +40,9 @@ class Value:
 
     def __repr__(self) -> str:
         return f"%{self.name}"
+
+
+type_of = attrgetter("type")  # of a value, for `map`
 
 
 class StandIn(Value):

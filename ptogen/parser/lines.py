@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ptogen.diagnostics import CompileError, Location, Source
 from ptogen.ir.attributes import Attributes
 from ptogen.ir.definition import OpDef
-from ptogen.ir.nodes import Module, Operation, StandIn, Value
+from ptogen.ir.nodes import Module, Operation, StandIn, Value, type_of
 from ptogen.ir.types import Type
 from ptogen.parser.parser import Lookup, Parser
 from ptogen.parser.scanner import END, MAX_TOKENS, VALUE, is_loc
@@ -59,14 +59,11 @@ class _LineParser(Parser):
         parts = _NAMES.split(line)
         names = parts[1::2]
         result = names.pop(0) if line[0] == "%" else ""
-        values, types = [], []
-        for name in names:
-            value = self._values.get(name) or self._values.get(name.removesuffix("#0"))
-            if value is None:
-                raise _Irregular
-            values.append(value)
-            types.append(value.type)
-        definition, roles, order, attrs, results = _form(tuple(parts[::2]), *types)
+        try:
+            values = list(map(self._values.__getitem__, names))
+        except KeyError:
+            values = [self._spelled_otherwise(name) for name in names]
+        definition, roles, order, attrs, results = _form(tuple(parts[::2]), *map(type_of, values))
         op = Operation(definition, location)
         op.operands = values if order is None else [values[at] for at in order]
         op.roles, op.attrs = roles.copy(), attrs.copy()
@@ -76,6 +73,17 @@ class _LineParser(Parser):
             self._define(result, op.results[0], location)
         return op
 
+    def _spelled_otherwise(self, name: str) -> Value:
+        if (value := self._values.get(name.removesuffix("#0"))) is None:
+            raise _Irregular
+        return value
+
+
+class _FormParser(Parser):
+    def __init__(self, text: str, values: dict[str, Value]) -> None:
+        super().__init__(Source("", text), lambda name: None, by_lines=True)  # so that one scanner is compiled, not two
+        self._values.update(values)
+
 
 @lru_cache(maxsize=8192)
 def _form(pieces: tuple[str, ...], *types: Type) -> _Form:
@@ -83,8 +91,7 @@ def _form(pieces: tuple[str, ...], *types: Type) -> _Form:
     values: dict[str, Value] = {f"%{at}": StandIn(type_) for at, type_ in enumerate(types)}
     names = [*["%result"] * (not pieces[0]), *values, ""]
     text = "".join(piece + name for piece, name in zip(pieces, names, strict=True))
-    parser = Parser(Source("", text), lambda name: None, by_lines=True)
-    parser._values = values.copy()
+    parser = _FormParser(text, values)
     try:
         op = parser.operation()
     except AttributeError:  # a result type that follows from constants

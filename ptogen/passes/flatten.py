@@ -24,8 +24,8 @@ def choose_arch(module: Module, options: Options) -> Arch:
 
 def _rename(scope: Operation, function: Operation, name: str) -> None:
     old, function.attrs["sym_name"] = function.attrs["sym_name"], name
-    for op in scope.walk():
-        if op.name == "func.call" and op.attrs.get("callee") == old:
+    for op in scope.find({"func.call"}):
+        if op.attrs.get("callee") == old:
             op.attrs["callee"] = Symbol(name)
 
 

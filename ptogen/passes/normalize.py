@@ -12,6 +12,7 @@ from ptogen.options import Options
 from ptogen.target import Arch, Pipe
 
 Replacements = dict[Value, Value]
+Rewrites = dict[str, Callable[[Operation, Builder], list[Value]]]
 
 
 def _event(op: Operation, builder: Builder) -> list[Value]:
@@ -23,6 +24,13 @@ def _event(op: Operation, builder: Builder) -> list[Value]:
 def _barrier(op: Operation, builder: Builder) -> list[Value]:
     builder.op("pto.barrier", pipe=pipe_of(op, "op_type"))
     return []
+
+
+def _a5_barrier(op: Operation, builder: Builder) -> list[Value]:
+    """A5's vector pipe keeps its own order, and the device's compiler refuses a barrier on it."""
+    if pipe_of(op, "pipe" if op.name == "pto.barrier" else "op_type") is Pipe.V:
+        return []
+    return builder.block.append(op).results if op.name == "pto.barrier" else _barrier(op, builder)
 
 
 def _constant(op: Operation, builder: Builder) -> list[Value]:
@@ -67,7 +75,7 @@ def _switch(op: Operation, builder: Builder) -> list[Value]:
     return _splice(otherwise[0], builder)
 
 
-_REWRITES: dict[str, Callable[[Operation, Builder], list[Value]]] = {
+_REWRITES: Rewrites = {
     "pto.record_event": _event,
     "pto.wait_event": _event,
     "pto.barrier_sync": _barrier,
@@ -77,32 +85,26 @@ _REWRITES: dict[str, Callable[[Operation, Builder], list[Value]]] = {
     "scf.execute_region": _execute_region,
     "scf.index_switch": _switch,
 }
+_A5_REWRITES = _REWRITES | dict.fromkeys(["pto.barrier", "pto.barrier_sync"], _a5_barrier)
 
 
-def _normalize_block(block: Block, replacements: Replacements) -> None:
+def _normalize_block(block: Block, rewrites: Rewrites, replacements: Replacements) -> None:
     ops, block.ops = block.ops, []
+    builder = Builder(block)
     for op in ops:
         if replacements:
             op.operands = [replacements.get(value, value) for value in op.operands]
         for region in op.regions:
             for inner in region:
-                _normalize_block(inner, replacements)
-        rewrite = _REWRITES.get(op.name)
+                _normalize_block(inner, rewrites, replacements)
+        rewrite = rewrites.get(op.name)
         if rewrite is None:
             block.ops.append(op)
-        elif (results := rewrite(op, Builder(block, op.location))) is not op.results:
+            continue
+        builder.location = op.location
+        if (results := rewrite(op, builder)) is not op.results:
             replacements.update(zip(op.results, results, strict=True))
 
 
-def _drop_vector_barriers(module: Module) -> None:
-    """A5's vector pipe keeps its own order, and the device's compiler refuses a barrier on it."""
-    barriers = {op for op in module.find({"pto.barrier"}) if op.attrs["pipe"] == Pipe.V}
-    for block in {op.parent for op in barriers}:
-        assert block
-        block.ops = [op for op in block.ops if op not in barriers]
-
-
 def normalize(module: Module, options: Options) -> None:
-    _normalize_block(module.body, {})
-    if module.arch is Arch.A5:
-        _drop_vector_barriers(module)
+    _normalize_block(module.body, _A5_REWRITES if module.arch is Arch.A5 else _REWRITES, {})

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
@@ -53,9 +54,15 @@ def show_result(name: str, options: Options, text: Callable[[], str], source: st
     write_atomically(os.path.join(options.dump_dir, f"{stem}{'.' * bool(stem)}{name}.mlir"), text())
 
 
+@cache
+def _resolve(function: str) -> Callable[[Module, Options], None]:
+    home, _, entry = function.partition(":")
+    found: Callable[[Module, Options], None] = getattr(import_module(home), entry)
+    return found
+
+
 def run_passes(module: Module, options: Options, passes: tuple[Pass, ...] = PIPELINE) -> None:
     for name, function, wanted in passes:
         if wanted(options):
-            home, _, entry = function.partition(":")
-            getattr(import_module(home), entry)(module, options)
+            _resolve(function)(module, options)
             show_result(name, options, lambda: print_ir(module), module.location.file)

@@ -8,16 +8,12 @@ from ptogen.options import Options
 
 
 def add_scratch_tiles(module: Module, options: Options) -> None:
-    needs = {
-        op: wanted
-        for op in module.walk()
-        if op.definition.scratch
-        and (
-            wanted := {
-                role: tile for role, tile in op.definition.scratch(op, module.arch).items() if role not in op.roles
-            }
-        )
-    }
+    needs: dict[Operation, dict[str, TileType]] = {}
+    for op in module.walk():
+        if op.definition.scratch:
+            wanted = op.definition.scratch(op, module.arch)
+            if missing := {role: tile for role, tile in wanted.items() if role not in op.roles}:
+                needs[op] = missing
     for block in {op.parent: None for op in needs}:
         assert block
         builder = Builder(Block())

@@ -76,9 +76,10 @@ def cover_with_sections(module: Module, options: Options) -> None:
     for function in module.functions:
         if declared_core(function) or len(function.blocks) > 1:
             continue
-        ops = function.walk()
-        if not any(op.name in SECTIONS for op in ops) and len(cores_of(function)) == 1:
+        sections = function.find(SECTIONS)
+        if not sections and len(cores_of(function)) == 1:
             continue
-        covered = {inner for op in ops if op.name in SECTIONS for inner in op.walk()}
-        if any(op not in covered and op.definition.pipe(op, module.arch) and _own_core(op, module.arch) for op in ops):
+        covered = {inner for section in sections for inner in section.walk()}
+        outside = (op for op in function.walk() if op not in covered)
+        if any(op.definition.pipe(op, module.arch) and _own_core(op, module.arch) for op in outside):
             _cover(function.body, module.arch)

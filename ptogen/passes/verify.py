@@ -9,8 +9,8 @@ from ptogen.dialects.pto.scalars import LOCAL_ARRAY, STRUCT
 from ptogen.dialects.pto.tiles import layout_fault
 from ptogen.ir.attributes import spell_attribute
 from ptogen.ir.definition import Advice, Rule
-from ptogen.ir.nodes import Module, Operation, StandIn
-from ptogen.ir.types import FunctionType
+from ptogen.ir.nodes import Module, Operation, StandIn, type_of
+from ptogen.ir.types import FunctionType, Type
 from ptogen.options import Options
 from ptogen.passes.kernels import is_entry
 from ptogen.target import Arch
@@ -18,7 +18,7 @@ from ptogen.target import Arch
 MAX_ERRORS = 20
 _DIALECTS = ("pto.", "arith.", "scf.", "func.", "cf.", "math.", "builtin.unrealized")
 _FREE_ATTRIBUTES = ("func.func", "scf.for", "scf.if", "scf.while", "scf.execute_region")  # front ends leave notes here
-_PASSING_ON = ("func.return", "func.call", "scf.yield", "scf.condition", "scf.for", "scf.while", "arith.select")
+_PASSING_ON = {"func.return", "func.call", "scf.yield", "scf.condition", "scf.for", "scf.while", "arith.select"}
 _MOST_REMEMBERED = 8192
 _open_rules: dict[Hashable, Sequence[Rule]] = {}  # by the outline of ops that have the right form
 
@@ -84,11 +84,15 @@ def _structure_fault(op: Operation) -> str | None:
     return None
 
 
-def _call_faults(module: Module, ops: list[Operation]) -> Iterator[tuple[Operation, str]]:
+def _is_local(type_: Type) -> bool:
+    return STRUCT.accepts(type_) or LOCAL_ARRAY.accepts(type_)
+
+
+def _call_faults(module: Module) -> Iterator[tuple[Operation, str]]:
     functions = {function.attrs["sym_name"]: function for function in module.body.ops}
     calls: dict[Operation, list[Operation]] = {}
-    for op in ops:
-        if op.name in _PASSING_ON and any(STRUCT.accepts(v.type) or LOCAL_ARRAY.accepts(v.type) for v in op.operands):
+    for op in module.find(_PASSING_ON):
+        if any(map(_is_local, map(type_of, op.operands))):
             yield op, "a struct or local array stays in the scope that declares it; pass its scalars instead"
         if op.name != "func.call":
             continue
@@ -113,7 +117,7 @@ def _function_faults(module: Module) -> Iterator[tuple[Operation, str]]:
             yield function, "an entry function needs a body and returns nothing; give results through pointers"
         if len(signature.results) > 1:
             yield function, "a function returns at most one value"
-        if any(STRUCT.accepts(each) or LOCAL_ARRAY.accepts(each) for each in signature.inputs + signature.results):
+        if any(map(_is_local, signature.inputs + signature.results)):
             yield function, "a struct or local array cannot be passed or returned; pass its scalars instead"
         if "pto.tileop.helper" in function.attrs:
             yield function, "tile-op helpers belong to the VPTO back end, which is not supported"
@@ -128,10 +132,8 @@ def _warn_of_tile_parameters(module: Module) -> None:
 
 def _outline(op: Operation, arch: Arch) -> Hashable:
     """All that a rule can learn from the op's stand-in."""
-    outline = [op.definition, arch, len(op.regions), repr(op.attrs) if op.attrs else "", *op.roles]
-    for value in op.operands + op.results:
-        outline.append(value.type)
-    return tuple(outline)
+    attributes = repr(op.attrs) if op.attrs else ""
+    return op.definition, arch, len(op.regions), attributes, *op.roles, *map(type_of, op.operands + op.results)
 
 
 def _rules_left_open(op: Operation, arch: Arch) -> list[Rule]:
@@ -152,16 +154,18 @@ def _rules_left_open(op: Operation, arch: Arch) -> list[Rule]:
 
 
 def verify(module: Module, options: Options) -> None:
-    ops, arch = module.walk(), module.arch
+    arch = module.arch
     faults: list[tuple[Operation, str]] = []
     checks = []
     if len(_open_rules) > _MOST_REMEMBERED:
         _open_rules.clear()
-    for op in ops:
+    for op in module.walk():
         outline = _outline(op, arch)
         rules = _open_rules.get(outline)
-        if rules is None or op.regions or op.successors or op.definition.terminator:
+        if rules is None:
             fault = _structure_fault(op) or _operand_fault(op) or _attribute_fault(module, op)
+        elif op.regions or op.successors or op.definition.terminator:
+            fault = _structure_fault(op) or _attribute_fault(module, op)
         else:
             fault = _attribute_fault(module, op) if op.attrs else None
         if fault:
@@ -180,7 +184,7 @@ def verify(module: Module, options: Options) -> None:
             elif fault:
                 faults.append((op, fault))
                 break
-    faults = faults or [*_function_faults(module), *_call_faults(module, ops)]
+    faults = faults or [*_function_faults(module), *_call_faults(module)]
     if faults:
         errors = [Diagnostic("error", op.location, f"{op.name}: {fault}") for op, fault in faults[:MAX_ERRORS]]
         if len(faults) > MAX_ERRORS:

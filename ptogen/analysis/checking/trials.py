@@ -116,7 +116,7 @@ class Trial(Integers):
 def trials(function: Operation) -> Iterator[Trial]:
     """Small values first, then multiples of the function's steps and divisors, then mixtures."""
     scaling = ("scf.for", "arith.divsi", "arith.divui", "arith.ceildivsi", "arith.ceildivui", "arith.floordivsi")
-    scales = {op.operands[2 if op.regions else 1].constant for op in function.walk() if op.name in scaling}
+    scales = {op.operands[2 if op.regions else 1].constant for op in function.find(scaling)}
     numbers = [
         *range(7),
         9,

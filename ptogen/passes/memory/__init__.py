@@ -36,7 +36,7 @@ def plan_memory(module: Module, options: Options) -> None:
             else:
                 give_own_scratch(op)
                 calls.ops[function] = function.walk()
-        if any(map(needs_address, function.find(PINNED))):
+        if any(needs_address(op) for op in calls.ops[function] if op.name in PINNED):
             planner = Planner(function, calls, options.sync != "none", _taken_elsewhere(function, calls, plans))
             plans[function] = planner, planner.plan()
     for function, (planner, addresses) in plans.items():

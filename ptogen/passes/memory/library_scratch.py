@@ -14,7 +14,7 @@ from ptogen.target import LIBRARY_SCRATCH, Arch, Space
 
 
 def overwriting_live_tiles(function: Operation, calls: Calls) -> Iterator[Operation]:
-    if calls.arch is not Arch.A3 or not any(_may_lie_in_scratch(op) for op in function.find(PINNED)):
+    if calls.arch is not Arch.A3 or not any(_may_lie_in_scratch(op) for op in calls.ops[function] if op.name in PINNED):
         return
     for flow in read_flows(function, calls):
         users = [access.step for access in flow.accesses if access.value is None]

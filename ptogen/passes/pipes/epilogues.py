@@ -54,7 +54,7 @@ def _fault(step: Operation, epilogue: Epilogue, first_pop: Operation) -> str | N
 def repeat_scales(function: Operation, channels: list[Channel]) -> None:
     """The fixpipe has one scale register, which all pipes share, so each push sets its own again."""
     own = {end.init: channel for channel in channels for end in channel if end.function is function}
-    blocks = {op.parent: None for op in function.walk() if op.name in (*_SCALE_OPS, "pto.tpush")}
+    blocks = {op.parent: None for op in function.find({*_SCALE_OPS, "pto.tpush"})}
     for block in blocks:
         assert block
         _repeat_in(block, own)

@@ -19,7 +19,7 @@ def keep_to_first_vector_core(function: Operation, arch: Arch) -> None:
         if core_of(op) is Core.VECTOR
     }
     for scope in scopes:
-        if not any(op.name in ("pto.get_subblock_idx", "pto.get_subblock_num") for op in scope.walk()):
+        if not scope.find({"pto.get_subblock_idx", "pto.get_subblock_num"}):
             _guard(scope)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from ptogen.analysis.flow import Loop, Node, Point, Sequence
 from ptogen.analysis.footprint import Slot
 from ptogen.analysis.ordering import Conflict
@@ -26,6 +24,7 @@ class Handoff:
         self.producer = producer
         self.consumer = consumer
         self.home: Sequence = producer.parent
+        self.loop = self.home.loop
         self.carried = carried
         self.sets: list[Point] = [producer.after]
         self.waits: list[Point] = [consumer.before]
@@ -34,11 +33,6 @@ class Handoff:
         self.width = 1
         self.first_id = 0
         self.collapsed = False
-
-    @cached_property
-    def loop(self) -> Loop | None:
-        """The innermost one around it."""
-        return next((each.owner for each in self.home.outwards() if isinstance(each.owner, Loop)), None)
 
     @property
     def start(self) -> int:

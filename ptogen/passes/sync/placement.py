@@ -99,7 +99,7 @@ class _Placer(ConflictSearch):
         earlier, later, loop = conflict.earlier, conflict.later, self.inner_loop
         if not loop or conflict.carried or earlier.pipe is not later.pipe or (later.step, 1) not in self.inherited:
             return False
-        if next(each.owner for each in later.step.parent.outwards() if isinstance(each.owner, Loop)) is not loop:
+        if later.step.parent.loop is not loop:
             return False
         iteration = 0
         while (later.step, iteration + 1) in self.inherited and loop.counts_trips:
@@ -185,9 +185,8 @@ class _Placer(ConflictSearch):
     def _wait_sooner(self, conflict: Conflict) -> Handoff | None:
         """Where an enclosing arm ends in a wait that would serve, moves that wait up instead of adding a flag."""
         step = conflict.later.step
-        for arm in (self.inner_loop or step).parent.outwards():
-            if arm is self.scope:
-                break
+        arm = (self.inner_loop or step).parent
+        while arm is not self.scope and arm.owner:
             for handoff in self.due.get(arm.tail, ()):
                 assert isinstance(handoff, Handoff)
                 same_pipes = (handoff.source, handoff.target) == (conflict.earlier.pipe, conflict.later.pipe)
@@ -199,6 +198,7 @@ class _Placer(ConflictSearch):
                     for point in points:
                         self.due[point].append(handoff)
                     return handoff
+            arm = arm.owner.parent
         return None
 
     def gather(self, handoff: Handoff) -> None:

@@ -16,7 +16,7 @@ def function_of(op: Operation) -> Operation:
 
 
 def _reservations(function: Operation, name: str) -> list[Operation]:
-    return [op for op in function.walk() if op.name == "pto.reserve_buffer" and op.attrs.get("name") == name]
+    return [op for op in function.find({"pto.reserve_buffer"}) if op.attrs.get("name") == name]
 
 
 def _peers(op: Operation) -> list[Operation]:
