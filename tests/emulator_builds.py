@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TESTS = Path(__file__).parent
-ALL = ["sim", "vector", "memory", "cube", "comm", "pipes", "numerics", "common"]
-THREADED = ["sim/test_launches.py", "sim/test_neighbours.py", "sim/test_header_only.py", "cube", "comm", "pipes"]
+ALL = ("sim", "vector", "memory", "cube", "comm", "pipes", "numerics", "common")
+THREADED = ("sim/test_launches.py", "sim/test_neighbours.py", "sim/test_header_only.py", "cube", "comm", "pipes")
 
 
 @dataclass
@@ -20,7 +20,8 @@ class Build:
     flags: str = ""
     runtime: str = ""  # a sanitizer's library, which has to be in the process from its start
     settings: dict[str, str] = field(default_factory=dict)
-    tests: tuple[str, ...] = tuple(ALL)
+    tests: tuple[str, ...] = ALL
+    options: tuple[str, ...] = ()
 
 
 BUILDS = {
@@ -34,7 +35,9 @@ BUILDS = {
         flags="-O1 -g1 -fsanitize=thread",
         runtime="libtsan.so",
         settings={"TSAN_OPTIONS": "halt_on_error=1", "OPENBLAS_NUM_THREADS": "1"},
-        tests=tuple(THREADED),
+        tests=THREADED,
+        # The first is a kernel that races on purpose. The sanitizer holds back signals from the second's endless loop.
+        options=("-k", "not racing_blocks and not ctrl_c"),
     ),
     "clang": Build(compiler="clang++"),
     "portable": Build(flags="-march=x86-64"),
@@ -54,7 +57,8 @@ def main(name="", *arguments):
     chosen = any(Path(argument.partition("::")[0]).exists() for argument in arguments)
     tests = [] if chosen else [TESTS / each for each in build.tests]
     # A sanitizer's report ends the process, and would be lost in a captured descriptor.
-    os.execve(sys.executable, [sys.executable, "-c", PYTEST, "--capture=sys", *arguments, *tests], environment)
+    command = [sys.executable, "-c", PYTEST, "--capture=sys", *build.options, *arguments, *tests]
+    os.execve(sys.executable, command, environment)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def test_a_thousand_blocks_run_in_waves():
     assert report.cycles == 21 * increment()[0].cycles  # 48 at a time
 
 
-@pytest.mark.parametrize("shape", [{"atomically": True}, {"spacing": 512 * 99}])
+@pytest.mark.parametrize("shape", [{"atomically": True}, {"spacing": 512 * 99}], ids=["atomic", "racing_blocks"])
 def test_threads_change_neither_results_nor_findings(shape):
     alone, _, expected = increment(blocks=40, trips=100, threads=1, **shape)
     for _ in range(3):
@@ -89,7 +89,8 @@ def test_a_read_only_array_is_left_alone():
 
 def test_launches_from_several_threads_do_not_disturb_each_other():
     def launch(index):
-        report, x, y = increment(blocks=4, trips=20, spacing=512 * (20 - index % 2))
+        racing = index % 2  # on one host thread, or the kernel's race would be the host's too
+        report, x, y = increment(blocks=4, trips=20, spacing=512 * (20 - racing), threads=1 if racing else 4)
         return report.ok and np.array_equal(y, x + 1)
 
     increment()
@@ -121,7 +122,8 @@ def test_launches_leave_nothing_behind():
 
     def launch_many():
         for index in range(300):
-            increment(blocks=4, trips=4, spacing=512 * (4 - index % 2), trace=index % 3 == 0)
+            racing = index % 2
+            increment(blocks=4, trips=4, spacing=512 * (4 - racing), trace=index % 3 == 0, threads=1 if racing else 4)
 
     launch_many()
     memory, threads = held()
