@@ -31,12 +31,14 @@ class Partner {
     void share(const SharedWork& work, int32_t middle) {
         if (++requests_ == kRequestsBeforeHiring) hire();
         work_ = work, middle_ = middle;
-        if (!change(State::Ready, State::Offered)) {
+        const bool offered = change(State::Ready, State::Offered);
+        // The first requests are always cut, so that a body which cannot be shows that on any host, however busy.
+        if (!offered && requests_ > kRequestsBeforeHiring) {
             if (state_ == State::Asleep) woken_.notify_one();
             return work.run(work.context, 0, work.count);
         }
         work.run(work.context, 0, middle);
-        if (change(State::Offered, State::Away)) return work.run(work.context, middle, work.count);
+        if (!offered || change(State::Offered, State::Away)) return work.run(work.context, middle, work.count);
         for (const auto start = Time::now(); state_ == State::Taken;) {
             if (Time::now() - start > kPatience) std::this_thread::yield();
         }
