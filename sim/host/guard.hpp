@@ -72,9 +72,10 @@ class Guard {
 
   private:
     static constexpr long kTickNanoseconds = 20'000'000;
-    // After a stop, a core normally halts at its next call. One that spins in its own code is abandoned a tick later.
+    // After a stop, a core normally halts at its next call, or a tick later at its next load or store. One that
+    // still spins in its own code is abandoned.
     // In a library or the machine it has no line to report and may hold the allocator's lock, so that is put off.
-    static constexpr int kTicksForKernel = 2, kTicksForLibrary = 30, kTicksForMachine = 250;
+    static constexpr int kTicksForCalls = 2, kTicksForKernel = 3, kTicksForLibrary = 30, kTicksForMachine = 250;
 
     // By system call, because older C libraries keep timers in a library of their own.
     void start_ticking() {
@@ -127,6 +128,7 @@ class Guard {
                              : is_in_own_code(*core, context) ? kTicksForKernel
                                                               : kTicksForLibrary;
         if (++ticks_since_stop_ >= patience) abandon(*core, 0, nullptr, context);
+        if (ticks_since_stop_ >= kTicksForCalls && !core->depth) core->unwatched_bytes = 0;
     }
 
     static void on_signal(int signal, siginfo_t* info, void* context) {

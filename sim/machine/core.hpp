@@ -113,6 +113,7 @@ struct Core {
     ptosim_entry entry = nullptr;
     std::optional<Fiber> fiber;
     uintptr_t stack_bottom = 0;
+    volatile size_t unwatched_bytes = Stack::kBytes;  // from there on; a signal handler zeroes it to stop the core
     bool finished = false;
     int depth = 0;  // of calls into the machine; 0 while the kernel's own code runs
     Origin call;

@@ -54,6 +54,10 @@ inline bool is_program_data(Core& core, int64_t address) {
 __attribute__((noinline)) inline void watch_access(Core& core, int64_t start, int64_t size, Use use, const void* site) {
     Block& block = core.block;
     ++core.depth;
+    if (core.unwatched_bytes == 0) {
+        block.fault_site = site;
+        halt_block(core);
+    }
     const bool on_chip = block.chip->memory_at(start) != kNotOnChip;
     const bool in_array =
         !on_chip && block.run.arrays.declared() && block.run.arrays.holding({start, start + size}) >= 0;
@@ -74,7 +78,7 @@ __attribute__((noinline)) inline void watch_access(Core& core, int64_t start, in
 // Called for nearly every load and store of an instrumented kernel, and most are on its own stack.
 __attribute__((always_inline)) inline void on_kernel_access(uintptr_t address, size_t size, Use use, const void* site) {
     Core* core = running_core;
-    if (!core || core->depth || address - core->stack_bottom < Stack::kBytes || size == 0) return;
+    if (!core || core->depth || address - core->stack_bottom < core->unwatched_bytes || size == 0) return;
     watch_access(*core, static_cast<int64_t>(address), static_cast<int64_t>(size), use, site);
 }
 
