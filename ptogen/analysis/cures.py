@@ -14,7 +14,7 @@ class Cures:
     def __init__(self) -> None:
         self._given: dict[tuple[Operation, Pipe, Pipe], list[int]] = {}
 
-    def order(self, earlier: Operation, source: Pipe, later: Operation, target: Pipe, core: Core | None) -> str | None:
+    def order(self, earlier: Operation, source: Pipe, later: Operation, target: Pipe, core: Core) -> str | None:
         """None where no place is sure to work, as across a call or a jump."""
         if source is target:
             return f"put `pto.barrier <{source}>` before {_place(later)}"

@@ -62,7 +62,7 @@ def _check_file(file: str, options: Options) -> _Result:
         return _Result(file, [str(refusal)], [], [], refused=True)
     result = _Result(file, [str(warning) for warning in module.warnings], [], [])
     for finding in check_module(module):
-        result.messages.append(str(finding.diagnostic))
-        record = {"kind": finding.kind, "lines": finding.lines, "message": finding.message}
+        result.messages.append(str(finding))
+        record = {"kind": finding.kind, "lines": finding.lines, "message": finding.message, "cure": finding.cure}
         (result.errors if finding.is_error else result.warnings).append(record)
     return result

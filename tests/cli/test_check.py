@@ -34,3 +34,8 @@ def test_the_shared_hand_synchronised_kernels(shared, capsys):
             assert any(each["kind"] == case["expect"] and {*each["lines"]} & {*case["lines"]} for each in found), (
                 path.name
             )
+
+
+def test_a_race_on_a_tile_that_is_every_operand_is_an_error(tmp_path):
+    (tmp_path / "k.pto").write_text(kernel("tile a; load a 0; add a a a"))
+    assert main(["check", str(tmp_path / "k.pto")]) == 3

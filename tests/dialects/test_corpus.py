@@ -1,9 +1,9 @@
 """The vendor's public inputs: what ptoas accepts is accepted, and what it refuses is refused unless it is sound."""
 
-import csv
 import re
 
 import pytest
+from support.corpus import manifest
 
 from ptogen.cli.flags import parse_flags
 from ptogen.cli.terminal import UsageError
@@ -20,11 +20,8 @@ SOUND = {
 
 
 def inputs(shared, expect, group="test"):
-    with open(shared / "corpus/manifest.tsv", newline="") as manifest:
-        rows = [row for row in csv.DictReader(manifest, delimiter="\t") if row["expect"] == expect]
-    chosen = [(row["path"], row["flags"].split()) for row in rows if row["group"] == group]
-    assert chosen
-    return [(name, shared / "corpus" / name, flags) for name, flags in chosen]
+    rows = manifest(shared, expect=expect, group=group)
+    return [(row["path"], shared / "corpus" / row["path"], row["flags"].split()) for row in rows]
 
 
 def refusal(path, flags):

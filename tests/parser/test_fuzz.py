@@ -1,8 +1,8 @@
 """A quick share of benchmarks/fuzz.py."""
 
-import csv
 from itertools import islice
 
+from support.corpus import manifest
 from support.mutation import mutants
 from support.snippets import EXAMPLES, GOLDEN
 
@@ -27,14 +27,9 @@ def test_mutants_of_our_kernels_are_refused_or_give_valid_cpp():
 
 
 def test_mutants_of_the_corpus_never_raise(shared):
-    with (shared / "corpus" / "manifest.tsv").open() as manifest:
-        rows = [
-            row for row in csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE) if row["expect"] == "accept"
-        ]
     inputs = [
         ((shared / "corpus" / row["path"]).read_text(), parse_flags(row["flags"].split()))
-        for row in rows
-        if row["group"] == "test"
+        for row in manifest(shared, expect="accept", group="test")
     ]
     outcomes = [program is None for _, _, program in islice(mutants(inputs, 2), 2000)]
     assert 100 < sum(outcomes) < 1900

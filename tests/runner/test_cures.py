@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 import pytest
-from support.kernel_text import kernel
+from support.kernel_text import compiled, kernel
 from support.runner_kernels import kernel as cpp_kernel
 from support.runner_kernels import rows
 from support.snippets import loaded
+
+from ptogen.analysis.checking import check_module
 
 STREAM = "load a i; add a a b; add b b b; store b i"
 KERNELS = {
@@ -57,6 +59,16 @@ def test_the_cures_mend_a_kernel_for_any_trip_count(name):
     for trips in range(name == "one loop after another", 7):
         report = checked(lines, trips)
         assert report.findings + report.warnings == []
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_so_do_those_of_the_static_check(name):
+    lines = kernel(KERNELS[name]).splitlines()
+    for _ in range(3):
+        races = [each for each in check_module(compiled("\n".join(lines))) if each.kind == "race"]
+        lines = following([each.cure for each in races], lines)
+    assert [each for each in check_module(compiled("\n".join(lines))) if each.kind != "needless-sync"] == []
+    assert checked(lines).ok
 
 
 def test_only_a_kernel_without_flags_is_pointed_to_inserted_sync():

@@ -6,14 +6,15 @@ run with chosen values shows it; otherwise it is reported as undecided.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.checking.balance import Balance
 from ptogen.analysis.checking.findings import Finding
 from ptogen.analysis.checking.needless import find_needless
-from ptogen.analysis.checking.races import describe, find_conflicts
+from ptogen.analysis.checking.races import cross_core_waits, describe, find_conflicts
 from ptogen.analysis.checking.trials import trials
+from ptogen.analysis.cures import Cures
 from ptogen.analysis.flow import Branch, Flow, Node
 from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.reading import read_flows
@@ -21,13 +22,26 @@ from ptogen.ir.nodes import Module, Operation
 
 __all__ = ["Finding", "check_module"]
 _MOST_ACCESSES = 30_000
+_MOST_FRUITLESS_OPS = 5_000  # of trials that add nothing to a function that is known to be wrong
 
 
 def check_module(module: Module) -> list[Finding]:
     """The module's tiles must have their addresses."""
     calls = Calls(module)
     findings = [finding for function in module.functions for finding in _check_function(function, calls)]
-    return sorted({each.identity: each for each in findings}.values(), key=lambda each: each.op.location.offset)
+    findings = sorted({each.identity: each for each in findings}.values(), key=lambda each: each.op.location.offset)
+    return list(_with_cures(findings, module)) if findings else []
+
+
+def _with_cures(findings: list[Finding], module: Module) -> Iterator[Finding]:
+    """A race may have shown in an unrolled copy, and its cure must name the loops of the original."""
+    cures, originals = Cures(), {(op.location.offset, op.name): op for op in module.walk()}
+    for each in findings:
+        if each.kind == "race" and each.gap:
+            (source, target, core), parties = each.gap, (each.notes[0][0], each.op)
+            earlier, later = (originals[op.location.offset, op.name] for op in parties)
+            each = each._replace(cure=cures.order(earlier, source, later, target, core) or "")
+        yield each
 
 
 def _check_function(function: Operation, calls: Calls) -> list[Finding]:
@@ -67,9 +81,10 @@ def _suspicions(flow: Flow, hazards: Hazards, balance: Balance) -> list[Finding]
     )
     found = [each._replace(certain=each.certain and flags_are_plain) for each in balance.findings.values()]
     waits_pair_plainly = not balance.has_early_wait or any(each.kind == "deadlock" for each in found)
+    waits = cross_core_waits(flow)
     for conflict in find_conflicts(flow, hazards):
         is_guarded = _is_guarded(conflict.earlier.step) or _is_guarded(conflict.later.step)
-        found.append(describe(conflict, flow, flags_are_plain and waits_pair_plainly and not is_guarded))
+        found.append(describe(conflict, flow, flags_are_plain and waits_pair_plainly and not is_guarded, waits))
     return found
 
 
@@ -80,7 +95,9 @@ def _is_guarded(node: Node) -> bool:
 def _confirmed(function: Operation, calls: Calls, suspicions: list[Finding]) -> list[Finding]:
     shown: dict[Hashable, Finding] = {each.identity: each for each in suspicions if each.certain}
     in_doubt = {each.identity: each for each in suspicions if each.identity not in shown}
+    fruitless = 0
     for trial in trials(function) if in_doubt else ():
+        known = len(shown)
         findings = [
             each
             for flow in read_flows(trial.function, calls, trial)
@@ -92,7 +109,9 @@ def _confirmed(function: Operation, calls: Calls, suspicions: list[Finding]) -> 
                 shown.setdefault(each.identity, each._replace(message=each.message + when))
         if trial.is_complete and not trial.chosen:  # the function has only this one run
             in_doubt = {each.identity: each for each in findings}
-        if in_doubt.keys() <= shown.keys():
+        fruitless = 0 if len(shown) > known else fruitless + trial.size
+        is_wrong = any(each.is_error for each in shown.values())
+        if in_doubt.keys() <= shown.keys() or (is_wrong and fruitless > _MOST_FRUITLESS_OPS):
             break
     places = {each.op.location.offset for each in shown.values()}
     return [*shown.values(), *(each.undecided() for each in in_doubt.values() if each.op.location.offset not in places)]

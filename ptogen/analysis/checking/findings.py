@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from ptogen.diagnostics import Diagnostic, note
 from ptogen.ir.nodes import Operation
+from ptogen.target import Core, Pipe
 
 Kind = Literal["race", "deadlock", "flag-misuse", "needless-sync", "undecided"]
 
@@ -20,6 +21,8 @@ class Finding(NamedTuple):
     message: str
     notes: tuple[tuple[Operation, str], ...] = ()
     certain: bool = True
+    gap: tuple[Pipe, Pipe, Core] | None = None  # for a race: the order that is missing, from pipe to pipe
+    cure: str = ""
 
     @property
     def identity(self) -> Hashable:
@@ -36,6 +39,9 @@ class Finding(NamedTuple):
         return Diagnostic(
             "error" if self.is_error else "warning", self.op.location, f"{self.kind}: {self.message}", notes
         )
+
+    def __str__(self) -> str:
+        return str(self.diagnostic) + f"\n      = cure: {self.cure}" * bool(self.cure)
 
     def undecided(self) -> Finding:
         return self._replace(kind="undecided", is_error=False, message=f"cannot rule out that {self.message}")

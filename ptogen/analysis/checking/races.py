@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Collection
 
 from ptogen.analysis.checking.findings import Finding
@@ -11,7 +12,7 @@ from ptogen.analysis.ordering import Conflict, ConflictSearch, Known
 from ptogen.analysis.wording import action
 from ptogen.ir.definition import Use
 from ptogen.ir.types import TileType
-from ptogen.target import Pipe
+from ptogen.target import Core, Pipe
 
 CROSS_CORE_WAITS = ("pto.sync.wait", "pto.wait_cross_block", "pto.wait_intra_block")
 
@@ -64,7 +65,11 @@ def _is_error(conflict: Conflict) -> bool:
     return earlier.pipe is not Pipe.S
 
 
-def describe(conflict: Conflict, flow: Flow, paths_are_real: bool) -> Finding:
+def cross_core_waits(flow: Flow) -> list[int]:
+    return [at for op, at in flow.textual_order.items() if op.name in CROSS_CORE_WAITS]
+
+
+def describe(conflict: Conflict, flow: Flow, paths_are_real: bool, waits: list[int]) -> Finding:
     earlier, later = conflict.earlier, conflict.later
     source, target = earlier.pipe, later.pipe
     when = " in an earlier iteration" if conflict.carried else ""
@@ -75,7 +80,8 @@ def describe(conflict: Conflict, flow: Flow, paths_are_real: bool) -> Finding:
         later.step.op,
         f"{action(later)} on {target.name} while {action(earlier)} on {source.name}",
         ((earlier.step.op, f"{action(earlier)} here{when}; {cure} between the two would order them"),),
-        certain=paths_are_real and _surely_overlap(conflict, flow) and not _other_core_may_order(conflict, flow),
+        certain=paths_are_real and _surely_overlap(conflict, flow) and not _other_core_may_order(conflict, flow, waits),
+        gap=(source, target, Core.CUBE if flow.is_cube else Core.VECTOR),
     )
 
 
@@ -84,18 +90,24 @@ def _surely_overlap(conflict: Conflict, flow: Flow) -> bool:
     footprints = [access.footprint for access in accesses]
     if conflict.assumed or any(each.start.terms or each.slot or not each.exact for each in footprints):
         return False
-    if any(sum(other.value is access.value for other in access.step.accesses) > 2 for access in accesses):
+    if any(map(_has_many_places, accesses)):
         return False
     tiles = [access.value for access in accesses if access.value and isinstance(access.value.type, TileType)]
     return footprints[0].low == footprints[1].low or all(valid_shape(tile, flow) == tile.tile.shape for tile in tiles)
 
 
-def _other_core_may_order(conflict: Conflict, flow: Flow) -> bool:
+def _has_many_places(access: Access) -> bool:
+    """An operand that may lie in several places has an access for each. So has one that is passed several times."""
+    places = sum(other.value is access.value for other in access.step.accesses)
+    return places > max(2, sum(each is access.value for each in access.step.op.operands))
+
+
+def _other_core_may_order(conflict: Conflict, flow: Flow, waits: list[int]) -> bool:
     """A signal that goes to another core and comes back orders pipes too."""
     order = flow.textual_order
     first, last = order[conflict.earlier.step.op], order[conflict.later.step.op]
-    if conflict.carried:
+    if conflict.carried and waits:
         loops = [each.owner for each in conflict.later.step.parent.outwards() if isinstance(each.owner, Loop)]
         first = order.get(loops[-1].op, 0)
         last = first + len(loops[-1].op.walk())
-    return any(op.name in CROSS_CORE_WAITS and first < at <= last for op, at in order.items())
+    return bisect_right(waits, first) < bisect_right(waits, last)
