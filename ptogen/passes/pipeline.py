@@ -33,7 +33,7 @@ PREPARATION = (
     Pass("add-scratch-tiles", "ptogen.passes.scratch:add_scratch_tiles"),
 )
 PLACEMENT = (
-    Pass("multi-buffer", "ptogen.tensor.passes.multi_buffer:multi_buffer", lambda options: options.multi_buffer),
+    Pass("multi-buffer", "ptogen.passes.multi_buffer:multi_buffer", lambda options: options.multi_buffer),
     Pass("plan-memory", "ptogen.passes.memory:plan_memory"),
     Pass("insert-sync", "ptogen.passes.sync:insert_sync", lambda options: options.sync != "none"),
     Pass("fold-flag-ids", "ptogen.passes.fold:fold_flag_ids", lambda options: options.sync != "none"),

@@ -11,6 +11,8 @@ from ptogen.ir.printer import print_ir
 from ptogen.launch_plan import Launch, LaunchPlan
 from ptogen.options import Options
 from ptogen.passes.memory import OutOfMemory, plan_memory
+from ptogen.passes.multi_buffer import double_buffer
+from ptogen.passes.occupancy import Occupancy, room
 from ptogen.passes.pipeline import show_result
 from ptogen.passes.scratch import add_scratch_tiles
 from ptogen.target import Arch, Space
@@ -31,9 +33,7 @@ from ptogen.tensor.passes.flatten import flatten
 from ptogen.tensor.passes.job import Job
 from ptogen.tensor.passes.map_grid import flatten_grid, map_grid
 from ptogen.tensor.passes.merge_programs import merge_programs
-from ptogen.tensor.passes.multi_buffer import double_buffer
 from ptogen.tensor.passes.narrow_f64 import narrow_f64, warn_of_f64
-from ptogen.tensor.passes.occupancy import Occupancy, room
 from ptogen.tensor.passes.pipeline_cores import pipeline_cores
 from ptogen.tensor.passes.place import place
 from ptogen.tensor.passes.simplify import share, simplify

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 
 from support.snippets import ROOT
 
@@ -9,22 +10,35 @@ TABLE = (ROOT / "docs" / "architecture.md").read_text().partition("| In `ptogen/
 LAYERS = {
     name: row for row, line in enumerate(TABLE.splitlines()) for name in re.findall(r"`(\w+)`", line.split("|")[1])
 }
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_text())
+    for path in (ROOT / "ptogen").rglob("*.py")
+    if path.parent.name != "ptogen" or not path.name.startswith("__")
+}
 
 
-def imported(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom) and node.module == "ptogen":
-            yield from (alias.name for alias in node.names if alias.name in LAYERS)
-        elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("ptogen."):
-            yield node.module.split(".")[1]
+def imported(nodes):
+    """Start-up counts, so some modules are imported late, by a name in a string."""
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                yield name if (name := f"{node.module}.{alias.name}") in MODULES else node.module
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value.partition(":")[0]
+
+
+def layer(module):
+    return LAYERS[module.split(".")[1]]
 
 
 def test_no_package_imports_from_a_later_one():
-    upward = []
-    for path in (ROOT / "ptogen").rglob("*.py"):
-        package = path.relative_to(ROOT / "ptogen").parts[0].removesuffix(".py")
-        if not package.startswith("__"):
-            upward += [
-                f"{path.relative_to(ROOT)} imports {name}" for name in imported(path) if LAYERS[name] > LAYERS[package]
-            ]
-    assert upward == []
+    pairs = [(module, name) for module, tree in MODULES.items() for name in imported(ast.walk(tree)) if name in MODULES]
+    assert ("ptogen.passes.pipeline", "ptogen.passes.fold") in pairs
+    assert [(module, name) for module, name in pairs if layer(name) > layer(module)] == []
+
+
+def test_no_modules_need_each_other_to_load():
+    needs = {module: set(imported(tree.body)) & MODULES.keys() for module, tree in MODULES.items()}
+    assert set(TopologicalSorter(needs).static_order()) == MODULES.keys()

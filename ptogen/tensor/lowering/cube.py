@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ptogen.ir.attributes import UNIT
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import F16, I8, I32, TileType
+from ptogen.passes.multi_buffer import SELDOM_USED
 from ptogen.target import MEMORY_BYTES, Space
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block import values as block
@@ -14,7 +15,6 @@ from ptogen.tensor.lowering.channels import CubeEnds
 from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.transfers import store_options
 from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter, element_type
-from ptogen.tensor.passes.multi_buffer import SELDOM_USED
 
 
 class Total(NamedTuple):

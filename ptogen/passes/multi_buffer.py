@@ -13,8 +13,8 @@ from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import INDEX, MultiTileType
 from ptogen.options import Options
+from ptogen.passes.occupancy import Occupancy, room, size_of
 from ptogen.target import FLAG_IDS, KIB, Arch, Pipe, Space
-from ptogen.tensor.passes.occupancy import Occupancy, room, size_of
 
 SELDOM_USED = "ptogen.seldom_used"  # marks a tile that is not worth a second slot
 _BYTES_UNDER_WAY = 32 * KIB  # about what the cube core could load while it waits for global memory
