@@ -187,21 +187,4 @@ bool is_written(const void* pointer, size_t bytes);
 void set_written(void* pointer, size_t bytes, bool written);
 void copy_written(void* target, const void* source, size_t bytes);
 
-struct SharedWork {
-    void (*run)(const void* context, int32_t begin, int32_t end);
-    const void* context;
-    int32_t count;
-};
-void share_out(const SharedWork& work);
-
-// Inside a body: calls `work(begin, end)` for all `count` columns, or for two parts of them on two host threads at
-// once. The cut depends on `count` alone, so a thread finds its columns in its own cache. `work` must not call the
-// machine.
-template <typename Work>
-void share_columns(int32_t count, const Work& work) {
-    share_out(
-        {[](const void* context, int32_t begin, int32_t end) { (*static_cast<const Work*>(context))(begin, end); },
-         &work, count});
-}
-
 }  // namespace ptosim

@@ -11,7 +11,7 @@ from pathlib import Path
 
 TESTS = Path(__file__).parent
 ALL = ("sim", "vector", "memory", "cube", "comm", "pipes", "numerics", "common")
-THREADED = ("sim/test_launches.py", "sim/test_neighbours.py", "sim/test_header_only.py", "cube", "comm", "pipes")
+THREADED = ("sim/test_launches.py", "sim/test_neighbours.py", "sim/test_header_only.py", "comm", "pipes")
 
 
 @dataclass

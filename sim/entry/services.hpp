@@ -129,13 +129,6 @@ PTOSIM_BODY bool touch(const Range& range, Use use) {
     return machine::touch_from_body(machine::current_core(), range, use);
 }
 
-PTOSIM_BODY void share_out(const SharedWork& work) {
-    constexpr int32_t kWholeBoxes = 32;
-    const int32_t middle = work.count / 2 / kWholeBoxes * kWholeBoxes;
-    auto& partner = machine::current_core().block.partner;
-    partner&& middle ? partner->share(work, middle) : work.run(work.context, 0, work.count);
-}
-
 PTOSIM_BODY bool is_written(const void* pointer, size_t bytes) {
     machine::Core& core = machine::current_core();
     return !core.block.run.checks || !machine::has_garbage(core, machine::host_address(pointer), bytes);

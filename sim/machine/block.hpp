@@ -2,7 +2,6 @@
 #pragma once
 
 #include "../check/chip_history.hpp"
-#include "../host/partner.hpp"
 #include "../memory/chip.hpp"
 #include "core.hpp"
 #include "run.hpp"
@@ -36,8 +35,6 @@ struct Block {
         if (launch.cube) add_core(Seat::Cube, CoreKind::Cube, launch.cube);
         if (launch.vector) add_core(Seat::Vector0, CoreKind::Vector, launch.vector);
         if (run.mixed) add_core(Seat::Vector1, CoreKind::Vector, launch.vector);
-        // Nothing catches a partner's crash, so it is left out where any pointer passes for GM.
-        if (run.threads >= 2 * run.block_count() && run.arrays.declared()) partner.emplace();
     }
 
     uint32_t device() const { return id % run.launch.devices; }
@@ -69,7 +66,6 @@ struct Block {
     uint64_t steps = 0, next_checkpoint = 0, slice_end = 0;
     uint64_t progress = 0;
     std::function<void()> on_checkpoint;
-    std::optional<Partner> partner;
     int signal = 0;  // that ended it, with the address and instruction at fault
     const void *fault_address = nullptr, *fault_site = nullptr;
 

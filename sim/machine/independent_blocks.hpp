@@ -1,6 +1,8 @@
 // Runs blocks on several host threads for as long as they keep to themselves.
 #pragma once
 
+#include <sched.h>
+
 #include <condition_variable>
 #include <system_error>
 #include <thread>
@@ -78,7 +80,10 @@ class IndependentBlocks {
     void hire_helpers_if_slow() {
         if (!may_hire_ || seconds_now() - run_.started < kSecondsBeforeHiring) return;
         may_hire_ = false;
-        const uint32_t threads = std::min({run_.threads, 1 + run_.block_count() - claimed_, kMostAhead});
+        cpu_set_t allowed;
+        const uint32_t processors = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+        const uint32_t threads = std::min(
+            {run_.launch.threads ? run_.launch.threads : processors, 1 + run_.block_count() - claimed_, kMostAhead});
         try {
             while (helpers_.size() + 1 < threads) helpers_.emplace_back([this] { help(); });
         } catch (const std::system_error&) {

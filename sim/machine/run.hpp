@@ -1,7 +1,6 @@
 // The state of one launch.
 #pragma once
 
-#include <sched.h>
 #include <time.h>
 
 #include <atomic>
@@ -17,11 +16,6 @@ inline double seconds_now() {
     timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec + now.tv_nsec * 1e-9;
-}
-
-inline uint32_t processor_count() {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 enum class Stop : uint8_t { None, TimeLimit, Interrupt, OutOfMemory };
@@ -52,7 +46,6 @@ struct Run {
     const Arch arch = static_cast<Arch>(launch.arch);
     const bool checks = !has(PTOSIM_NO_CHECKS);
     const bool mixed = launch.cube && launch.vector;
-    const uint32_t threads = launch.threads ? launch.threads : processor_count();
     const Costs costs;
     const Arrays arrays;
     const double started = seconds_now();

@@ -185,27 +185,3 @@ def test_a_tile_that_is_not_compact_is_misread_with_a_warning(case):
 def test_never_written_operands_are_followed_into_the_result(case):
     a, b, _ = inputs(case)
     assert kinds(case.check(np.zeros((16, 16), np.float32), a, b)) == {"uninitialized"}
-
-
-@batch.each(
-    """auto sum = at<TileAcc<$Sum, 32, 208>>(0);
-    auto left = at<TileLeft<$A, 32, 96>>(0);
-    auto right = at<TileRight<$B, 96, 208>>(0);
-    for (int trip = 0; trip < 200; ++trip) {
-        auto left_source = loaded<NZ<Mat, $A, 32, 96>>(0, ($A*)a + trip * 32 * 96);
-        auto right_source = loaded<NZ<Mat, $B, 96, 224>>(0x10000, ($B*)b + trip * 96 * 224);
-        TMOV(left, left_source); TEXTRACT(right, right_source, 0, 0); settle();
-        trip ? TMATMUL_ACC(sum, sum, left, right) : TMATMUL(sum, left, right);
-        settle();
-    }
-    store(out, sum);""",
-    {"A": "bfloat16_t", "B": "bfloat16_t", "Sum": "float"},
-    {"A": "int8_t", "B": "int8_t", "Sum": "int32_t"},
-    cores="cube",
-)
-def test_a_second_host_thread_takes_half_of_each_large_step_unnoticed(case):
-    a, b = integers(case.A, 200, 32, 96), integers(case.B, 200, 96, 224)
-    alone, shared = np.zeros((2, 32, 208), NUMPY[case.Sum])
-    assert case.check(alone, a, b, threads=1).to_json() == case.check(shared, a, b, threads=2).to_json()
-    expected = (a.astype(np.float32) @ b.astype(np.float32)).sum(axis=0)[:, :208]
-    np.testing.assert_array_equal([alone, shared], [expected, expected])

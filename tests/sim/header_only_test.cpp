@@ -1,6 +1,4 @@
 // Drives the machine from C++, with no prebuilt library.
-#include <atomic>
-#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <string>
@@ -27,29 +25,6 @@ static bool increments(int blocks, int trips, uint64_t seed) {
     return launch.on_vector(kernel).run().clean() && y == std::vector<float>(y.size(), 3);
 }
 
-// The first half waits a while for the second, so that even a busy host lets the partner take some.
-static bool partner_takes_halves() {
-    using namespace std::chrono_literals;
-    const auto caller = std::this_thread::get_id();
-    ptosim::machine::Partner partner;
-    int counts[2] = {}, requests = 0;
-    std::atomic<int> taken{0};
-    for (; taken < 5 && requests < 20000; ++requests) {
-        auto work = [&, before = taken.load()](int32_t begin, int32_t end) {
-            for (int32_t i = begin; i < end; ++i) ++counts[i];
-            if (std::this_thread::get_id() != caller) ++taken;
-            for (int nap = 0; begin == 0 && nap < (end == 1 ? 20 : 1) && taken == before; ++nap) {
-                std::this_thread::sleep_for(20us);
-            }
-        };
-        const auto run = [](const void* context, int32_t begin, int32_t end) {
-            (*static_cast<const decltype(work)*>(context))(begin, end);
-        };
-        partner.share({run, &work, 2}, 1);
-    }
-    return taken >= 5 && counts[0] == requests && counts[1] == requests;
-}
-
 int main() {
     std::vector<float> x(40 * 512, 1), y(40 * 512);
     increment(x.data(), y.data(), 2, 0, 0);
@@ -62,8 +37,6 @@ int main() {
     const bool own = increments(8, 20, 0);
     beside.join();
     expect(own && other, "two launches run at once");
-
-    expect(partner_takes_halves(), "a second thread takes halves, each once");
 
     const auto late = [&] { late_atomics(x.data(), y.data()); };
     ptosim::Launch turns;

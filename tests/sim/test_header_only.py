@@ -31,4 +31,4 @@ def test_machine_driven_from_cpp(tmp_path, flags):
     program = build(Path(__file__).with_name("header_only_test.cpp"), tmp_path / "machine", *flags.split())
     done = subprocess.run([program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count(": yes\n") == 10, done.stdout + done.stderr
+    assert done.stdout.count(": yes\n") == 9, done.stdout + done.stderr

@@ -68,7 +68,7 @@ inline void add_scaled_box(float* out, const Operands& in, const float* left, co
     }
 }
 
-inline void compute_columns(const Operands& in, int32_t begin, int32_t end) {
+inline void compute(const Operands& in) {
     const Product& product = in.product;
     alignas(64) float wide_left[2 * capacity(Arch::A5, Space::L0A)];
     alignas(64) float panel[16 * (kMaxSize + 1)];
@@ -80,7 +80,7 @@ inline void compute_columns(const Operands& in, int32_t begin, int32_t end) {
         left = wide_left;
     }
     const bool plain = !product.scaled && in.left_type != DType::I8;
-    for (int32_t col = begin; col < end; col += 16) {
+    for (int32_t col = 0; col < in.acc.cols; col += 16) {
         panels::unpack_panel(panel, in.right, in.right_type, col);
         if (in.dropped_bits) round_to_tf32(panel, 16 * in.right.rows, in);
         float* strip = static_cast<float*>(in.acc.data) + col * in.acc.full_rows;
@@ -101,12 +101,6 @@ inline void compute_columns(const Operands& in, int32_t begin, int32_t end) {
             }
         }
     }
-}
-
-inline void compute(const Operands& in) {
-    constexpr int64_t kLeastShared = 1 << 17;  // products; a few microseconds
-    if (int64_t{in.acc.rows} * in.acc.cols * in.left.cols < kLeastShared) return compute_columns(in, 0, in.acc.cols);
-    share_columns(in.acc.cols, [&](int32_t begin, int32_t end) { compute_columns(in, begin, end); });
 }
 
 // A tile that is not compact was filled in its declared shape, which the cube unit never learns.

@@ -145,26 +145,10 @@ struct Copy {
     Matrix to, from, padding;
     uint32_t pad_bits;
     DType type;
-    bool between_memories;  // so the two cannot overlap
 };
 
-// Whether its columns can be written at the same time, and that is worth it.
-inline bool is_large_and_boxed(const Matrix& to) {
-    constexpr int64_t kLeastBits = 8 * 16384;
-    return to.order != Order::ND && to.order != Order::DN && to.element_bits >= 8 &&
-           int64_t{to.rows} * to.cols * to.element_bits >= kLeastBits && to.first_row + to.rows <= to.full_rows &&
-           to.first_col + to.cols <= to.full_cols;
-}
-
 inline void copy_and_pad(const Copy& copy) {
-    if (copy.between_memories && is_large_and_boxed(copy.to)) {
-        share_columns(copy.to.cols, [&](int32_t begin, int32_t end) {
-            copy_window(copy.to.window(0, begin, copy.to.rows, end - begin),
-                        copy.from.window(0, begin, copy.to.rows, end - begin));
-        });
-    } else {
-        copy_window(copy.to, copy.from);
-    }
+    copy_window(copy.to, copy.from);
     fill_window(copy.padding, copy.pad_bits * uint64_t{0x100000001});
 }
 
@@ -209,8 +193,7 @@ PTOSIM_BODY void fill_window(const Matrix& to, uint64_t bits) {
 
 PTOSIM_BODY void issue_copy(Pipe pipe, const Matrix& to, const Matrix& from) {
     if (is_empty(to)) return;
-    Instruction(pipe).reads(from).writes(to).issue<windows::copy_and_pad>(
-        windows::Copy{to, from, {}, 0, {}, pipe == Pipe::MTE1});
+    Instruction(pipe).reads(from).writes(to).issue<windows::copy_and_pad>(windows::Copy{to, from, {}, 0, {}});
 }
 
 PTOSIM_BODY void issue_read_from_memory(const Matrix& to, const Matrix& from, const Matrix& padding,
@@ -219,12 +202,12 @@ PTOSIM_BODY void issue_read_from_memory(const Matrix& to, const Matrix& from, co
     Instruction load(Pipe::MTE2);
     load.reads(memory_range(from)).writes(to);
     if (!is_empty(padding)) load.fills(padding);
-    load.issue<windows::copy_and_pad>(windows::Copy{to, from, padding, pad_bits, {}, true});
+    load.issue<windows::copy_and_pad>(windows::Copy{to, from, padding, pad_bits, {}});
 }
 
 PTOSIM_BODY void issue_write_to_memory(const Matrix& to, const Matrix& from, DType type, bool atomic) {
     if (is_empty(to)) return;
-    const windows::Copy copy{to, from, {}, 0, type, true};
+    const windows::Copy copy{to, from, {}, 0, type};
     Instruction store(Pipe::MTE3);
     store.reads(from);
     if (atomic) return store.adds_atomically(memory_range(to)).issue<windows::add>(copy);
