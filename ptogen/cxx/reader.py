@@ -30,6 +30,10 @@ _HEADER = (
     f'#include "{PRELUDE.name}"\n#undef __global__\n#define __global__ __attribute__((annotate("{GLOBAL_MARK}")))\n'
 )
 
+# libclang sets itself up at its first use, which two threads must not do at once. An import is done by only one.
+with contextlib.suppress(cindex.LibclangError):  # `_parse` reports it
+    cindex.Index.create()
+
 
 @dataclass
 class Unit:

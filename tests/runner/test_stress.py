@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.runner_kernels import kernel, rows
+from support.snippets import EXAMPLES
 
+import ptogen
 from ptogen.runner.generated.inputs import untouched_memory
 
 
@@ -75,3 +77,14 @@ def test_ctrl_c_stops_a_kernel(interruptible):
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         endless.launch(flag, time_limit=60)
     assert scales_right(2)
+
+
+def test_threads_compile_load_and_audit_at_once():
+    def cycles(path):
+        loaded = ptogen.load(path, insert_sync=True)
+        inputs = ptogen.generate_inputs(loaded)
+        return ptogen.explain(loaded, *inputs.arguments().values(), blocks=inputs.blocks).report.cycles
+
+    paths = [*EXAMPLES.glob("*.pto"), EXAMPLES / "cpp" / "square_plus_one.cpp"] * 2
+    with ThreadPoolExecutor(len(paths)) as pool:
+        assert list(pool.map(cycles, paths)) == list(map(cycles, paths))
