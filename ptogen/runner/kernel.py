@@ -3,6 +3,7 @@
 import abc
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from ptogen.cxx.signature import Parameter, Signature, Supplier
@@ -71,8 +72,20 @@ class Kernel(Launchable):
         return self.binary.program
 
     def check(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
+        rest = (each.name for each in self.parameters[len(arguments) :])
+        named = takewhile(lambda name: name in settings and name not in Settings.__dataclass_fields__, rest)
+        arguments += tuple(settings.pop(name) for name in named)
+        if not settings.keys() <= Settings.__dataclass_fields__.keys():
+            self._refuse_misplaced(settings, len(arguments))
         chosen = Settings.from_keywords(settings)
         return Report(self.run(arguments, blocks, chosen), self.binary.locator, chosen)
+
+    def _refuse_misplaced(self, keywords: Mapping[str, Any], given: int) -> None:
+        for position, each in enumerate(self.parameters):
+            if each.name in keywords and each.name not in Settings.__dataclass_fields__:
+                if position < given:
+                    raise ArgumentError(f"argument `{each}` of {self.name} is given twice")
+                raise ArgumentError(f"argument `{self.parameters[given]}` of {self.name} is missing")
 
     def launch_on_devices(
         self,

@@ -148,3 +148,13 @@ def test_a_local_array_is_guarded(index):
 def test_an_endless_kernel_is_stopped():
     with pytest.raises(KernelError, match="timeout"):
         kernel("endless").launch(np.zeros(1, np.int32), time_limit=0.2)
+
+
+def test_arguments_may_go_by_name():
+    x, y = rows(2)
+    kernel("scale").launch(x, rows=2, factor=3, y=y, strict=False)
+    assert np.array_equal(y, 3 * x)
+    with pytest.raises(ArgumentError, match=r"`x: f32\[\]` of scale is given twice"):
+        kernel("scale").launch(x, y, 3, 2, x=x)
+    with pytest.raises(ArgumentError, match=r"`factor: f32` of scale is missing"):
+        kernel("scale").launch(x, y, rows=2)
