@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
@@ -15,9 +16,9 @@ def main() -> int:
         scripts[LAYER.stem] = LAYER
     if unknown := set(sys.argv[1:]) - set(scripts):
         raise SystemExit(f"there is no benchmark {min(unknown)}; choose from {', '.join(scripts)}")
-    failed = []
+    failed, start = [], time.monotonic()
     for name in sys.argv[1:] or scripts:
-        print(f"== {name}", flush=True)
+        print(f"== {name} (at {time.monotonic() - start:.0f} s)", flush=True)
         if subprocess.run([sys.executable, scripts[name]], check=False).returncode:
             failed.append(name)
     if failed:

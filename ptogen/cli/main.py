@@ -1,12 +1,12 @@
 """Finds the command, and turns every failure into a message and an exit status."""
 
 import argparse
+import atexit
 import gc
 import os
 import re
 import sys
 from collections.abc import Sequence
-from functools import cache
 from importlib import import_module
 
 from ptogen import __version__
@@ -39,12 +39,6 @@ def _overview() -> argparse.ArgumentParser:
     return parser
 
 
-@cache
-def _spare_the_collector() -> None:
-    """What has been imported lives for good, so no collection need visit it, not even the one at exit."""
-    gc.freeze()
-
-
 def _run(name: str, words: Sequence[str]) -> int:
     # Only the command that is called is imported, because front ends start one process for each kernel.
     command = import_module(f"ptogen.cli.{name}")
@@ -61,7 +55,6 @@ def _run(name: str, words: Sequence[str]) -> int:
     if unknown:
         near = suggestion(unknown[0].partition("=")[0], re.findall(r"--[\w-]+", parser.format_help()))
         parser.error(printable(f"unrecognized arguments: {' '.join(unknown)}{near}"))
-    _spare_the_collector()
     status: int = command.run(arguments)
     sys.stdout.flush()
     return status
@@ -70,6 +63,8 @@ def _run(name: str, words: Sequence[str]) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     # Importing and compiling make many objects and free few, so frequent collections would only rescan them.
     gc.set_threshold(100_000)
+    if argv is None:  # the process is ours, and its last collection would be time wasted
+        atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs the threads that NumPy would start
     tame_streams()
     words = list(sys.argv[1:] if argv is None else argv)

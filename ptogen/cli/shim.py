@@ -1,6 +1,8 @@
 """`ptogen shim`, and the `ptoas` command that it writes."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import shlex
@@ -62,4 +64,5 @@ def as_ptoas(version: str, words: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    atexit.register(gc.freeze)  # as `main` does for a process of its own
     sys.exit(as_ptoas(sys.argv[1], sys.argv[2:]))
