@@ -5,10 +5,10 @@
 
 namespace ptosim {
 
-// Runs of `bytes` contiguous bytes, repeated along up to four strided axes. A zero anywhere makes it empty.
+// Runs of `bytes` contiguous bytes, repeated along up to five strided axes. A zero anywhere makes it empty.
 //   Range(p, 128).times(rows, row_stride_in_bytes).times(batches, batch_stride_in_bytes)
 struct Range {
-    static constexpr int kMaxAxes = 4;
+    static constexpr int kMaxAxes = 5;
     struct Axis {
         int64_t count;
         int64_t stride;

@@ -94,6 +94,16 @@ def test_every_word_of_a_grid_of_signals_must_agree(case):
 
 
 @batch.each(
+    """GlobalTensor<int32_t, Shape<2, 2, 2, 2, 2>, Stride<32, 16, 8, 4, 2>> words((int32_t*)a);
+    *(bool*)out = comm::TTEST(words, 0, comm::WaitCmp::EQ);""",
+    arches=["a3"],
+)
+def test_signals_with_five_strided_axes_are_all_kept_in_bounds(case):
+    assert case.run(np.zeros(1, bool), np.zeros(63, np.int32))
+    assert kinds(case.check(np.zeros(1, bool), np.zeros(62, np.int32))) == {"out-of-bounds"}
+
+
+@batch.each(
     TILES
     + """comm::AsyncSession session; comm::BuildAsyncSession(total, c, session);
     auto from = matrix<float>(a, 1, 64), to = matrix<float>(b, 1, 64), again = matrix<float>(b, 4, 16);

@@ -51,9 +51,7 @@ PTOSIM_BODY void issue_notify(int32_t* word, int32_t value, pto::comm::NotifyOp 
 PTOSIM_BODY bool poll_signals(const ViewDesc& words, int32_t value, pto::comm::WaitCmp comparison, bool blocks) {
     const bool contiguous = words.stride[4] == 1;
     Range range(words.data, 4 * (contiguous ? words.shape[4] : 1));
-    for (int axis = contiguous ? 3 : 4; axis >= 0 && range.axis_count < Range::kMaxAxes; --axis) {
-        range.times(words.shape[axis], 4 * words.stride[axis]);
-    }
+    for (int axis = contiguous ? 3 : 4; axis >= 0; --axis) range.times(words.shape[axis], 4 * words.stride[axis]);
     const signalling::Expectation expected{words, value, comparison};
     if (!blocks) return poll_once(range, signalling::holds, &expected);
     poll_until(range, signalling::holds, &expected);

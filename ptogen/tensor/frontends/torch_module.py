@@ -4,6 +4,8 @@ import inspect
 import linecache
 import numbers
 import re
+import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -50,9 +52,23 @@ def _refusal(source: Source, fault: Any) -> CompileError:
     first = next(iter(fault.error_diagnostics), None)
     where = Location(source, 0)
     if first and (place := _PLACE.search(str(first.location))):
-        text = source if source.text else Source(place[1], "".join(linecache.getlines(place[1])))
+        text = source if source.text else _python_source(place[1])
         where = text.at_line(int(place[2]), max(int(place[3]), 1))
     return error(where, f"torch-mlir: {(first.message if first else str(fault)).splitlines()[0][:300]}")
+
+
+def _python_source(path: str) -> Source:
+    return Source(path, "".join(linecache.getlines(path)))
+
+
+def _users_line(fault: Exception) -> Location:
+    """The innermost line of the traceback that is neither torch's nor ours."""
+    for frame, line in reversed(list(traceback.walk_tb(fault.__traceback__))):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        source = _python_source(frame.f_code.co_filename)
+        if source.text and package not in ("torch", "sympy", "ptogen", *sys.stdlib_module_names):
+            return source.at_line(line)
+    return NOWHERE
 
 
 def exported(module: Any, arguments: Sequence[Any]) -> tuple[Source, list[Any]]:
@@ -100,7 +116,7 @@ def _traced(module: Any, arguments: Sequence[Any]) -> tuple[Any, int]:
         try:
             program = _export(module, arguments[:count])
         except Exception as fault:  # Export runs the user's `forward`, which may raise anything.
-            outcomes.append(error(NOWHERE, f"torch cannot export {name}: {str(fault)[:600]}"))
+            outcomes.append(error(_users_line(fault), f"torch cannot export {name}: {str(fault)[:600]}"))
             continue
         if count + len(program.graph_signature.user_outputs) == len(arguments):
             return program, count

@@ -96,6 +96,15 @@ def test_what_torch_mlir_cannot_lower_is_located_in_python(torch):
         run(module_of(torch, forward), x, x)
 
 
+def test_what_torch_cannot_export_is_located_at_the_innermost_line_of_the_users(torch):
+    def by_sign(x):
+        return x if x.sum() > 0 else -x
+
+    x, line = torch.zeros(3), by_sign.__code__.co_firstlineno + 1
+    with pytest.raises(ptogen.CompileError, match=rf"test_torch.py:{line}:1: error: torch cannot export"):
+        run(module_of(torch, lambda x: by_sign(x) + 1), x, x)
+
+
 @pytest.mark.parametrize(("axis", "descending"), [(0, False), (1, True)])
 def test_a_sort_is_stable_and_takes_nan_as_largest(torch, axis, descending):
     x, values, places = torch.randn(9, 40).round(), torch.zeros(9, 40), torch.zeros(9, 40, dtype=torch.int64)
