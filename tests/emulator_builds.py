@@ -28,7 +28,7 @@ BUILDS = {
     "address": Build(
         flags="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all",
         runtime="libasan.so",
-        # Python frees little when it ends, and an abandoned core nothing. One test watches how much memory is held.
+        # Python frees little when it ends, and an abandoned core nothing. A short quarantine keeps the process small.
         settings={"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=4", "UBSAN_OPTIONS": "print_stacktrace=1"},
     ),
     "thread": Build(

@@ -1,5 +1,6 @@
 """The machine as a guest in the caller's process: blocks, threads, forks, interrupts, and its timeline."""
 
+import ctypes
 import functools
 import mmap
 import os
@@ -115,10 +116,17 @@ def test_ctrl_c_ends_a_launch(interruptible):
     assert increment()[0].ok
 
 
+def bytes_in_use():
+    # A sanitizer's allocator moves the resident size by megabytes either way, but counts its live bytes exactly.
+    if allocated := getattr(ctypes.CDLL(None), "__sanitizer_get_current_allocated_bytes", None):
+        allocated.restype = ctypes.c_size_t
+        return allocated()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+
 def test_launches_leave_nothing_behind():
     def held():
-        pages = int(Path("/proc/self/statm").read_text().split()[1])
-        return pages * mmap.PAGESIZE, len(os.listdir("/proc/self/task"))
+        return bytes_in_use(), len(os.listdir("/proc/self/task"))
 
     def launch_many():
         for index in range(300):
