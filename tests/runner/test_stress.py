@@ -3,10 +3,10 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
+from support.process_memory import bytes_in_use
 from support.runner_kernels import kernel, rows
 from support.snippets import EXAMPLES
 
@@ -21,9 +21,8 @@ def scales_right(factor, blocks=4):
 
 
 def held_resources():
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
     counts = [len(os.listdir(f"/proc/self/{kind}")) for kind in ("fd", "task")]
-    return np.array([pages * os.sysconf("SC_PAGE_SIZE"), *counts])
+    return np.array([bytes_in_use(), *counts])
 
 
 def test_a_thousand_blocks():

@@ -1,6 +1,5 @@
 """The machine as a guest in the caller's process: blocks, threads, forks, interrupts, and its timeline."""
 
-import ctypes
 import functools
 import mmap
 import os
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.process_memory import bytes_in_use
 
 import ptogen
 
@@ -114,14 +114,6 @@ def test_ctrl_c_ends_a_launch(interruptible):
     with pytest.raises(KeyboardInterrupt):
         forever.check(np.zeros(1, np.float32), blocks=3, time_limit=60)
     assert increment()[0].ok
-
-
-def bytes_in_use():
-    # A sanitizer's allocator moves the resident size by megabytes either way, but counts its live bytes exactly.
-    if allocated := getattr(ctypes.CDLL(None), "__sanitizer_get_current_allocated_bytes", None):
-        allocated.restype = ctypes.c_size_t
-        return allocated()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
 def test_launches_leave_nothing_behind():
