@@ -65,8 +65,10 @@ def _users_line(fault: Exception) -> Location:
     """The innermost line of the traceback that is neither torch's nor ours."""
     for frame, line in reversed(list(traceback.walk_tb(fault.__traceback__))):
         package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package in ("torch", "sympy", "ptogen") or package in sys.stdlib_module_names:
+            continue
         source = _python_source(frame.f_code.co_filename)
-        if source.text and package not in ("torch", "sympy", "ptogen", *sys.stdlib_module_names):
+        if source.text:
             return source.at_line(line)
     return NOWHERE
 
