@@ -31,7 +31,7 @@ _TENSOR_CONTENT = re.compile(rf"\b(?:{'|'.join(map(re.escape, _TENSOR_WORDS))})"
 def _tensor_op(name: str) -> OpDef | None:
     if name.startswith(("pto.", "arith.", "scf.")):
         return None
-    definition: OpDef | None = import_module("ptogen.tensor.syntax").lookup(name)
+    definition: OpDef | None = import_module("ptogen.tensor.frontends.syntax").lookup(name)
     return definition
 
 
@@ -45,7 +45,7 @@ def _is_tensor_level(source: Source) -> bool:
 def read_module(source: Source, options: Options) -> tuple[Module, LaunchPlan | None]:
     """The input as PTO IR that no pass has seen yet. Its content decides the dialect."""
     if "!torch." in source.text and "!torch." in _COMMENT.sub("", source.text):
-        source = import_module("ptogen.tensor.importing").from_torch(source)
+        source = import_module("ptogen.tensor.frontends.importing").from_torch(source)
     is_tensor_level = _is_tensor_level(source)
     module = dialects.parse(source, _tensor_op, by_lines=not is_tensor_level)
     if not module.body.ops and not module.attrs and "module" not in _COMMENT.sub("", source.text):

@@ -19,29 +19,29 @@ from ptogen.target import Arch, Space
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.printer import print_kernel, print_program
 from ptogen.tensor.block.program import BlockProgram, Kernel
-from ptogen.tensor.importing import import_program
+from ptogen.tensor.frontends.importing import import_program
 from ptogen.tensor.lowering.kernel import lower_kernel
-from ptogen.tensor.passes.choose_transfers import choose_transfers
-from ptogen.tensor.passes.dots import normalise_dots
-from ptogen.tensor.passes.drop_bounds import drop_bounds
-from ptogen.tensor.passes.drop_wraps import drop_wraps
-from ptogen.tensor.passes.expand_atomics import expand_atomics
-from ptogen.tensor.passes.expand_blocks import expand_blocks
-from ptogen.tensor.passes.expand_fp8 import expand_fp8
-from ptogen.tensor.passes.expand_math import expand_math
-from ptogen.tensor.passes.flatten import flatten
-from ptogen.tensor.passes.job import Job
-from ptogen.tensor.passes.map_grid import flatten_grid, map_grid
-from ptogen.tensor.passes.merge_programs import merge_programs
-from ptogen.tensor.passes.narrow_f64 import narrow_f64, warn_of_f64
-from ptogen.tensor.passes.pipeline_cores import pipeline_cores
-from ptogen.tensor.passes.place import place
-from ptogen.tensor.passes.simplify import share, simplify
-from ptogen.tensor.passes.skip_masks import skip_masks
-from ptogen.tensor.passes.split_blocks import split_blocks
-from ptogen.tensor.passes.split_vector import split_vector
-from ptogen.tensor.passes.straighten_sorts import straighten_sorts
-from ptogen.tensor.passes.widen_types import widen_types
+from ptogen.tensor.transforms.choose_transfers import choose_transfers
+from ptogen.tensor.transforms.dots import normalise_dots
+from ptogen.tensor.transforms.drop_bounds import drop_bounds
+from ptogen.tensor.transforms.drop_wraps import drop_wraps
+from ptogen.tensor.transforms.expand_atomics import expand_atomics
+from ptogen.tensor.transforms.expand_blocks import expand_blocks
+from ptogen.tensor.transforms.expand_fp8 import expand_fp8
+from ptogen.tensor.transforms.expand_math import expand_math
+from ptogen.tensor.transforms.flatten import flatten
+from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.transforms.map_grid import flatten_grid, map_grid
+from ptogen.tensor.transforms.merge_programs import merge_programs
+from ptogen.tensor.transforms.narrow_f64 import narrow_f64, warn_of_f64
+from ptogen.tensor.transforms.pipeline_cores import pipeline_cores
+from ptogen.tensor.transforms.place import place
+from ptogen.tensor.transforms.simplify import share, simplify
+from ptogen.tensor.transforms.skip_masks import skip_masks
+from ptogen.tensor.transforms.split_blocks import split_blocks
+from ptogen.tensor.transforms.split_vector import split_vector
+from ptogen.tensor.transforms.straighten_sorts import straighten_sorts
+from ptogen.tensor.transforms.widen_types import widen_types
 
 
 class BlockPass(NamedTuple):

@@ -19,7 +19,7 @@ from ptogen.tensor.block.numpy_functions import NUMPY_TYPES
 from ptogen.tensor.block.printer import print_kernel
 from ptogen.tensor.block.program import BlockProgram
 from ptogen.tensor.block.values import DType
-from ptogen.tensor.passes.job import Job
+from ptogen.tensor.transforms.job import Job
 
 DTYPES = {np.dtype(numpy_type): dtype for dtype, numpy_type in NUMPY_TYPES.items()}
 

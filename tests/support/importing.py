@@ -10,8 +10,8 @@ from ptogen.dialects import parse
 from ptogen.options import Options
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.interpreter import interpret
-from ptogen.tensor.importing import from_torch, import_program
-from ptogen.tensor.syntax import lookup
+from ptogen.tensor.frontends.importing import from_torch, import_program
+from ptogen.tensor.frontends.syntax import lookup
 
 
 def imported(text, name="input.mlir", **options):

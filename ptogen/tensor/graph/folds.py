@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ptogen.tensor.block.values import DType
+from ptogen.tensor.frontends.semantics.scalars import identity
 from ptogen.tensor.graph.domains import Domain
 from ptogen.tensor.graph.expressions import (
     Apply,
@@ -21,7 +22,6 @@ from ptogen.tensor.graph.expressions import (
 )
 from ptogen.tensor.graph.formulas import Formulas
 from ptogen.tensor.polynomials import Variable, polynomial
-from ptogen.tensor.semantics.scalars import identity
 
 _SPREAD_FROM = 1 << 18  # elements
 _EXTREMA = {"maximumf", "maxnumf", "maxsi", "minimumf", "minnumf", "minsi"}

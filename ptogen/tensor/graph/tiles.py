@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.values import Buffer, DType, Index, Value
+from ptogen.tensor.frontends.semantics.scalars import identity
 from ptogen.tensor.graph import expressions as e
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
 from ptogen.tensor.graph.tiling import GRAIN, Tiling, side_for
 from ptogen.tensor.polynomials import ONE, Atom, Compound, Given, Polynomial, Variable, polynomial
-from ptogen.tensor.semantics.scalars import identity
 
 _FUNCTIONS = {"//": "floordivsi", "min": "minsi", "max": "maxsi"}
 

@@ -5,7 +5,7 @@ from ptogen.ir.types import F16, I32, ScalarType, TileType
 from ptogen.target import Arch, Space
 from ptogen.tensor.block.values import round_up
 from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter
-from ptogen.tensor.passes.residence import LONGEST_CUBE_STRIDE
+from ptogen.tensor.transforms.residence import LONGEST_CUBE_STRIDE
 
 
 def box_side(element: ScalarType) -> int:

@@ -18,7 +18,7 @@ from ptogen.tensor.block.machine_ops import Channel, Route
 from ptogen.tensor.block.values import Shape, round_up
 from ptogen.tensor.lowering import boxes, tiles
 from ptogen.tensor.lowering.writer import Index, PtoWriter, element_type
-from ptogen.tensor.passes.job import slot_elements
+from ptogen.tensor.transforms.job import slot_elements
 
 _SENDING_PIPES = {Route.TO_VECTOR: Pipe.FIX, Route.TO_CUBE: Pipe.MTE3}
 _RECEIVING_PIPES_A5 = {Route.TO_VECTOR: Pipe.V, Route.TO_CUBE: Pipe.MTE1}

@@ -19,8 +19,8 @@ from ptogen.tensor.lowering.core import Parameters
 from ptogen.tensor.lowering.cube import CubeLowering
 from ptogen.tensor.lowering.vector import VectorLowering
 from ptogen.tensor.lowering.writer import PtoWriter, element_type
-from ptogen.tensor.passes.job import Job, slot_elements
-from ptogen.tensor.passes.pipeline_cores import SHARED_IDS
+from ptogen.tensor.transforms.job import Job, slot_elements
+from ptogen.tensor.transforms.pipeline_cores import SHARED_IDS
 
 
 def lower_kernel(job: Job) -> Operation:

@@ -1,0 +1,242 @@
+"""The ops that compute: structured ops, element-wise ops, scans and assertions."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ptogen.dialects.arith import predicate
+from ptogen.ir.nodes import Operation
+from ptogen.ir.types import ShapedType
+from ptogen.tensor.block.values import DType
+from ptogen.tensor.frontends.linalg.evaluator import GraphEvaluator, Indices
+from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported
+from ptogen.tensor.frontends.semantics.scalars import elementwise, named
+from ptogen.tensor.frontends.semantics.structured import Structured, structured
+from ptogen.tensor.graph.expressions import Apply, Checked, Expression, Piece, Tensor, fresh_indices
+from ptogen.tensor.graph.folds import folded, states_of
+from ptogen.tensor.graph.formulas import is_known_at_launch
+from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, Variable, polynomial
+
+handlers = Handlers()
+
+
+def other_op(g: GraphEvaluator, op: Operation) -> Any:
+    if form := structured(op):
+        return _structured(g, op, form)
+    operands = g.of(op.operands)
+    if op.name.startswith(("arith.", "math.")) and isinstance(op.result.type, ShapedType):
+        return _mapped(g, operands, lambda elements: elementwise(g.f, op, elements))
+    return elementwise(g.f, op, operands)
+
+
+def _mapped(g: GraphEvaluator, operands: Sequence[Any], function: Callable[[list[Expression]], Expression]) -> Tensor:
+    first, *others = (each for each in operands if isinstance(each, Tensor))
+    for other in others:
+        for size, wanted in zip(other.shape, first.shape, strict=True):
+            g.require(wanted, size, "the operands differ in size")
+    return g.formula(first.shape, lambda at: function([g.element(each, at) for each in operands]))
+
+
+def _extents(g: GraphEvaluator, form: Structured) -> list[Polynomial]:
+    extents: dict[int, Polynomial] = {}
+    for operand, mapping in zip(g.of([*form.inputs, *form.outputs]), form.maps, strict=True):
+        for loop, size in zip(mapping.dimensions, getattr(operand, "shape", ()), strict=True):
+            if loop is not None:
+                g.require(extents.setdefault(loop, size), size, "the operands differ in size")
+    return [extents[loop] for loop in range(form.rank)]
+
+
+def _structured(g: GraphEvaluator, op: Operation, form: Structured) -> list[Tensor]:
+    f, extents = g.f, _extents(g, form)
+    variables, loops = fresh_indices(extents)
+    bound = tuple(each for each in variables if polynomial(each) in [loops[loop] for loop in form.reduced])
+    places = [mapping(loops, polynomial) for mapping in form.maps]
+    elements = [g.element(*each) for each in zip(g.of([*form.inputs, *form.outputs]), places, strict=True)]
+    given, olds = elements[: len(form.inputs)], elements[len(form.inputs) :]
+    if "madL1" in op.name:
+        olds = [_cube_start(g, op, [*extents[-3:-2], *extents[:-3:-1]], olds[0])]
+    arguments = given + (states_of(f, bound, [old.dtype for old in olds]) if form.reduced else olds)
+    g.loops, g.checks = loops, []
+    values = form.body(f, arguments) if form.body else g.run(op.body, arguments[: len(op.body.arguments)])
+    g.locate(op.location)
+    if form.reduced:
+        values = folded(f, bound, [None if form.ignores_outputs else old for old in olds], values)
+    for condition, message in g.checks:
+        if not condition.variables.isdisjoint(bound):
+            raise Unsupported("an assertion inside a reduction is not supported")
+        values = [Checked(value.dtype, op.location, message, operands=(condition, value)) for value in values]
+    g.loops, g.checks = (), []
+    parallel = tuple(each for each in variables if each not in bound)
+    outputs = zip(g.of(form.outputs), places[len(form.inputs) :], values, strict=True)
+    return [_written(g, target, parallel, place, value) for target, place, value in outputs]
+
+
+def _cube_start(g: GraphEvaluator, op: Operation, extents: Indices, old: Expression) -> Expression:
+    is_first, *sizes = g.of(op.many("ins")[2:])
+    for size, extent in zip(sizes, extents, strict=True):
+        g.require(g.f.index(size), extent, "in a graph, the real sizes of a product must be those of its operands")
+    return g.f.map("select", is_first, 0, old)
+
+
+def _written(g: GraphEvaluator, target: Tensor, loops: Sequence[Variable], place: Indices, value: Expression) -> Tensor:
+    axes = [index for index in place if index != ZERO]
+    by_index = {polynomial(variable): variable for variable in loops}
+    if sorted(axes) != sorted(by_index):
+        raise Unsupported("each parallel loop must index one axis of each output, and each axis needs a loop")
+    shape = [by_index[index].extent if index in by_index else ONE for index in place]
+    for size, extent in zip(target.shape, shape, strict=True):
+        g.require(extent, size, "the loops do not cover an output")
+    tensor = g.tensor(value.dtype, shape, [Piece(tuple(by_index[index] for index in axes), tuple(place), value)])
+    tensor.is_formula = True
+    return tensor
+
+
+@handlers.of("linalg.index")
+def _index(g: GraphEvaluator, op: Operation) -> Expression:
+    return g.f.position(g.loops[op.attrs["dim"] if "dim" in op.attrs else op.attrs["words"][0]])
+
+
+@handlers.of("cf.assert")
+def _assert(g: GraphEvaluator, op: Operation) -> None:
+    condition, message = g[op.operands[0]], op.attrs["msg"]
+    truth = g.f.index(condition)
+    if not is_known_at_launch(truth):
+        g.checks.append((condition, message))
+    elif isinstance(condition, Apply) and condition.function == "cmpi.eq" and condition.operands[0].dtype.bits > 1:
+        g.require(g.f.index(condition.operands[0]), g.f.index(condition.operands[1]), message)
+    else:
+        g.require(truth, ONE, message)
+
+
+@handlers.of("annotation.mark")
+def _hint(g: GraphEvaluator, op: Operation) -> None:
+    """Hints change no value."""
+
+
+@handlers.of("ml_program.global_load")
+def _state(g: GraphEvaluator, op: Operation) -> None:
+    raise Unsupported("a graph keeps no state, such as the seed of random numbers; for a dropout, call .eval() first")
+
+
+@handlers.of("func.call")
+def _call(g: GraphEvaluator, op: Operation) -> list[Any]:
+    return g.call(op, lambda callee, arguments: g.run(callee.body, arguments))
+
+
+@handlers.of("hfusion.isnan", "hfusion.isinf", "hfusion.isfinite")
+def _test(g: GraphEvaluator, op: Operation) -> Tensor:
+    return _mapped(g, g.of(op.operands), lambda elements: named(g.f, op.name.partition(".")[2], elements))
+
+
+@handlers.of("hfusion.arange", "hivm.hir.varange")
+def _range(g: GraphEvaluator, op: Operation) -> Tensor:
+    [target], steps, first = g.of(op.many("outs")), g.indices(op, "strides"), sum(g.indices(op, "offset"), ZERO)
+
+    def element(at: Indices) -> Expression:
+        position = sum((index * step for index, step in zip(at, steps, strict=True)), first)
+        return g.f.convert(g.f.position(position), target.dtype)
+
+    return g.formula(target.shape, element)
+
+
+@handlers.of("hfusion.gather")
+def _gather(g: GraphEvaluator, op: Operation) -> Tensor:
+    source, picks = g.of(op.many("ins"))
+    return _taken(g, source, picks, op.attrs["axis"])
+
+
+def _taken(g: GraphEvaluator, source: Tensor, picks: Tensor, axis: int) -> Tensor:
+    return g.formula(picks.shape, lambda at: g.element(source, _at(at, axis, g.f.index(g.element(picks, at)))))
+
+
+def _at(indices: Indices, axis: int, index: Polynomial) -> Indices:
+    return [*indices[:axis], index, *indices[axis + 1 :]]
+
+
+def _along(g: GraphEvaluator, source: Tensor, axis: int, function: str) -> Tensor:
+    """A reduction that keeps its axis, with length 1."""
+
+    def element(at: Indices) -> Expression:
+        bound, [step] = fresh_indices([source.shape[axis]])
+        term = g.element(source, _at(at, axis, step))
+        return folded(g.f, bound, [None], [named(g.f, function, [*states_of(g.f, bound, [term.dtype]), term])])[0]
+
+    return g.formula(_at(source.shape, axis, ONE), element)
+
+
+@handlers.of("linalg.softmax")
+def _softmax(g: GraphEvaluator, op: Operation) -> Tensor:
+    [source], axis = g.of(op.many("ins")), op.attrs["dimension"]
+
+    def against(tensor: Tensor, function: str, reduction: str) -> Tensor:
+        total = _along(g, tensor, axis, reduction)
+        return g.formula(
+            tensor.shape, lambda at: g.f.map(function, g.element(tensor, at), g.element(total, _at(at, axis, ZERO)))
+        )
+
+    return against(_mapped(g, [against(source, "subf", "max")], lambda x: g.f.map("exp", *x)), "divf", "add")
+
+
+@handlers.of("tm_tensor.sort")
+def _sort(g: GraphEvaluator, op: Operation) -> list[Tensor]:
+    """Stable, by counting for each element those that come before it. A NaN counts as infinity."""
+    f, operands, axis, (test, _) = g.f, g.of(op.operands), op.attrs["dimension"], op.body.ops
+    order = predicate(test)[1:] if test.operands == op.body.arguments[:2] else None
+    if order not in ("lt", "le", "gt", "ge"):
+        raise Unsupported("a sort must compare its first operand, by one of <, <=, > and >=")
+    shape, sign = operands[0].shape, predicate(test)[0]
+
+    def key(at: Indices) -> Expression:
+        x = g.element(operands[0], at)
+        return f.map("select", named(f, "isnan", [x]), math.inf, x) if x.dtype.is_float else x
+
+    def total(term: Callable[[Indices, Indices], Expression]) -> Tensor:
+        """For each element, the sum of a term over all elements of its row."""
+
+        def element(at: Indices) -> Expression:
+            bound, [other] = fresh_indices([shape[axis]])
+            step = f.map("addi", *states_of(f, bound, [DType.I32]), term(at, _at(at, axis, other)))
+            return folded(f, bound, [None], [step])[0]
+
+        return g.formula(shape, element)
+
+    def comes_before(at: Indices, other: Indices) -> Expression:
+        strictly, or_tied = (f.map(f"{test.name[6:]}.{sign}{order[0]}{end}", key(other), key(at)) for end in "te")
+        is_earlier = f.map("cmpi.slt", f.position(other[axis]), f.position(at[axis]))
+        return f.convert(f.map("select", is_earlier, or_tied, strictly), DType.I32)
+
+    def place_if_ranked_here(at: Indices, other: Indices) -> Expression:
+        is_here = f.map("cmpi.eq", g.element(ranks, other), f.position(at[axis], DType.I32))
+        return f.map("select", is_here, f.position(other[axis], DType.I32), 0)
+
+    ranks = total(comes_before)
+    places = total(place_if_ranked_here)
+    return [_taken(g, operand, places, axis) for operand in operands]
+
+
+@handlers.of("tm_tensor.scan", "hfusion.cumsum", "hfusion.cumprod")
+def _scan(g: GraphEvaluator, op: Operation) -> list[Tensor]:
+    f, source = g.f, g[op.operands[0]]
+    [axis] = op.attrs.get("cum_dims") or [op.attrs["dimension"]]
+    if op.attrs.get("inclusive") is False:
+        raise Unsupported("only inclusive scans are supported")
+    extent, is_reversed = source.shape[axis], op.attrs.get("reverse")
+
+    def element(at: Indices) -> Expression:
+        bound, [step] = fresh_indices([extent])
+        term = g.element(source, _at(at, axis, extent - step - 1 if is_reversed else step))
+        [state] = states_of(f, bound, [term.dtype])
+        [joined] = (
+            g.run(op.body, [state, term]) if op.regions else [named(f, op.name.partition("cum")[2], [state, term])]
+        )
+        is_before = f.map("cmpi.sle", f.position(step), f.position(extent - at[axis] - 1 if is_reversed else at[axis]))
+        following = f.map(
+            "select", f.map("cmpi.eq", f.position(step), 0), term, f.map("select", is_before, joined, state)
+        )
+        return folded(f, bound, [f.constant(0, term.dtype)], [following])[0]
+
+    running = g.formula(source.shape, element)
+    if len(op.results) == 1:
+        return [running]
+    shape = [*source.shape[:axis], *source.shape[axis + 1 :]]
+    return [running, g.formula(shape, lambda at: g.element(running, [*at[:axis], extent - 1, *at[axis:]]))]

@@ -1,0 +1,196 @@
+"""The ops that make views, and move data between global memory, local buffers and tensors."""
+
+from dataclasses import replace
+from typing import Any
+
+from ptogen.ir.nodes import Operation
+from ptogen.tensor.block.values import Index, Value, dense_strides
+from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
+from ptogen.tensor.frontends.memref.views import (
+    GlobalView,
+    LocalView,
+    Part,
+    Slicing,
+    View,
+    access_of,
+    inserted,
+    load_into,
+    narrowed,
+    read,
+    sliced,
+    write,
+)
+from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
+from ptogen.tensor.frontends.semantics.kernel import listed_block, plain_branch
+from ptogen.tensor.frontends.semantics.scalars import atomic_function
+from ptogen.tensor.frontends.semantics.structured import COPIES
+
+handlers = Handlers()
+
+
+@handlers.of("memref.alloc", "memref.alloca")
+def _allocate(k: MemrefEvaluator, op: Operation) -> LocalView:
+    buffer = k.local_buffer(k.b.constant(0, dtype_of(op.result.type), shape_of(op.result.type)))
+    buffer.cell.unwritten = buffer.cell.contents
+    return buffer
+
+
+@handlers.of("memref.dealloc")
+def _free(k: MemrefEvaluator, op: Operation) -> None:
+    """Memory is planned from the uses."""
+
+
+@handlers.of("memref.cast", "memref.memory_space_cast", "tensor.cast")
+def _same(k: MemrefEvaluator, op: Operation) -> Any:
+    return k[op.operands[0]]
+
+
+@handlers.of("builtin.unrealized_conversion_cast")
+def _retype(k: MemrefEvaluator, op: Operation) -> GlobalView:
+    source, dtype = k[op.operands[0]], dtype_of(op.result.type)
+    if not isinstance(source, GlobalView) or source.buffer.dtype.bytes != dtype.bytes:
+        raise Unsupported("only global memory can be read as another type, and one of the same width")
+    return replace(source, buffer=source.buffer.viewed_as(dtype))
+
+
+@handlers.of("memref.reinterpret_cast")
+def _reinterpret(k: MemrefEvaluator, op: Operation) -> View:
+    source, [offset] = k[op.operands[0]], k.indices(op, "offset")
+    sizes, strides = (tuple(k.indices(op, role)) for role in ("sizes", "strides"))
+    limits = tuple(size if isinstance(size, int) else None for size in sizes)
+    if isinstance(source, GlobalView):
+        return GlobalView(offset, source.buffer, sizes, strides, limits)
+    shape = shape_of(op.result.type)
+    if offset != 0 or any(size > 1 and a != b for size, a, b in zip(shape, strides, dense_strides(shape), strict=True)):
+        raise Unsupported("a local buffer can be seen only in another dense shape")
+    return LocalView(source.cell, shape, Slicing.whole(shape))
+
+
+@handlers.of("memref.subview")
+def _subview(k: MemrefEvaluator, op: Operation) -> View:
+    return narrowed(k.b, k[op.operands[0]], k.slicing(op, op.result))
+
+
+@handlers.of("memref.collapse_shape", "memref.expand_shape", "memref.reshape")
+def _regroup(k: MemrefEvaluator, op: Operation) -> View:
+    source, shape = k[op.operands[0]], shape_of(op.result.type)
+    if isinstance(source, LocalView) and source.slicing == Slicing.whole(source.shape):
+        return LocalView(source.cell, shape, Slicing.whole(shape))
+    if isinstance(source, GlobalView) and source.strides == dense_strides(source.limits):
+        return GlobalView(source.offset, source.buffer, shape, dense_strides(shape), shape)
+    raise Unsupported("only a whole buffer or a dense view can be reshaped")
+
+
+@handlers.of("memref.dim", "tensor.dim")
+def _dimension(k: MemrefEvaluator, op: Operation) -> Value:
+    source, [axis] = k[op.operands[0]], k.positions(op.operands[1:])
+    assert isinstance(axis, int)
+    size = source.sizes[axis] if isinstance(source, GlobalView) else read(k.b, source).sizes[axis]
+    if size is None:
+        raise Unsupported("the size of a memref parameter is not passed to the kernel; give it as a number")
+    return k.b.as_value(size)
+
+
+@handlers.of("bufferization.to_tensor")
+def _to_tensor(k: MemrefEvaluator, op: Operation) -> Part:
+    return k.read(op.operands[0])
+
+
+@handlers.of("bufferization.to_memref", "bufferization.to_buffer")
+def _to_memref(k: MemrefEvaluator, op: Operation) -> View:
+    part = k.read(op.operands[0])
+    buffer = k.local_buffer(part.block)
+    return replace(buffer, slicing=replace(buffer.slicing, sizes=part.sizes))
+
+
+@handlers.of(
+    "memref.copy", "bufferization.materialize_in_destination", "hivm.hir.atomic_rmw", "hfusion.atomic_rmw", *COPIES
+)
+def _copy(k: MemrefEvaluator, op: Operation) -> Any:
+    b, (source, target) = k.b, k.of(op.operands[:2])
+    atomic = op.attrs.get("atomic") or op.attrs.get("atomic_kind", "none")
+    if atomic != "none":
+        return update(k, atomic, target, read(b, source))
+    if op.results:
+        return read(b, source)
+    if isinstance(source, GlobalView) and isinstance(target, LocalView):
+        cell = target.cell
+        if op.many("pad_value") and (op.attrs.get("init_out_buffer") or cell.contents is cell.unwritten):
+            cell.contents = b.broadcast(k[op["pad_value"]], cell.contents.shape)
+        return load_into(b, target, source)
+    return write(b, target, read(b, source))
+
+
+def update(k: MemrefEvaluator, name: str, target: GlobalView, part: Part, *expected: Part) -> Part:
+    """An atomic; gives the old contents."""
+    if len(expected) != (name == "cas"):
+        raise Unsupported("only a compare-and-swap takes an expected value, and it needs one")
+    access = access_of(target, part.block.shape, part.sizes)
+    blocks = [each.block for each in (part, *expected)]
+    return Part(k.b.atomic(atomic_function(name, part.block.dtype), access, *blocks), part.sizes)
+
+
+def _element(k: MemrefEvaluator, op: Operation) -> Slicing:
+    position: list[Index] = k.indices(op, "indices")
+    return Slicing.element(position)
+
+
+@handlers.of("memref.load", "affine.load")
+def _load(k: MemrefEvaluator, op: Operation) -> Value:
+    return read(k.b, narrowed(k.b, k[op.operands[0]], _element(k, op))).block
+
+
+@handlers.of("memref.store", "affine.store")
+def _store(k: MemrefEvaluator, op: Operation) -> None:
+    write(k.b, narrowed(k.b, k[op.operands[1]], _element(k, op)), k.read(op.operands[0]))
+
+
+@handlers.of("tensor.extract")
+def _extract(k: MemrefEvaluator, op: Operation) -> Value:
+    if k.loops:
+        raise Unsupported("picking elements inside a linalg.generic is supported in graphs, not in kernels")
+    return sliced(k.b, k.read(op.operands[0]).block, _element(k, op)).block
+
+
+@handlers.of("tensor.insert")
+def _insert(k: MemrefEvaluator, op: Operation) -> Value:
+    return inserted(k.b, k.block(op.operands[1]), _element(k, op), k[op.operands[0]])
+
+
+@handlers.of("tensor.extract_slice")
+def _extract_slice(k: MemrefEvaluator, op: Operation) -> Part:
+    return sliced(k.b, k.read(op.operands[0]).block, k.slicing(op, op.result))
+
+
+@handlers.of("tensor.insert_slice")
+def _insert_slice(k: MemrefEvaluator, op: Operation) -> Value:
+    return inserted(k.b, k.block(op.operands[1]), k.slicing(op, op.operands[0]), k.read(op.operands[0]).block)
+
+
+@handlers.of("tensor.reshape", "tensor.expand_shape", "tensor.collapse_shape")
+def _reshape(k: MemrefEvaluator, op: Operation) -> Value:
+    return k.b.reshape(k.block(op.operands[0]), shape_of(op.result.type))
+
+
+@handlers.of("tensor.splat", "tensor.from_elements")
+def _from_scalars(k: MemrefEvaluator, op: Operation) -> Value:
+    scalars, shape = k.of(op.operands), shape_of(op.result.type)
+    return k.b.broadcast(scalars[0], shape) if len(scalars) == 1 else k.b.reshape(listed_block(k.b, scalars), shape)
+
+
+@handlers.of("tensor.concat", "hivm.hir.vconcat")
+def _concatenate(k: MemrefEvaluator, op: Operation) -> Any:
+    joined = k.b.concat([k.block(each) for each in op.many("values") or op.many("ins")], op.attrs["dim"])
+    return joined if op.results else write(k.b, k[op["outs"]], read(k.b, joined))
+
+
+@handlers.of("scf.if")
+def _branch(k: MemrefEvaluator, op: Operation) -> list[Any]:
+    """Padding that is skipped when a load fills its buffer anyway is done always, so that it merges with the load."""
+    body = op.body.ops
+    if len(body) == 2 and body[0].name in ("linalg.fill", "hivm.hir.vbrc") and not op.results and len(op.blocks) == 1:
+        target = k[body[0]["outs"]]
+        if isinstance(target, LocalView) and target.cell.contents is target.cell.unwritten:
+            return k.run(op.body, [])
+    results: list[Any] = plain_branch(k, op)
+    return results

@@ -1,0 +1,183 @@
+"""Views of global and local memory, and reading and writing them as blocks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ptogen.tensor.block.access import Access, Axis
+from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.ops import repeated_scalar
+from ptogen.tensor.block.values import Buffer, DType, Index, Shape, Value, ceil_div, resized
+from ptogen.tensor.frontends.semantics.control import Cell
+from ptogen.tensor.frontends.semantics.evaluator import Unsupported
+
+
+@dataclass(frozen=True)
+class Part:
+    """A tensor of run-time shape: the first `sizes` elements on each axis of `block`."""
+
+    block: Value
+    sizes: tuple[Index, ...]
+
+
+@dataclass(frozen=True)
+class Slicing:
+    """Some elements of an array. `kept` are the axes that remain; the others have size 1."""
+
+    offsets: tuple[Index, ...]
+    sizes: tuple[Index, ...]
+    steps: tuple[Index, ...]
+    kept: tuple[int, ...]
+
+    @classmethod
+    def whole(cls, shape: Shape) -> "Slicing":
+        return cls((0,) * len(shape), shape, (1,) * len(shape), tuple(range(len(shape))))
+
+    @classmethod
+    def element(cls, position: Sequence[Index]) -> "Slicing":
+        return cls(tuple(position), (1,) * len(position), (1,) * len(position), ())
+
+
+@dataclass(frozen=True)
+class GlobalView:
+    """`limits` bound the sizes where those are run-time values. None stands for what nothing says."""
+
+    offset: Index
+    buffer: Buffer
+    sizes: tuple[Index | None, ...]
+    strides: tuple[Index, ...]
+    limits: tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class LocalView:
+    """A slice of a local buffer, whose contents are seen in `shape`."""
+
+    cell: Cell
+    shape: Shape
+    slicing: Slicing
+
+
+class Supplied:
+    """The runtime's workspace or lock, whose size the IR does not give."""
+
+
+View = GlobalView | LocalView
+
+
+def narrowed(b: Builder, view: View, slicing: Slicing) -> View:
+    if isinstance(view, GlobalView):
+        offset = view.offset
+        for at, stride in zip(slicing.offsets, view.strides, strict=True):
+            offset = b.advanced(offset, at, stride)
+        sizes = tuple(slicing.sizes[axis] for axis in slicing.kept)
+        strides = tuple(b.index("muli", view.strides[axis], slicing.steps[axis]) for axis in slicing.kept)
+        limits = (
+            size if isinstance(size, int) else view.limits[axis] for size, axis in zip(sizes, slicing.kept, strict=True)
+        )
+        return GlobalView(offset, view.buffer, sizes, strides, tuple(limits))
+    outer = view.slicing
+    offsets, lengths, steps = list(outer.offsets), list(outer.sizes), list(outer.steps)
+    for axis, at, size, step in zip(outer.kept, slicing.offsets, slicing.sizes, slicing.steps, strict=True):
+        offsets[axis] = b.advanced(offsets[axis], at, steps[axis])
+        lengths[axis], steps[axis] = size, b.index("muli", steps[axis], step)
+    kept = tuple(outer.kept[axis] for axis in slicing.kept)
+    return LocalView(view.cell, view.shape, Slicing(tuple(offsets), tuple(lengths), tuple(steps), kept))
+
+
+def access_of(view: GlobalView, shape: Shape, sizes: Sequence[Index | None]) -> Access:
+    axes = (Axis(size, stride, high=high) for size, stride, high in zip(shape, view.strides, sizes, strict=True))
+    return Access(view.buffer, view.offset, tuple(axes))
+
+
+def read(b: Builder, source: View | Part | Value) -> Part:
+    if isinstance(source, Part):
+        return source
+    if isinstance(source, Value):
+        return Part(source, source.shape)
+    if isinstance(source, LocalView):
+        return sliced(b, b.reshape(source.cell.contents, source.shape), source.slicing)
+    shape = tuple(limit for limit in source.limits if limit)
+    if shape != source.limits:
+        raise Unsupported("nothing bounds the size of this view of global memory; copy it to a buffer of fixed size")
+    return Part(b.load(access_of(source, shape, source.sizes)), tuple(size or 0 for size in source.sizes))
+
+
+def write(b: Builder, target: View, part: Part) -> None:
+    if isinstance(target, GlobalView):
+        b.store(access_of(target, part.block.shape, part.sizes), part.block)
+    else:
+        old = target.cell.contents
+        target.cell.contents = b.reshape(
+            inserted(b, b.reshape(old, target.shape), target.slicing, part.block), old.shape
+        )
+
+
+def load_into(b: Builder, target: LocalView, source: GlobalView) -> None:
+    """As one load of the whole buffer, of which only the target is live."""
+    slicing, old = target.slicing, target.cell.contents
+    if any(step != 1 for step in slicing.steps):
+        return write(b, target, read(b, source))
+    strides, offset, axes = dict(zip(slicing.kept, source.strides, strict=True)), source.offset, []
+    for axis, (size, at, length) in enumerate(zip(target.shape, slicing.offsets, slicing.sizes, strict=True)):
+        offset = b.index("subi", offset, b.index("muli", at, strides.get(axis, 0)))
+        axes.append(Axis(size, strides.get(axis, 0), at, b.index("addi", at, length)))
+    fill = repeated_scalar(old) or b.reshape(old, target.shape)
+    if slicing.sizes == target.shape:
+        fill = b.constant(0, old.dtype)
+    target.cell.contents = b.reshape(b.load(Access(source.buffer, offset, tuple(axes)), fill), old.shape)
+
+
+def sliced(b: Builder, block: Value, slicing: Slicing) -> Part:
+    if not slicing.kept:
+        return Part(b.extract(block, slicing.offsets), ())
+    for axis, (at, size, step) in enumerate(zip(slicing.offsets, slicing.sizes, slicing.steps, strict=True)):
+        if not isinstance(step, int):
+            raise Unsupported("a run-time step within a local buffer is not supported")
+        length = block.shape[axis]
+        if isinstance(size, int):
+            block = b.slice(block, axis, at, size, step)
+        elif isinstance(at, int):
+            block = b.slice(block, axis, at, ceil_div(length - at, step), step)
+        else:
+            positions = b.map("muli", b.iota(length, axis, len(block.shape)), step)
+            block = b.take(block, b.map("minsi", b.map("addi", positions, b.as_value(at, DType.I32)), length - 1), axis)
+    shape = tuple(block.shape[axis] for axis in slicing.kept)
+    return Part(b.reshape(block, shape), tuple(slicing.sizes[axis] for axis in slicing.kept))
+
+
+def inserted(b: Builder, whole: Value, slicing: Slicing, block: Value) -> Value:
+    """`whole` with the start of `block` in the place of the slice."""
+    lengths = dict(zip(slicing.kept, block.shape, strict=True))
+    block = b.reshape(block, tuple(lengths.get(axis, 1) for axis in range(len(whole.shape))))
+    live = b.constant(1, DType.I1)
+    for axis, (at, size, step) in enumerate(zip(slicing.offsets, slicing.sizes, slicing.steps, strict=True)):
+        length, own = whole.shape[axis], block.shape[axis]
+        if size != length:
+            inside, places = _within(b, b.iota(length, axis, len(whole.shape)), at, size, step)
+            live = b.map("andi", live, inside)
+            if own > 1 and (at, step) != (0, 1) and not repeated_scalar(block):
+                block = b.take(block, b.map("minsi", b.map("maxsi", places, 0), own - 1), axis)
+        block = fitted(b, block, axis, length)
+    return b.map("select", live, block, whole)
+
+
+def _within(b: Builder, positions: Value, at: Index, size: Index, step: Index) -> tuple[Value, Value]:
+    """Which positions belong to a slice, and the place of each within it."""
+    first, count, stride = (b.as_value(each, DType.I32) for each in (at, size, step))
+    distance = b.map("subi", positions, first)
+    inside = b.map("cmpi.slt", distance, b.map("muli", count, stride))
+    if at != 0:
+        inside = b.map("andi", inside, b.map("cmpi.sge", distance, 0))
+    if step != 1:
+        inside = b.map("andi", inside, b.map("cmpi.eq", b.map("remsi", distance, stride), 0))
+    return inside, b.map("divsi", distance, stride)
+
+
+def fitted(b: Builder, block: Value, axis: int, length: int) -> Value:
+    """Cut or padded to `length` on one axis."""
+    own, scalar = block.shape[axis], repeated_scalar(block)
+    if scalar or own == 1:
+        return b.broadcast(scalar or block, resized(block.shape, axis, length))
+    if own >= length:
+        return b.slice(block, axis, 0, length)
+    return b.concat([block, b.constant(0, block.dtype, resized(block.shape, axis, length - own))], axis)

@@ -1,0 +1,104 @@
+"""Sends blocks through global memory where an op would otherwise need a whole dimension on chip at once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ptogen.tensor.block import ops
+from ptogen.tensor.block.access import Access, Axis
+from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.dataflow import Flow, flows, remove_flows
+from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.block.rewriter import Rewriter
+from ptogen.tensor.block.values import DType, Shape, Value, dense_strides
+from ptogen.tensor.transforms.job import Job, slot_elements
+
+
+def new_slot(job: Job, b: Builder, like: Value) -> Access:
+    """Room for one block, of this core's own."""
+    size = slot_elements(like)
+    return Access(job.add_workspace(like.dtype, size), b.index("muli", b.program_id(0), size), _dense(like.shape))
+
+
+def _dense(shape: Shape) -> tuple[Axis, ...]:
+    return tuple(map(Axis, shape, dense_strides(shape)))
+
+
+def decouple(job: Job, chosen: set[Op]) -> None:
+    """Afterwards, no axis of a chosen op's operands is tied to one of its results."""
+    job.kernel = _Decoupler(job, chosen).rebuilt()
+
+
+class _Decoupler(Rewriter):
+    def __init__(self, job: Job, chosen: set[Op]) -> None:
+        super().__init__(Builder(job.kernel))
+        self.job = job
+        self.chosen = chosen
+
+    def stored(self, value: Value) -> Access:
+        slot = new_slot(self.job, self.b, value)
+        self.b.store(slot, self.new(value))
+        return slot
+
+    def rewrite(self, op: Op) -> Sequence[Value]:
+        b = self.b
+        if op not in self.chosen:
+            return self.copy(op)
+        if isinstance(op, ops.Concat):
+            return [self.concatenated(op)]
+        if isinstance(op, ops.Dot):
+            left, right, *addend = (b.load(self.stored(operand)) for operand in op.operands)
+            return [b.dot(left, right, addend[0] if addend else None, op.result.dtype)]
+        slot, shape = self.stored(op.operands[0]), op.result.shape
+        axes = list(slot.axes)
+        match op:
+            case ops.Reshape():
+                axes = list(_dense(shape))
+            case ops.Transpose():
+                axes = [axes[axis] for axis in op.order]
+            case ops.Slice():
+                stride = axes[op.axis].stride
+                slot = replace(slot, offset=b.advanced(slot.offset, stride, op.start))
+                axes[op.axis] = Axis(shape[op.axis], b.index("muli", stride, op.step))
+            case ops.Take():
+                stride = b.as_value(axes[op.axis].stride, DType.I32)
+                slot = replace(slot, offsets=b.map("muli", self.new(op.operands[1]), stride))
+                axes[op.axis] = Axis(shape[op.axis], 0)
+        return [b.load(replace(slot, axes=tuple(axes)))]
+
+    def concatenated(self, op: ops.Concat) -> Value:
+        b = self.b
+        whole = new_slot(self.job, b, op.result)
+        offset = whole.offset
+        for part in op.operands:
+            axes = tuple(Axis(size, axis.stride) for size, axis in zip(part.shape, whole.axes, strict=True))
+            b.store(Access(whole.buffer, offset, axes), self.new(part))
+            offset = b.advanced(offset, axes[op.axis].stride, part.shape[op.axis])
+        return b.load(whole)
+
+
+def keep_in_memory(job: Job, region: Region, chosen: set[Value]) -> None:
+    """Makes each variable of a loop or branch that defines a chosen value live in global memory. Works in place."""
+    b = Builder(job.kernel)
+    old_ops, region.ops = region.ops, []
+    for op in old_ops:
+        for inner in op.regions:
+            keep_in_memory(job, inner, chosen)
+        moved = [flow for flow in flows(op) if flow.targets[0].value in chosen]
+        after = Region()
+        b.location = op.location
+        for flow in moved:
+            _move_flow(job, b, flow, region, after)
+        remove_flows(moved)
+        region.ops += [op, *after.ops]
+
+
+def _move_flow(job: Job, b: Builder, flow: Flow, before: Region, after: Region) -> None:
+    with b.inside(before):
+        slot = new_slot(job, b, flow.targets[0].value)
+    for port in flow.sources:
+        with b.inside(port.region or before):
+            b.store(slot, port.value)
+    for port in flow.targets:
+        with b.inside(Region()) as loading:
+            b.append(ops.Load([b.constant(0, slot.buffer.dtype)], [port.value], slot))
+        (port.region or after).ops[:0] = loading.ops

@@ -1,0 +1,83 @@
+"""No core has f64, so f64 arithmetic is done in f32. Arrays of f64 are converted as they are read and written."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ptogen.diagnostics import Diagnostic
+from ptogen.ir.nodes import Module
+from ptogen.tensor.block import ops
+from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.program import BlockProgram
+from ptogen.tensor.block.rewriter import Rewriter
+from ptogen.tensor.block.values import DType, Value
+from ptogen.tensor.transforms.job import Job
+
+_LARGEST_F32 = 3.4028235677973366e38  # what still rounds to a finite f32
+_EXTRA_FRACTION_BITS = 52 - 23
+_BIAS_DIFFERENCE = (1023 - 127) << 52
+_INFINITY_64, _INFINITY_32 = 0x7FF << 52, 0xFF << 23
+
+
+def narrow_f64(job: Job) -> None:
+    values = (value for op in job.kernel.body.walk() for value in (*op.operands, *op.results))
+    if any(value.dtype is DType.F64 for value in values):
+        job.kernel = _Narrower(Builder(job.kernel)).rebuilt()
+
+
+def warn_of_f64(program: BlockProgram, module: Module) -> None:
+    """Once for an input; a graph's importer has narrowed and warned already."""
+    results = (result for kernel in program.kernels for op in kernel.body.walk() for result in op.results)
+    first = next((result.op for result in results if result.dtype is DType.F64), None)
+    if first and not module.warnings:
+        module.warnings.append(Diagnostic("warning", first.location, "no core has f64, so it is computed in f32"))
+
+
+class _Narrower(Rewriter):
+    def fresh(self, value: Value) -> Value:
+        return Value(DType.F32, value.shape, value.name) if value.dtype is DType.F64 else value.like()
+
+    def new(self, value: Value) -> Value:
+        value = super().new(value)
+        return self.b.convert(value, DType.F32) if value.dtype is DType.F64 else value
+
+    def rewrite(self, op: Op) -> Sequence[Value]:
+        b = self.b
+        if all(value.dtype is not DType.F64 for value in (*op.operands, *op.results)):
+            return self.copy(op)
+        match op:
+            case ops.Constant() if abs(op.number) >= _LARGEST_F32:
+                return [b.constant(op.number * float("inf"), DType.F32)]
+            case ops.Map(function="extf" | "truncf"):
+                return [b.convert(self.new(op.operands[0]), self.fresh(op.result).dtype)]
+            case ops.Map(function="bitcast"):
+                return [(_from_bits if op.result.dtype is DType.F64 else _to_bits)(b, self.new(op.operands[0]))]
+            case ops.MemoryOp():
+                b.require(not isinstance(op, ops.Atomic), "atomics on f64 are not supported")
+                access = replace(op.access.substituted(self.new), buffer=op.access.buffer.viewed_as(DType.I64))
+                bits = _to_bits(b, self.new(op.operands[0]))
+                if isinstance(op, ops.Load):
+                    return [_from_bits(b, b.load(access, bits))]
+                b.store(access, bits)
+                return []
+        return self.copy(op)
+
+
+def _from_bits(b: Builder, bits: Value) -> Value:
+    """The f32 nearest to the f64 with these bits. What would be subnormal becomes zero."""
+    magnitude = b.map("andi", bits, 2**63 - 1)
+    rebased = b.map("subi", magnitude, _BIAS_DIFFERENCE - (1 << (_EXTRA_FRACTION_BITS - 1)))
+    narrow = b.map("minsi", b.map("shrsi", rebased, _EXTRA_FRACTION_BITS), _INFINITY_32)
+    narrow = b.map("select", b.map("cmpi.slt", narrow, 1 << 23), 0, narrow)
+    narrow = b.map("select", b.map("cmpi.sgt", magnitude, _INFINITY_64), _INFINITY_32 | 1 << 22, narrow)
+    sign = b.map("shli", b.map("shrsi", bits, 63), 31)
+    return b.map("bitcast", b.convert(b.map("ori", narrow, sign), DType.I32), dtype=DType.F32)
+
+
+def _to_bits(b: Builder, value: Value) -> Value:
+    bits = b.convert(b.map("bitcast", value, dtype=DType.I32), DType.I64)
+    magnitude = b.map("andi", bits, 2**31 - 1)
+    shifted = b.map("shli", magnitude, _EXTRA_FRACTION_BITS)
+    wide = b.map("select", b.map("cmpi.slt", magnitude, 1 << 23), 0, b.map("addi", shifted, _BIAS_DIFFERENCE))
+    wide = b.map("select", b.map("cmpi.sge", magnitude, _INFINITY_32), b.map("ori", shifted, _INFINITY_64), wide)
+    return b.map("ori", wide, b.map("andi", bits, -(2**63)))
