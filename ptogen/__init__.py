@@ -10,7 +10,17 @@ from ptogen.options import options_from_keywords
 
 if TYPE_CHECKING:
     from ptogen.audit.api import Audit, explain
-    from ptogen.runner import ArgumentError, Finding, Kernel, KernelError, Report, ToolchainError, generate_inputs, load
+    from ptogen.runner import (
+        ArgumentError,
+        Finding,
+        Kernel,
+        KernelError,
+        Report,
+        ToolchainError,
+        generate_inputs,
+        load,
+        record,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,6 +37,7 @@ __all__ = [
     "explain",
     "generate_inputs",
     "load",
+    "record",
 ]
 
 

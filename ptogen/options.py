@@ -23,6 +23,10 @@ class Options(NamedTuple):
     print_after: frozenset[str] = frozenset()  # passes whose result is shown; "all" for each
     dump_dir: str | None = None  # where those results go instead of standard error
     report_fusion: bool = False  # describe a tensor graph's kernels, tiles and workspace
+    op_fusion: bool | None = None  # A5's register loops; None: for tensor-level input, where they pay
+    simt: bool | None = None  # A5's threads for irregular work; None: where they pay
+    replan: bool = False  # the input's tile addresses are the compiler's to change
+    isa: str | None = None  # the folder of the instruction library to run on; None: PTOGEN_ISA, else ours
 
 
 def options_from_keywords(
@@ -38,6 +42,9 @@ def options_from_keywords(
     print_after: Iterable[str] = (),
     dump_dir: str | None = None,
     report_fusion: bool = False,
+    op_fusion: bool | None = None,
+    simt: bool | None = None,
+    replan: bool = False,
     **unknown: object,
 ) -> Options:
     """The keywords of `ptogen.compile` and `ptogen.load`. Raises ArgumentError for one that has no meaning."""
@@ -67,6 +74,9 @@ def options_from_keywords(
         print_after=_names(print_after),
         dump_dir=dump_dir,
         report_fusion=report_fusion,
+        op_fusion=op_fusion,
+        simt=simt,
+        replan=replan,
     )
 
 

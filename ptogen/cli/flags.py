@@ -22,7 +22,7 @@ _EQUIVALENT_SWITCHES: tuple[str, ...] = (
 )
 _EQUIVALENT_SWITCHES += ("mlir-disable-threading", "mlir-print-debuginfo")
 _OTHER_BACK_ENDS = """
-enable-tile-op-expand enable-op-fusion enable-vexpdif-fusion enable-unroll-after-loop-fusion emit-vpto
+enable-tile-op-expand enable-vexpdif-fusion enable-unroll-after-loop-fusion emit-vpto
 emit-vpto-llvm-ir vpto-print-ir vpto-lowering-strategy dump-vpto-ir vpto-scheduler vpto-fix-vfsimt-size
 enable-vpto-soft-postupdate enable-vfsim-costmodel-optimization dump-vfsim-unroll-test pto-print-seam-ir
 pto-seam-ir-file enable-bisheng-vec-misched simt-fastmath bisheng-vf-auto-sync
@@ -51,10 +51,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_switch(group: "argparse._ActionsContainer", name: str, help_: str = argparse.SUPPRESS) -> None:
+def add_switch(
+    group: "argparse._ActionsContainer", name: str, help_: str = argparse.SUPPRESS, default: bool | None = False
+) -> None:
     """LLVM's tools take `--name`, `-name`, `--name=true` and `--name=false`."""
     destination = name.replace("-", "_")
-    group.add_argument(f"--{name}", dest=destination, action="store_true", help=help_)
+    group.add_argument(f"--{name}", dest=destination, action="store_true", default=default, help=help_)
     for truth in True, False:
         spellings = [f"--{name}={word}" for word in _TRUTH if _TRUTH[word] is truth] + [f"-{name}"] * truth
         group.add_argument(*spellings, dest=destination, action="store_const", const=truth, help=argparse.SUPPRESS)
@@ -74,6 +76,9 @@ def add_compile_flags(parser: argparse.ArgumentParser) -> None:
     ids = "--flag-ids", "--graph-sync-solver-event-id-max"
     add(*ids, type=positive, default=FLAG_IDS, metavar="N", help="insert flags with the first N ids only")
     add_switch(group, "enable-multi-buffer", "double-buffer the transfers in loops")
+    add_switch(group, "replan", "plan, multi-buffer and sync anew, whatever addresses the input gives")
+    add_switch(group, "enable-op-fusion", "fuse vector ops into register loops (A5)", default=None)
+    add_switch(group, "enable-simt", "run irregular work as threads (A5)", default=None)
     add("--disable-pass", action="append", default=[], metavar="NAME", help="leave out a pass of the tensor level")
     add("--print-after", action="append", default=[], metavar="NAME", help="show the IR after a pass, or after `all`")
     add_switch(group, "report-fusion", "describe a tensor graph's kernels, tiles and workspace")
@@ -120,6 +125,9 @@ def options_from(arguments: argparse.Namespace) -> Options:
         print_after=arguments.print_after + ["all"] * arguments.mlir_print_ir_after_all,
         dump_dir=arguments.mlir_print_ir_tree_dir,
         report_fusion=arguments.report_fusion,
+        op_fusion=arguments.enable_op_fusion,
+        simt=arguments.enable_simt,
+        replan=arguments.replan,
     )
 
 
@@ -134,6 +142,9 @@ def flags_of(options: Options) -> list[str]:
     }
     switches = [name for name, (mode, _) in _SYNC_FLAGS.items() if mode == options.sync][:1]
     switches += ["annotate-sync"] * options.annotate_sync + ["enable-multi-buffer"] * options.multi_buffer
+    switches += ["replan"] * options.replan
+    for name, choice in ("enable-op-fusion", options.op_fusion), ("enable-simt", options.simt):
+        switches += [] if choice is None else [name if choice else f"{name}=false"]
     pairs = [*values.items(), *(("disable-pass", name) for name in sorted(options.disabled_passes))]
     return [f"--{name}={value}" for name, value in pairs if value] + [f"--{name}" for name in switches]
 

@@ -45,6 +45,7 @@ def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
     add("--args", nargs="*", metavar="A", help="the arguments in order: names of arrays, and numbers")
     add("--set", type=assignment, metavar="NAME=N", help="a scalar's value, instead of --args", **REPEATED)
     add("--size", type=assignment, metavar="NAME=N", help="the elements of a generated array", **REPEATED)
+    add("--isa", metavar="DIR", help="run on the instruction library in DIR/include (default: PTOGEN_ISA, else ours)")
     add("--seed", type=int, default=0, metavar="N", help="the seed of generated arrays")
 
     add = parser.add_argument_group("C++ input").add_argument
@@ -84,6 +85,7 @@ def load_kernel(arguments: argparse.Namespace, file: str, name: str | None, opti
     from ptogen.runner.loading import load_file
 
     supply = dict(word.partition("=")[::2] for word in arguments.supply)
+    options = options._replace(isa=arguments.isa)
     return load_file(file, options, name, arguments.cores, arguments.include_dirs, arguments.defines, supply)
 
 

@@ -6,7 +6,6 @@ and a damaged one is simply built again. Locks only keep two processes from doin
 
 import contextlib
 import errno
-import fcntl
 import hashlib
 import os
 import shutil
@@ -89,9 +88,11 @@ def _is_sound(entry: Path) -> bool:
 
 
 def _add(folder: Path, name: str, build: Callable[[Path], object]) -> Path:
+    from filelock import FileLock  # a cached run does without it
+
     folder.mkdir(parents=True, exist_ok=True)
     entry = folder / name
-    with _locked(folder / f"ptogen-lock-{name}"):
+    with FileLock(folder / f"ptogen-lock-{name}"):
         if _is_sound(entry):
             return entry
         with tempfile.TemporaryDirectory(prefix="ptogen-work-", dir=folder) as scratch:
@@ -107,19 +108,6 @@ def _add(folder: Path, name: str, build: Callable[[Path], object]) -> Path:
     return entry
 
 
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    with path.open("a") as lock:
-        with contextlib.suppress(OSError):  # without locks, as on some network disks, work is only repeated
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            with contextlib.suppress(OSError):
-                path.unlink(missing_ok=True)
-                fcntl.flock(lock, fcntl.LOCK_UN)  # a forked child may hold a copy of the descriptor
-
-
 def _evict(folder: Path) -> None:
     """Now and then, drop what killed builds left behind and the least recently used entries past the limit."""
     now, stamp = time.time(), folder / "ptogen-swept"
@@ -130,6 +118,9 @@ def _evict(folder: Path) -> None:
         for leftover in folder.glob("ptogen-work-*"):
             if now - leftover.stat().st_mtime > 6 * _IN_USE_SECONDS:
                 shutil.rmtree(leftover, ignore_errors=True)
+        for lock in folder.glob("ptogen-lock-*"):
+            if now - lock.stat().st_mtime > 6 * _IN_USE_SECONDS:
+                lock.unlink()
         entries = [(path.stat(), path) for path in folder.glob(f"{'[0-9a-f]' * 32}.*")]
         kept = 0
         for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):

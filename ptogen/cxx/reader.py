@@ -11,12 +11,11 @@ from typing import Any
 from clang import cindex
 
 from ptogen.cxx import cache
-from ptogen.cxx.includes import PROJECT_SEARCH_PATH
-from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, prelude_key, target_flags
+from ptogen.cxx.headers import OUR_FOLDERS, PROJECT_SEARCH_PATH, header_keys
+from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, target_flags
 from ptogen.cxx.toolchain import find_compiler
 from ptogen.diagnostics import Diagnostic, Location
 from ptogen.errors import ToolchainError
-from ptogen.resources import INCLUDE_DIR, SIM_DIR
 
 Cursor = Any
 Kind = cindex.CursorKind
@@ -24,6 +23,7 @@ GLOBAL_MARK = "ptogen.global"
 SIGNED_KINDS = ("CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG")
 INTEGER_KINDS = (*SIGNED_KINDS, "CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
 _MAIN_FILE = "/ptogen-kernel.cpp"
+_MACROS_FILE = "/ptogen-macros.hpp"
 _RECURSE = 2
 _SCOPES = (Kind.NAMESPACE, Kind.LINKAGE_SPEC, Kind.UNEXPOSED_DECL)
 _HEADER = (
@@ -60,7 +60,7 @@ class Unit:
 
     def location(self, cursor: Cursor) -> Location:
         at = cursor.location
-        header = at.file.name if at.file and at.file.name != _MAIN_FILE else None
+        header = at.file.name if at.file and at.file.name not in (_MAIN_FILE, _MACROS_FILE) else None
         return self.source.location(header, at.line, at.column)
 
     def _location_of_error(self, error: Any) -> Location:
@@ -76,9 +76,10 @@ def read(source: CppSource, core: CoreKind) -> Unit:
     flags += [f"-I{folder}" for folder in (PRELUDE.parent, *PROJECT_SEARCH_PATH)]
     flags += [f"-isystem{folder}" for folder in system]
     flags += ["-include-pch", str(_precompiled_header(flags)), "-Xclang", "-fno-validate-pch"]
-    parsed = _parse(_MAIN_FILE, source.standard_text, ["-xc++", *source.flags(), *flags])
-    foreign = (INCLUDE_DIR, SIM_DIR, PRELUDE.parent, *system)
-    return Unit(source, parsed, tuple(f"{folder}/" for folder in foreign))
+    flags += ["-include", _MACROS_FILE]
+    files = {_MAIN_FILE: source.standard_text, _MACROS_FILE: source.macros}
+    parsed = _parse(files, ["-xc++", *source.flags(), *flags])
+    return Unit(source, parsed, (*OUR_FOLDERS, _MACROS_FILE, *(f"{folder}/" for folder in system)))
 
 
 @contextlib.contextmanager
@@ -126,19 +127,20 @@ def is_global(function: Cursor) -> bool:
 
 def _precompiled_header(flags: list[str]) -> Path:
     def build(draft: Path) -> None:
-        header = _parse(str(PRELUDE.with_name("reader.hpp")), _HEADER, ["-xc++-header", *flags])
+        header = _parse({str(PRELUDE.with_name("reader.hpp")): _HEADER}, ["-xc++-header", *flags])
         try:
             header.save(str(draft))
         except cindex.TranslationUnitSaveError:
             raise ToolchainError(f"libclang cannot write to {draft.parent}; is the disk full?") from None
 
     # The flags hold the headers' paths, which libclang records.
-    return cache.obtain(f"{cache.key_of(flags, prelude_key(), _HEADER, cindex.__file__)}.pch", build)
+    return cache.obtain(f"{cache.key_of(flags, header_keys().declarations, _HEADER, cindex.__file__)}.pch", build)
 
 
-def _parse(name: str, text: str, flags: list[str]) -> Any:
+def _parse(files: dict[str, str], flags: list[str]) -> Any:
+    """The first of the files is the main one."""
     incomplete = cindex.TranslationUnit.PARSE_INCOMPLETE if "-xc++-header" in flags else 0
     try:
-        return cindex.Index.create(excludeDecls=True).parse(name, flags, [(name, text)], incomplete)
+        return cindex.Index.create(excludeDecls=True).parse(next(iter(files)), flags, list(files.items()), incomplete)
     except (cindex.TranslationUnitLoadError, cindex.LibclangError) as error:
         raise ToolchainError(f"libclang cannot read C++ here: {error}") from None

@@ -1,20 +1,23 @@
 """A kernel's C++ text, and the macros under which the device's compiler would see it."""
 
 import enum
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from ptogen.cxx.cache import key_of
-from ptogen.cxx.includes import IncludeGraph
+from ptogen.cxx.headers import OUR_FOLDERS, PRELUDE_DIR, header_keys, key_of_files
 from ptogen.cxx.launch_syntax import rewrite_launches
+from ptogen.cxx.toolchain import CompilerRefusal, find_compiler
 from ptogen.diagnostics import Location, Source
 from ptogen.files import read_source
-from ptogen.resources import INCLUDE_DIR, TEMPLATE_DIR
+from ptogen.resources import INCLUDE_DIR
 from ptogen.target import Arch
 
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".hpp", ".h")
-PRELUDE = TEMPLATE_DIR / "runner" / "prelude.hpp"
+PRELUDE = PRELUDE_DIR / "prelude.hpp"
+BUILTINS_PRELUDE = PRELUDE_DIR / "builtins_prelude.hpp"
 STANDARD = "-std=c++20"
 _GENERATIONS = {Arch.A3: (2201, 220), Arch.A5: (3101, 310)}
 
@@ -30,13 +33,15 @@ _SIDES = {CoreKind.CUBE: ["CUBE"], CoreKind.VECTOR: ["VEC"], CoreKind.UNIFIED: [
 
 @dataclass(frozen=True)
 class CppSource:
-    """`folder` is where the text's includes are looked for first."""
+    """`folder` is where the text's includes are looked for first. `isa` holds a library to replace ours."""
 
     file: Source
     arch: Arch = Arch.A3
     folder: Path | None = None
     include_dirs: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()
+    isa: Path | None = None
+    _header_keys: dict[CoreKind, str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def standard_text(self) -> str:
@@ -46,10 +51,40 @@ class CppSource:
     def search_path(self) -> tuple[Path, ...]:
         return tuple(path.absolute() for path in (self.folder, *self.include_dirs) if path)
 
-    @cached_property
-    def key(self) -> str:
-        graph = IncludeGraph(self.search_path)
-        return key_of(graph.key_of_text(self.standard_text), graph.key_of_file(PRELUDE), self.arch.value, self.defines)
+    @property
+    def prelude(self) -> Path:
+        return BUILTINS_PRELUDE if self.isa else PRELUDE
+
+    @property
+    def macros(self) -> str:
+        """To be read after the prelude, so that a user's macro cannot spoil its precompiled form."""
+        pairs = (define.partition("=") for define in self.defines)
+        return "".join(f"#define {name} {value if equals else 1}\n" for name, equals, value in pairs)
+
+    def key(self, core: CoreKind) -> str:
+        """For what is built from the text for this kind of core."""
+        parts = header_keys().declarations, self.standard_text, self.arch.value, self.defines, self.prelude.name
+        return key_of(*parts, self.key_of_headers(core))
+
+    def key_of_headers(self, core: CoreKind) -> str:
+        """The compiler is asked anew for each source: only it can follow macros, conditions and shadowing."""
+        if not (self.search_path or self.isa):
+            return ""
+        if core not in self._header_keys:
+            try:
+                # Where a file was found counts too, since line tables name it by its folder's number.
+                headers = self.headers(core)
+                places = [[path.startswith(f"{folder}/") for folder in self.search_path] for path in headers]
+                self._header_keys[core] = key_of(key_of_files(headers), places)
+            except CompilerRefusal:  # nothing tells what it reads, so no earlier answer can be trusted
+                self._header_keys[core] = os.urandom(16).hex()
+        return self._header_keys[core]
+
+    def headers(self, core: CoreKind) -> list[str]:
+        """The included files that are neither the emulator's nor the system's. Raises CompilerRefusal."""
+        flags = [*target_flags(self.arch, core), "-include", str(self.prelude), *self.flags()]
+        found = find_compiler().dependencies(flags, self.macros + self.standard_text)
+        return [path for path in found if not os.path.normpath(path).startswith(OUR_FOLDERS)]
 
     def location(self, header: str | None, line: int, column: int = 1) -> Location:
         """A place in the text, or in a header that it includes. Without a column, the line's first word."""
@@ -58,11 +93,9 @@ class CppSource:
         return file.at_line(line, min(max(column, len(text) - len(text.lstrip()) + 1), len(text) + 1))
 
     def flags(self) -> list[str]:
-        # The emulator's headers come first, in case the vendor's are on the search path too.
-        return [
-            *(f"-I{path}" for path in (INCLUDE_DIR, *self.search_path)),
-            *(f"-D{define}" for define in self.defines),
-        ]
+        # The chosen library comes first, in case the vendor's is on the search path too.
+        library = [self.isa / "include"] if self.isa else []
+        return [f"-I{path}" for path in (*library, INCLUDE_DIR, *self.search_path)]
 
 
 def is_cpp(file: Source) -> bool:
@@ -72,10 +105,6 @@ def is_cpp(file: Source) -> bool:
 def stated_arch(file: Source) -> Arch | None:
     """The generation other than the default that ptogen wrote a C++ file for."""
     return Arch.A5 if file.text.startswith(f"// Written by ptogen for Ascend {Arch.A5.title}") else None
-
-
-def prelude_key(*, fresh: bool = False) -> str:
-    return IncludeGraph(fresh=fresh).key_of_file(PRELUDE)
 
 
 def target_flags(arch: Arch, core: CoreKind) -> list[str]:

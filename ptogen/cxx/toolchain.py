@@ -6,16 +6,20 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ptogen.cxx import cache
-from ptogen.cxx.includes import PROJECT_SEARCH_PATH
+from ptogen.cxx.headers import PROJECT_SEARCH_PATH
 from ptogen.errors import ToolchainError
 from ptogen.resources import DATA_ROOT
 
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
+
+_MAKE_WORD = re.compile(r"(?:\\[ #]|[^\s\\]|\\(?!\n))+")
+_MAKE_ESCAPE = re.compile(r"\\([ #])|\$(\$)")
 
 
 class CompilerRefusal(ToolchainError):
@@ -55,6 +59,15 @@ class Compiler:
         if done.returncode:
             raise CompilerRefusal(printed.strip() or f"{self.path} ended with status {done.returncode}")
         return printed
+
+    def dependencies(self, flags: Sequence[str], text: str) -> list[str]:
+        """The files that the text includes, those of the system aside. Raises CompilerRefusal."""
+        with tempfile.TemporaryDirectory(prefix="ptogen-scan-") as name:
+            scratch = Path(name)
+            (scratch / "main.cpp").write_bytes(os.fsencode(text))
+            self.run([*flags, "-MM", "-MF", "main.d", "main.cpp"], scratch)
+            _target, _main, *words = _MAKE_WORD.findall(os.fsdecode((scratch / "main.d").read_bytes()))
+        return [_MAKE_ESCAPE.sub(r"\1\2", word) for word in words]
 
     def system_include_dirs(self) -> list[str]:
         def ask(draft: Path) -> None:

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import starmap, zip_longest
 from typing import NamedTuple
 
-from ptogen.cxx.includes import IncludeGraph
+from ptogen.cxx.source import CoreKind
 from ptogen.diagnostics import Diagnostic, Location, printable
 from ptogen.diff.kernels import Function, Reading
 from ptogen.diff.steps import Step
@@ -126,9 +126,7 @@ def _same_text(left: Reading, right: Reading) -> bool:
     tokens, headers = [], []
     for source in left.source, right.source:
         tokens.append([token.strip() for token in _TOKEN.findall(source.file.text) if token])
-        headers.append(
-            IncludeGraph(source.search_path).key_of_text("\n".join(each for each in tokens[-1] if each[0] == "#"))
-        )
+        headers.append([source.key_of_headers(core) for core in (CoreKind.CUBE, CoreKind.VECTOR)])
     return tokens[0] == tokens[1] and headers[0] == headers[1]
 
 

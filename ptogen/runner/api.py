@@ -25,13 +25,15 @@ def load(
     include_dirs: Iterable[StrPath] = (),
     defines: Mapping[str, object] | None = None,
     supply: Mapping[str, str] | None = None,
+    isa: StrPath | None = None,
     **keywords: Any,
 ) -> Launchable:
     """Compile, build and load a file's kernel, a `@triton.jit` function or a `torch.nn.Module`.
 
     `keywords` are those of `ptogen.compile`. `cores`, `include_dirs`, `defines` and `supply` are for C++ input.
+    `isa` is a folder whose `include` holds the instruction library to run on.
     """
-    options = options_from_keywords(**keywords)
+    options = options_from_keywords(**keywords)._replace(isa=None if isa is None else os.fspath(isa))
     if isinstance(source, str | os.PathLike):
         macros = [f"{name}={value}" for name, value in (defines or {}).items()]
         loaded = load_file(source, options, kernel, cores, include_dirs, macros, supply)

@@ -9,17 +9,19 @@ from itertools import takewhile
 from pathlib import Path
 
 from ptogen.cxx import cache
+from ptogen.cxx.headers import OUR_FOLDERS, PRELUDE_DIR, header_keys, require_unchanged_headers
 from ptogen.cxx.signature import Signature, Supplier
-from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, prelude_key, target_flags
+from ptogen.cxx.source import CoreKind, CppSource, target_flags
 from ptogen.cxx.toolchain import Compiler, CompilerRefusal, find_compiler
 from ptogen.diagnostics import error
 from ptogen.errors import ToolchainError
-from ptogen.resources import INCLUDE_DIR, SIM_DIR
 from ptogen.runner.library import library_to_link, loaded_library, open_library
 
 # Line tables name the source and its search path by these, so that a build is valid wherever the files lie.
 MAIN_FILE = "ptogen-kernel.cpp"
 SEARCH_FOLDER = "/ptogen-search-{}"
+ISA_FOLDER = "/ptogen-isa"
+_MACROS_FILE = "ptogen-macros.hpp"
 
 # A kernel only issues instructions, so optimising it would cost more than it saves.
 _COMPILE = [
@@ -42,7 +44,7 @@ _HOOKS = [
 # The C and C++ libraries come with the emulator's, and reading them again would double the time to link.
 _LINK = ["-shared", "-nodefaultlibs", "-fno-use-linker-plugin", "-Wl,--no-as-needed,--wrap=exit"]
 _LINK += [f"-Wl,--wrap=__asan_{hook}" for hook in _HOOKS]
-_ENTRIES = PRELUDE.with_name("entries.cpp.jinja")
+_ENTRIES = PRELUDE_DIR / "entries.cpp.jinja"
 _PLACE = re.compile(r"^(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error: )?(.*)", re.MULTILINE)
 
 
@@ -78,15 +80,17 @@ def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreK
     def build(draft: Path) -> None:
         text = f"{source.standard_text}\n{_entries(signatures, core)}"
         draft.with_name(MAIN_FILE).write_text(text, encoding="utf-8")
+        draft.with_name(_MACROS_FILE).write_text(source.macros, encoding="utf-8")
         maps = [f"-fdebug-prefix-map={path}={SEARCH_FOLDER.format(n)}" for n, path in enumerate(source.search_path)]
-        header = _precompiled_header(compiler, flags)
-        command = [*flags, "-include", str(header.with_suffix("")), *source.flags(), *maps, MAIN_FILE]
+        maps += [f"-fdebug-prefix-map={source.isa}={ISA_FOLDER}"] if source.isa else []
+        header = _precompiled_header(compiler, flags, source.prelude).with_suffix("")
+        command = [*flags, "-include", str(header), "-include", _MACROS_FILE, *source.flags(), *maps, MAIN_FILE]
         try:
             compiler.run([*command, *_LINK, library_to_link(), "-lgcc", "-o", draft.name], draft.parent)
         except CompilerRefusal as refusal:
             raise _located(str(refusal), source) from None
 
-    key = cache.key_of(compiler.identity, flags, _LINK, source.key, signatures, _ENTRIES.read_text())
+    key = cache.key_of(compiler.identity, flags, _LINK, source.key(core), signatures, _ENTRIES.read_text())
     path = cache.obtain(f"{key}.so", build)
     try:
         return Image(path, open_library(path))
@@ -128,13 +132,13 @@ def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
     return render(f"runner/{_ENTRIES.name}", entries=entries)
 
 
-def _precompiled_header(compiler: Compiler, flags: list[str]) -> Path:
+def _precompiled_header(compiler: Compiler, flags: list[str], prelude: Path) -> Path:
     def build(draft: Path) -> None:
-        compiler.run([*flags, "-xc++-header", PRELUDE, "-o", draft], draft.parent)
-        if prelude_key(fresh=True) != prelude_key():
-            raise ToolchainError("the emulator's headers changed while they were being built; try again")
+        compiler.run([*flags, "-xc++-header", prelude, "-o", draft], draft.parent)
+        require_unchanged_headers()
 
-    return cache.obtain(f"{cache.key_of(compiler.identity, flags, prelude_key())}.hpp.gch", build)
+    key = cache.key_of(compiler.identity, flags, prelude.name, header_keys().declarations)
+    return cache.obtain(f"{key}.hpp.gch", build)
 
 
 def _located(printed: str, source: CppSource) -> Exception:
@@ -144,7 +148,7 @@ def _located(printed: str, source: CppSource) -> Exception:
     if first is None:
         return ToolchainError(f"the C++ compiler failed on {source.file.name}:\n{printed}")
     users = tuple(f"{folder}/" for folder in source.search_path)
-    ours = tuple(f"{folder}/" for folder in (INCLUDE_DIR, SIM_DIR, PRELUDE.parent))
+    ours = (*OUR_FOLDERS, *([f"{source.isa}/include/"] if source.isa else []))
     # g++ lists the calls that led to an error before it, and Clang after it.
     for place in places[first], *places[:first], *takewhile(lambda place: not place[4], places[first + 1 :]):
         if place[1] == MAIN_FILE or (place[1].startswith(users) and not place[1].startswith(ours)):

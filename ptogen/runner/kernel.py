@@ -14,6 +14,7 @@ from ptogen.program import Program
 from ptogen.runner import machine
 from ptogen.runner.arguments import Packed, checked_array, checked_blocks, pack, region_of
 from ptogen.runner.build import Image, build_images
+from ptogen.runner.recording import recorded
 from ptogen.runner.regions import Region
 from ptogen.runner.report import KernelError, Record, Report
 from ptogen.runner.settings import Settings
@@ -78,7 +79,7 @@ class Kernel(Launchable):
         if not settings.keys() <= Settings.__dataclass_fields__.keys():
             self._refuse_misplaced(settings, len(arguments))
         chosen = Settings.from_keywords(settings)
-        return Report(self.run(arguments, blocks, chosen), self.binary.locator, chosen)
+        return recorded(Report(self.run(arguments, blocks, chosen), self.binary.locator, chosen))
 
     def _refuse_misplaced(self, keywords: Mapping[str, Any], given: int) -> None:
         for position, each in enumerate(self.parameters):
@@ -97,9 +98,8 @@ class Kernel(Launchable):
     ) -> Report:
         """Run on as many devices as there are argument lists. `windows` are arrays reached by address alone."""
         chosen = Settings.from_keywords(settings)
-        return _passed(
-            Report(self.run_on_devices(arguments, blocks, windows or {}, chosen), self.binary.locator, chosen)
-        )
+        runs = self.run_on_devices(arguments, blocks, windows or {}, chosen)
+        return _passed(recorded(Report(runs, self.binary.locator, chosen)))
 
     @abc.abstractmethod
     def run(self, arguments: Sequence[object], blocks: Blocks, settings: Settings) -> list[Record]:

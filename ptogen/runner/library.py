@@ -13,10 +13,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from ptogen.cxx import cache
-from ptogen.cxx.includes import IncludeGraph, body_files
+from ptogen.cxx.headers import body_files, header_keys, key_of_files, require_unchanged_headers
 from ptogen.cxx.toolchain import find_compiler
 from ptogen.errors import ToolchainError
-from ptogen.resources import SIM_DIR
+from ptogen.resources import DATA_ROOT, SIM_DIR
 
 _COMPILE = ["-std=c++17", "-O2", "-ftree-vectorize", "-fno-semantic-interposition", "-pthread"]
 # Kernels name the library by its soname, so the loader gives them the copy that is already in the process.
@@ -28,21 +28,23 @@ def library_path() -> Path:
     compiler = find_compiler()
     host = "-mcpu=native" if platform.machine() in ("aarch64", "ppc64le") else "-march=native"
     flags = [*_COMPILE, *compiler.shared_library_flags, host, *extra_flags()]
-    graph = IncludeGraph(bodies=True)
-    # The machine takes as long as all the rest, so it starts first.
-    bodies = sorted(body_files(), key=lambda body: not body.is_relative_to(SIM_DIR))
-    contents = {body: graph.key_of_file(body) for body in bodies}
-    objects = {body: f"{cache.key_of(compiler.identity, flags, _processor(), key)}.o" for body, key in contents.items()}
+    toolchain = compiler.identity, flags, _processor()
 
-    def compile_body(body: Path, draft: Path) -> None:
-        compiler.run([*flags, "-c", "-xc++", body, "-o", draft], draft.parent)
-        if IncludeGraph(bodies=True, fresh=True).key_of_file(body) != contents[body]:
-            raise ToolchainError(f"{body} changed while it was being built; try again")
+    def object_of(body: Path) -> Path:
+        def build(draft: Path) -> None:
+            compiler.run([*flags, "-c", "-xc++", body, "-o", draft], draft.parent)
+            require_unchanged_headers()
+
+        contents = key_of_files(compiler.dependencies(flags, f"#include <{body.relative_to(DATA_ROOT)}>\n"))
+        return cache.obtain(f"{cache.key_of(toolchain, contents)}.o", build)
 
     def link(draft: Path) -> None:
-        compiler.run([*_LINK, *extra_flags(), *_obtain_all(objects, compile_body), "-o", draft], draft.parent)
+        # The machine takes as long as all the rest, so it starts first.
+        bodies = sorted(body_files(), key=lambda body: not body.is_relative_to(SIM_DIR))
+        compiler.run([*_LINK, *extra_flags(), *_build_all(bodies, object_of), "-o", draft], draft.parent)
+        require_unchanged_headers()
 
-    return cache.obtain(f"{cache.key_of(_LINK, sorted(objects.values()))}.so", link)
+    return cache.obtain(f"{cache.key_of(toolchain, _LINK, header_keys().everything)}.so", link)
 
 
 def extra_flags() -> list[str]:
@@ -79,25 +81,22 @@ def _processor() -> str:
     return platform.machine()
 
 
-def _obtain_all(objects: dict[Path, str], build: Callable[[Path, Path], None]) -> list[Path]:
-    def obtain(body: Path) -> Path:
-        return cache.obtain(objects[body], functools.partial(build, body))
-
-    missing = [body for body, name in objects.items() if not cache.find(name)]
+def _build_all(bodies: list[Path], build: Callable[[Path], Path]) -> list[Path]:
     pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_JOBS))
     try:
-        _show_progress(0, len(missing))
-        for done, job in enumerate(as_completed([pool.submit(obtain, body) for body in missing]), 1):
+        jobs = [pool.submit(build, body) for body in bodies]
+        _show_progress(0, len(jobs))
+        for done, job in enumerate(as_completed(jobs), 1):
             job.result()
-            _show_progress(done, len(missing))
+            _show_progress(done, len(jobs))
     finally:
         pool.shutdown(cancel_futures=True)
-    return [obtain(body) for body in objects]
+    return [job.result() for job in jobs]
 
 
 def _show_progress(done: int, total: int) -> None:
     message = "ptogen: building the emulator for this machine, once"
-    if total and sys.stderr.isatty():
+    if sys.stderr.isatty():
         print(f"\r{message}: {done} of {total} parts", end="\n" * (done == total), file=sys.stderr, flush=True)
-    elif total and not done:
+    elif not done:
         print(f"{message} ({total} parts)", file=sys.stderr, flush=True)

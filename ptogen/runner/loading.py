@@ -1,6 +1,7 @@
 """From a user's file to launchable kernels."""
 
 import dataclasses
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -39,7 +40,8 @@ def load_file(
     file = read_source(path)
     if is_cpp(file):
         arch, folders = options.arch or stated_arch(file) or Arch.A3, tuple(map(Path, include_dirs))
-        return load_cpp(CppSource(file, arch, Path(path).parent, folders, tuple(defines)), kernel, cores, supply)
+        source = CppSource(file, arch, Path(path).parent, folders, tuple(defines), isa_folder(options.isa))
+        return load_cpp(source, kernel, cores, supply)
     if cores or include_dirs or defines or supply:
         raise ArgumentError("cores, include folders, defines and supplied parameters apply to C++ input only")
     return load_source(file, options, kernel)
@@ -48,7 +50,7 @@ def load_file(
 def load_source(file: Source, options: Options, kernel: str | None = None) -> Kernel:
     from ptogen.compiler import compile_source  # C++ input does without the compiler
 
-    return load_program(compile_source(file, options), kernel)
+    return load_program(compile_source(file, options), kernel, options.isa)
 
 
 def load_cpp(
@@ -64,14 +66,23 @@ def load_cpp(
     return (StubKernel if chosen.is_stub else DeviceKernel)(Binary(source, signatures, source.file), chosen)
 
 
-def load_program(program: Program, kernel: str | None = None) -> Kernel:
+def load_program(program: Program, kernel: str | None = None, isa: str | None = None) -> Kernel:
     input = program.module.location.source
-    source = CppSource(Source(f"{input.name}.cpp", program.cpp), program.arch)
+    source = CppSource(Source(f"{input.name}.cpp", program.cpp), program.arch, isa=isa_folder(isa))
     binary = Binary(source, [signature_of(each) for each in program.kernels], input, program)
     if program.launches is not None:
         return PlannedKernel(binary, _planned_name(program, kernel), program.launches)
     aliases = {alias: each.name for each in program.kernels for alias in each.other_names}
     return DeviceKernel(binary, _choose(binary.signatures, kernel and aliases.get(kernel, kernel), input))
+
+
+def isa_folder(chosen: str | None) -> Path | None:
+    """None stands for our own library, which an empty name chooses whatever PTOGEN_ISA says."""
+    name = os.environ.get("PTOGEN_ISA") if chosen is None else chosen
+    if name and not Path(name, "include/pto/pto-inst.hpp").is_file():
+        origin = "PTOGEN_ISA" if chosen is None else "the instruction library"
+        raise ArgumentError(f"{origin} must be a folder that holds include/pto/pto-inst.hpp, which {name} is not")
+    return Path(name).resolve() if name else None
 
 
 def signature_of(kernel: CompiledKernel) -> Signature:

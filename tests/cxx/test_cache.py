@@ -47,7 +47,7 @@ def test_an_interrupted_build_leaves_nothing(folder):
 
     with pytest.raises(KeyboardInterrupt):
         cache.obtain(NAME, interrupted)
-    assert list(folder.iterdir()) == []
+    assert set(folder.iterdir()) <= set(folder.glob("ptogen-lock-*"))
 
 
 def test_a_cache_that_cannot_be_written_has_a_stand_in(folder, tmp_path):
@@ -71,7 +71,7 @@ def test_a_full_disk_is_a_clear_error(folder):
 
     with pytest.raises(cache.CacheError, match="No space left on device"):
         cache.obtain(NAME, overflowing)
-    assert list(folder.iterdir()) == []
+    assert set(folder.iterdir()) <= set(folder.glob("ptogen-lock-*"))
 
 
 def test_the_least_recently_used_entries_go_and_other_files_stay(folder, monkeypatch):

@@ -52,3 +52,41 @@ def test_a_missing_compiler_is_a_clear_error(tmp_path, monkeypatch):
     monkeypatch.delenv("PTOGEN_CXX", raising=False)
     with pytest.raises(ptogen.ToolchainError, match=r"needs g\+\+ 12 or later"):
         ptogen.load(write_kernel(tmp_path, "7"))
+
+
+def test_a_header_named_by_a_macro_is_read_again(tmp_path):
+    folder = tmp_path / "a $b #c"
+    path = write_kernel(folder, "7")
+    path.write_text(STORE.replace('#include "value.h"', '#define NAME "value.h"\n#include NAME  // by macro'))
+    assert stored_by(path) == 7
+    (folder / "value.h").write_text("inline void put(int* p) { p[1] = 8; }\n")
+    assert stored_by(path) == 8
+
+
+def test_a_new_header_that_shadows_another_is_used(tmp_path):
+    path = write_kernel(tmp_path / "near", "7")
+    (tmp_path / "near/value.h").rename(tmp_path / "value.h")
+    assert stored_by(path, include_dirs=[tmp_path]) == 7
+    write_kernel(tmp_path / "near", "8")
+    assert stored_by(path, include_dirs=[tmp_path]) == 8
+
+
+def test_a_macro_may_have_a_name_that_the_emulators_headers_use(tmp_path):
+    assert stored_by(write_kernel(tmp_path, "TYPE(2.5) + T"), defines={"TYPE": "int", "T": 4}) == 6
+
+
+def test_a_folder_without_a_library_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("PTOGEN_ISA", str(tmp_path))
+    with pytest.raises(ptogen.ArgumentError, match="PTOGEN_ISA must be a folder that holds"):
+        ptogen.load(write_kernel(tmp_path, "7"))
+    assert stored_by(write_kernel(tmp_path, "7"), isa="") == 7
+
+
+def test_launches_inside_a_recording_are_listed(tmp_path):
+    kernel, out = ptogen.load(write_kernel(tmp_path, "7")), np.zeros(2, np.int32)
+    with ptogen.record() as outer:
+        first = kernel.launch(out)
+        with ptogen.record() as inner:
+            second = kernel.check(out[:1])
+    kernel.launch(out)
+    assert (outer, inner) == ([first, second], [second])

@@ -1,0 +1,50 @@
+"""The emulator's own headers, and the cache keys of their contents."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ptogen.cxx.cache import key_of
+from ptogen.errors import ToolchainError
+from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
+
+PROJECT_SEARCH_PATH = (INCLUDE_DIR, DATA_ROOT)
+PRELUDE_DIR = TEMPLATE_DIR / "runner"
+OUR_FOLDERS = tuple(f"{folder}/" for folder in (INCLUDE_DIR, SIM_DIR, PRELUDE_DIR))
+
+
+class HeaderKeys(NamedTuple):
+    declarations: str  # all that a kernel's build can see
+    everything: str  # with the instruction bodies
+
+
+def key_of_files(paths: Iterable[str]) -> str:
+    """The same wherever the files lie."""
+    return key_of([(os.path.basename(path), hashlib.sha256(Path(path).read_bytes()).digest()) for path in paths])
+
+
+@cache
+def header_keys() -> HeaderKeys:
+    """Read once in a process, as the emulator is loaded once."""
+    files = _our_files()
+    bodies = [path for path in files if path.endswith(("_body.hpp", "_bodies.hpp"))]
+    declarations = key_of_files(path for path in files if path not in bodies)
+    return HeaderKeys(declarations, key_of(declarations, key_of_files(bodies)))
+
+
+def require_unchanged_headers() -> None:
+    """After a build, which must not be stored under the key of other headers."""
+    if header_keys.__wrapped__() != header_keys():
+        raise ToolchainError("the emulator's headers changed while they were being built; try again")
+
+
+def body_files() -> list[Path]:
+    return [Path(path) for path in _our_files() if path.endswith("_body.hpp")]
+
+
+def _our_files() -> list[str]:
+    found = (os.path.join(folder, name) for root in OUR_FOLDERS for folder, _, names in os.walk(root) for name in names)
+    return sorted(path for path in found if path.endswith((".hpp", ".h")))
