@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from ptogen.cli import batch
 from ptogen.cli.flags import add_compile_flags, add_switch, options_from, positive
+from ptogen.cli.overwriting import Outputs
+from ptogen.cli.results import Record, add_result_arguments, file_record, refusal_record
 from ptogen.cli.terminal import UsageError, complain
 from ptogen.compiler import compile_source, transform
-from ptogen.diagnostics import CompileError
+from ptogen.diagnostics import CompileError, Diagnostic
 from ptogen.emitter.host import launch_stubs
 from ptogen.files import beside, read_source, write_atomically
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options
+from ptogen.waivers import unwaived
 
 HELP = "compile PTO, Triton or tensor IR to C++"
 OPERANDS = "IN..."
@@ -39,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_switch(parser, "emit-pto-ir", "write the PTO IR after the last pass instead of C++")
     add_switch(parser, "emit-host-stub", "append the host functions that launch each kernel in a device build")
     add_switch(parser, "emit-launch-list", "write a tensor-level program's launches as JSON instead of C++")
+    add("--warnings-as-errors", "-Werror", action="store_true", help="refuse an input that gets a warning")
+    add_result_arguments(parser, "print one JSON object for each input")
     add_compile_flags(parser)
 
 
@@ -46,30 +51,32 @@ def _output_suffix(arguments: argparse.Namespace) -> str:
     return ".pto" if arguments.emit_pto_ir else ".json" if arguments.emit_launch_list else ".cpp"
 
 
-def _translate(path: str, options: Options, suffix: str, with_stub: bool) -> tuple[str, list[str]]:
+def _translate(path: str, options: Options, suffix: str, with_stub: bool) -> tuple[str, list[Diagnostic]]:
     source = read_source(path)
     if suffix == ".pto":
         module, _ = transform(source, options)
-        return print_ir(module), list(map(str, module.warnings))
+        return print_ir(module), unwaived(module.warnings, source)
     program = compile_source(source, options)
     if suffix == ".json":
         from ptogen.launch_list import launch_list
 
-        return launch_list(program), list(map(str, program.warnings))
-    return program.cpp + (launch_stubs(program) if with_stub else ""), list(map(str, program.warnings))
+        return launch_list(program), unwaived(program.warnings, source)
+    return program.cpp + (launch_stubs(program) if with_stub else ""), unwaived(program.warnings, source)
 
 
-def _compile(options: Options, suffix: str, with_stub: bool, job: _Job) -> tuple[bool, list[str]]:
-    """Whether it worked, and the messages."""
+def _compile(options: Options, suffix: str, with_stub: bool, is_strict: bool, job: _Job) -> tuple[Record, list[str]]:
+    """The outcome, and the messages."""
     try:
-        text, messages = _translate(job.source, options, suffix, with_stub)
+        text, warnings = _translate(job.source, options, suffix, with_stub)
+        if warnings and is_strict:
+            raise CompileError(warning._replace(severity="error") for warning in warnings)
     except CompileError as failure:
-        return False, [str(failure)]
+        return refusal_record(job.source, failure), [str(failure)]
     if job.output == "-":
         sys.stdout.write(text)
     else:
         write_atomically(job.output, text)
-    return True, messages
+    return file_record(job.source, warnings) | {"output": job.output}, list(map(str, warnings))
 
 
 def _jobs_for(name: str, out_dir: str, suffix: str) -> list[_Job]:
@@ -86,6 +93,8 @@ def _jobs(arguments: argparse.Namespace) -> list[_Job]:
     inputs = arguments.inputs or (["-"] if not sys.stdin.isatty() else [])
     if not inputs:
         raise UsageError("name an input file, or - for standard input")
+    if arguments.emit_pto_ir + arguments.emit_launch_list + arguments.emit_host_stub > 1:
+        raise UsageError("choose one of --emit-pto-ir, --emit-launch-list and --emit-host-stub")
     if arguments.out_dir is None:
         if len(inputs) > 1 or os.path.isdir(inputs[0]):
             raise UsageError("a folder, or several inputs, need --out-dir")
@@ -93,14 +102,19 @@ def _jobs(arguments: argparse.Namespace) -> list[_Job]:
     elif arguments.output:
         raise UsageError("choose one of -o and --out-dir")
     else:
-        jobs = [job for name in inputs for job in _jobs_for(name, arguments.out_dir, _output_suffix(arguments))]
-    sources = {os.path.realpath(job.source) for job in jobs if job.source != "-"}
-    writers: dict[str, str] = {}
+        suffix = _output_suffix(arguments)
+        jobs = list(dict.fromkeys(job for name in inputs for job in _jobs_for(name, arguments.out_dir, suffix)))
+    outputs, writers = Outputs(job.source for job in jobs), dict[str, str]()
     for source, output in jobs:
-        if output != "-" and os.path.realpath(output) in sources:
-            raise UsageError(f"the output {output} would replace an input")
         if writers.setdefault(output, source) != source:
             raise UsageError(f"{writers[output]} and {source} would both be written to {output}")
+        if arguments.out_dir is not None:
+            outputs.claim_derived(output)
+        elif output != "-":
+            outputs.claim_named(output, _output_suffix(arguments))
+        elif arguments.json:
+            raise UsageError("--json needs -o or --out-dir, since it takes standard output")
+    outputs.claim_named(arguments.sarif, ".sarif")
     return jobs
 
 
@@ -109,11 +123,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out_dir is not None:
         for folder in {os.path.dirname(job.output) or os.curdir for job in jobs}:
             os.makedirs(folder, exist_ok=True)
-    compile_one = partial(_compile, options, _output_suffix(arguments), arguments.emit_host_stub)
+    suffix, is_strict = _output_suffix(arguments), arguments.warnings_as_errors
+    compile_one = partial(_compile, options, suffix, arguments.emit_host_stub, is_strict)
     reads_stdin = any(job.source == "-" for job in jobs)
     status = 0
-    for worked, messages in batch.each(compile_one, jobs, 1 if reads_stdin else arguments.jobs):
+    for record, messages in batch.each(compile_one, jobs, 1 if reads_stdin else arguments.jobs):
         for message in messages:
             complain(message)
-        status |= not worked
+        arguments.results.add(record)
+        status |= record["refused"]
     return status

@@ -14,25 +14,57 @@ _SYNC_FLAGS: dict[str, tuple[SyncMode, str]] = {
     "enable-inject-barrier-all-sync": ("barriers", "order everything with full barriers instead"),
     "enable-bufid_sync": ("buffer-ids", "order pipes with buffer ids instead (A5)"),
 }
-# These choose among ptoas's own algorithms or traces. Each has the one meaning that ptogen's passes always have.
-_EQUIVALENT_SWITCHES: tuple[str, ...] = (
-    "plan-memory-order-by-size",
-    "enable-shape-inference",
-    "mlir-print-ir-module-scope",
-)
-_EQUIVALENT_SWITCHES += ("mlir-disable-threading", "mlir-print-debuginfo")
-_OTHER_BACK_ENDS = """
-enable-tile-op-expand enable-vexpdif-fusion enable-unroll-after-loop-fusion emit-vpto
-emit-vpto-llvm-ir vpto-print-ir vpto-lowering-strategy dump-vpto-ir vpto-scheduler vpto-fix-vfsimt-size
-enable-vpto-soft-postupdate enable-vfsim-costmodel-optimization dump-vfsim-unroll-test pto-print-seam-ir
-pto-seam-ir-file enable-bisheng-vec-misched simt-fastmath bisheng-vf-auto-sync
+SYNC_SWITCHES = tuple(name.replace("-", "_") for name in _SYNC_FLAGS)
+# These choose among ptoas's own algorithms. Each has the one meaning that ptogen's passes always have.
+_EQUIVALENT_SWITCHES = """
+plan-memory-order-by-size enable-shape-inference mlir-print-ir-module-scope mlir-disable-threading mlir-print-debuginfo
 """
-_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+# ptoas writes C++ with each of these, which steer its traces, its passes or its other back ends.
+_IDLE_SWITCHES = """
+disable-infer-layout emit-addptr-trace enable-tile-op-expand enable-vexpdif-fusion vpto-print-ir dump-vpto-ir
+enable-vpto-soft-postupdate enable-vfsim-costmodel-optimization dump-vfsim-unroll-test enable-bisheng-vec-misched
+simt-fastmath vmi-prefer-lane-stride-narrowing vpto-disable-align-chain-verification mlir-print-ir-before-all
+mlir-print-ir-after-change mlir-print-ir-after-failure mlir-pass-statistics mlir-pass-pipeline-local-reproducer
+"""
+_IDLE_OPTIONS = """
+vpto-lowering-strategy vpto-scheduler vpto-fix-vfsimt-size bisheng-vf-auto-sync mlir-print-ir-before mlir-print-ir-after
+mlir-pass-statistics-display mlir-pass-pipeline-crash-reproducer
+"""
+_OTHER_BACK_ENDS = "enable-unroll-after-loop-fusion emit-vpto emit-vpto-llvm-ir pto-print-seam-ir pto-seam-ir-file"
+_TRUTH = {"true": True, "1": True, "": True, "false": False, "0": False}
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes one dash before a long option and any case of `=true`, as LLVM's tools do.
+
+    In the result, `given` has the destinations that the words name, and `idle` the flags that change nothing.
+    """
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        words, actions = list(args), self._option_string_actions
+        given, idle = set(), []
+        for position, word in enumerate(words[: words.index("--") if "--" in words else None]):
+            name, equals, value = word.partition("=")
+            name = f"-{name}" if name not in actions and f"-{name}" in actions else name
+            if name in actions:
+                is_switch = actions[name].nargs == 0
+                words[position] = f"{name}{equals}{value.lower() if is_switch else value}"
+                given.add(actions[name].dest)
+                is_off = is_switch and not _TRUTH.get(value.lower())
+                idle += [name] if actions[name].dest == "idle_flag" and not is_off else []
+        arguments, unknown = super().parse_known_args(words, namespace)
+        arguments.given, arguments.idle = given, idle
+        return arguments, unknown
+
+
+class StrictParser(Parser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
 
 
 class _Refuse(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, namespace: Any, values: Any, option: str | None = None) -> None:
-        if values not in ("emitc", "false", "0"):
+        if str(values).lower() not in ("emitc", "false", "0"):
             parser.error(
                 f"{option} belongs to the VPTO and object back ends, which ptogen does not have; it writes C++"
             )
@@ -51,14 +83,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_switch(
-    group: "argparse._ActionsContainer", name: str, help_: str = argparse.SUPPRESS, default: bool | None = False
-) -> None:
-    """LLVM's tools take `--name`, `-name`, `--name=true` and `--name=false`."""
-    destination = name.replace("-", "_")
-    group.add_argument(f"--{name}", dest=destination, action="store_true", default=default, help=help_)
+def add_switch(group: "argparse._ActionsContainer", name: str, help_: str = argparse.SUPPRESS, **more: Any) -> None:
+    """LLVM's tools take `--name`, `--name=true` and `--name=false`."""
+    destination = group.add_argument(f"--{name}", action="store_true", help=help_, **more).dest
     for truth in True, False:
-        spellings = [f"--{name}={word}" for word in _TRUTH if _TRUTH[word] is truth] + [f"-{name}"] * truth
+        spellings = [f"--{name}={word}" for word in _TRUTH if _TRUTH[word] is truth]
         group.add_argument(*spellings, dest=destination, action="store_const", const=truth, help=argparse.SUPPRESS)
 
 
@@ -88,8 +117,11 @@ def add_compile_flags(parser: argparse.ArgumentParser) -> None:
     add("--plan-memory-impl", choices=["legacy", "modern"], **hidden)
     add("--cann-output-version", **hidden)  # it shapes only object files
     add("--pto-insert-sync-debug", type=int, default=0, **hidden)
-    for name in (*_EQUIVALENT_SWITCHES, "enable-bufid-sync-debug"):
+    for name in (*_EQUIVALENT_SWITCHES.split(), "enable-bufid-sync-debug"):
         add_switch(group, name)
+    switches = (f"--{name}{end}" for name in _IDLE_SWITCHES.split() for end in ("", *(f"={word}" for word in _TRUTH)))
+    add(*switches, dest="idle_flag", action="store_true", **hidden)
+    add(*(f"--{name}" for name in _IDLE_OPTIONS.split()), dest="idle_flag", **hidden)
     add("--pto-backend", action=_Refuse, **hidden)
     add(*(f"--{name}" for name in _OTHER_BACK_ENDS.split()), action=_Refuse, nargs="?", **hidden)
 
@@ -149,13 +181,8 @@ def flags_of(options: Options) -> list[str]:
     return [f"--{name}={value}" for name, value in pairs if value] + [f"--{name}" for name in switches]
 
 
-class _Strict(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(message)
-
-
 def parse_flags(words: Sequence[str]) -> Options:
-    """Flags that were kept in a file. Raises UsageError."""
-    parser = _Strict(add_help=False, allow_abbrev=False)
+    """Raises UsageError."""
+    parser = StrictParser(add_help=False, allow_abbrev=False)
     add_compile_flags(parser)
     return options_from(parser.parse_args(words))

@@ -11,18 +11,20 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from ptogen.cli.flags import add_compile_flags
+from ptogen.cli.flags import add_compile_flags, positive
+from ptogen.cli.results import Record, file_record
 from ptogen.cli.terminal import complain
 from ptogen.diagnostics import printable, suggestion
 from ptogen.errors import ArgumentError
 from ptogen.options import Options
 
 if TYPE_CHECKING:
-    from ptogen.runner import Kernel
+    from ptogen.runner import Kernel, Report
     from ptogen.runner.dtypes import Array
     from ptogen.runner.generated.inputs import Inputs
 
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
+DATA_OPTIONS = ("kernel", "blocks", "data", "args", "set", "size", "seed", "max_cycles")
 
 
 class Prepared(NamedTuple):
@@ -33,11 +35,9 @@ class Prepared(NamedTuple):
     inputs: Inputs | None  # what was generated, if no data was given
 
 
-def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
+def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     # argparse would take -1e-3 and -inf for options.
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf$|infinity$|nan$)", re.IGNORECASE)
-    add_compile_flags(parser)
-
     add = parser.add_argument_group("launch").add_argument
     add("--kernel", metavar="NAME", help="which kernel or launch stub, if the file has several")
     add("--blocks", type=_grid, metavar="N", help="the block count, or a Triton grid such as 4,2")
@@ -45,8 +45,15 @@ def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
     add("--args", nargs="*", metavar="A", help="the arguments in order: names of arrays, and numbers")
     add("--set", type=assignment, metavar="NAME=N", help="a scalar's value, instead of --args", **REPEATED)
     add("--size", type=assignment, metavar="NAME=N", help="the elements of a generated array", **REPEATED)
-    add("--isa", metavar="DIR", help="run on the instruction library in DIR/include (default: PTOGEN_ISA, else ours)")
     add("--seed", type=int, default=0, metavar="N", help="the seed of generated arrays")
+    add("--max-cycles", type=positive, metavar="N", help="an estimate above this is a finding")
+
+
+def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
+    add_compile_flags(parser)
+    add_data_arguments(parser)
+    add = parser.add_argument_group("instruction library").add_argument
+    add("--isa", metavar="DIR", help="run on the library in DIR/include (default: PTOGEN_ISA, else ours)")
 
     add = parser.add_argument_group("C++ input").add_argument
     add("-I", dest="include_dirs", metavar="DIR", help="look for headers here", **REPEATED)
@@ -90,13 +97,17 @@ def load_kernel(arguments: argparse.Namespace, file: str, name: str | None, opti
 
 
 def prepare(arguments: argparse.Namespace, file: str, options: Options) -> Prepared:
+    kernel = load_kernel(arguments, file, arguments.kernel, options)
+    for warning in kernel.warnings:
+        complain(warning)
+    return prepare_launch(arguments, kernel)
+
+
+def prepare_launch(arguments: argparse.Namespace, kernel: Kernel) -> Prepared:
     from ptogen.runner.archive import read_arrays
 
-    arrays = read_arrays(arguments.data) if arguments.data else {}
-    kernel = load_kernel(arguments, file, arguments.kernel, options)
-    for warning in kernel.program.warnings if kernel.program else ():
-        complain(warning)
     if arguments.data:
+        arrays = read_arrays(arguments.data)
         return Prepared(kernel, _given_values(arguments, kernel, arrays), arguments.blocks, arrays, None)
     fixed, saved_as = _scalars_and_names(arguments, kernel)
     inputs = generated_values(arguments, kernel, fixed, dict(arguments.size))
@@ -105,19 +116,62 @@ def prepare(arguments: argparse.Namespace, file: str, options: Options) -> Prepa
     return Prepared(kernel, list(values.values()), inputs.blocks, arrays, inputs)
 
 
+def claim_outputs(arguments: argparse.Namespace, file: str, outputs: dict[str, str | None]) -> None:
+    """`outputs` has the file that was named for each suffix."""
+    from ptogen.cli.overwriting import Outputs
+
+    claims = Outputs([file, arguments.data, getattr(arguments, "expect", None)])
+    for suffix, path in outputs.items():
+        claims.claim_named(path, suffix)
+
+
+def launch_record(arguments: argparse.Namespace, file: str, kernel: Kernel, report: Report) -> Record:
+    """As --json prints it. The launch has failed if there are findings."""
+    record = file_record(file, kernel.warnings)
+    compiled = record["warnings"]
+    record |= {"kernel": kernel.name, **report.to_json()}
+    record["findings" if arguments.warnings_as_errors else "warnings"] += compiled
+    if arguments.max_cycles and report.cycles > arguments.max_cycles:
+        message = f"an estimated {report.cycles:,} cycles are over the budget of {arguments.max_cycles:,}"
+        record["findings"].append({"kind": "budget", "lines": [], "message": message})
+    return record
+
+
+def launch_messages(record: Record, report: Report) -> list[str]:
+    over = [each["message"] for each in record["findings"] if each["kind"] == "budget"]
+    found = map(str, report.findings + report.warnings)
+    return [*found, *(printable(f"{record['file']}: error: budget: {message}") for message in over)]
+
+
+def launch_verdict(record: Record, report: Report) -> str:
+    """Warnings of the compiler and a budget can fail a launch that was clean in itself."""
+    return f"failed; {report.verdict()}" if record["findings"] and report.ok else report.verdict()
+
+
 def generated_values(
     arguments: argparse.Namespace, kernel: Kernel, values: dict[str, Any], sizes: dict[str, int]
 ) -> Inputs:
     from ptogen.runner import generate_inputs
 
     with open(os.devnull, "w") as nowhere, standard_output_to(nowhere.fileno()):
-        return generate_inputs(kernel, seed=arguments.seed, blocks=arguments.blocks, values=values, sizes=sizes)
+        return generate_inputs(
+            kernel,
+            seed=arguments.seed,
+            blocks=arguments.blocks,
+            values=values,
+            sizes=sizes,
+            time_limit=arguments.time_limit,
+        )
 
 
 def _given_values(arguments: argparse.Namespace, kernel: Kernel, arrays: dict[str, Array]) -> list[object]:
     """Without --args, each parameter takes the array or the --set value of its own name."""
-    if arguments.size or (arguments.set and arguments.args is not None):
-        raise ArgumentError("with --data, --size has no use, and --set none beside --args")
+    if arguments.size or arguments.seed or (arguments.set and arguments.args is not None):
+        raise ArgumentError("with --data, --size and --seed have no use, and --set none beside --args")
+    scalars = [each.name for each in kernel.parameters]
+    for name, _ in arguments.set:
+        if name not in scalars:
+            raise ArgumentError(printable(f"{kernel.name} has no parameter `{name}`{suggestion(name, scalars)}"))
     known: dict[str, object] = {**arrays, **dict(arguments.set)}
     words = [each.name for each in kernel.parameters] if arguments.args is None else arguments.args
     for word in words:
@@ -138,8 +192,12 @@ def _scalars_and_names(arguments: argparse.Namespace, kernel: Kernel) -> tuple[d
         for parameter, word in zip(kernel.parameters, arguments.args, strict=True):
             if parameter.is_array != (_number(word) is None):
                 raise ArgumentError(f"`{word}` does not fit `{parameter}` of {kernel.name}; is --data missing?")
+            if parameter.is_array and arguments.args.count(word) > 1:
+                raise ArgumentError(f"`{word}` is given twice, and generated arrays lie apart; give it with --data")
             if parameter.is_array:
                 names[parameter.name] = word
+            elif parameter.name in fixed:
+                raise ArgumentError(f"`{parameter.name}` is given by both --set and --args")
             else:
                 fixed[parameter.name] = _number(word)
     return fixed, names

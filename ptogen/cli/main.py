@@ -5,17 +5,21 @@ import atexit
 import gc
 import os
 import re
+import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 
 from ptogen import __version__
+from ptogen.cli.flags import Parser
+from ptogen.cli.results import Results, refusal_record
 from ptogen.cli.terminal import UsageError, complain, tame_streams
-from ptogen.diagnostics import CompileError, printable, suggestion
+from ptogen.diagnostics import CompileError, error, printable, suggestion
 from ptogen.errors import ArgumentError, ToolchainError
+from ptogen.files import read_source
 
 COMMANDS = ("compile", "run", "check", "audit", "diff", "golden", "shim", "examples")
-REFUSED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+REFUSED, WRONG_USAGE, INTERNAL_ERROR, INTERRUPTED = 1, 2, 70, 130
 _EPILOG = """\
 example:
   ptogen examples && ptogen run examples/softmax.pto --enable-insert-sync
@@ -39,10 +43,23 @@ def _overview() -> argparse.ArgumentParser:
     return parser
 
 
+def _expanded(words: Sequence[str]) -> Iterator[str]:
+    """`@FILE` stands for the words in the file, as for ptoas."""
+    for word in words:
+        if word.startswith("@") and os.path.isfile(word[1:]):
+            source = read_source(word[1:])
+            try:
+                yield from shlex.split(source.text)
+            except ValueError as failure:
+                raise error(source.at_line(1), str(failure).lower()) from None
+        else:
+            yield word
+
+
 def _run(name: str, words: Sequence[str]) -> int:
     # Only the command that is called is imported, because front ends start one process for each kernel.
     command = import_module(f"ptogen.cli.{name}")
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog=f"ptogen {name}",
         usage=f"%(prog)s {command.OPERANDS} [options]",
         description=command.HELP,
@@ -51,11 +68,21 @@ def _run(name: str, words: Sequence[str]) -> int:
         allow_abbrev=False,
     )
     command.add_arguments(parser)
-    arguments, unknown = parser.parse_known_args(words)
+    arguments, unknown = parser.parse_known_args(_expanded(words) if name == "compile" else words)
     if unknown:
         near = suggestion(unknown[0].partition("=")[0], re.findall(r"--[\w-]+", parser.format_help()))
         parser.error(printable(f"unrecognized arguments: {' '.join(unknown)}{near}"))
-    status: int = command.run(arguments)
+    for flag in arguments.idle:
+        complain(f"ptogen {name}: note: {flag} changes nothing in ptogen")
+    results = arguments.results = Results(arguments)
+    try:
+        status: int = command.run(arguments)
+    except (CompileError, ArgumentError, UsageError, ToolchainError) as failure:
+        results.add(refusal_record(None, failure))
+        if not isinstance(failure, UsageError):  # the report's own name may be what was refused
+            results.write_sarif()
+        raise
+    results.write_sarif()
     sys.stdout.flush()
     return status
 
@@ -94,4 +121,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain("ptogen: error: out of memory")
     except KeyboardInterrupt:
         return INTERRUPTED
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        complain("ptogen: internal error: this is a fault of ptogen's, not of the input; please report it")
+        return INTERNAL_ERROR
     return REFUSED

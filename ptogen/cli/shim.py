@@ -10,6 +10,7 @@ import sys
 
 from ptogen import __version__
 from ptogen.cli.main import main
+from ptogen.cli.overwriting import is_ours
 from ptogen.files import write_atomically
 from ptogen.templating import render
 
@@ -42,10 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     path = os.path.join(arguments.directory, "ptoas")
-    if os.path.lexists(path) and not arguments.force:
-        with open(path, "rb") as existing:
-            if b"ptogen shim" not in existing.read(200):
-                raise FileExistsError(0, "another ptoas is there; --force replaces it", path)
+    if os.path.lexists(path) and not arguments.force and not is_ours(path):
+        raise FileExistsError(0, "another ptoas is there; --force replaces it", path)
     if os.path.islink(path):
         os.unlink(path)
     os.makedirs(arguments.directory, exist_ok=True)

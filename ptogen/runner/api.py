@@ -37,7 +37,7 @@ def load(
     if isinstance(source, str | os.PathLike):
         macros = [f"{name}={value}" for name, value in (defines or {}).items()]
         loaded = load_file(source, options, kernel, cores, include_dirs, macros, supply)
-        for warning in loaded.program.warnings if loaded.program else ():
+        for warning in loaded.warnings:
             warnings.warn(str(warning), CompileWarning, stacklevel=2)
         return loaded
     if kernel or cores or include_dirs or defines or supply:

@@ -24,8 +24,10 @@ def read_arrays(path: str) -> dict[str, Array]:
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> Array:
+    """In row order and the host's byte order, however it was saved."""
     with archive.open(name) as member:
-        return np.lib.format.read_array(member, allow_pickle=False)
+        array = np.lib.format.read_array(member, allow_pickle=False)
+    return np.asarray(array, array.dtype.newbyteorder("="), order="C")
 
 
 def write_arrays(path: str, arrays: Mapping[str, Array]) -> None:

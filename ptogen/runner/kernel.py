@@ -8,7 +8,7 @@ from typing import Any
 
 from ptogen.cxx.signature import Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import Source
+from ptogen.diagnostics import Diagnostic, Source
 from ptogen.errors import ArgumentError
 from ptogen.program import Program
 from ptogen.runner import machine
@@ -19,6 +19,7 @@ from ptogen.runner.regions import Region
 from ptogen.runner.report import KernelError, Record, Report
 from ptogen.runner.settings import Settings
 from ptogen.runner.sites import Locator
+from ptogen.waivers import unwaived, waivers_in
 
 Blocks = int | Sequence[int] | None
 
@@ -33,6 +34,8 @@ class Binary:
         self.signatures = tuple(signatures)
         self.program = program
         self.locator = Locator(source, input, program.origins if program else None)
+        self.warnings = unwaived(program.warnings, input) if program else []
+        self.waivers = waivers_in(input)
         self._images: dict[CoreKind, Image] = {}
 
     def entries(self, signature: Signature) -> dict[CoreKind, int]:
@@ -72,14 +75,23 @@ class Kernel(Launchable):
         """What the compiler made of the input; None for C++ input."""
         return self.binary.program
 
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """The compiler's."""
+        return self.binary.warnings
+
     def check(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
         rest = (each.name for each in self.parameters[len(arguments) :])
         named = takewhile(lambda name: name in settings and name not in Settings.__dataclass_fields__, rest)
         arguments += tuple(settings.pop(name) for name in named)
         if not settings.keys() <= Settings.__dataclass_fields__.keys():
             self._refuse_misplaced(settings, len(arguments))
-        chosen = Settings.from_keywords(settings)
+        chosen = self._settings(settings)
         return recorded(Report(self.run(arguments, blocks, chosen), self.binary.locator, chosen))
+
+    def _settings(self, keywords: Mapping[str, Any]) -> Settings:
+        chosen = Settings.from_keywords(keywords)
+        return replace(chosen, waive=(*chosen.waive, *self.binary.waivers)) if self.binary.waivers else chosen
 
     def _refuse_misplaced(self, keywords: Mapping[str, Any], given: int) -> None:
         for position, each in enumerate(self.parameters):
@@ -97,7 +109,7 @@ class Kernel(Launchable):
         **settings: Any,
     ) -> Report:
         """Run on as many devices as there are argument lists. `windows` are arrays reached by address alone."""
-        chosen = Settings.from_keywords(settings)
+        chosen = self._settings(settings)
         runs = self.run_on_devices(arguments, blocks, windows or {}, chosen)
         return _passed(recorded(Report(runs, self.binary.locator, chosen)))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ptogen.cxx.discovery import signatures_of
 from ptogen.cxx.signature import SUPPLIERS, Function, Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource, is_cpp, stated_arch
-from ptogen.diagnostics import Source, error, suggestion
+from ptogen.diagnostics import Diagnostic, Source, error, suggestion
 from ptogen.errors import ArgumentError, SeveralKernelsError
 from ptogen.files import StrPath, read_source
 from ptogen.options import Options
@@ -41,7 +41,11 @@ def load_file(
     if is_cpp(file):
         arch, folders = options.arch or stated_arch(file) or Arch.A3, tuple(map(Path, include_dirs))
         source = CppSource(file, arch, Path(path).parent, folders, tuple(defines), isa_folder(options.isa))
-        return load_cpp(source, kernel, cores, supply)
+        loaded = load_cpp(source, kernel, cores, supply)
+        if options._replace(arch=None, isa=None) != Options():
+            remark = "C++ runs as it is written, so compile options other than the generation change nothing"
+            loaded.warnings.append(Diagnostic("warning", file.at_line(1), remark))
+        return loaded
     if cores or include_dirs or defines or supply:
         raise ArgumentError("cores, include folders, defines and supplied parameters apply to C++ input only")
     return load_source(file, options, kernel)

@@ -22,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def check_golden(request: pytest.FixtureRequest) -> Callable[..., None]:
     """`check_golden(path)` fails unless an input, or each one under a folder, gives the C++ beside it."""
-    from ptogen.testing import golden
+    from ptogen.cli import golden_tree as golden
 
     def check(path: StrPath, *, structural: bool = False) -> None:
         root, option = Path(path), request.config.getoption
@@ -46,8 +46,8 @@ def run_kernel() -> Callable[..., "ptogen.Report"]:
 
     Keywords of `ptogen.compile`, such as `arch="a5"`, overrule those flags.
     """
+    from ptogen.cli.golden_tree import options_beside
     from ptogen.runner.loading import load_file
-    from ptogen.testing.golden import options_beside
 
     def run(path: StrPath, *arguments: Any, kernel: str | None = None, **settings: Any) -> "ptogen.Report":
         compiling = {name: settings.pop(name) for name in KEYWORDS if name in settings}

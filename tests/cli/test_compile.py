@@ -26,6 +26,8 @@ def status_of(*words):
         (["--pto-arch", "a5", "--enable-insert-sync"], {"arch": "a5", "insert_sync": True}),
         (["--pto-arch=a5", "--pto-arch=A3", "--enable-insert-sync=true"], {"insert_sync": True}),
         (["--enable-insert-sync", "--enable-insert-sync=false", "--pto-backend=emitc"], {}),
+        (["-pto-arch=a5", "-enable-insert-sync=TRUE", "--vpto-scheduler", "on"], {"arch": "a5", "insert_sync": True}),
+        (["-enable-insert-sync=False", "-pto-level", "level2", "--emit-vpto=False", "-emit-addptr-trace=1"], {}),
         (["--enable-inject-barrier-all-sync"], {"insert_sync": "barriers"}),
     ],
 )
@@ -39,7 +41,9 @@ def test_flags_are_spelled_as_ptoas_spells_them(flags, keywords, capsys):
     [
         ["--pto-arch=a4"],
         ["--pto-backend=vpto"],
-        ["--enable-tile-op-expand"],
+        ["--emit-vpto"],
+        ["--emit-pto-ir", "--emit-host-stub"],
+        ["--json"],
         ["--no-such"],
         [SOFTMAX],
         ["-o", SOFTMAX],

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.snippets import EXAMPLES
 
+import ptogen
 from ptogen.cli.flags import parse_flags
 from ptogen.cli.main import main
 
@@ -38,7 +39,7 @@ def test_a_structural_check_passes_new_names_but_no_new_meaning(tree, capsys):
 
 
 def test_stale_files_are_reported_and_deleted_only_on_request(tree, capsys):
-    (tree / "gone.cpp").write_text("")
+    (tree / "gone.cpp").write_text(ptogen.compile(EXAMPLES / "vector_add.pto"))
     assert main(["golden", str(tree), "--update"]) == 1
     assert f"stale: {tree / 'gone.cpp'}" in capsys.readouterr().out
     assert main(["golden", str(tree), "--prune"]) == 0
@@ -48,7 +49,7 @@ def test_stale_files_are_reported_and_deleted_only_on_request(tree, capsys):
 def test_bad_flags_are_an_error_in_their_file(tree, capsys):
     edit(tree / "deep" / "k.flags", "insert", "inserted")
     assert main(["golden", str(tree), "--update"]) == 1
-    assert "k.flags:1:1: error: unrecognized arguments" in capsys.readouterr().out
+    assert "k.flags:2:1: error: unrecognized arguments" in capsys.readouterr().out
 
 
 def test_the_plugin_fails_then_updates(tree, pytester):

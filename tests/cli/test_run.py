@@ -55,6 +55,9 @@ def test_without_data_it_says_what_it_chose(capfd):
         ("--data in.npz --args x z 1 1", 2, "`z` is neither a number nor an array; in.npz holds x, y, wide"),
         ("--data in.npz", 2, "give --args"),
         ("--args x y 1 n", 2, "is --data missing?"),
+        ("--args x x 1 1", 2, "`x` is given twice"),
+        ("--args x y 1 1 --set rows=2", 2, "both --set and --args"),
+        ("--data in.npz --set factor=1 --set rose=2", 2, "no parameter `rose`"),
         ("--blocks 4,2", 2, "blocks must be one whole number"),
         ("--time-limit -1", 2, "time_limit"),
         ("-DN=1", 2, "C++ input only"),
@@ -74,3 +77,15 @@ def test_cpp_that_was_written_for_a5_runs_on_a5(capfd):
     assert main(["compile", softmax, "--enable-insert-sync", "--pto-arch=a5", "-o", "a5.cpp"]) == 0
     assert main(["run", "a5.cpp", "--set", "rows=16"]) == 0
     assert main(["run", "a5.cpp", "--set", "rows=16", "--pto-arch=a3"]) == 3, "A2/A3 needs barriers on V"
+
+
+def test_arrays_are_read_in_row_order_however_they_were_saved():
+    x, y = rows(2)
+    np.savez("odd.npz", x=np.asfortranarray(x).astype(">f4"), y=np.asfortranarray(y))
+    assert main([*SCALE, "--data", "odd.npz", "--save", "out.npz", "--args", "x", "y", "2", "1"]) == 0
+    assert np.array_equal(np.load("out.npz")["y"][0], 2 * x[0])
+
+
+def test_compile_flags_with_cpp_get_a_warning(capfd):
+    assert main(["run", str(PATH), "--kernel", "scale", "--set", "rows=1", "--enable-insert-sync"]) == 0
+    assert "warning: C++ runs as it is written" in capfd.readouterr().err

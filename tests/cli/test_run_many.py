@@ -27,7 +27,7 @@ def test_every_kernel_of_a_folder_gets_a_line(folder, jobs, capfd):
         "k/deep/two.pto.mlir: k: 1 finding",
         "k/deep/two.pto.mlir: quiet: no findings",
         "k/größe 1.pto: vector_add: no findings",
-        "3 kernels ran on generated data: 1 with findings",
+        "3 kernels ran: 1 with findings",
     ]
     assert "two.pto.mlir:4:" in err and "these were generated" in err
     assert main(["run", "k", "-j", jobs, "--enable-insert-sync"]) == 0

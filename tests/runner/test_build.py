@@ -90,3 +90,23 @@ def test_launches_inside_a_recording_are_listed(tmp_path):
             second = kernel.check(out[:1])
     kernel.launch(out)
     assert (outer, inner) == ([first, second], [second])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "void work(int* p) {\n#ifdef __DAV_CUBE__\n    fetsh<16>(p);\n#endif\n}",
+        "void work(int* p) {\n#ifdef __DAV_CUBE__\n    fetsh(p);\n#else\n    p[0] = 1;\n#endif\n}",
+        "#ifdef __DAV_CUBE__\n\nvoid work(Fetsh* p) {}\n#else\nvoid work(int*) {}\n#endif",
+    ],
+)
+def test_a_typo_in_code_for_one_kind_of_core_is_refused(tmp_path, code):
+    (tmp_path / "k.cpp").write_text(f"#include <pto/pto-inst.hpp>\n{code}\n__global__ void k(int* p) {{ work(p); }}\n")
+    with pytest.raises(ptogen.CompileError, match=r"k\.cpp:4:"):
+        ptogen.load(tmp_path / "k.cpp")
+
+
+def test_a_vector_kernel_need_not_build_for_the_cube(tmp_path):
+    helper = "#ifdef __DAV_VEC__\nvoid put(int* p) { p[1] = 7; }\n#else\n#error vector only\n#endif\n"
+    (tmp_path / "k.cpp").write_text(f"#include <pto/pto-inst.hpp>\n{helper}__global__ void k(int* p) {{ put(p); }}\n")
+    assert stored_by(tmp_path / "k.cpp") == 7

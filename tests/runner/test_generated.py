@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support.runner_kernels import PTO_PATH, kernel, line_of
 
 from ptogen import ArgumentError, generate_inputs
+from ptogen.runner.generated import search
 
 
 def run(chosen, **choices):
@@ -66,3 +69,9 @@ def test_the_data_follow_the_seed():
 def test_wrong_choices_are_refused(choices, complaint):
     with pytest.raises(ArgumentError, match=complaint):
         run(kernel("scale"), **choices)
+
+
+def test_a_trial_that_is_cut_short_does_not_size_the_arrays(monkeypatch):
+    monkeypatch.setattr(search, "_TRIAL", replace(search._TRIAL, time_limit=0.001))
+    inputs = generate_inputs(kernel("scale"), values={"rows": 20_000}, blocks=1)
+    assert inputs.arrays["y"].shape == (20_000 * 64,)

@@ -19,6 +19,8 @@ def discover(source: CppSource, instance: str | None = None) -> list[Signature]:
         text = f"{source.file.text}\nauto* {INSTANCE} = &{instance};\n"
         source = dataclasses.replace(source, file=Source(source.file.name, text))
     cube, vector = Side(source, CoreKind.CUBE), Side(source, CoreKind.VECTOR)
+    cube.count_errors_as_work(vector)
+    vector.count_errors_as_work(cube)
     names = [INSTANCE] if instance else _entry_names(cube, vector)
     found = [
         _signature(name, instance or name, cube, vector) for name in names if name in cube.functions | vector.functions

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 from ptogen.cxx.reader import Cursor, Kind, Unit, descendants, kind_of, read
 from ptogen.cxx.source import CoreKind, CppSource
+from ptogen.diagnostics import Location
 
 INSTANCE = "ptogen_instance"
 _TILE_TYPE = re.compile(r"Tile<(?:pto::)?TileType::(\w+)")
+_DELIBERATE = re.compile("static.assert")  # a file may forbid the core that it is not for
 _FUNCTIONS = (Kind.FUNCTION_DECL, Kind.CXX_METHOD, Kind.CONSTRUCTOR)
 _WORK = (Kind.CALL_EXPR, Kind.BINARY_OPERATOR, Kind.COMPOUND_ASSIGNMENT_OPERATOR)
 
@@ -39,6 +41,29 @@ class Side:
                 named = (node.referenced for node in descendants(declaration) if kind_of(node) == Kind.DECL_REF_EXPR)
                 if (found := next(named, None)) is not None and found.kind == Kind.FUNCTION_DECL:
                     self.functions[INSTANCE] = found
+
+    def count_errors_as_work(self, other: "Side") -> None:
+        """libclang drops what it cannot read. Code for this core alone must still reach g++, which reports it."""
+        errors = [each.location for each in self.unit.errors() if not _DELIBERATE.search(each.message)]
+        errors = [at for at in errors if not at.source.line_text(at.line).lstrip().startswith("#")]
+        if not errors:
+            return
+        shared = other._lines() | {(each.location.file, each.location.line) for each in other.unit.errors()}
+        for at in (at for at in errors if (at.file, at.line) not in shared):
+            inside = [each for each in self.functions.values() if self._holds(each, at)]
+            for function in inside or self.functions.values():
+                self.body(function).statements.add(-1 - at.offset)
+
+    def _holds(self, function: Cursor, at: Location) -> bool:
+        lines = range(function.extent.start.line, function.extent.end.line + 1)
+        return self.unit.location(function).file == at.file and at.line in lines
+
+    def _lines(self) -> set[tuple[str, int]]:
+        """Those with code that this core compiles. Of a function template, only the instances count."""
+        roots = [each for each in self.unit.declarations() if each.kind != Kind.FUNCTION_TEMPLATE]
+        roots += self.reach_from(list(self.functions.values())).callees.values()
+        places = ((self.unit.location(root).file, [root, *descendants(root)]) for root in roots)
+        return {(file, node.location.line) for file, nodes in places for node in nodes}
 
     def reach(self, name: str) -> Body:
         """What a function does, with all that it calls."""

@@ -7,7 +7,7 @@ races or deadlocks, so the choice cannot steer around one.
 import contextlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ptogen.cxx.signature import Parameter
@@ -73,12 +73,17 @@ def generate_inputs(
     blocks: Blocks = None,
     values: Mapping[str, int | float] | None = None,
     sizes: Mapping[str, int] | None = None,
+    time_limit: float = Settings.time_limit,
 ) -> Inputs:
-    """`values` fixes scalars, or every element of an integer array; `sizes` fixes arrays' lengths in elements."""
+    """`values` fixes scalars, or every element of an integer array; `sizes` fixes arrays' lengths in elements.
+
+    `time_limit` is that of the launch to come.
+    """
     if seed < 0:
         raise ArgumentError(f"the seed may not be negative, as {seed} is")
     search = _Search(kernel, seed, values or {}, sizes or {})
-    return search.inputs(search.best(tuple(blocks) if isinstance(blocks, Sequence) else blocks))
+    best = search.best(tuple(blocks) if isinstance(blocks, Sequence) else blocks)
+    return search.inputs(best if best.rank.ended else search.to_its_end(best, time_limit))
 
 
 class _Search:
@@ -93,7 +98,7 @@ class _Search:
         self.views = next((Views(each) for each in compiled if each.name == kernel.name), None)
         self.room = _room_for_each(len(self.arrays))
         self.trials: dict[object, _Trial] = {}
-        self.cycles = 0
+        self.cycles, self.settings = 0, _TRIAL
         self.filled = dict.fromkeys(self.arrays, _TRIAL_FILL_BYTES)
 
     def best(self, blocks: int | tuple[int, ...] | None) -> _Trial:
@@ -113,6 +118,17 @@ class _Search:
             if all(new >= old for new, old in zip(doubled.rank[:5], best.rank[:5], strict=True)):
                 return doubled
         return best
+
+    def to_its_end(self, trial: _Trial, time_limit: float) -> _Trial:
+        """A trial that was cut short does not show how far the kernel reaches."""
+        self.trials.clear()
+        if not 0 < time_limit <= self.settings.time_limit:
+            self.settings = replace(self.settings, time_limit=time_limit)
+            trial = self._try(trial.guess, trial.blocks)
+        if trial.rank.ended:
+            return trial
+        # The launch is to end in its timeout, not in an overrun because it got a little further.
+        return replace(trial, reached={name: min(4 * size, self.room) for name, size in trial.reached.items()})
 
     def inputs(self, trial: _Trial) -> Inputs:
         scalars, recipes = self._scalars(trial.guess), {}
@@ -144,7 +160,7 @@ class _Search:
             self._mapping(each, guess) if each.is_array else scalars.get(each.name, bytes(each.size))
             for each in self.kernel.parameters
         ]
-        runs = self.kernel.run(arguments, blocks, _TRIAL)
+        runs = self.kernel.run(arguments, blocks, self.settings)
         kinds = [finding["kind"] for run in runs for finding in run["findings"]]
         sites = [site for run in runs for site in run["sites"]]
         asked = [array for run in runs for array in run["arrays"]]
