@@ -82,8 +82,6 @@ class Advice(str):
     """What a rule returns for a warning; a plain string is an error."""
 
 
-# A rule that passes on stand-ins is not asked again about ops with those types and attributes. So one that tells
-# operands apart must look at where they come from, as `placement.same_start` does, and not only use `is`.
 Rule = Callable[[Operation, Arch], str | None]
 
 
@@ -115,6 +113,7 @@ class OpDef:
         scratch: Callable[[Operation, Arch], Mapping[str, TileType]] | None = None,
         rules: Sequence[Rule] = (),
         emit: Callable[[Writer, Operation], None] | None = None,
+        node: type[Operation] = Operation,
     ) -> None:
         self.name = name
         self.summary = summary
@@ -131,6 +130,7 @@ class OpDef:
         self.scratch = scratch  # the scratch operands that must be supplied when the op has none
         self.rules = rules  # run in order, once kinds and attributes are right, until one gives an error
         self.emit = emit
+        self.node = node  # the class of its ops, for a dialect that gives them typed accessors
 
     @cached_property
     def operand_order(self) -> dict[str, int]:
