@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("left", metavar="A", help="a .cpp file, or an input to compile")
     add("right", metavar="B")
+    add("--kernel", metavar="NAME", help="compare only this function, or this instance of a template, as in add<float>")
     add("--ignore-sync", action="store_true", help="leave out flags, barriers, buffer ids and signals")
     add("--ignore-addresses", action="store_true", help="tell tiles apart by their use, not by their addresses")
     add("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="where C++ finds its headers")
@@ -38,7 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
     scope = Scope(arguments.ignore_sync, arguments.ignore_addresses)
     try:
         left, right = read_source(arguments.left), read_source(arguments.right)
-        found = diff_sources(left, right, options_from(arguments), scope, arguments.include_dirs, arguments.defines)
+        cpp_options = arguments.include_dirs, arguments.defines, arguments.kernel
+        found = diff_sources(left, right, options_from(arguments), scope, *cpp_options)
     except (CompileError, ToolchainError) as failure:
         complain(failure if isinstance(failure, CompileError) else f"ptogen diff: error: {failure}")
         return TROUBLE

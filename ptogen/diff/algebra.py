@@ -3,22 +3,14 @@
 Sums and products are kept modulo 2**64, where signed and unsigned agree. A narrower value is a `wrap` of such a sum.
 """
 
-import operator
 from collections import Counter
-from collections.abc import Callable
 
 from ptogen.diff.terms import BOOL, WORD, Int, Term, combine_fields, term
+from ptogen.symbolic.folding import evaluate
 
 Polynomial = dict[Term | None, int]  # None stands for the constant part
 _MAX_EXPANSION = 64
-_FOLDS: dict[str, Callable[[int, int], int]] = {
-    "/": lambda a, b: abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1),
-    "%": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),
-    ">>": operator.rshift,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-}
+_FOLDS = {"/": "div{}i", "%": "rem{}i", ">>": "shr{}i", "&": "andi", "|": "ori", "^": "xori"}
 
 
 def integer(number: int) -> Term:
@@ -95,9 +87,10 @@ def binary(operator_: str, lhs: Term, rhs: Term, type_: Int) -> Term:
         return convert(multiply(lhs, integer(1 << b)), type_)
     if operator_ in "+-*":
         return convert(multiply(lhs, rhs) if operator_ == "*" else add(lhs, rhs, 1 if operator_ == "+" else -1), type_)
-    defined = b is not None and (0 <= b < type_.bits if operator_ == ">>" else b != 0 or operator_ in "&|^")
-    if a is not None and b is not None and defined and operator_ in _FOLDS:
-        return integer(type_.wrap(_FOLDS[operator_](a, b)))
+    if a is not None and b is not None and operator_ in _FOLDS:
+        number = evaluate(_FOLDS[operator_].format("s" if type_.signed else "u"), (a, b), type_.bits, type_.bits)
+        if number is not None:
+            return integer(type_.wrap(number))
     if b == {"/": 1, ">>": 0, "|": 0, "^": 0}.get(operator_, "none"):
         return lhs
     if operator_ in "&|^":

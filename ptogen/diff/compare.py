@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 from ptogen.cxx.source import CoreKind
 from ptogen.diagnostics import Diagnostic, Location, printable
+from ptogen.diff.alignment import align, gaps
 from ptogen.diff.kernels import Function, Reading
+from ptogen.diff.launches import changed_actions
 from ptogen.diff.steps import Step
 from ptogen.diff.terms import Term, show
 
@@ -74,7 +75,7 @@ def _kind_of_change(step: Step, part: str, is_view: bool) -> str:
     if step.name in _OPERAND_NAMES or step.name == "branch":
         return _kind_of_step(step)
     if step.blocks:
-        return "loop bound" if step.name == "loop" else "signature"
+        return {"loop": "loop bound", "function": "signature"}.get(step.name, step.name)
     if part.startswith("address"):
         return "offset" if is_view or step.name.startswith("scalar") else "address"
     return "type" if part.startswith(("type", "dimension", "valid")) else "operand"
@@ -102,14 +103,14 @@ def _sequences(left: Sequence[Step], right: Sequence[Step], level: int = 0) -> I
     keys = [[step.name if level else _whole(step) for step in side] for side in (left, right)]
     if keys[0] == keys[1] and not level:
         return
-    for action, i1, i2, j1, j2 in SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes():
-        if action == "equal":
-            for pair in zip(left[i1:i2], right[j1:j2], strict=True) if level else ():
-                yield from _changes(*pair)
-        elif action == "replace" and not level:
-            yield from _sequences(left[i1:i2], right[j1:j2], 1)
-        else:
-            yield from starmap(_replacement, zip_longest(left[i1:i2], right[j1:j2]))
+    matches = align(*keys)
+    for (rows, columns), match in zip_longest(gaps(matches, range(len(left)), range(len(right))), matches):
+        old, new = left[rows.start : rows.stop], right[columns.start : columns.stop]
+        yield from (
+            _sequences(old, new, 1) if old and new and not level else starmap(_replacement, zip_longest(old, new))
+        )
+        if match and level:
+            yield from _changes(left[match[0]], right[match[1]])
 
 
 def _replacement(old: Step | None, new: Step | None) -> Difference:
@@ -123,11 +124,9 @@ def _replacement(old: Step | None, new: Step | None) -> Difference:
 
 def _same_text(left: Reading, right: Reading) -> bool:
     """Whether only comments and spacing differ, in the files and in their own headers."""
-    tokens, headers = [], []
-    for source in left.source, right.source:
-        tokens.append([token.strip() for token in _TOKEN.findall(source.file.text) if token])
-        headers.append([source.key_of_headers(core) for core in (CoreKind.CUBE, CoreKind.VECTOR)])
-    return tokens[0] == tokens[1] and headers[0] == headers[1]
+    old, new = ([token.strip() for token in _TOKEN.findall(side.source.file.text) if token] for side in (left, right))
+    cores = CoreKind.CUBE, CoreKind.VECTOR
+    return old == new and all(left.source.key_of_headers(core) == right.source.key_of_headers(core) for core in cores)
 
 
 def _pairs(left: list[Function], right: list[Function]) -> Iterator[tuple[Function | None, Function | None]]:
@@ -155,10 +154,18 @@ def _functions(left: Function | None, right: Function | None) -> Iterator[Differ
         yield Difference("function", f"{only.name} was {'removed' if left else 'added'}", *places)
 
 
+def _launches(left: Reading, right: Reading) -> Iterator[Difference]:
+    for old, new in changed_actions(left.source.file, right.source.file):
+        before, after = (each.text[:_LONGEST_VALUE] if each else "not stated" for each in (old, new))
+        kind = "weights" if "weights" in (before[:7], after[:7]) else "launch"
+        message = f"was {before.removeprefix('weights ')}, is {after.removeprefix('weights ')}"
+        yield Difference(kind, message, old and left.place(old.location), new and right.place(new.location))
+
+
 def compare(left: Reading, right: Reading) -> list[Difference]:
+    found: dict[Hashable, Difference] = dict(enumerate(_launches(left, right)))
     if left.source.arch is right.source.arch and _same_text(left, right):
-        return []
-    found: dict[Hashable, Difference] = {}
+        return list(found.values())
     if left.source.arch is not right.source.arch:
         found["target"] = Difference(
             "target", f"was {left.source.arch.title}, is {right.source.arch.title}", None, None

@@ -5,17 +5,35 @@ from __future__ import annotations
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from ptogen.diff import algebra
 from ptogen.diff.algebra import integer
 from ptogen.diff.steps import Memory, Place, State, Variable
 from ptogen.diff.syntax import CppType, Node, NotUnderstood
-from ptogen.diff.terms import BOOL, Term, record, term
+from ptogen.diff.terms import BOOL, Term, local, record, term
 
 _LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CHARACTER_LITERAL", "CXX_BOOL_LITERAL_EXPR", "CXX_UNARY_EXPR")
 _RELATIONS = ("==", "!=", "<", "<=", ">", ">=")
 _FLOATS = ("FLOAT", "DOUBLE")
 UNSET = term("unset")
+
+
+@dataclass(eq=False)
+class Closure:
+    """What a lambda's body can see."""
+
+    node: Node
+    variables: dict[Node, Place]
+    this: Place | None
+
+
+def pointee(pointer: Term) -> Place:
+    return pointer.detail if pointer.kind == "local" and isinstance(pointer.detail, Variable) else Memory(pointer)
+
+
+def array(type_: CppType, values: list[Term]) -> Term:
+    return record(type_.name, {str(index): value for index, value in enumerate(values)})
 
 
 def constant(number: float, type_: CppType) -> Term:
@@ -69,6 +87,12 @@ class Expressions(ABC):
         result = self.evaluate(node)
         return self.state.variable(result) if isinstance(result, Term) else result
 
+    def decayed(self, node: Node) -> Term:
+        """The value, or for an array the address of its first element."""
+        if node.type.holds_descriptors and isinstance(place := self.place(node), Variable):
+            return local(Variable(place.cell, (*place.path, "0")))
+        return self.value(node)
+
     def truth(self, node: Node) -> Term:
         return algebra.convert(self.value(node), BOOL)
 
@@ -93,12 +117,15 @@ class Expressions(ABC):
             raise NotUnderstood(node, "this expression")
         inner = node.code[-1]
         if inner.type.kind == "CONSTANTARRAY" and inner.kind != "STRING_LITERAL":
-            return self.value(inner)
+            return self.evaluate(inner) if node.type.kind == "CONSTANTARRAY" else self.decayed(inner)
         if inner.type.name == node.type.name:
             return self.evaluate(inner)
         if node.type.kind == "RECORD" or node.casts_to_reference:
             raise NotUnderstood(node, "a cast to a reference or to a base class")
-        return converted(self.value(inner), inner.type, node.type)
+        value = self.value(inner)
+        if value.kind == "local" and node.type.name.removeprefix("const ") != inner.type.name:
+            raise NotUnderstood(node, "a cast of a pointer to a local variable")
+        return converted(value, inner.type, node.type)
 
     def _cxx_null_ptr_literal_expr(self, node: Node) -> Term:
         return integer(0)
@@ -134,13 +161,36 @@ class Expressions(ABC):
             if self.this is None:
                 raise NotUnderstood(member, "a member outside a call")
             return self.this
-        return Memory(self.value(base)) if base.type.kind == "POINTER" else self.place(base)
+        return pointee(self.value(base)) if base.type.kind == "POINTER" else self.place(base)
 
     def _array_subscript_expr(self, node: Node) -> Place:
         base, index = sorted(node.code, key=lambda each: each.type.kind != "POINTER")
         if base.type.kind != "POINTER":
             raise NotUnderstood(node, "this subscript")
-        return Memory(algebra.add(self.value(base), self.value(index), base.type.step))
+        pointer, offset = self.value(base), self.value(index)
+        first = pointee(pointer)
+        if isinstance(first, Memory):
+            return Memory(algebra.add(pointer, offset, base.type.step))
+        holder = Variable(first.cell, first.path[:-1])
+        if first.path[-1:] != ("0",) or self.state.read(holder, node).detail[0] == "struct":
+            raise NotUnderstood(node, "a subscript of a pointer to a local variable")
+        return Variable(first.cell, (*holder.path, offset if offset.number is None else str(offset.number)))
+
+    def _lambda_expr(self, node: Node) -> Term:
+        if any(each.kind == "VARIABLE_REF" and each.referenced not in self.variables for each in node.children):
+            raise NotUnderstood(node, "a capture with an initializer")
+        variables, fields = dict(self.variables), [Node(each, node.tree) for each in node.type.raw.get_fields()]
+        copies = [field.location for field in fields if not field.type.is_reference]
+        # libclang does not list implicit captures, but their fields stand where the variables are first named.
+        if len(copies) < len(fields) and any(field.type.is_reference and field.location in copies for field in fields):
+            raise NotUnderstood(node, "a lambda in a macro that captures both by copy and by reference")
+        for use in node.walk() if copies else ():
+            name = use.referenced if use.kind in ("DECL_REF_EXPR", "VARIABLE_REF") else None
+            if name in self.variables and use.location in copies:
+                if isinstance(place := self.variables[name], Memory):
+                    raise NotUnderstood(use, "a lambda's copy of an object")
+                variables[name] = self.state.variable(self.state.read(place, use), name, is_copy=True)
+        return local(Closure(node, variables, self.this))
 
     def _init_list_expr(self, node: Node) -> Term:
         if any(each.kind == "UNEXPOSED_EXPR" and each.type.kind == "VOID" for each in node.code):
@@ -148,6 +198,10 @@ class Expressions(ABC):
         values = [self.value(each) for each in node.code]
         if node.type.kind == "RECORD":
             return aggregate(node.type, values, node, zero)
+        if node.type.holds_descriptors:
+            if len(values) != node.type.raw.element_count or node.code[0].type.name != node.type.element.name:
+                raise NotUnderstood(node, "an initializer that does not list each element")
+            return array(node.type, values)
         if node.type.kind in ("CONSTANTARRAY", "VOID"):
             return term("list", None, *values)
         return converted(values[0], node.code[0].type, node.type) if values else zero(node.type, node)
@@ -155,19 +209,20 @@ class Expressions(ABC):
     def _call_expr(self, node: Node) -> Term | Place:
         return self.call(node)
 
-    def _conditional_operator(self, node: Node) -> Term:
+    def _conditional_operator(self, node: Node) -> Term | Place:
         condition, yes, no = node.code
         truth = self.truth(condition)
         if truth.number is not None:
-            return self.value(yes if truth.number else no)
-        return algebra.choose(truth, self._guarded(truth, yes), self._guarded(algebra.negate(truth), no))
+            return self.evaluate(yes if truth.number else no)
+        chosen = algebra.choose(truth, self._guarded(truth, yes), self._guarded(algebra.negate(truth), no))
+        return self.state.variable(chosen, is_copy=True)  # C++ may refer to the chosen variable itself
 
     def _guarded(self, condition: Term, node: Node) -> Term:
         """Evaluates what runs only if the condition holds."""
-        before = dict(self.state.values)
+        mark = self.state.mark()
         with self.state.block() as steps:
             value = self.value(node)
-        if any(self.state.values[cell] is not old for cell, old in before.items()):
+        if any(self.state.values[cell] is not old for cell, old in self.state.assigned_since(mark).items()):
             raise NotUnderstood(node, "an assignment inside a conditional expression")
         if steps:
             self.state.steps.append(self.state.step("branch", {"condition": condition}, node))
@@ -177,12 +232,10 @@ class Expressions(ABC):
     def _unary_operator(self, node: Node) -> Term | Place:
         (operand,), operator = node.code, node.operator
         if operator == "*":
-            return Memory(self.value(operand))
+            return pointee(self.value(operand))
         if operator == "&":
             place = self.place(operand)
-            if isinstance(place, Variable):
-                raise NotUnderstood(node, "the address of a local variable")
-            return place.address
+            return local(place) if isinstance(place, Variable) else place.address
         if operator.lstrip("x") in ("++", "--"):
             place = self.place(operand)
             old = self.state.read(place, operand)
@@ -215,7 +268,7 @@ class Expressions(ABC):
         if operator in _RELATIONS and left.type.integer:
             return algebra.compare(operator, lhs, rhs, left.type.integer)
         if operator in _RELATIONS:
-            return term(operator, left.type.name, lhs, rhs, range_=BOOL)
+            return term(f"{operator}.", left.type.name, lhs, rhs, range_=BOOL)
         if right.type.kind == "POINTER":
             if left.type.kind == "POINTER":
                 return term("distance", right.type.step, lhs, rhs)

@@ -19,6 +19,7 @@ def diff_sources(
     scope: Scope,
     include_dirs: Sequence[str] = (),
     defines: Sequence[str] = (),
+    kernel: str | None = None,
 ) -> list[Difference]:
     """Raises CompileError for an input that cannot be compiled or read as C++."""
     sides = [as_cpp(each, options) for each in (left, right)]
@@ -27,7 +28,7 @@ def diff_sources(
     sides = [side if side[1] else as_cpp(file, options, arch) for side, file in zip(sides, (left, right), strict=True)]
     extra = tuple(map(Path, include_dirs))
     readings = [
-        read_kernels(replace(source, include_dirs=extra, defines=tuple(defines)), scope, program)
+        read_kernels(replace(source, include_dirs=extra, defines=tuple(defines)), scope, program, kernel)
         for source, program in sides
     ]
     return compare(*readings)

@@ -1,6 +1,8 @@
 """Reads a `.cpp` or a compiled input as the steps of each of its functions, on each kind of core."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,20 +52,26 @@ def as_cpp(file: Source, options: Options, arch: Arch | None = None) -> tuple[Cp
     return CppSource(file, arch, Path(file.name).parent), None
 
 
-def _roots(tree: Tree) -> list[Node]:
-    """The functions that something outside the file can run."""
-    kinds = ("FUNCTION_DECL", "FUNCTION_TEMPLATE")
-    nodes = (tree.declaration(cursor) for cursor in tree.unit.declarations())
-    functions = [node for node in nodes if node.kind in kinds and node.body]
-    return [node for node in functions if reader.is_global(node.cursor) or node.is_exported] or [
-        node for node in functions if node.cursor.semantic_parent.spelling != "ptogen"
-    ]
+def _roots(tree: Tree, is_named: bool) -> Iterator[Node]:
+    """The functions that something outside the file can run. A template's instance counts unless another ran it."""
+    nodes = [tree.declaration(cursor) for cursor in tree.unit.declarations()]
+    if is_named:
+        assertion = [node for node in nodes if node.kind == "STATIC_ASSERT"][-1]
+        named = next(each.referenced for each in assertion.walk() if each.kind == "DECL_REF_EXPR")
+        yield from [named] if named and named.body else []
+        return
+    functions = [node for node in nodes if node.kind in ("FUNCTION_DECL", "FUNCTION_TEMPLATE") and node.body]
+    roots = [node for node in functions if reader.is_global(node.cursor) or node.is_exported]
+    roots = roots or [node for node in functions if node.cursor.semantic_parent.spelling != "ptogen"]
+    for node in sorted(dict.fromkeys(roots), key=lambda node: (node.kind == "FUNCTION_TEMPLATE", bool(node.template))):
+        if not (node.template or node.kind == "FUNCTION_TEMPLATE") or node not in tree.followed:
+            yield node
 
 
 def _function(node: Node, core: CoreKind, scope: Scope) -> Function:
     try:
         if node.kind == "FUNCTION_TEMPLATE":
-            raise NotUnderstood(node, "a kernel that is a template")
+            raise NotUnderstood(node, "a template that nothing instantiates (name an instance with --kernel)")
         return Function(node.name, core, Run(scope).function(node))
     except NotUnderstood as obstacle:
         location, what = obstacle.location, str(obstacle)
@@ -73,13 +81,18 @@ def _function(node: Node, core: CoreKind, scope: Scope) -> Function:
 
 
 @reader.interrupts_deferred()
-def read_kernels(source: CppSource, scope: Scope, program: Program | None = None) -> Reading:
+def read_kernels(source: CppSource, scope: Scope, program: Program | None = None, kernel: str | None = None) -> Reading:
+    """`kernel` names the one function to read, such as `add<float>`."""
+    if kernel:
+        source = replace(
+            source, file=Source(source.file.name, f"{source.file.text}\nstatic_assert((&{kernel}, true));")
+        )
     functions = []
     for core in CoreKind.CUBE, CoreKind.VECTOR:
         unit = reader.read(source, core)
         if errors := unit.errors():
             raise CompileError(errors[:_MAX_ERRORS])
-        functions += [_function(node, core, scope) for node in _roots(Tree(unit))]
+        functions += [_function(node, core, scope) for node in _roots(Tree(unit), bool(kernel))]
     if not functions or not re.search(r"\bpto\b|AICORE|__aicore__|__gm__", source.file.text):
         raise error(source.file.at_line(1), "there is no PTO kernel in this file")
     return Reading(source, functions, program)

@@ -3,7 +3,7 @@
 import re
 
 from ptogen.diff.algebra import integer
-from ptogen.diff.expressions import UNSET, Expressions, aggregate
+from ptogen.diff.expressions import UNSET, Expressions, aggregate, array
 from ptogen.diff.steps import Memory, Place, Variable
 from ptogen.diff.syntax import CppType, Node, NotUnderstood
 from ptogen.diff.terms import Term, fields_of, record, term, unnamed, with_field
@@ -17,15 +17,11 @@ _REPOINTING = ("TPOP", "TALLOC", "TGET_SCALE_ADDR", "TSUBVIEW")
 _DIMENSIONS = 5
 
 
-def is_descriptor(type_: CppType) -> bool:
-    return type_.name.startswith(("Tile<", "GlobalTensor<"))
-
-
 def is_value(type_: CppType) -> bool:
     """Whether a variable of the type is followed as a term. Others are objects in memory."""
     if type_.kind != "RECORD":
-        return type_.kind != "CONSTANTARRAY"
-    return is_descriptor(type_) or bool(_NUMBER_FORMAT.fullmatch(type_.name)) or _static_extents(type_) is not None
+        return type_.kind != "CONSTANTARRAY" or type_.holds_descriptors
+    return type_.is_descriptor or bool(_NUMBER_FORMAT.fullmatch(type_.name)) or _static_extents(type_) is not None
 
 
 def _static_extents(type_: CppType) -> list[int] | None:
@@ -63,32 +59,38 @@ def descriptor(type_: CppType, values: list[Term]) -> Term:
     return record(f"view of {element.name}, {layout[1] if layout else 'ND'}", fields)
 
 
+def _default(type_: CppType, node: Node) -> Term:
+    """A variable without an initializer."""
+    if type_.holds_descriptors:
+        return array(type_, [_default(type_.element, node)] * type_.raw.element_count)
+    if type_.is_descriptor:
+        return descriptor(type_, [])
+    return aggregate(type_, [], node, _default) if type_.kind == "RECORD" else UNSET
+
+
 def construct(expressions: Expressions, node: Node, constructor: Node) -> Term | Place:
     type_, arguments = node.type, node.arguments
     copies = constructor.cursor.is_copy_constructor() or constructor.cursor.is_move_constructor()
     if copies and (is_value(type_) or (constructor.is_users and constructor.cursor.is_default_method())):
-        return expressions.value(arguments[0])
-    if constructor.is_users:
-        if not constructor.cursor.is_default_method():
-            raise NotUnderstood(node, f"the constructor of {type_.name}")
-        return aggregate(
-            type_,
-            [],
-            node,
-            lambda member, at: aggregate(member, [], at, lambda *_: UNSET) if member.kind == "RECORD" else UNSET,
-        )
+        original = expressions.place(arguments[0])
+        if isinstance(original, Memory) and not _NUMBER_FORMAT.fullmatch(type_.name):
+            raise NotUnderstood(node, "a copy of a struct from memory")
+        return expressions.state.read(original, arguments[0])
+    if constructor.is_users and not constructor.cursor.is_default_method():
+        raise NotUnderstood(node, f"the constructor of {type_.name}")
+    if constructor.is_users or type_.holds_descriptors:
+        return _default(type_, node)
     values = [expressions.value(each) for each in arguments]
-    if is_descriptor(type_):
+    if type_.is_descriptor:
         return descriptor(type_, values)
     if _static_extents(type_) is not None or type_.name.startswith(("TileShape2D", "BaseShape2D")):
         return _extents(type_, values)
     if is_value(type_):
         return term("make", type_.name, *values)
-    if copies:
-        return Memory(values[0])
     made = unnamed(type_.name, type_.name.partition("<")[0], *values)
-    if type_.name.startswith("TPipe<"):  # its constructor and destructor signal, so their place counts
-        expressions.state.emit("TPipe", {"pipe": made}, node)
+    # A pipe's constructor and destructor signal, and a copy takes what its original holds now, so their place counts.
+    if copies or type_.name.startswith("TPipe<"):
+        expressions.state.emit("copy" if copies else "TPipe", {"object": made}, node)
     return Memory(made)
 
 
@@ -130,6 +132,9 @@ def library_call(expressions: Expressions, node: Node, callee: Node, this: Place
         if place
     ]
     known = [place for place in places if place]
+    for index, value in enumerate(values):  # an array of views, as a group of ranks is given
+        if value.kind == "local" and isinstance(first := value.detail, Variable) and first.path[-1:] == ("0",):
+            values[index] = state.read(Variable(first.cell, first.path[:-1]), node)
     is_described = bool(values) and values[0].kind == "record" and "address" in values[0].detail[1]
     if is_described and (described := _describe(expressions, node, name, known, values)):
         return described

@@ -8,23 +8,31 @@ from typing import NamedTuple
 from ptogen.cxx.reader import is_global
 from ptogen.diff import algebra, library
 from ptogen.diff.carried import Carried
-from ptogen.diff.expressions import UNSET, Expressions
-from ptogen.diff.steps import Cell, Memory, Place, Scope, State, Step, Variable
+from ptogen.diff.expressions import UNSET, Closure, Expressions
+from ptogen.diff.steps import Memory, Place, Scope, State, Step, Variable
 from ptogen.diff.syntax import Node, NotUnderstood
 from ptogen.diff.terms import Term, term, unnamed
 
 _MAX_STATEMENTS = 2_000_000
 _MAX_CALL_DEPTH = 32
 _SILENT_DECLARATIONS = ("TYPE_ALIAS_DECL", "TYPEDEF_DECL", "STRUCT_DECL", "ENUM_DECL", "STATIC_ASSERT", "USING_")
+_LAUNCH = ("block count", "UB size", "stream")
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT")
 
 
-class Returned(NamedTuple):
-    value: Term
+class Exit(NamedTuple):
+    """No path goes on from here: it has returned this value, or left a loop's body."""
+
+    value: Term = UNSET
 
 
 def _statements(node: Node) -> list[Node]:
     return node.children if node.kind == "COMPOUND_STMT" else [node]
+
+
+def _continues(node: Node) -> bool:
+    """Whether a loop's body holds a `continue` of that loop."""
+    return node.kind == "CONTINUE_STMT" or (node.kind not in _LOOPS and any(map(_continues, node.code)))
 
 
 def _holds(node: Node, *kinds: str) -> bool:
@@ -36,41 +44,46 @@ class Run(Expressions):
         super().__init__(State(scope))
         self._budget = _MAX_STATEMENTS
         self._calls = 0
-        self._loops: list[list[Cell]] = []  # the variables that each enclosing loop changes
+        self._loops: list[Carried] = []
+        self._references: list[Variable] = []  # the tiles and views that the function's caller sees again
         self._loops_outside_call = 0
 
     def function(self, function: Node) -> Step:
         assert function.body
+        function.tree.followed.update((function, function.template))
         fields = {}
         for index, parameter in enumerate(function.arguments):
             type_ = parameter.type
             value = term("parameter", index, range_=type_.integer, label=parameter.name or f"parameter {index + 1}")
-            if library.is_descriptor(type_):
+            if type_.is_descriptor:
                 empty = library.descriptor(type_, [])
                 value = term("record", empty.detail, *(term("part", at, value) for at in range(len(empty.parts))))
             by_address = type_.is_reference or not library.is_value(type_)
-            in_memory = by_address and not library.is_descriptor(type_)
-            self.variables[parameter] = Memory(value) if in_memory else self.state.variable(value, parameter)
+            in_memory = by_address and not type_.is_descriptor
+            self.variables[parameter] = place = Memory(value) if in_memory else self.state.variable(value, parameter)
+            if type_.is_reference and isinstance(place, Variable):
+                self._references.append(place)
             fields[f"parameter {index + 1}"] = term("type", type_.name + "&" * type_.is_reference)
         fields["linkage"] = term("linkage", "__global__" if is_global(function.cursor) else "not __global__")
         with self.state.block() as steps:
             returned = self.sequence(function.body.children)
-            if returned and returned.value is not UNSET:
-                self.state.emit("return", {"value": returned.value}, function)
-            for parameter in function.arguments:
-                if parameter.type.is_reference and isinstance(place := self.variables[parameter], Variable):
-                    self.state.emit("result by reference", {"value": self.state.read(place, parameter)}, parameter)
+            if results := self._results(returned.value if returned else UNSET):
+                self.state.emit("return", results, function)
         return Step("function", fields, function.location, [steps])
 
-    def sequence(self, nodes: Sequence[Node]) -> Returned | None:
+    def _results(self, value: Term) -> dict[str, Term]:
+        results = {f"reference {at + 1}": self.state.values[each.cell] for at, each in enumerate(self._references)}
+        return results if value is UNSET else {"value": value, **results}
+
+    def sequence(self, nodes: Sequence[Node]) -> Exit | None:
         for index, node in enumerate(nodes):
             self._budget -= 1
             if self._budget < 0:
                 raise NotUnderstood(node, "this much code")
             kind = node.kind
-            if kind in ("IF_STMT", "COMPOUND_STMT") and not self._in_loop and _holds(node, "RETURN_STMT"):
+            if kind in ("IF_STMT", "COMPOUND_STMT", "UNEXPOSED_STMT") and not self._in_loop and node.returns:
                 rest = nodes[index + 1 :]  # what follows an early return is its else
-                return self._branch(node, rest) if kind == "IF_STMT" else self.sequence([*node.children, *rest])
+                return self._branch(node, rest) if kind == "IF_STMT" else self.sequence([*node.code, *rest])
             if kind in ("RETURN_STMT", "BREAK_STMT", "CONTINUE_STMT"):
                 return self._leave(node)
             if returned := self._statement(node):
@@ -81,7 +94,7 @@ class Run(Expressions):
     def _in_loop(self) -> bool:
         return len(self._loops) > self._loops_outside_call
 
-    def _statement(self, node: Node) -> Returned | None:
+    def _statement(self, node: Node) -> Exit | None:
         kind = node.kind
         if kind == "DECL_STMT":
             for declaration in node.children:
@@ -122,17 +135,17 @@ class Run(Expressions):
             is_object = type_.kind == "RECORD" and content.has_unnamed
             self.variables[node] = Memory(content if is_object else unnamed(type_.name, node.name, content))
 
-    def _leave(self, node: Node) -> Returned | None:
+    def _leave(self, node: Node) -> Exit:
         value = self.value(node.code[0]) if node.code else UNSET
         if not self._in_loop:
-            return Returned(value)
+            return Exit(value)
         if node.kind == "RETURN_STMT" and self._calls:
             raise NotUnderstood(node, "a return from a loop in a helper")
-        carried = {f"variable {at + 1}": self.state.values[cell] for at, cell in enumerate(self._loops[-1])}
-        self.state.emit(node.kind.removesuffix("_STMT").lower(), {"value": value, **carried}, node)
-        return None
+        fields = self._results(value) if node.kind == "RETURN_STMT" else self._loops[-1].observe()
+        self.state.emit(node.kind.removesuffix("_STMT").lower(), fields, node)
+        return Exit()
 
-    def _branch(self, node: Node, rest: Sequence[Node]) -> Returned | None:
+    def _branch(self, node: Node, rest: Sequence[Node]) -> Exit | None:
         test, *arms = node.children
         if not test.is_code or test.kind.endswith("STMT") or not 1 <= len(arms) <= 2 or test.type.kind != "BOOL":
             raise NotUnderstood(node, "an if with a declaration")
@@ -144,18 +157,25 @@ class Run(Expressions):
             return self.sequence(ways[0 if condition.number else 1])
         if condition.kind == "not":
             condition, ways = condition.parts[0], [ways[1], ways[0]]
-        before, outcomes = self.state.values, []
+        state, exits, blocks, assigned = self.state, [], [], []
         for way in ways[:2]:
-            self.state.values = dict(before)
-            with self.state.block() as steps:
-                outcomes.append((self.sequence(way) or Returned(UNSET), self.state.values, steps))
-        (yes, yes_values, yes_steps), (no, no_values, no_steps) = outcomes
-        self.state.values = {cell: algebra.choose(condition, yes_values[cell], no_values[cell]) for cell in before}
-        if yes_steps or no_steps:
-            self.state.steps.append(self.state.step("branch", {"condition": condition}, node))
-            self.state.steps[-1].blocks = [yes_steps, no_steps]
-        value = algebra.choose(condition, yes.value, no.value)
-        return None if value is UNSET else Returned(value)
+            mark = state.mark()
+            with state.block() as steps:
+                exits.append(self.sequence(way))
+            blocks.append(steps)
+            assigned.append({cell: state.values[cell] for cell in reversed(state.assigned_since(mark))})
+            state.undo(mark, values_only=True)
+        for cell in assigned[0] | assigned[1]:
+            yes, no = (each.get(cell, state.values[cell]) for each in assigned)
+            jumped = self._in_loop and any(exits)  # the jump's own step holds the values on its path
+            state.assign(cell, (no if exits[0] else yes) if jumped else algebra.choose(condition, yes, no))
+        if any(blocks):
+            state.steps.append(state.step("branch", {"condition": condition}, node))
+            state.steps[-1].blocks = blocks
+        if self._in_loop:
+            return Exit() if all(exits) else None
+        value = algebra.choose(condition, *(each.value if each else UNSET for each in exits))
+        return None if value is UNSET else Exit(value)
 
     @staticmethod
     def _else_offset(node: Node) -> float:
@@ -167,7 +187,7 @@ class Run(Expressions):
                 return int(token.location.offset)
         return float("inf")
 
-    def _switch(self, node: Node) -> Returned | None:
+    def _switch(self, node: Node) -> Exit | None:
         selector, labelled = self.value(node.children[0]), _statements(node.children[-1])
         if selector.number is None or len(node.children) != 2:
             raise NotUnderstood(node, "a switch on a value that is not constant")
@@ -180,7 +200,7 @@ class Run(Expressions):
             flat.append(statement)
         taken = flat[entries.get(selector.number, entries.get(None, len(flat))) :]
         taken = taken[: next((at for at, each in enumerate(taken) if each.kind == "BREAK_STMT"), len(taken))]
-        if any(_holds(each, "BREAK_STMT", "RETURN_STMT") for each in taken):
+        if any(_holds(each, "BREAK_STMT", "CASE_STMT", "DEFAULT_STMT") or each.returns for each in taken):
             raise NotUnderstood(node, "a jump from inside a case")
         return self.sequence(taken)
 
@@ -194,16 +214,24 @@ class Run(Expressions):
         advance = parts[2:3] if node.kind == "FOR_STMT" else []
         carried = Carried(self.state, len(self._loops))
         while True:
-            self._loops.append(carried.enter())
+            carried.enter()
+            self._loops.append(carried)
+            mark = self.state.mark()
             with self.state.block() as first:
                 condition = self.truth(test) if node.kind != "DO_STMT" else None
+                if condition and self.state.assigned_since(mark):  # the loop can end here
+                    self.state.emit("loop test", carried.observe(), node)
             with self.state.block() as steps:
                 self.sequence(_statements(body))
+                if _continues(body):
+                    self.state.emit("continue", carried.observe(), node)
+                    carried.resume()
             with self.state.block() as last:
                 self.sequence(advance)
                 condition = condition or self.truth(test)
             self._loops.pop()
-            if carried.settled():
+            carried.observe()
+            if carried.is_settled:
                 break
         fields = {"condition" if node.kind != "DO_STMT" else "final condition": condition, **carried.fields()}
         step = self.state.step("loop", fields, node)
@@ -225,12 +253,24 @@ class Run(Expressions):
                 this, arguments = self.place(arguments[0]), arguments[1:]
             else:
                 this = self.object_of(node.code[0])
+        if callee.name == "enqueue" and not callee.is_users:
+            return self._launch(node, arguments)
         if callee.name == "TSYNC" and arguments and callee.body:
             waits = [each.referenced for each in callee.body.walk() if each.kind == "CALL_EXPR" and each.name == "Wait"]
             for event, wait in zip(arguments, waits, strict=True):
                 self._invoke(node, wait or callee, self.place(event), [])
             return UNSET
         return self._invoke(node, callee, this, arguments)
+
+    def _launch(self, node: Node, arguments: list[Node]) -> Term:
+        """`kernel<<<blocks, ...>>>(...)`, which the reader has turned into a call that takes a lambda."""
+        closure, *configuration = map(self.value, arguments)
+        step = self.state.step("launch", dict(zip(_LAUNCH, configuration, strict=False)), node)
+        with self.state.block() as steps:
+            self._run(closure.detail.node.code[-1], dict(closure.detail.variables), None, None)
+        step.blocks = [steps]
+        self.state.steps.append(step)
+        return UNSET
 
     def _invoke(self, node: Node, callee: Node, this: Place | None, arguments: list[Node]) -> Term:
         if not (callee.is_users and callee.body) or callee.cursor.is_default_method():
@@ -243,7 +283,10 @@ class Run(Expressions):
             raise NotUnderstood(node, "a recursive, virtual or variadic call")
         if callee.cursor.result_type.get_canonical().kind.name.endswith("REFERENCE"):
             raise NotUnderstood(node, "a function that returns a reference")
+        callee.tree.followed.update((callee, callee.template))
         variables: dict[Node, Place] = {}
+        if isinstance(this, Variable) and isinstance(closure := self.state.read(this, node).detail, Closure):
+            variables, this = dict(closure.variables), closure.this
         for parameter, argument in zip(callee.arguments, arguments, strict=True):
             given = (
                 parameter.code[-1]
@@ -252,14 +295,18 @@ class Run(Expressions):
             )
             by_reference = parameter.type.is_reference
             variables[parameter] = (
-                self.place(given) if by_reference else self.state.variable(self.value(given), parameter)
+                self.place(given) if by_reference else self.state.variable(self.decayed(given), parameter)
             )
+        # A one-line helper is a way to spell its call. In a longer one, the reader wants the line inside it.
+        is_spelling = len(callee.body.children) == 1 and not is_global(callee.cursor)
+        return self._run(callee.body, variables, this, node if is_spelling else None)
+
+    def _run(self, body: Node, variables: dict[Node, Place], this: Place | None, site: Node | None) -> Term:
         outer = self.variables, self.this, self.state.site, self._loops_outside_call
         self.variables, self.this, self._loops_outside_call = variables, this, len(self._loops)
-        # A one-line helper is a way to spell its call. In a longer one, the reader wants the line inside it.
-        self.state.site = self.state.site or (node if len(callee.body.children) == 1 else None)
+        self.state.site = (self.state.site or site) if site else None
         self._calls += 1
-        returned = self.sequence(callee.body.children)
+        returned = self.sequence(body.children)
         self._calls -= 1
         self.variables, self.this, self.state.site, self._loops_outside_call = outer
         return returned.value if returned else UNSET

@@ -45,12 +45,16 @@ def _plain_name(spelling: str) -> str:
 
 
 class CppType:
-    def __init__(self, type_: Any) -> None:
+    def __init__(self, type_: Any, decays: bool = False) -> None:
         type_ = type_.get_canonical()
         self.is_reference = "REFERENCE" in type_.kind.name
         self.raw = type_.get_pointee().get_canonical() if self.is_reference else type_
         self.kind: str = self.raw.kind.name
         self.is_const: bool = self.raw.is_const_qualified()
+        self.is_decayed = decays and self.kind.endswith("ARRAY") and not self.is_reference
+        if self.is_decayed:
+            self.kind, self.name = "POINTER", f"{self.element.name} *"
+            self.integer, self.step = Int(64, False), self.element.raw.get_size()
 
     @cached_property
     def name(self) -> str:
@@ -64,6 +68,18 @@ class CppType:
         if self.kind in ("POINTER", "NULLPTR", *INTEGER_KINDS):
             return Int(8 * self.raw.get_size(), self.kind in SIGNED_KINDS)
         return BOOL if self.kind == "BOOL" else None
+
+    @property
+    def is_descriptor(self) -> bool:
+        return self.kind == "RECORD" and self.name.startswith(("Tile<", "GlobalTensor<"))
+
+    @cached_property
+    def element(self) -> CppType:
+        return CppType(self.raw.element_type)
+
+    @property
+    def holds_descriptors(self) -> bool:
+        return self.kind == "CONSTANTARRAY" and (self.element.is_descriptor or self.element.holds_descriptors)
 
     @cached_property
     def step(self) -> int:
@@ -100,7 +116,13 @@ class Node:
 
     @cached_property
     def type(self) -> CppType:
-        return CppType(self.cursor.type)
+        """libclang gives a parameter that is written as an array, and each use of it, the array's type."""
+        type_ = CppType(self.cursor.type, self.kind == "PARM_DECL")
+        if type_.kind.endswith("ARRAY") and self.is_code:
+            source = self.referenced if self.kind == "DECL_REF_EXPR" else self.code[0] if self.code else None
+            if source and source.type.is_decayed and self.kind != "ARRAY_SUBSCRIPT_EXPR":
+                return source.type
+        return type_
 
     @cached_property
     def referenced(self) -> Node | None:
@@ -123,6 +145,12 @@ class Node:
     @property
     def location(self) -> Location:
         return self.tree.unit.location(self.cursor)
+
+    @cached_property
+    def template(self) -> Node | None:
+        """The definition that a function is an instance of."""
+        found = cindex.conf.lib.clang_getSpecializedCursorTemplate(self.cursor)
+        return self.tree.declaration(found.get_definition() or found) if found else None
 
     @cached_property
     def operator(self) -> str:
@@ -174,6 +202,11 @@ class Node:
         operand = self.code[-1].cursor.extent.start.offset
         return any("&" in token.spelling for token in self.cursor.get_tokens() if token.location.offset < operand)
 
+    @cached_property
+    def returns(self) -> bool:
+        """Whether a statement holds a return of its own function."""
+        return self.kind == "RETURN_STMT" or any(each.returns for each in self.children if each.kind.endswith("STMT"))
+
     def walk(self) -> list[Node]:
         return [self, *(node for child in self.children for node in child.walk())]
 
@@ -181,6 +214,7 @@ class Node:
 class Tree:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
+        self.followed: set[Node | None] = set()  # the functions that have been run, and their templates
         self._declarations: dict[int, list[Node]] = {}
 
     def declaration(self, cursor: Cursor) -> Node:

@@ -40,7 +40,7 @@ class Term:
         self.range = range_  # an integer type that is known to hold the value
         self.label = label
         self.serial = next(_serials)
-        self.has_unnamed: bool = kind == "unnamed" or any(part.has_unnamed for part in parts)
+        self.has_unnamed: bool = kind in ("unnamed", "local") or any(part.has_unnamed for part in parts)
 
     @property
     def number(self) -> int | None:
@@ -62,6 +62,11 @@ def term(kind: str, detail: Hashable = None, *parts: Term, range_: Int | None = 
 def unnamed(what: str, label: str, *parts: Term) -> Term:
     """Something with an identity of its own, which is numbered when a step first uses it."""
     return term("unnamed", (what, next(_serials)), *parts, label=label)
+
+
+def local(target: Hashable) -> Term:
+    """A pointer to a variable, or a lambda. It can be followed, but means nothing in a step."""
+    return term("local", target, label="a local")
 
 
 def record(type_: str, fields: dict[str, Term]) -> Term:
@@ -99,6 +104,8 @@ def show(value: Term, depth: int = _SHOWN_DEPTH) -> str:
         texts = [part if factor == 1 else f"{factor}*{part}" for factor, part in zip(factors, parts, strict=True)]
         text = " + ".join([*texts, *[str(constant)] * bool(constant)]).replace("+ -", "- ")
         return text if depth == _SHOWN_DEPTH else f"({text})"
+    if value.kind == "element":
+        return f"{{{', '.join(parts[1:])}}}[{parts[0]}]"
     if value.kind == "record":
         return f"{value.detail[0]}({', '.join(parts)})"
     if not value.kind[0].isalpha() and len(parts) > 1:

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ptogen.dialects.arith import wrap
 from ptogen.emitter.spelling import integer_literal
-from ptogen.ir.types import I64
+from ptogen.symbolic.folding import wrap
 
 ATOM, UNARY, PRODUCT, SUM, LOOSE = range(5)
 _LEVELS = {"*": PRODUCT, "/": PRODUCT, "%": PRODUCT, "+": SUM, "-": SUM}
@@ -56,7 +55,7 @@ def product(lhs: Size, rhs: Size) -> Size:
     if isinstance(lhs, int):
         lhs, rhs = rhs, lhs
     if isinstance(lhs, int) and isinstance(rhs, int):
-        return wrap(lhs * rhs, I64)
+        return wrap(lhs * rhs, 64)
     return lhs if rhs == 1 else 0 if rhs == 0 else binary(expression(lhs), "*", expression(rhs))
 
 
@@ -65,7 +64,7 @@ def total(terms: Iterable[Size]) -> Size:
     known, result = 0, None
     for term in terms:
         if isinstance(term, int):
-            known = wrap(known + term, I64)
+            known = wrap(known + term, 64)
         else:
             result = term if result is None else binary(result, "+", term)
     if result is None:

@@ -114,6 +114,24 @@ def _definition(event: EventType) -> str:
     return render("event.hpp.j2", event=event)
 
 
+def _plan(launches: "LaunchPlan") -> list[str]:
+    """Comments that `diff` reads back. Weights are no part of the C++, so their digest stands for them."""
+    from hashlib import sha256
+
+    from ptogen.launch_plan import ConstantData
+
+    lines = str(launches).splitlines()
+    if weights := [each for launch in launches.launches for each in launch.arguments if isinstance(each, ConstantData)]:
+        lines.append(
+            f"weights with digest {sha256(b''.join(sha256(each.data).digest() for each in weights)).hexdigest()[:32]}"
+        )
+    takes = ", ".join(parameter.name for parameter in launches.parameters)
+    return [
+        comment(f"The host takes ({takes}) and runs these in order, each to its end:"),
+        *(comment(f"  {line}") for line in lines),
+    ]
+
+
 def _runs_alone(module: Module) -> bool:
     if len(module.functions) != 1 or module.functions[0].attrs["function_type"].results:
         return False
@@ -126,10 +144,9 @@ def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None)
     alone = _runs_alone(module)
     functions = [_function(each, shared, alone) for each in _callees_first(module)]
     events = [_definition(shared.events[name]) for name in sorted(shared.events)]
-    plan = [comment(f"  {line}") for line in str(launches or "").splitlines()]
     cpp = render(
         "kernel.cpp.j2",
-        plan=plan,
+        plan=_plan(launches) if launches else [],
         arch=module.arch,
         supports=sorted(shared.supports),
         events=events,

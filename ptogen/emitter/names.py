@@ -25,10 +25,10 @@ TileShape2D TPipe Tensor ChipTensor BLayout SLayout Layout TileType PadValue Com
 _C_FUNCTIONS = """
 abort abs access acos asin atan atan2 bind calloc cbrt ceil clock close connect copysign cos cosh div drem dup erf
 erfc exit exp exp10 exp2 expm1 fabs finite floor fma fmax fmin fmod fork free frexp gamma hypot index isinf isnan j0
-j1 jn kill labs ldexp lgamma link listen log log10 log1p log2 logb main malloc memchr memcmp memcpy memmove memset
-modf nan nice open pause pipe poll pow printf puts qsort raise rand random read realloc recv remainder remove rename
-rewind rindex rint round select send signal sin sincos sinh sleep socket sqrt stat strlen swab sync system tan tanh
-tgamma time times trunc truncate wait write y0 y1 yn
+j1 jn kill labs ldexp lgamma link listen log log10 log1p log2 logb main malloc max min memchr memcmp memcpy memmove
+memset modf nan nice open pause pipe poll pow printf puts qsort raise rand random read realloc recv remainder remove
+rename rewind rindex rint round select send signal sin sincos sinh sleep socket sqrt stat strlen swab sync system
+tan tanh tgamma time times trunc truncate wait write y0 y1 yn
 """
 _RESERVED = frozenset(f"{_KEYWORDS} {_LIBRARY}".split())
 _RESERVED_GLOBALS = frozenset(name + suffix for name in _C_FUNCTIONS.split() for suffix in ("", "f", "l"))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from ptogen.dialects.arith import INTEGER_CASTS, INTEGER_OPS, as_signed, as_unsigned, predicate
+from ptogen.dialects.arith import predicate
 from ptogen.emitter.expressions import Expr, binary, call, choice, expression, unary
 from ptogen.emitter.spelling import Unsupported, spell
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.definition import DEFINITIONS
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import F32, F64, I1, INDEX, ScalarType
+from ptogen.symbolic.folding import BINARY, CASTS, as_signed, as_unsigned
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^"}
 _OPERATORS |= {"shl": "<<", "shr": ">>"}
@@ -39,7 +40,7 @@ def _read(writer: FunctionWriter, value: Value, unsigned: bool) -> Expr:
     """The integer as signed or unsigned. A constant is a bare number, so the other operand decides the width."""
     type_, number = _type(value), value.constant
     if number is not None:
-        result = expression((as_unsigned if unsigned else as_signed)(number, type_))
+        result = expression((as_unsigned if unsigned else as_signed)(number, type_.bits))
         return Expr(result.text + "u") if unsigned and type_.bits >= 32 and result.text.isdigit() else result
     result = writer.expression(value)
     if type_ is I1:
@@ -62,7 +63,7 @@ def _integer_op(writer: FunctionWriter, op: Operation) -> Expr:
         return binary(writer.expression(op["lhs"]), _LOGIC[name], writer.expression(op["rhs"]))
     stem = name[:-2] if name.endswith(("si", "ui")) else name[:-1]
     wraps = stem in ("add", "sub", "mul") and type_ is not INDEX
-    unsigned = INTEGER_OPS[name][1] or (wraps and (type_.bits == 64 or type_.is_unsigned))
+    unsigned = BINARY[name].unsigned or (wraps and (type_.bits == 64 or type_.is_unsigned))
     lhs, rhs = (_read(writer, value, unsigned) for value in op.operands)
     computed_in = _integer_name(type_, unsigned)
     if stem in _HELPERS:
@@ -135,10 +136,10 @@ def _cast(writer: FunctionWriter, op: Operation) -> Expr:
     name, source, type_ = op.name.removeprefix("arith."), op["source"], _type(op.result)
     if name == "bitcast":
         return _helper(writer, f"BitCast<{spell(type_)}>", writer.expression(source))
-    if name in INTEGER_CASTS:
+    if name in CASTS:
         if spell(source.type) == spell(type_):
             return writer.expression(source)
-        return _convert(_read(writer, source, INTEGER_CASTS.get(name, False)), type_)
+        return _convert(_read(writer, source, CASTS[name].unsigned), type_)
     if name in ("sitofp", "uitofp"):
         return _narrow(call("double" if type_ is F64 else "float", _read(writer, source, name == "uitofp")), type_)
     if type_.is_float:
@@ -173,10 +174,10 @@ def _defining(compute: Callable[[FunctionWriter, Operation], Expr]) -> Callable[
     return lambda writer, op: writer.define(op.result, compute(writer, op))
 
 
-_CASTS = [*INTEGER_CASTS, "bitcast", "sitofp", "uitofp", "fptosi", "fptoui", "extf", "truncf"]
+_CASTS = [*CASTS, "bitcast", "sitofp", "uitofp", "fptosi", "fptoui", "extf", "truncf"]
 HANDLERS = {
     **{name: _defining(_float_op) for name in DEFINITIONS if name.startswith(("arith.", "math."))},
-    **{f"arith.{name}": _defining(_integer_op) for name in INTEGER_OPS},
+    **{f"arith.{name}": _defining(_integer_op) for name in BINARY},
     **{f"arith.{name}": _defining(_cast) for name in _CASTS},
     **{f"math.{name}": _defining(_bit_count) for name in _BIT_HELPERS},
     **{f"arith.{name}_extended": _extended for name in ("addui", "mulsi", "mului")},

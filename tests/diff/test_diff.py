@@ -65,7 +65,7 @@ NEW_MEANINGS = [
     ("TSTORE(to, b)", "TSTORE<Row, View, AtomicType::AtomicAdd>(to, b)", "operand"),
     ("total += 1;", "total += 1; break;", "instruction"),
     ("int32_t n)", "int64_t n)", "signature"),
-    ("int64_t total = 0;", "int64_t total = 0; *&total = 1;", "not understood"),
+    ("int64_t total = 0;", "int64_t total = 0; *&total = 1;", "loop bound"),
     ("int64_t total = 0;", 'int64_t total = 0; asm("nop");', "not understood"),
     ("int64_t total = 0;", "int64_t total = 0; reinterpret_cast<int32_t&>(total) = 1;", "not understood"),
 ]
