@@ -1,9 +1,9 @@
 """`ptogen diff`"""
 
 import argparse
-import json
 
 from ptogen.cli.flags import add_compile_flags, options_from
+from ptogen.cli.results import file_record, refusal_record
 from ptogen.cli.terminal import complain
 from ptogen.diagnostics import CompileError
 from ptogen.errors import ToolchainError
@@ -33,23 +33,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ptogen.diff.files import diff_sources
+    from ptogen.diff.compare import compare
+    from ptogen.diff.files import read_sources
     from ptogen.diff.steps import Scope
 
     scope = Scope(arguments.ignore_sync, arguments.ignore_addresses)
     try:
         left, right = read_source(arguments.left), read_source(arguments.right)
         cpp_options = arguments.include_dirs, arguments.defines, arguments.kernel
-        found = diff_sources(left, right, options_from(arguments), scope, *cpp_options)
+        readings = read_sources(left, right, options_from(arguments), scope, *cpp_options)
+        found = compare(*readings)
     except (CompileError, ToolchainError) as failure:
         complain(failure if isinstance(failure, CompileError) else f"ptogen diff: error: {failure}")
+        arguments.results.add(refusal_record(None, failure))
         return TROUBLE
-    if arguments.json:
-        rows = [
-            {"kind": kind, "message": message, "lines": [old and old.line, new and new.line]}
-            for kind, message, old, new in found
-        ]
-        print(json.dumps({"equal": not found, "differences": rows}))
-    elif found:
+    warnings = [warning for side in readings if side.program for warning in side.program.warnings]
+    rows = [
+        {"kind": kind, "message": message, "lines": [old and old.line, new and new.line]}
+        for kind, message, old, new in found
+    ]
+    arguments.results.add(file_record(left.name, warnings) | {"equal": not found, "differences": rows})
+    if found and not arguments.json:
         print(f"{left.name} and {right.name} differ" if arguments.brief else "\n".join(map(str, found)))
     return DIFFERENT if found else SAME
