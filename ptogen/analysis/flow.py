@@ -9,12 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ptogen.analysis.footprint import Footprint
-from ptogen.analysis.linear import SAME_ITERATION, Lag, Linear, Symbol
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Operation, Value
+from ptogen.symbolic.polynomials import Polynomial, Symbol
+from ptogen.symbolic.values import Condition
 from ptogen.target import Arch, Core, Pipe
 
 Side = Literal["before", "after", "head", "tail", "exit"]
@@ -134,29 +135,13 @@ class Signal(Node):
     __slots__ = ("id", "kind", "pipe", "target")
 
     def __init__(
-        self, op: Operation, parent: Sequence, kind: SignalKind, pipe: Pipe, target: Pipe | None, id_: Linear | None
+        self, op: Operation, parent: Sequence, kind: SignalKind, pipe: Pipe, target: Pipe | None, id_: Polynomial | None
     ) -> None:
         super().__init__(op, parent)
         self.kind = kind
         self.pipe = pipe
         self.target = target
         self.id = id_
-
-
-class Condition(NamedTuple):
-    """`number >= 0`, or with `equality`, `number == 0`; `holds` is False for the opposite."""
-
-    number: Linear
-    equality: bool
-    holds: bool = True
-
-    def decide(self, lag: Lag = SAME_ITERATION) -> bool | None:
-        """The outcome in an iteration that comes this long after some other, where that settles it."""
-        number = lag.later(self.number)
-        low, high = number.low, number.high
-        if high < 0 or (self.equality and low > 0):
-            return not self.holds
-        return self.holds if low >= 0 and (not self.equality or high == 0) else None
 
 
 class Branch(Node):

@@ -7,8 +7,9 @@ from itertools import product
 from math import gcd, inf
 from typing import NamedTuple
 
-from ptogen.analysis.linear import ZERO, Lag, Linear
+from ptogen.analysis.lag import Lag
 from ptogen.ir.nodes import Value
+from ptogen.symbolic.polynomials import ZERO, Polynomial
 
 MAX_SLOTS = 16
 
@@ -16,21 +17,21 @@ MAX_SLOTS = 16
 class Cycle(NamedTuple):
     """The slot number is `slots[position % len(slots)]`."""
 
-    position: Linear
+    position: Polynomial
     slots: list[int]
 
 
 class Slot(NamedTuple):
     """A run-time choice among places that lie `stride` bytes apart."""
 
-    number: Linear
+    number: Polynomial
     size: int  # how many there are
     stride: int
     value: Value | None  # equal whenever `number` is, so that it can choose a flag
 
     @property
     def cycle(self) -> Cycle | None:
-        symbol = self.number.only_symbol
+        symbol = self.number.only_atom
         if not (symbol and symbol.dividend and symbol.modulus <= MAX_SLOTS):
             return None
         first, factor = self.number.constant, self.number.terms[symbol]
@@ -44,8 +45,8 @@ class Window(NamedTuple):
 
     view: Hashable
     depth: int  # that of the numbers that define the view
-    offsets: tuple[Linear, ...]
-    sizes: tuple[Linear, ...]
+    offsets: tuple[Polynomial, ...]
+    sizes: tuple[Polynomial, ...]
 
 
 class Footprint:
@@ -60,7 +61,7 @@ class Footprint:
     def __init__(
         self,
         memory: Hashable,
-        start: Linear,
+        start: Polynomial,
         width: float,
         runs: float = 1,
         pitch: int = 0,
@@ -97,7 +98,7 @@ class Footprint:
     def bounds(self) -> Footprint:
         if self.low == -inf or not self.width:  # a pointer has no width, but anything can be cut from it
             return anywhere(self.memory)
-        bounds = Footprint(self.memory, Linear(int(self.low)), self.high - self.low)
+        bounds = Footprint(self.memory, Polynomial(int(self.low)), self.high - self.low)
         bounds.exact = False
         return bounds
 
@@ -110,7 +111,7 @@ class Footprint:
 
 
 def anywhere(memory: Hashable) -> Footprint:
-    return Footprint(memory, Linear(-(1 << 80)), inf).bounds()
+    return Footprint(memory, Polynomial(-(1 << 80)), inf).bounds()
 
 
 def may_overlap(earlier: Footprint, later: Footprint, lag: Lag) -> bool:
@@ -125,11 +126,7 @@ def may_overlap(earlier: Footprint, later: Footprint, lag: Lag) -> bool:
 def shared_slot(earlier: Footprint, later: Footprint, lag: Lag) -> Slot | None:
     """The slot of both, if its number changes over the lag and they meet only when it is the same."""
     first, second = earlier.slot, later.slot
-    if (
-        not (first and second and second.value)
-        or first.number.key != second.number.key
-        or second.number.depth < lag.depth
-    ):
+    if not (first and second and second.value) or first.number != second.number or second.number.depth < lag.depth:
         return None
     unequal = [(a, b) for a, b in product(range(first.size), range(second.size)) if a != b]
     return None if _meet_in_slots(earlier, later, lag, unequal) else second
@@ -138,17 +135,17 @@ def shared_slot(earlier: Footprint, later: Footprint, lag: Lag) -> Slot | None:
 def _meet_in_slots(earlier: Footprint, later: Footprint, lag: Lag, pairs: Iterable[tuple[int, int]]) -> bool:
     gap = lag.later(later.start) - earlier.start
     first, second = (slot.stride if slot else 0 for slot in (earlier.slot, later.slot))
-    return any(_meet(earlier, later, gap.shifted(shift)) for shift in {b * second - a * first for a, b in pairs})
+    return any(_meet(earlier, later, gap + shift) for shift in {b * second - a * first for a, b in pairs})
 
 
-def _meet(earlier: Footprint, later: Footprint, gap: Linear) -> bool:
+def _meet(earlier: Footprint, later: Footprint, gap: Polynomial) -> bool:
     """`gap` is the distance from the start of one to that of the other."""
     if gap.low >= earlier.extent or gap.high <= -later.extent:
         return False
     pitch = earlier.pitch or later.pitch
     if not pitch or later.pitch not in (0, pitch):
         return True
-    across = Linear(gap.constant, {symbol: factor for symbol, factor in gap.terms.items() if factor % pitch})
+    across = Polynomial(gap.constant, {symbol: factor for symbol, factor in gap.terms.items() if factor % pitch})
     low, high = across.low, across.high
     if high - low >= pitch:
         return True
@@ -171,7 +168,7 @@ def _windows_apart(earlier: Window, later: Window, lag: Lag) -> bool:
 def _slot_pairs(earlier: Slot | None, later: Slot | None, lag: Lag) -> Iterable[tuple[int, int]]:
     """The slot numbers that the two executions can have together."""
     pairs = product(range(earlier.size if earlier else 1), range(later.size if later else 1))
-    if later and not earlier and (cycle := later.cycle) and (position := lag.later(cycle.position).fixed) is not None:
+    if later and not earlier and (cycle := later.cycle) and (position := lag.later(cycle.position).number) is not None:
         return [(0, cycle.slots[position % len(cycle.slots)])]
     if not (earlier and later):
         return pairs

@@ -13,7 +13,7 @@ from operator import or_
 from ptogen.analysis.aliases import ALLOCATIONS
 from ptogen.analysis.flow import Access, Flow
 from ptogen.analysis.footprint import may_overlap
-from ptogen.analysis.linear import Lag
+from ptogen.analysis.lag import Lag
 from ptogen.analysis.rings import is_gate
 from ptogen.dialects.pto.tiles import VALID_ROLES
 from ptogen.ir.definition import Use

@@ -15,7 +15,8 @@ from typing import NamedTuple
 from ptogen.analysis.flow import Access, Branch, Flow, Loop, Node, Point, Sequence, Signal, Step
 from ptogen.analysis.footprint import Slot, shared_slot
 from ptogen.analysis.hazards import Hazards
-from ptogen.analysis.linear import SAME_ITERATION, Lag, Linear
+from ptogen.analysis.lag import SAME_ITERATION, Lag
+from ptogen.symbolic.polynomials import Polynomial
 from ptogen.target import Pipe
 
 # For each pipe, and for each flag that is set, the accesses that it comes after or that never ran. Never changed.
@@ -57,8 +58,8 @@ class Ordering:
         self.lag = SAME_ITERATION
         self.forks: list[Fork] = []
         self.inner_loop: Loop | None = None  # the outermost one being passed through
-        self.slot_key: Hashable = None  # the slot number that this pass assumes to be the same as in the first
-        self.slots_to_follow: dict[Hashable, Linear] = {}
+        self.slot_key: Polynomial | None = None  # the slot number that this pass assumes to be the same as in the first
+        self.slots_to_follow: dict[Polynomial, None] = {}
 
     def meet(self, step: Step, known: Known) -> Known:
         raise NotImplementedError
@@ -84,8 +85,8 @@ class Ordering:
         for distance in range(1, last + 1):
             lag = Lag(loop.counter, distance, farthest if distance == last else distance)
             known = self.pass_over(lag, self._without_moving_ids(known, lag, None))
-        for key, number in list(self.slots_to_follow.items()):
-            self.slot_key = key
+        for number in list(self.slots_to_follow):
+            self.slot_key = number
             lag = Lag(loop.counter, 1, farthest)
             self.pass_over(lag, self._without_moving_ids(first, lag, number))
 
@@ -140,7 +141,8 @@ class Ordering:
         return joined
 
     def _branch(self, branch: Branch, fork: Fork) -> list[Known]:
-        outcome = branch.condition.decide(self.lag) if branch.condition and self.lag.least else None
+        test = branch.condition
+        outcome = test._replace(number=self.lag.later(test.number)).decide() if test and self.lag.least else None
         for arm in branch.arms if outcome is None else [branch.arms[not outcome]]:
             fork.ends[arm] = self._sequence(arm, self._skipping(fork.entry, branch.mask ^ arm.mask))
         return [self.reach(arm.exit, end) for arm, end in fork.ends.items()]
@@ -173,11 +175,11 @@ class Ordering:
         return known | {flag: known.get(flag, 0) | known[pipe] | self.performed(signal.first) & self.on_pipe[pipe]}
 
     @staticmethod
-    def _without_moving_ids(known: Known, lag: Lag, steady: Linear | None) -> Known:
+    def _without_moving_ids(known: Known, lag: Lag, steady: Polynomial | None) -> Known:
         """Forgets the flags whose id may be another in a later iteration, given that `steady` is not."""
 
         def stays(key: Hashable) -> bool:
-            id_ = Linear(0, dict(key[2])) if isinstance(key, tuple) else Linear(0)
+            id_ = Polynomial(0, dict(key[2])) if isinstance(key, tuple) else Polynomial(0)
             return id_.depth < lag.depth or (steady is not None and (id_ - steady).depth < lag.depth)
 
         return {key: over for key, over in known.items() if stays(key)}
@@ -232,8 +234,8 @@ class ConflictSearch(Ordering):
                 continue
             slot = shared_slot(earlier.footprint, later.footprint, self.lag) if found and not assume else None
             if slot and self.slot_key is None:
-                self.slots_to_follow[slot.number.key] = slot.number
-            elif (slot.number.key if slot else None) == self.slot_key:
+                self.slots_to_follow[slot.number] = None
+            elif (slot.number if slot else None) == self.slot_key:
                 conflict = Conflict(
                     earlier, later, suspects & self.on_pipe[earlier.pipe], self.lag.least > 0, slot, not found
                 )

@@ -12,11 +12,11 @@ from math import inf
 from ptogen.analysis.aliases import ALLOCATIONS, Aliases, is_handle, same_object, source_of
 from ptogen.analysis.footprint import MAX_SLOTS, Footprint, Slot, Window, anywhere
 from ptogen.analysis.integers import Integers
-from ptogen.analysis.linear import ZERO, Linear, Symbol
 from ptogen.analysis.views import View
 from ptogen.dialects.pto.tiles import slot_stride, storage_type
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import MultiTileType, PointerType, TileType
+from ptogen.symbolic.polynomials import ZERO, Polynomial, polynomial, unknown
 from ptogen.target import Space
 
 Footprints = list[Footprint]  # the value is one of these
@@ -33,7 +33,7 @@ class Places:
         self.aliases = Aliases(ops)
         self.known: dict[Value, Footprints] = {}
         self.moves: dict[Value, list[Callable[[], Footprints]]] = defaultdict(list)  # every place a tile is given
-        self._views: dict[Footprint, tuple[View, tuple[Linear, ...]]] = {}
+        self._views: dict[Footprint, tuple[View, tuple[Polynomial, ...]]] = {}
         self._pinned: dict[tuple[Space, int, int], Footprints] = {}
 
     def __getitem__(self, value: Value) -> Footprints:
@@ -78,11 +78,11 @@ class Places:
         if not (whole.solid and part.exact and part.pitch and 0 < rows.high < value.tile.rows):
             return found
         offsets = self.integers.each(op.many("offsets"))
-        window = Window((whole.start.key, source.type), 0, offsets, (rows, Linear(value.tile.cols)))
+        window = Window((whole.start, source.type), 0, offsets, (rows, Polynomial(value.tile.cols)))
         width = part.width // value.tile.rows * rows.high
         return [Footprint(part.memory, part.start, width, part.runs, part.pitch, part.slot, window).within(whole)]
 
-    def at_address(self, value: Value, address: Linear) -> Footprints:
+    def at_address(self, value: Value, address: Polynomial) -> Footprints:
         """The bytes of a tile or view that is put at this address."""
         if not isinstance(value.type, (TileType, MultiTileType)):
             return self.any_global()
@@ -90,11 +90,11 @@ class Places:
         if not address.terms:
             key = (space, address.constant, size)
             return self._pinned.get(key) or self._pinned.setdefault(key, [Footprint(space, address, size)])
-        symbol = address.only_symbol
+        symbol = address.only_atom
         if symbol and symbol.high - symbol.low < MAX_SLOTS:
             first, stride = int(symbol.low), address.terms[symbol]
-            slot = Slot(Linear.of(symbol).shifted(-first), int(symbol.high) - first + 1, stride, symbol.value)
-            return [Footprint(space, Linear(address.constant + first * stride), size, slot=slot)]
+            slot = Slot(polynomial(symbol) - first, int(symbol.high) - first + 1, stride, symbol.value)
+            return [Footprint(space, Polynomial(address.constant + first * stride), size, slot=slot)]
         return [Footprint(space, address, size)]
 
     def move(self, tile: Value, to: Footprints) -> None:
@@ -122,16 +122,16 @@ class Places:
             return [Footprint(op, ZERO, bytes_of(value))]
         space = space_of(value)
         if space is not Space.GM:
-            return [Footprint(space, Linear.of(Symbol(0, inf)), bytes_of(value)) if op is None else anywhere(space)]
+            return [Footprint(space, unknown(0, inf), bytes_of(value)) if op is None else anywhere(space)]
         if op is None:
             width = 0 if isinstance(value.type, PointerType) else inf
-            return [Footprint(space, Linear.of(Symbol()), width) if self.is_called else Footprint(value, ZERO, width)]
+            return [Footprint(space, unknown(), width) if self.is_called else Footprint(value, ZERO, width)]
         if op.name in ("pto.inttoptr", "pto.castptr"):
             address = self.integers[op.operands[0]]
             for symbol, factor in address.terms.items():
                 cast = symbol.value.op if symbol.value else None
                 if cast and factor == 1 and cast.name in ("pto.ptrtoint", "pto.castptr"):
-                    return [_moved(each, address - Linear.of(symbol)) for each in self[cast.operands[0]]]
+                    return [_moved(each, address - polynomial(symbol)) for each in self[cast.operands[0]]]
         return self.any_global()
 
     def any_global(self) -> Footprints:
@@ -232,10 +232,10 @@ class Places:
             runs, run, pitch = -(-tile.rows // height), tile.cols * height, row_step * height
         else:
             runs, run, pitch = -(-tile.cols // width), tile.rows * width, column_step * width
-        slot, symbol = source.slot, start.only_symbol
+        slot, symbol = source.slot, start.only_atom
         if not slot and symbol and symbol.low == 0 and symbol.high < MAX_SLOTS:
-            slot = Slot(Linear.of(symbol), int(symbol.high) + 1, start.terms[symbol], symbol.value)
-            start = Linear(start.constant)
+            slot = Slot(polynomial(symbol), int(symbol.high) + 1, start.terms[symbol], symbol.value)
+            start = Polynomial(start.constant)
         part = Footprint(source.memory, start, run * size, runs, pitch * size, slot)
         if source.slot and start.terms and (start - source.start).high + part.extent > source.extent:
             part = Footprint(source.memory, source.start, source.extent, slot=source.slot)  # it stays in its slot
@@ -255,7 +255,7 @@ def bytes_of(value: Value) -> int:
     return type_.bytes if isinstance(type_, TileType) else 0
 
 
-def _moved(pointer: Footprint, offset: Linear) -> Footprint:
+def _moved(pointer: Footprint, offset: Polynomial) -> Footprint:
     return pointer if not pointer.exact else Footprint(pointer.memory, pointer.start + offset, 0)
 
 

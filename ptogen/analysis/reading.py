@@ -11,12 +11,12 @@ from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Access, Branch, Flow, Loop, Node, Point, Sequence, Signal, SignalKind, Step
 from ptogen.analysis.footprint import MAX_SLOTS, anywhere
 from ptogen.analysis.integers import Integers, loop_depth
-from ptogen.analysis.linear import Linear, Symbol
 from ptogen.analysis.places import space_of
 from ptogen.analysis.touches import INERT, Touch, Touches
 from ptogen.dialects.pto.sync import SECTIONS, pipe_of
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import I32, I64, INDEX, TileType
+from ptogen.symbolic.polynomials import Polynomial, Symbol, polynomial, unknown
 from ptogen.target import CORE_PIPES, Core, Pipe
 
 _SIGNALS: dict[str, SignalKind] = {
@@ -163,12 +163,12 @@ class _Reader:
         lower, upper, step = integers.each(op.operands[:3])
         reach, pace = upper - lower, gcd(step.constant, *step.terms.values()) or 1
         if "unsignedCmp" in op.attrs and min(lower.low, upper.low) < 0:
-            reach = Linear.of(Symbol())
+            reach = unknown()
         most = max(-(-reach.high // pace), 0) if isfinite(reach.high) else inf
         loop = self._new_loop(op, sequence, 1 if reach.low > 0 else 0, most)
         loop.counts_trips = not step.terms
         loop.counter.high, loop.counter.value = max(most - 1, 0), None if lower.terms else op.body.arguments[0]
-        trips = Linear.of(loop.counter) if most > 1 else Linear(0)
+        trips = polynomial(loop.counter) if most > 1 else Polynomial(0)
         integers.numbers[op.body.arguments[0]] = lower.plus(trips, pace)
         for argument, first, next_ in zip(
             op.body.arguments[1:], op.operands[3:], op.body.ops[-1].operands, strict=True
@@ -235,11 +235,11 @@ class _Reader:
             pipe = pipe_of(op, "pipe")
         elif kind in ("set", "wait"):
             pipe, target = pipe_of(op, "src_pipe"), pipe_of(op, "dst_pipe")
-            id_ = self.integers[op.operands[0]] if op.operands else Linear(int(op.attrs["event_id"][-1]))
+            id_ = self.integers[op.operands[0]] if op.operands else Polynomial(int(op.attrs["event_id"][-1]))
         else:
             pipe = pipe_of(op, "op_type")
             if not op.attr("mode"):
-                id_ = self.integers[op.operands[0]] if op.operands else Linear(int(op.attrs["buf_id"]))
+                id_ = self.integers[op.operands[0]] if op.operands else Polynomial(int(op.attrs["buf_id"]))
         if self._runs_here([pipe, target], op):
             self._add_signal(Signal(op, sequence, kind, pipe, target, id_))
 
@@ -266,6 +266,6 @@ def _period(loop: Loop, accesses: list[Access]) -> int:
     """1 also where one slot number with a value serves all, since that number then keeps the slots apart."""
     slots = [each.footprint.slot for each in accesses if each.footprint.slot]
     cycles = [(slot, cycle) for slot in slots if (cycle := slot.cycle) and loop.counter in cycle.position.terms]
-    if len({slot.number.key for slot, _ in cycles}) < 2 and all(slot.value for slot, _ in cycles):
+    if len({slot.number for slot, _ in cycles}) < 2 and all(slot.value for slot, _ in cycles):
         return 1
     return min(lcm(*{len(cycle.slots) for _, cycle in cycles}), MAX_SLOTS)

@@ -8,15 +8,15 @@ from math import inf
 
 from ptogen.analysis.footprint import MAX_SLOTS, Footprint, Slot
 from ptogen.analysis.integers import Integers, loop_depth
-from ptogen.analysis.linear import ZERO, Linear, Symbol
 from ptogen.analysis.places import bytes_of, space_of
 from ptogen.dialects.pto.instructions.pipes import entry_of, init_of, ring_of
 from ptogen.dialects.pto.instructions.reservations import reservation
 from ptogen.ir.nodes import Block, Operation
 from ptogen.ir.types import TileType
+from ptogen.symbolic.polynomials import ZERO, Polynomial, unknown
 
 TAKES_ENTRY = ("pto.tpop", "pto.talloc")
-Counts = dict[Hashable, Linear]  # how many entries each end of each pipe has taken
+Counts = dict[Hashable, Polynomial]  # how many entries each end of each pipe has taken
 
 
 def is_gate(op: Operation) -> bool:
@@ -48,13 +48,13 @@ class Rings:
 
     def take(self, op: Operation) -> list[Footprint]:
         count = self.counts[_end(op)]
-        self.counts = self.counts | {_end(op): count.shifted(1)}
+        self.counts = self.counts | {_end(op): count + 1}
         return self.entry(op, count)
 
     def any_entry(self, op: Operation) -> list[Footprint]:
-        return [each.bounds() for each in self.entry(op, Linear.of(Symbol(0, inf)))]
+        return [each.bounds() for each in self.entry(op, unknown(0, inf))]
 
-    def entry(self, op: Operation, count: Linear) -> list[Footprint]:
+    def entry(self, op: Operation, count: Polynomial) -> list[Footprint]:
         """Only a tile that is copied in has a place for this core to guard. Credits guard the others."""
         ring, entry = ring_of(op), entry_of(op)
         assert entry
@@ -62,24 +62,24 @@ class Rings:
         if not (_copies(op) and ring.base) or (reserved and "base" not in reserved.attrs):
             size = max(ring.slot_bytes, bytes_of(entry))
             return [Footprint(_end(op), count * size, bytes_of(entry) or size)]
-        base = Linear(int(reserved.attrs["base"])) if reserved else self.integers[ring.base]
-        number = self.integers.remainder(None, count, ring.local_slots)
+        base = Polynomial(int(reserved.attrs["base"])) if reserved else self.integers[ring.base]
+        number = self.integers.remainder(count, ring.local_slots)
         if number.terms and ring.local_slots <= MAX_SLOTS:
             slot = Slot(number, ring.local_slots, ring.slot_bytes, None)
             return [Footprint(space_of(entry), base, bytes_of(entry), slot=slot)]
         return [Footprint(space_of(entry), base.plus(number, ring.slot_bytes), bytes_of(entry))]
 
-    def enter_loop(self, loop: Operation, trips: Linear | None) -> None:
+    def enter_loop(self, loop: Operation, trips: Polynomial | None) -> None:
         """`trips` is the number of iterations before this one, where it is known."""
         for end in self.ends_in.get(loop, ()):
             each_time = self._taken_in(loop.body, end) if trips else None
             count = self.counts[end].plus(trips, each_time) if trips and each_time is not None else None
-            self.counts = self.counts | {end: count or Linear.of(Symbol(0, inf, loop_depth(loop.body)))}
+            self.counts = self.counts | {end: count or unknown(0, inf, loop_depth(loop.body))}
 
     def leave(self, op: Operation, before: Counts) -> None:
         for end in self.ends_in.get(op, ()):
             taken = self._taken_by(op, end)
-            more = Linear.of(Symbol(0, inf, loop_depth(op.parent))) if taken is None else Linear(taken)
+            more = unknown(0, inf, loop_depth(op.parent)) if taken is None else Polynomial(taken)
             self.counts = self.counts | {end: before[end] + more}
 
     def _taken_in(self, block: Block, end: Hashable) -> int | None:
@@ -95,5 +95,5 @@ class Rings:
         if op.name != "scf.for" or count is None:
             return count if op.name == "scf.if" or op.name.startswith("pto.section") else None
         lower, upper, step = self.integers.each(op.operands[:3])
-        reach, pace = (upper - lower).fixed, step.fixed
+        reach, pace = (upper - lower).number, step.number
         return None if reach is None or not pace else count * max(-(-reach // pace), 0)

@@ -10,19 +10,19 @@ from ptogen.analysis.aliases import WINDOWS, is_handle
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.footprint import Footprint, anywhere
 from ptogen.analysis.integers import Integers
-from ptogen.analysis.linear import Linear
 from ptogen.analysis.places import Footprints, Places, space_of
 from ptogen.analysis.rings import TAKES_ENTRY, Rings
-from ptogen.dialects.arith import INTEGER_CASTS, INTEGER_OPS
 from ptogen.ir.definition import Inner, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import PointerType, ViewType
+from ptogen.symbolic.folding import BINARY, CASTS
+from ptogen.symbolic.polynomials import Polynomial
 from ptogen.target import LIBRARY_SCRATCH, Pipe, Space
 
 Touch = tuple[Pipe, Value | None, Use, Footprints]
-_SCRATCH = [Footprint(Space.VEC, Linear(LIBRARY_SCRATCH.start), len(LIBRARY_SCRATCH))]
+_SCRATCH = [Footprint(Space.VEC, Polynomial(LIBRARY_SCRATCH.start), len(LIBRARY_SCRATCH))]
 # The commonest ops, which touch nothing and take only numbers.
-INERT = {"pto.alloc_tile", *(f"arith.{name}" for name in (*INTEGER_OPS, *INTEGER_CASTS, "cmpi", "constant"))}
+INERT = {"pto.alloc_tile", *(f"arith.{name}" for name in (*BINARY, *CASTS, "cmpi", "constant"))}
 _SPECIAL = {"pto.set_validshape", "pto.set_quant_vector", "pto.tassign", "pto.tget_scale_addr", *TAKES_ENTRY}
 
 

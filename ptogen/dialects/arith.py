@@ -5,7 +5,7 @@ level; the rules hold for PTO kernels, where everything is a scalar.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -16,9 +16,11 @@ from ptogen.ir.printer import Printer
 from ptogen.ir.types import I1, INDEX, ScalarType, ShapedType, Type
 from ptogen.parser.parser import Parser
 from ptogen.parser.syntax import Custom
+from ptogen.symbolic import folding
+from ptogen.symbolic.folding import BINARY, CASTS
 from ptogen.target import Arch
 
-INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+INTEGER_PREDICATES = folding.PREDICATES
 FLOAT_PREDICATES: tuple[str, ...] = ("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord")
 FLOAT_PREDICATES += ("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true")
 _HINTS = [Attribute("overflowFlags"), Attribute("fastmath"), Attribute("isExact", object), Attribute("nonNeg", object)]
@@ -29,19 +31,15 @@ _HINT_WORDS = ("overflow<", "fastmath<", "exact", "nneg")
 def wrap(number: int, type_: Type) -> int:
     """The constant of this type that has the number's low bits."""
     assert isinstance(type_, ScalarType)
-    number &= (1 << type_.bits) - 1
-    return (
-        number - (1 << type_.bits) if type_.bits > 1 and not type_.is_unsigned and number >> type_.bits - 1 else number
-    )
+    return (folding.as_unsigned if type_.is_unsigned else folding.wrap)(number, type_.bits)
 
 
 def as_signed(number: int, type_: ScalarType) -> int:
-    number = as_unsigned(number, type_)
-    return number - (1 << type_.bits) if number >> type_.bits - 1 else number
+    return folding.as_signed(number, type_.bits)
 
 
 def as_unsigned(number: int, type_: ScalarType) -> int:
-    return number & (1 << type_.bits) - 1
+    return folding.as_unsigned(number, type_.bits)
 
 
 def predicate(op: Operation) -> str:
@@ -51,33 +49,12 @@ def predicate(op: Operation) -> str:
     return words[given] if isinstance(given, int) and 0 <= given < len(words) else str(given)
 
 
-def _divide(lhs: int, rhs: int) -> int:
-    return abs(lhs) // abs(rhs) * (1 if (lhs < 0) == (rhs < 0) else -1)
+def function_of(op: Operation) -> str:
+    """The op's name in the tables of `ptogen.symbolic`."""
+    return f"cmpi.{predicate(op)}" if op.name == "arith.cmpi" else op.name.removeprefix("arith.")
 
 
-# Each integer op with its summary, whether it reads its operands as unsigned, and its meaning.
-INTEGER_OPS: dict[str, tuple[str, bool, Callable[[int, int], int]]] = {
-    "addi": ("Adds, wrapping.", False, operator.add),
-    "subi": ("Subtracts, wrapping.", False, operator.sub),
-    "muli": ("Multiplies, wrapping.", False, operator.mul),
-    "divsi": ("Divides signed integers, toward zero.", False, _divide),
-    "divui": ("Divides unsigned integers.", True, operator.floordiv),
-    "ceildivsi": ("Divides signed integers, rounding up.", False, lambda lhs, rhs: -(-lhs // rhs)),
-    "ceildivui": ("Divides unsigned integers, rounding up.", True, lambda lhs, rhs: -(-lhs // rhs)),
-    "floordivsi": ("Divides signed integers, rounding down.", False, operator.floordiv),
-    "remsi": ("The remainder, with the dividend's sign.", False, lambda lhs, rhs: lhs - _divide(lhs, rhs) * rhs),
-    "remui": ("The remainder of unsigned integers.", True, operator.mod),
-    "andi": ("Bitwise and.", False, operator.and_),
-    "ori": ("Bitwise or.", False, operator.or_),
-    "xori": ("Bitwise exclusive or.", False, operator.xor),
-    "shli": ("Shifts left.", True, operator.lshift),
-    "shrsi": ("Shifts right, copying the sign.", False, operator.rshift),
-    "shrui": ("Shifts right, filling with zeros.", True, operator.rshift),
-    "minsi": ("The smaller signed integer.", False, min),
-    "minui": ("The smaller unsigned integer.", True, min),
-    "maxsi": ("The larger signed integer.", False, max),
-    "maxui": ("The larger unsigned integer.", True, max),
-}
+INTEGER_OPS = {name: (op.summary, op.unsigned, op.meaning) for name, op in BINARY.items()}
 _FLOAT_OPS = {
     "addf": "Adds.",
     "subf": "Subtracts.",
@@ -89,29 +66,7 @@ _FLOAT_OPS = {
     "minnumf": "The smaller float, passing over a NaN.",
     "maxnumf": "The larger float, passing over a NaN.",
 }
-_COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
-INTEGER_CASTS = {"index_cast": False, "index_castui": True, "extsi": False, "extui": True, "trunci": False}
-
-
-def evaluate(op: Operation, numbers: Sequence[int]) -> int | None:
-    """The result of an integer op on these operands; None for another op, or where MLIR leaves it undefined."""
-    dialect, _, name = op.name.partition(".")
-    type_ = op.operands[-1].type if op.operands else None
-    if dialect != "arith" or not isinstance(type_, ScalarType) or type_.is_float:
-        return None
-    if name in INTEGER_OPS:
-        _, unsigned, meaning = INTEGER_OPS[name]
-        lhs, rhs = ((as_unsigned if unsigned else as_signed)(number, type_) for number in numbers)
-        if (not rhs and ("div" in name or "rem" in name)) or (name.startswith("sh") and not 0 <= rhs < type_.bits):
-            return None
-        return wrap(meaning(lhs, rhs), type_)
-    if name == "cmpi":
-        word = predicate(op)
-        read = as_unsigned if word[0] == "u" else as_signed
-        return int(_COMPARISONS[word[-2:]](read(numbers[0], type_), read(numbers[1], type_)))
-    if name in INTEGER_CASTS:
-        return wrap((as_unsigned if INTEGER_CASTS[name] else as_signed)(numbers[0], type_), op.result.type)
-    return numbers[1 if numbers[0] else 2] if name == "select" else None
+INTEGER_CASTS = {name: cast.unsigned for name, cast in CASTS.items()}
 
 
 def _read_operands(parser: Parser, op: Operation) -> None:
@@ -250,8 +205,8 @@ BOOLEAN = Kind("an i1", lambda type_: type_ is I1)
 _WIDER, _NARROWER = _widths(operator.lt, "wider than"), _widths(operator.gt, "narrower than")
 _PREDICATE = [Attribute("predicate", (str, int), required=True), *_HINTS]
 
-for _name, _row in INTEGER_OPS.items():
-    scalar_op(f"arith.{_name}", _row[0], "lhs rhs", INTEGER, one_type)
+for _name, _row in BINARY.items():
+    scalar_op(f"arith.{_name}", _row.summary, "lhs rhs", INTEGER, one_type)
 for _name, _summary in _FLOAT_OPS.items():
     scalar_op(f"arith.{_name}", _summary, "lhs rhs", FLOAT, one_type)
 scalar_op("arith.negf", "Negates.", "source", FLOAT, one_type)
@@ -267,11 +222,9 @@ for _name, _summary in (
         f"arith.{_name}", _summary, "lhs rhs", INTEGER, one_type, results=[INTEGER] * 2, syntax=Custom(_read_pair)
     )
 for _name, _summary, _kind, _result, _rules in (
-    ("index_cast", "Converts to or from index, keeping the sign.", INTEGER, INTEGER, [_one_index]),
-    ("index_castui", "Converts to or from index, filling with zeros.", INTEGER, INTEGER, [_one_index]),
-    ("extsi", "Widens, keeping the sign.", INTEGER, INTEGER, [_WIDER]),
-    ("extui", "Widens, filling with zeros.", INTEGER, INTEGER, [_WIDER]),
-    ("trunci", "Keeps the low bits.", INTEGER, INTEGER, [_NARROWER]),
+    *((name, CASTS[name].summary, INTEGER, INTEGER, [_one_index]) for name in ("index_cast", "index_castui")),
+    *((name, CASTS[name].summary, INTEGER, INTEGER, [_WIDER]) for name in ("extsi", "extui")),
+    ("trunci", CASTS["trunci"].summary, INTEGER, INTEGER, [_NARROWER]),
     ("extf", "Widens a float.", FLOAT, FLOAT, [_WIDER]),
     ("truncf", "Narrows a float, to nearest.", FLOAT, FLOAT, [_NARROWER]),
     ("sitofp", "Converts a signed integer to a float.", INTEGER, FLOAT, []),

@@ -2,28 +2,40 @@
 
 from collections.abc import Hashable
 
-from ptogen.dialects.arith import evaluate, wrap
+from ptogen.analysis.integers import Integers
+from ptogen.dialects.arith import function_of, wrap
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import I1, INDEX, ScalarType, Type
 from ptogen.options import Options
+from ptogen.symbolic import folding
+from ptogen.symbolic.polynomials import Polynomial, unknown
+from ptogen.symbolic.values import Computation
 
-_NEUTRAL = {"arith.addi": 0, "arith.ori": 0, "arith.xori": 0, "arith.muli": 1}
-_RIGHT_NEUTRAL = {
-    "arith.subi": 0,
-    "arith.shli": 0,
-    "arith.shrsi": 0,
-    "arith.shrui": 0,
-    "arith.divsi": 1,
-    "arith.divui": 1,
-}
 _CORE_NUMBERS = ("pto.get_block_idx", "pto.get_block_num", "pto.get_subblock_idx", "pto.get_subblock_num")
 _RUN_TIME_IDS = {f"pto.{name}_dyn" for name in ("set_flag", "wait_flag", "get_buf", "rls_buf")}
 _SHARED = ("arith.", "math.", *_CORE_NUMBERS)
 
 
+class _Ranges(Integers):
+    """Sound for folding: only `index` is taken not to overflow, and a parameter's name promises nothing."""
+
+    def may_wrap(self, value: Value) -> bool:
+        return value.type is not INDEX
+
+    def definition(self, value: Value) -> Polynomial | Computation | None:
+        if value.op is not None:
+            return super().definition(value)
+        loop = value.block.parent if value.block else None
+        counts = loop is not None and loop.name == "scf.for" and "unsignedCmp" not in loop.attrs
+        if counts and loop is not None and value is loop.body.arguments[0]:
+            return unknown(self[loop["lower"]].low)
+        return unknown(0, 1) if value.type is I1 else unknown()
+
+
 class _Folder:
     def __init__(self) -> None:
+        self.ranges = _Ranges()
         self.constants: dict[Hashable, Operation] = {}
         self.replacements: dict[Value, Value] = {}
 
@@ -43,20 +55,14 @@ class _Folder:
         name, type_ = op.name, op.result.type
         if name == "arith.constant":
             return self.constant(op.attrs["value"], type_, op)
-        numbers = [value.constant for value in op.operands]
-        if name == "arith.select" and numbers[0] is not None:
-            return op.operands[1 if numbers[0] else 2]
-        if None not in numbers and (number := evaluate(op, numbers)) is not None:
-            return self.constant(number, type_, op)
-        if name == "arith.muli" and 0 in numbers:
-            return self.constant(wrap(0, type_), type_, op)
-        if name in _NEUTRAL and _NEUTRAL[name] in numbers:
-            return op.operands[1 - numbers.index(_NEUTRAL[name])]
-        if name in _RIGHT_NEUTRAL and numbers[1] == _RIGHT_NEUTRAL[name]:
-            return op.operands[0]
-        if name == "arith.maxsi" and numbers[1] == 0 and _never_negative(op.operands[0]):
-            return op.operands[0]
-        return None
+        numbers, source = [value.constant for value in op.operands], op.operands[-1].type if op.operands else None
+        if numbers.count(None) == len(numbers):
+            return None
+        if name == "arith.maxsi" and numbers[1] == 0 and self.ranges[op.operands[0]].low >= 0:
+            return op.operands[0]  # front ends clamp every offset at 0
+        widths = [each.bits for each in (source, type_) if isinstance(each, ScalarType)]
+        folded = folding.fold(function_of(op), op.operands, numbers, *widths)
+        return self.constant(wrap(folded, type_), type_, op) if isinstance(folded, int) else folded
 
     def block(self, block: Block, known: dict[Hashable, Value]) -> None:
         """`known` holds the computations that are visible here, and is as it was afterwards."""
@@ -85,24 +91,6 @@ class _Folder:
         block.ops = kept
         for key in added:
             del known[key]
-
-
-def _never_negative(value: Value, depth: int = 6) -> bool:
-    """Front ends clamp every offset at 0. Index arithmetic is taken not to overflow."""
-    op = value.op
-    if op is None:
-        loop = value.block.parent if value.block else None
-        counts = loop is not None and loop.name == "scf.for" and value is loop.body.arguments[0]
-        return counts and depth > 0 and loop is not None and _never_negative(loop["lower"], depth - 1)
-    if op.name == "arith.constant":
-        return bool(op.attrs["value"] >= 0)
-    if op.name in _CORE_NUMBERS:
-        return True
-    if not depth or value.type is not INDEX:
-        return False
-    if op.name in ("arith.addi", "arith.muli", "arith.divsi", "arith.remsi", "arith.minsi", "arith.index_cast"):
-        return all(_never_negative(each, depth - 1) and each.type is not I1 for each in op.operands)
-    return op.name == "arith.maxsi" and any(_never_negative(each, depth - 1) for each in op.operands)
 
 
 def _drop_unused_results(op: Operation, used: set[Value]) -> None:

@@ -7,8 +7,9 @@ from support.kernel_text import compiled, kernel
 
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.footprint import Footprint, may_overlap
-from ptogen.analysis.linear import Lag, Linear, Symbol
+from ptogen.analysis.lag import Lag
 from ptogen.analysis.reading import read_flows
+from ptogen.symbolic.polynomials import Polynomial, Symbol
 
 OPERATIONS = {
     "addi": int.__add__,
@@ -37,7 +38,11 @@ def test_strided_footprints_are_called_apart_only_when_they_are():
         pitch, pace = random.choice([16, 24]), random.choice([4, 8, 48, 96])
         first, second = (
             Footprint(
-                "m", Linear(random.randrange(40), {counter: pace}), random.randint(1, 8), random.randint(1, 3), pitch
+                "m",
+                Polynomial(random.randrange(40), {counter: pace}),
+                random.randint(1, 8),
+                random.randint(1, 3),
+                pitch,
             )
             for _ in range(2)
         )

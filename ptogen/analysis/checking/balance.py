@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from ptogen.analysis.checking.findings import Finding, Kind
 from ptogen.analysis.flow import Branch, Flow, Loop, Node, Sequence, Signal, Step
+from ptogen.symbolic.polynomials import Polynomial
 from ptogen.target import FLAG_IDS, Pipe
 
-Flag = tuple[Pipe, Pipe, Hashable]
+Flag = tuple[Pipe, Pipe, Polynomial]
 
 
 class _Level(NamedTuple):
@@ -34,7 +35,7 @@ class Balance:
         self._library: dict[Node, list[Flag]] = defaultdict(list)
         self._entering: dict[Loop, State] = {}
         for step, used in flow.library_flags:
-            self._library[step].append(used)
+            self._library[step].append((*used[:2], Polynomial(used[2])))
         state = self._sequence(flow.body, {})
         for flag, levels in state.items() if runs_to_its_end else ():
             for excess, last in _in_order(levels):
@@ -81,7 +82,7 @@ class Balance:
             start, end = again, self._sequence(loop.body, again)
         self._entering[loop] = start
         for flag, levels in end.items():
-            for _, last in _in_order(levels) if isinstance(flag[2], tuple) and levels != entry.get(flag) else ():
+            for _, last in _in_order(levels) if flag[2].terms and levels != entry.get(flag) else ():
                 if last:
                     self._report(
                         "flag-misuse", last, "the sets and waits of this run-time id do not pair", certain=False
@@ -91,7 +92,7 @@ class Balance:
     def _drain(self, state: State) -> None:
         for flag, levels in state.items():
             for excess, last in _in_order(levels):
-                if last and excess < 0 and isinstance(flag[2], int):
+                if last and excess < 0 and not flag[2].terms:
                     self._report("deadlock", last, f"{flag[1].name} waits for {_name(flag)}, and no set is left for it")
 
     def _library_call(self, step: Step, state: State) -> None:
@@ -103,7 +104,7 @@ class Balance:
 
     def _signal(self, signal: Signal, state: State) -> State:
         assert signal.target and signal.id
-        flag = (signal.pipe, signal.target, signal.id.key)
+        flag = (signal.pipe, signal.target, signal.id)
         change = 1 if signal.kind == "set" else -1
         self._check_moving_ids(signal, flag, state)
         after = set()
@@ -124,12 +125,12 @@ class Balance:
     def _check_moving_ids(self, signal: Signal, flag: Flag, state: State) -> None:
         """A run-time id is followed only if it finds its flags all alike, and restores its own before the next."""
         assert signal.id
-        others = [key for key in state if key[:2] == flag[:2] and key != flag and isinstance(key[2], tuple)]
+        others = [key for key in state if key[:2] == flag[:2] and key != flag and key[2].terms]
         lasts = [last.id for key in others for _, last in state[key] if last and last.id]
         is_clear = not any(each.low <= signal.id.high and signal.id.low <= each.high for each in lasts)
         if signal.id.terms and flag not in state:
             ids = [id_ for id_ in range(FLAG_IDS) if signal.id.low <= id_ <= signal.id.high]
-            found = {level.excess for id_ in ids for level in state.get((*flag[:2], id_), _DOWN)}
+            found = {level.excess for id_ in ids for level in state.get((*flag[:2], Polynomial(id_)), _DOWN)}
             is_clear = is_clear and found == {int(signal.kind == "wait")}
         elif signal.id.terms:
             is_clear = is_clear and {level.excess for level in state[flag]} == {1 if signal.kind == "wait" else -1}
@@ -146,4 +147,4 @@ def _joined(first: State, second: State) -> State:
 
 
 def _name(flag: Flag) -> str:
-    return f"flag {flag[2] if isinstance(flag[2], int) else 'of a run-time id'} from {flag[0].name} to {flag[1].name}"
+    return f"flag {'of a run-time id' if flag[2].terms else flag[2]} from {flag[0].name} to {flag[1].name}"

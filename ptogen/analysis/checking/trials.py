@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import inf
 from random import Random
 
 from ptogen.analysis.aliases import is_handle
 from ptogen.analysis.integers import Integers
-from ptogen.analysis.linear import Linear
 from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.ir.builder import Builder
 from ptogen.ir.nodes import Block, Operation, Value
+from ptogen.symbolic.polynomials import Polynomial
 
 _MOST_OPS = 20_000  # in one trial
 _MOST_OPS_IN_ALL = 150_000
@@ -42,14 +43,14 @@ class Trial(Integers):
         except _Stop:
             self.is_complete = False
 
-    def unknown(self, value: Value) -> Linear:
+    def unknown(self, value: Value, low: float = -inf, high: float = inf) -> Polynomial:
         """The same for every read of one source, so that the run is a possible one."""
-        general = super().unknown(value)
+        general = super().unknown(value, low, high)
         if general.high - general.low < 2 or not (value.op and value.op.name.startswith("arith.")):
             name = value.op.name.removeprefix("pto.") if value.op and not value.op.operands else f"%{value.name}"
             choice = self.random.choice(self.choices)
             choice = choice % 2 + int(general.low) if general.high - general.low == 1 else int(max(choice, general.low))
-            return Linear(self.chosen.setdefault(name, choice))
+            return Polynomial(self.chosen.setdefault(name, choice))
         return general
 
     @property
@@ -57,7 +58,7 @@ class Trial(Integers):
         return ", ".join(f"{name} = {number}" for name, number in list(self.chosen.items())[:6])
 
     def _number(self, value: Value) -> int:
-        number = self[self.values[value]].fixed
+        number = self[self.values[value]].number
         if number is None:
             raise _Stop
         return number

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from ptogen.analysis.aliases import Aliases
 from ptogen.analysis.flow import Access, Flow, Step
 from ptogen.analysis.hazards import Hazards, ordered_pipes
-from ptogen.analysis.linear import Lag
+from ptogen.analysis.lag import Lag
 from ptogen.analysis.ordering import Conflict, ConflictSearch, Known, Ordering
 from ptogen.analysis.segments import segments
 from ptogen.dialects.pto.sync import inserted_barrier

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from ptogen.analysis.flow import Branch, Flow, Loop, Node, Point, Sequence, Step, common_sequence
 from ptogen.analysis.footprint import Slot, may_overlap
 from ptogen.analysis.hazards import Hazards
-from ptogen.analysis.linear import Lag
+from ptogen.analysis.lag import Lag
 from ptogen.analysis.ordering import Conflict, ConflictSearch, Fork, Known
 from ptogen.passes.sync.covering import without_covered
 from ptogen.passes.sync.handoff import Barrier, Handoff
@@ -60,7 +60,7 @@ class _Placer(ConflictSearch):
             distance -= handoff.width if handoff.ring else 1
             if handoff.ring and handoff.home is not self.scope:
                 return 0
-            if distance < 0 or (handoff.slot and handoff.slot.number.key != self.slot_key):
+            if distance < 0 or (handoff.slot and handoff.slot.number != self.slot_key):
                 return 0
             if self._can_be_skipped(handoff.home):
                 distance, covered = 0, handoff.home.mask
@@ -230,4 +230,4 @@ class _Placer(ConflictSearch):
 def _slot_of_both(conflict: Conflict) -> Slot | None:
     """A flag of its own for each slot lets the producer run ahead without setting one flag twice."""
     first, second = conflict.earlier.footprint.slot, conflict.later.footprint.slot
-    return first if first and second and first.number.key == second.number.key and first.number.depth else None
+    return first if first and second and first.number == second.number and first.number.depth else None
