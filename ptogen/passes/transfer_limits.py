@@ -2,20 +2,15 @@
 
 from math import prod
 
-from ptogen.dialects.pto.instructions.rules import element_of
 from ptogen.dialects.pto.instructions.transfer import MOST_EXTENT
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import Shape, TileType, ViewType, spell_shape
 from ptogen.target import BLOCK_BYTES, Arch, Space
 
 _PLAIN = ("nd", "dn", "nz")
-_ATOMIC_ELEMENTS = ("f32", "f16", "bf16", "i32", "i16", "i8")
 
 
 def transfer_fault(op: Operation, view: Value, layout: str | None, tile: TileType, arch: Arch) -> str | None:
-    assert isinstance(view.type, ViewType)
-    if op.attrs.get("atomicType") == "atomic_add" and element_of(view.type) not in _ATOMIC_ELEMENTS:
-        return f"atomic_add works on {', '.join(_ATOMIC_ELEMENTS)}, not on {view.type.element}"
     if layout not in _PLAIN or "E8M0" in tile.element.name:  # scales have rules of their own
         return None
     allowed = _layouts_for(op, tile, arch)

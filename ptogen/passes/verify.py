@@ -4,12 +4,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from ptogen.diagnostics import CompileError, Diagnostic, suggestion
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.control import ANY_REGIONS
 from ptogen.dialects.pto.scalars import LOCAL_ARRAY, STRUCT
 from ptogen.dialects.pto.tiles import layout_fault
 from ptogen.ir.attributes import spell_attribute
 from ptogen.ir.definition import Advice, Rule
-from ptogen.ir.nodes import Module, Operation, StandIn, type_of
+from ptogen.ir.nodes import Module, Operation, type_of
 from ptogen.ir.types import FunctionType, Type
 from ptogen.options import Options
 from ptogen.passes.kernels import is_entry
@@ -20,7 +21,7 @@ _DIALECTS = ("pto.", "arith.", "scf.", "func.", "cf.", "math.", "builtin.unreali
 _FREE_ATTRIBUTES = ("func.func", "scf.for", "scf.if", "scf.while", "scf.execute_region")  # front ends leave notes here
 _PASSING_ON = {"func.return", "func.call", "scf.yield", "scf.condition", "scf.for", "scf.while", "arith.select"}
 _MOST_REMEMBERED = 8192
-_open_rules: dict[Hashable, Sequence[Rule]] = {}  # by the outline of ops that have the right form
+_value_rules: dict[Hashable, Sequence[Rule]] = {}  # what is left to check, by the signature of ops that passed
 
 
 def _operand_fault(op: Operation) -> str | None:
@@ -130,39 +131,38 @@ def _warn_of_tile_parameters(module: Module) -> None:
                 module.warn(function, f"func.func: for {argument}, {fault}")
 
 
-def _outline(op: Operation, arch: Arch) -> Hashable:
-    """All that a rule can learn from the op's stand-in."""
+def _signature(op: Operation, arch: Arch) -> Hashable:
     attributes = repr(op.attrs) if op.attrs else ""
     return op.definition, arch, len(op.regions), attributes, *op.roles, *map(type_of, op.operands + op.results)
 
 
-def _rules_left_open(op: Operation, arch: Arch) -> list[Rule]:
-    """Tries the rules on an op with the same outline and nothing else. Those that pass hold for every such op."""
-    stand_in = Operation(op.definition, op.location)
-    stand_in.roles, stand_in.attrs = op.roles, op.attrs
-    stand_in.operands = [StandIn(value.type) for value in op.operands]
-    stand_in.results = [StandIn(value.type) for value in op.results]
-    del stand_in.parent, stand_in.regions, stand_in.successors
-
-    def passes(rule: Rule) -> bool:
-        try:
-            return not rule(stand_in, arch)
-        except Exception:  # it needs more, or counts on an earlier rule; the op itself will tell
-            return False
-
-    return [rule for rule in op.definition.rules if not passes(rule)]
+def _rule_fault(module: Module, op: Operation, signature: Hashable) -> str | None:
+    """The first op of a signature meets all rules. Once it passes, its like meet only those that read values."""
+    arch, known, is_clean = module.arch, _value_rules.get(signature), True
+    rules = op.definition.rules if known is None else known
+    for rule in rules:
+        if fault := rule(op, arch):
+            if not isinstance(fault, Advice):
+                return fault
+            module.warn(op, f"{op.name}: {fault}")
+            is_clean = False
+    if known is None and is_clean:
+        _value_rules[signature] = [
+            rule for rule in rules if not isinstance(rule, Constraint) or rule.reads_values(op, arch)
+        ]
+    return None
 
 
 def verify(module: Module, options: Options) -> None:
-    arch = module.arch
+    if len(_value_rules) > _MOST_REMEMBERED:
+        _value_rules.clear()
     faults: list[tuple[Operation, str]] = []
-    checks = []
-    if len(_open_rules) > _MOST_REMEMBERED:
-        _open_rules.clear()
+    well_formed: set[Hashable] = set()
+    unchecked = []
     for op in module.walk():
-        outline = _outline(op, arch)
-        rules = _open_rules.get(outline)
-        if rules is None:
+        signature = _signature(op, module.arch)
+        known = _value_rules.get(signature)
+        if known is None and signature not in well_formed:
             fault = _structure_fault(op) or _operand_fault(op) or _attribute_fault(module, op)
         elif op.regions or op.successors or op.definition.terminator:
             fault = _structure_fault(op) or _attribute_fault(module, op)
@@ -170,20 +170,11 @@ def verify(module: Module, options: Options) -> None:
             fault = _attribute_fault(module, op) if op.attrs else None
         if fault:
             faults.append((op, fault))
-            continue
-        if rules is None:
-            rules = _open_rules[outline] = _rules_left_open(op, arch)
-        if rules:
-            checks.append((op, rules))
+        elif known is None or known:
+            well_formed.add(signature)
+            unchecked.append((op, signature))
     # Rules look at the ops around their own, so they run only when all have the right form.
-    for op, rules in () if faults else checks:
-        for rule in rules:
-            fault = rule(op, arch)
-            if isinstance(fault, Advice):
-                module.warn(op, f"{op.name}: {fault}")
-            elif fault:
-                faults.append((op, fault))
-                break
+    faults = faults or [(op, fault) for op, signature in unchecked if (fault := _rule_fault(module, op, signature))]
     faults = faults or [*_function_faults(module), *_call_faults(module)]
     if faults:
         errors = [Diagnostic("error", op.location, f"{op.name}: {fault}") for op, fault in faults[:MAX_ERRORS]]

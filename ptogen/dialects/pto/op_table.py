@@ -132,8 +132,9 @@ for _axis in "trowexpand", "tcolexpand":
     _types(f"{_axis}div", FLOATS, NUMBERS)
     _types(f"{_axis}expdif", FLOATS)
 
-_types("trowsum trowprod", BASIC, of="src")
-_types("trowmax trowmin", BASIC, BASIC | INT8, of="src")
+_types("trowsum", BASIC, BASIC | INT64, of="src")
+_types("trowprod", BASIC, of="src")
+_types("trowmax trowmin", BASIC, BASIC | INT8 | INT64, of="src")
 _types("tcolsum tcolmax tcolmin", BASIC, NUMBERS_64, of="src")
 _types("tcolprod", BASIC, _WIDE | BF16, of="src")
 _types("trowargmax trowargmin", BASIC, _WIDE, of="src")
@@ -151,12 +152,13 @@ _types("tsel", _WIDE | BF16, NUMBERS_64)
 _types("tsel", INT32 | F32, ~NONE, of="tmp")
 _types("tsels", _WIDE, INTEGERS | INT64 | FLOATS)
 
-_types("tci", INT16 | INT32)
+_types("tci", INT16 | INT32, cpp_only=FLOATS)
 _types("tci", F32, ~NONE, of="tmp", tolerated=INT32)
 _types("ttri", _WIDE, NUMBERS_64)
 _types("trandom", NONE, INT32)
 _types("ttrans", NUMBERS, of="src", cpp_only=LOW_PRECISION)
-_types("tconcat tconcatidx tinterleave tdeinterleave", NUMBERS)
+_types("tconcat tconcatidx", NUMBERS)
+_types("tinterleave tdeinterleave", NONE, NUMBERS)
 _types("tconcatidx", INTEGERS, of="src0Idx")
 
 _types("tgather", _WIDE | BF16, NUMBERS_64 | FP8 | HIF8, of="src dst", form="copy")
@@ -180,6 +182,8 @@ _types("tdequant", F32, of="dst scale offset")
 _types("tquant.mx", NONE, FLOATS | BF16, of="src")
 _types("tquant.mx", NONE, INT8 | E8M0, of="exp exp_zz")
 _types("tquant.mx", NONE, INT8 | E4M3, form="MXFP8")
+_types("tquant.mx", NONE, F16 | BF16, of="src", form="narrow")
+_types("tquant.mx", NONE, F32, of="src", form="exponent rows")
 _types("tquant.mx", NONE, E2M1, form="MXFP4_E2M1")
 
 _types("tload tprefetch", NUMBERS_64, NUMBERS_64 | LOW_PRECISION, of="src dst")
@@ -187,7 +191,8 @@ _types("tstore", NUMBERS_64, NUMBERS_64 | LOW_PRECISION, of="src dst", form="pla
 _types("tstore", I32 | F32, of="src", form="acc")
 _types("tstore", I32 | FLOATS | BF16, form="unquantised")
 _types("tstore", BASIC | I8 | BF16, form="atomic", tolerated=~NONE)
-_types("tmov textract tinsert", NUMBERS_64, ~NONE, of="src dst", form="copy")
+_types("tmov", NUMBERS_64, ~NONE, of="src dst", form="copy")
+_types("tmov", I32 | F32, of="src", form="acc")
 _types("tmov", NONE, UI8 | HIF8 | E8M0, of="src", form="repack")
 _types("mgather", NUMBERS, NUMBERS | FP8 | HIF8)
 _types("mscatter", NUMBERS, NUMBERS | FP8 | HIF8, of="src")
@@ -247,6 +252,9 @@ CONVERSIONS = {
     ),
     "plain move": Conversions({F32: F16 | BF16}, {F32: FLOATS | BF16, I32: INT32}),
 }
+
+_PRODUCTS = [(I8, I32), (F16, F32), (BF16, F32), (F32, F32)]
+PRODUCTS = {Arch.A3: _PRODUCTS, Arch.A5: [*_PRODUCTS, (HIF8, F32), (FP8, F32)]}  # both factors' types, and the sum's
 
 
 def types_of(op: str, key: str = "") -> Types:

@@ -1,7 +1,8 @@
 """Instructions that spread one value along each row, or one row down the columns."""
 
-from typing import Any
+from typing import Unpack
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import (
     DST,
@@ -10,6 +11,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     SRC0,
     SRC1,
     TMP,
+    Details,
     ceil_div,
     clear_of,
     extent,
@@ -18,8 +20,8 @@ from ptogen.dialects.pto.instructions.declaration import (
     precision,
     scratch_tile,
 )
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, COLUMNS, FLOATS, NUMBERS, ROWS
-from ptogen.ir.definition import PLAIN, Inner, Rule
+from ptogen.dialects.pto.instructions.rules import COLUMNS, ROWS
+from ptogen.ir.definition import PLAIN, Inner
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch, Pipe
@@ -38,10 +40,9 @@ instruction(
     [SRC, DST],
     "TROWEXPAND(dst, src)",
     must.in_vec("src dst"),
-    must.laid_out("src", "ND DN"),
+    must.laid_out("src", "ND", "DN"),
     must.laid_out("dst", "ND"),
     must.same_element("src dst"),
-    must.elements("dst", ANY_NUMBER),
     must.when("unless dst is 0x0", has_work, must.same_valid("src dst", ROWS), must.not_empty("src dst")),
     apart=clear_of("src"),
     inner=on_a3(SCALAR_DETOUR),
@@ -54,7 +55,6 @@ instruction(
     must.in_vec("src dst"),
     must.laid_out("src dst", "ND"),
     must.same_element("src dst"),
-    must.elements("dst", ANY_NUMBER),
     must.same_valid("src dst", COLUMNS),
     apart=clear_of("src"),
 )
@@ -105,7 +105,7 @@ def _row_inner(op: Operation, arch: Arch) -> Inner:
     return Inner(barriers=(Pipe.V,), library_scratch="tmp" not in op.roles)
 
 
-_ROW_SHAPES = must.demand(
+_ROW_SHAPES = must.satisfy(
     "one source must be row-major and shaped like dst, the other one column (col_major) or 32 bytes a row (row_major)",
     _fits_rows,
     "src0 src1 dst",
@@ -113,7 +113,7 @@ _ROW_SHAPES = must.demand(
 _ROW_TMP = must.when(
     "with tmp",
     "tmp",
-    must.demand("the source with a value for each row must be one col_major column", _is_column, "src0 src1"),
+    must.satisfy("the source with a value for each row must be one col_major column", _is_column, "src0 src1"),
     must.in_vec("tmp"),
     must.same_element("tmp dst"),
     must.tmp_holds("a block for each row", _spread_bytes),
@@ -128,19 +128,17 @@ _COLUMN_RULES = must.all_of(
 )
 
 
-def _both_ways(name: str, result: str, elements: Rule, shapes: Rule = _ROW_SHAPES, **details: Any) -> None:
+def _both_ways(name: str, result: str, shapes: Constraint = _ROW_SHAPES, **details: Unpack[Details]) -> None:
     template = "<precisionType?>" if details else ""
+    row_details: Details = {"apart": lambda op, arch: [("dst", _per_row_role(op))], "inner": _row_inner, **details}
     instruction(
         f"trowexpand{name}",
         f"{result}, where src1 has one value for each row.",
         [SRC0, SRC1, TMP, DST],
         f"TROWEXPAND{name.upper()}{template}(dst, src0, src1, tmp)",
         _ROW_RULES,
-        elements,
         shapes,
-        apart=lambda op, arch: [("dst", _per_row_role(op))],
-        inner=_row_inner,
-        **details,
+        **row_details,
     )
     instruction(
         f"tcolexpand{name}",
@@ -148,23 +146,20 @@ def _both_ways(name: str, result: str, elements: Rule, shapes: Rule = _ROW_SHAPE
         [SRC0, SRC1, DST],
         f"TCOLEXPAND{name.upper()}{template}(dst, src0, src1)",
         _COLUMN_RULES,
-        elements,
         apart=clear_of("src1"),
         attributes=details.get("attributes", ()),
     )
 
 
-_ARITHMETIC = must.elements("dst", NUMBERS, ANY_NUMBER)
-_both_ways("add", "src0 + src1", _ARITHMETIC)
-_both_ways("sub", "src0 - src1", _ARITHMETIC, must.advised(_ROW_SHAPES))
-_both_ways("mul", "src0 * src1", _ARITHMETIC, must.advised(_ROW_SHAPES))
-_both_ways("max", "The larger of src0 and src1", _ARITHMETIC)
-_both_ways("min", "The smaller of src0 and src1", _ARITHMETIC)
-_both_ways("expdif", "exp(src0 - src1)", must.elements("dst", FLOATS))
+_both_ways("add", "src0 + src1")
+_both_ways("sub", "src0 - src1", must.advised(_ROW_SHAPES))
+_both_ways("mul", "src0 * src1", must.advised(_ROW_SHAPES))
+_both_ways("max", "The larger of src0 and src1")
+_both_ways("min", "The smaller of src0 and src1")
+_both_ways("expdif", "exp(src0 - src1)")
 _both_ways(
     "div",
     "src0 / src1",
-    must.elements("dst", FLOATS, ANY_NUMBER),
     must.advised(_ROW_SHAPES),
     attributes=[precision("div")],
     scratch=_division_scratch,

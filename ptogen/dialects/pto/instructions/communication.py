@@ -1,14 +1,16 @@
 """Instructions that reach the global memory of other devices, the DMA engine, and the barrier among all cores."""
 
 from math import prod
-from typing import Any
+from typing import Unpack
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.calls import write_call
 from ptogen.dialects.pto.instructions.declaration import (
     ATOMIC,
     COMPARISONS,
     WORD,
+    Details,
     exactly,
     flags,
     handle,
@@ -18,7 +20,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     writes,
 )
 from ptogen.dialects.pto.instructions.inspection import DRAINS
-from ptogen.ir.definition import POINTER, TILE, VIEW, Attribute, Inner, Kind, Operand, Rule, Use
+from ptogen.ir.definition import POINTER, TILE, VIEW, Attribute, Inner, Kind, Operand, Use
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import I1, PointerType, Type, ViewType
 from ptogen.ir.writer import Writer
@@ -34,11 +36,11 @@ _IN, _OUT, _THROUGH = (Pipe.MTE2,), (Pipe.MTE3,), (Pipe.MTE2, Pipe.MTE3)
 _SYNC_WORDS = 16  # one cache line of i32
 
 
-def _fixed(names: str) -> Rule:
+def _fixed(names: str) -> Constraint:
     return must.each(names, "must have constant, positive sizes", lambda view: all(view.shape))
 
 
-def _staged(sources: str, destinations: str) -> dict[str, Any]:
+def _staged(sources: str, destinations: str) -> Details:
     """The details of a copy that goes through one or two tiles, with a flag id for each."""
     pipes = {sources: _IN, destinations: _OUT, "ping": _THROUGH, "pong": _THROUGH}
     return {
@@ -85,7 +87,9 @@ class _CollectiveSyntax(Format):
         op.attrs.update(parser.dictionary())
 
 
-def _collective(name: str, summary: str, operands: list[Operand], members: Use, *rules: Rule, **details: Any) -> None:
+def _collective(
+    name: str, summary: str, operands: list[Operand], members: Use, *rules: Constraint, **details: Unpack[Details]
+) -> None:
     roles = [operand.name for operand in operands]
     function = f"comm::{name.upper()}"
 
@@ -103,7 +107,11 @@ def _collective(name: str, summary: str, operands: list[Operand], members: Use, 
         writer.call(function, [group, *others, *reduction])
 
     values, types = (", ".join(mark + role for role in roles) for mark in "%&")
-    attributes = [Attribute("root", int, required=True), *details.pop("attributes", ())]
+    details["attributes"] = [Attribute("root", int, required=True), *details.get("attributes", ())]
+    details["syntax"] = _CollectiveSyntax(
+        f"({values}, recv(%ping(?, %pong?)), group(%group) : {types}, &ping(?, &pong?), &group)"
+    )
+    details["emit"] = emit
     instruction(
         f"comm.{name}",
         summary,
@@ -114,17 +122,12 @@ def _collective(name: str, summary: str, operands: list[Operand], members: Use, 
         must.has("group"),
         must.same_type("group"),
         must.same_element(f"{roles[0]} group ping"),
-        must.demand(
+        must.satisfy(
             "root must be the place of a member of the group",
             lambda op: 0 <= op.attr("root") < len(op.many("group")),
             "root",
         ),
         *rules,
-        attributes=attributes,
-        syntax=_CollectiveSyntax(
-            f"({values}, recv(%ping(?, %pong?)), group(%group) : {types}, &ping(?, &pong?), &group)"
-        ),
-        emit=emit,
         **details,
     )
 
@@ -159,7 +162,7 @@ _collective(
     inner=_reduce_inner,
 )
 
-_SIGNAL_RULES = must.elements("signal", "i32"), _fixed("signal")
+_SIGNAL_RULE = _fixed("signal")
 _SIGNAL_FORMAT = "(%signal, %value : &signal, &value){}"
 _WAIT_CMP = keyword("cmp", "wait_cmp", "comm::WaitCmp", COMPARISONS, required=True)
 _VALUE = Operand("value", WORD)
@@ -168,7 +171,7 @@ instruction(
     "Sets a signal on another device, or adds to it.",
     [Operand("signal", VIEW, Use.UPDATE), _VALUE],
     "comm::TNOTIFY(signal, value, notifyOp)",
-    *_SIGNAL_RULES,
+    _SIGNAL_RULE,
     attributes=[keyword("notifyOp", "notify_op", "comm::NotifyOp", "atomic_add set", required=True)],
     syntax=Format(_SIGNAL_FORMAT),
     pipe=Pipe.S,
@@ -182,7 +185,7 @@ for _name, _summary, _results in [
         _summary,
         [reads("signal", VIEW), _VALUE],
         f"comm::{_name.upper()}(signal, value, cmp)",
-        *_SIGNAL_RULES,
+        _SIGNAL_RULE,
         results=_results,
         attributes=[_WAIT_CMP],
         syntax=Format(_SIGNAL_FORMAT + " -> &result" * len(_results)),
@@ -190,7 +193,7 @@ for _name, _summary, _results in [
     )
 
 
-def _flat(names: str) -> Rule:
+def _flat(names: str) -> Constraint:
     return must.each(names, "must be one row of constant length", lambda v: all(v.shape) and prod(v.shape[:-1]) == 1)
 
 
@@ -211,19 +214,17 @@ def _emit_session(writer: Writer, op: Operation) -> None:
 
 
 _WORKSPACE = Operand("workspace", POINTER)
-_BYTES = must.elements("workspace", "i8 ui8")
 instruction(
     "comm.build_async_session",
     "Opens a session with the DMA engine.",
     [Operand("scratch", TILE, Use.SCRATCH), _WORKSPACE],
     "comm::BuildAsyncSession<comm::DmaEngine::SDMA>(scratch, workspace, ...)",
     must.in_vec("scratch"),
-    _BYTES,
-    must.require("sync_id must be from 0 to 7", lambda id_: 0 <= id_ < 8, "sync_id"),
+    must.relate("sync_id must be from 0 to 7", lambda id_: 0 <= id_ < 8, "sync_id"),
     must.positive("block_bytes"),
     must.positive("queue_num"),
     must.not_negative("comm_block_offset"),
-    must.require("channel_group_idx must fit 32 unsigned bits", lambda index: 0 <= index < 2**32, "channel_group_idx"),
+    must.relate("channel_group_idx must fit 32 unsigned bits", lambda index: 0 <= index < 2**32, "channel_group_idx"),
     results=[_SESSION.kind],
     attributes=[
         Attribute("sync_id", int, 0),
@@ -267,7 +268,6 @@ instruction(
     "Makes the context that asynchronous prefetches share.",
     [_WORKSPACE],
     "PrefetchAsyncContext(reinterpret_cast<__gm__ uint8_t*>(workspace))",
-    _BYTES,
     results=[_CONTEXT],
     syntax=Format("(%workspace : &workspace){} -> &result"),
     pipe=None,
@@ -334,7 +334,6 @@ instruction(
     must.when("in hard mode", lambda op: not _is_soft(op), must.lacks("gm_workspace used_cores")),
     must.when("in soft mode", _is_soft, must.has("gm_workspace")),
     must.lives("gm_workspace", Space.GM),
-    must.elements("gm_workspace", "i32"),
     must.each("gm_workspace", f"must have at least {_SYNC_WORDS} elements", _holds_a_line),
     attributes=[keyword("mode", ".sync_all_mode", "SyncAllMode", "hard soft", required=True), _CORE_TYPE],
     syntax=Format(

@@ -18,7 +18,8 @@ from ptogen.dialects.pto.instructions.declaration import (
     scratch_tile,
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
-from ptogen.dialects.pto.instructions.rules import FP8, LOW_PRECISION, ROWS, element_of
+from ptogen.dialects.pto.instructions.rules import ROWS, dtype
+from ptogen.dialects.pto.op_table import LOW_PRECISION, DType
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import TILE, Operand, Use
 from ptogen.ir.nodes import Operation, Value
@@ -27,14 +28,7 @@ from ptogen.parser.parser import Parser
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch
 
 _ROUNDINGS = " ".join(f"{word}:CAST_{word}" for word in ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD"))
-_A3_PAIRS = "f32>f32,f16,bf16,i16,i32,i64 f16>f32,i32,i16,i8,ui8,i4 bf16>f32,i32 i64>f32,i32 i32>f32,f16,i16,i64 "
-_A3_PAIRS += "i16>f16,f32 i8>f16 ui8>f16 i4>f16"
-_A5_PAIRS = "f32>f32,f16,bf16,i16,i32,i64 f16>f32,i32,i16,i8,ui8 bf16>f32,f16,i32 i64>f32,i32 "
-_A5_PAIRS += "i32>f32,ui8,i16,ui16,i64 ui32>ui8,i16,ui16 i16>f16,f32,ui8,i32,ui32 i8>f16,i16,i32 ui8>f16,ui16"
-_LOW_PRECISION_PAIRS = f"f32>{FP8.replace(' ', ',')},hif8 f16>hif8 bf16>fp4e2m1,fp4e1m2 fp4e2m1>bf16 fp4e1m2>bf16 "
-_LOW_PRECISION_PAIRS += "fp8e4m3>f32 fp8e5m2>f32 hif8>f32"
-_WRAPPING_PAIRS = {("f32", "i16"), ("f16", "i16"), ("f16", "i8")}
-_LOW_PRECISION = frozenset(LOW_PRECISION.split())
+_WRAPPING_PAIRS = {(DType.F32, DType.I16), (DType.F16, DType.I16), (DType.F16, DType.I8)}
 _MOST_REPEATS = 255
 
 QUANT_TYPE = keyword(
@@ -74,18 +68,18 @@ def _same_numbers(op: Operation) -> bool:
 
 
 def _is_low_precision(op: Operation) -> bool:
-    return element_of(op["src"].type) in _LOW_PRECISION or element_of(op["dst"].type) in _LOW_PRECISION
+    return bool((dtype(op["src"].type) | dtype(op["dst"].type)) & LOW_PRECISION)
 
 
 def _wrapping_bytes(op: Operation) -> int:
     """What A2/A3 needs to narrow without saturating, which it does by way of 32-bit integers."""
-    source, target = (element_of(op[role].type).removeprefix("u") for role in ("src", "dst"))
+    source, target = dtype(op["src"].type), dtype(op["dst"].type)
     if op.attr("sat_mode") != "OFF" or (source, target) not in _WRAPPING_PAIRS:
         return 0
     dst = op["dst"].tile
     rows, cols = extent(dst)
-    if source == "f16":
-        return REPEAT_BYTES if target == "i8" else BLOCK_BYTES * ceil_div(min(cols, 64), 8)
+    if source is DType.F16:
+        return REPEAT_BYTES if target is DType.I8 else BLOCK_BYTES * ceil_div(min(cols, 64), 8)
     repeats, tail = divmod(cols, 64)
     if dst.valid_cols is None:
         tail = min(cols, 63)
@@ -108,15 +102,17 @@ instruction(
     "Converts each element to the type of dst.",
     [SRC, TMP, DST],
     "TCVT(dst, src, tmp, rmode, sat_mode)",
-    must.demand("src and dst must have the same shape, counting an fp4 pair as two", _same_numbers, "src dst"),
+    must.satisfy(
+        "src and dst must have the same shape, counting an fp4 pair as two", _same_numbers, "src dst", values=True
+    ),
     SAME_VALID_NUMBERS,
     must.in_vec("tmp"),
-    must.when("for fp8 or fp4", _is_low_precision, must.only_on(Arch.A5), must.converts(_LOW_PRECISION_PAIRS)),
-    must.on(Arch.A3, must.tmp_holds("the 32-bit integers that wrapping goes through", _wrapping_bytes)),
+    must.when("for fp8 or fp4", _is_low_precision, must.only_on(Arch.A5), must.convert("tcvt")),
+    must.on(Arch.A3, must.tmp_holds("the 32-bit integers that wrapping goes through", _wrapping_bytes, values=True)),
     must.when(
         "between plain types",
         lambda op: not _is_low_precision(op),
-        must.advised(must.converts(_A3_PAIRS, _A5_PAIRS, by_sign=True)),
+        must.advised(must.convert("tcvt")),
     ),
     attributes=[
         keyword("rmode", "round_mode", "RoundMode", f"{_ROUNDINGS} CAST_RINT:CAST_RINT", "CAST_RINT"),
@@ -149,9 +145,13 @@ instruction(
     ],
     "TQUANT<quant_type, dst, src, fp, tmp>(dst, src, fp, tmp, &offset)",
     must.among("quant_type", "INT8_SYM", "INT8_ASYM"),
-    must.when("for INT8_ASYM", _is_asymmetric, must.has("offset"), must.elements("dst", "ui8")),
-    must.when("for INT8_SYM", lambda op: not _is_asymmetric(op), must.lacks("offset"), must.elements("dst", "i8")),
-    must.elements("src offset tmp", "f32"),
+    must.when("for INT8_ASYM", _is_asymmetric, must.has("offset"), must.hold_types_of("tquant", "INT8_ASYM")),
+    must.when(
+        "for INT8_SYM",
+        lambda op: not _is_asymmetric(op),
+        must.lacks("offset"),
+        must.hold_types_of("tquant", "INT8_SYM"),
+    ),
     must.same_valid("src dst"),
     must.on(
         Arch.A3,
@@ -176,8 +176,6 @@ instruction(
     "Subtracts each row's offset and multiplies by its scale, giving f32.",
     [SRC, reads("scale"), reads("offset"), DST],
     "TDEQUANT(dst, src, scale, offset)",
-    must.elements("src", "i8 i16"),
-    must.elements("dst scale offset", "f32"),
     must.on(Arch.A3, must.row_major("src dst")),
     apart=clear_of("src scale offset"),
     inner=on_a3(SCALAR_DETOUR),

@@ -1,10 +1,13 @@
 """How an instruction is declared, with the operands and attributes that many share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions.calls import Forms, write_form
 from ptogen.dialects.pto.instructions.ins_outs import INS_OUTS
+from ptogen.dialects.pto.instructions.rules import hold
+from ptogen.dialects.pto.op_table import TYPES
 from ptogen.ir.definition import (
     INDEX_KIND,
     PLAIN,
@@ -15,7 +18,7 @@ from ptogen.ir.definition import (
     Kind,
     OpDef,
     Operand,
-    Rule,
+    Syntax,
     Use,
     define,
 )
@@ -27,12 +30,27 @@ from ptogen.target import BLOCK_BYTES, Arch, Pipe, Space
 Apart = Callable[[Operation, Arch], Iterable[tuple[str, str]]]
 
 
-class Instruction(OpDef):
-    """An op that becomes a call of the library.
+class Details(TypedDict, total=False):
+    """What a declaration may say beyond its operands, call and constraints. The first three are not those of `OpDef`."""
 
-    `uses` corrects an operand's declared use where the form decides it. A5 keeps most intermediate results in
-    registers, so it leaves `tmp` untouched unless `a5_uses_tmp`.
-    """
+    older_names: Sequence[str]
+    uses: Callable[[Operation], Mapping[str, Use]]  # corrects an operand's declared use where the form decides it
+    a5_uses_tmp: bool  # A5 keeps most intermediate results in registers, and leaves `tmp` untouched
+    results: Sequence[Kind]
+    attributes: Iterable[Attribute]
+    syntax: Syntax
+    pure: bool
+    pipe: Pipe | Callable[[Operation, Arch], Pipe | None] | None
+    inner: Callable[[Operation, Arch], Inner]
+    apart: Apart
+    scratch: Callable[[Operation, Arch], Mapping[str, TileType]]
+    emit: Callable[[Writer, Operation], None] | None
+
+
+class Instruction(OpDef):
+    """An op that becomes a call of the library."""
+
+    rules: Sequence[Constraint]
 
     def __init__(
         self,
@@ -40,15 +58,14 @@ class Instruction(OpDef):
         summary: str,
         operands: Sequence[Operand],
         call: str | Forms,
-        uses: Callable[[Operation], Mapping[str, Use]] | None = None,
-        a5_uses_tmp: bool = False,
-        **details: Any,
+        rules: Sequence[Constraint],
+        details: Details,
     ) -> None:
-        details = {"syntax": INS_OUTS, "pipe": Pipe.V, "emit": self.write, **details}
-        super().__init__(name, summary, operands, **details)
+        fields: dict[str, Any] = {"syntax": INS_OUTS, "pipe": Pipe.V, "emit": self.write, **details}
+        self._uses = fields.pop("uses", None)
+        self.a5_uses_tmp = fields.pop("a5_uses_tmp", False)
+        super().__init__(name, summary, operands, rules=rules, **fields)
         self.forms: Forms = {"": call} if isinstance(call, str) else call
-        self._uses = uses
-        self.a5_uses_tmp = a5_uses_tmp
 
     def write(self, writer: Writer, op: Operation) -> None:
         write_form(writer, op, self.forms)
@@ -84,12 +101,13 @@ def instruction(
     summary: str,
     operands: Sequence[Operand],
     call: str | Forms,
-    *rules: Rule,
-    older_names: Sequence[str] = (),
-    **details: Any,
+    *rules: Constraint,
+    **details: Unpack[Details],
 ) -> None:
-    """Declares `pto.NAME`. Unless the details say otherwise it runs on V and is written with `ins` and `outs`."""
-    definition = Instruction(f"pto.{name}", summary, operands, call, rules=rules, **details)
+    """Declares `pto.NAME`, with the types that the op table gives it. By default it runs on V and has `ins` and `outs`."""
+    older_names = details.pop("older_names", ())
+    types = [hold(row) for row in TYPES.get(name, ()) if not row.form]
+    definition = Instruction(f"pto.{name}", summary, operands, call, [*types, *rules], details)
     define(definition, *(f"pto.{older}" for older in older_names))
 
 

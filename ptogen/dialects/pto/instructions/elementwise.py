@@ -1,7 +1,9 @@
 """Instructions that compute each element of dst from the elements in the same place."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Unpack
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.calls import write_call
 from ptogen.dialects.pto.instructions.declaration import (
@@ -13,6 +15,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     SRC1,
     TMP,
     V_BARRIER,
+    Details,
     ceil_div,
     clear_of,
     extent,
@@ -26,20 +29,16 @@ from ptogen.dialects.pto.instructions.declaration import (
     scratch_tile,
     updates,
 )
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, FLOATS, INTEGERS, LONGS, NUMBERS
-from ptogen.ir.definition import PLAIN, SCALAR, Inner, Operand, Rule
+from ptogen.ir.definition import PLAIN, SCALAR, Inner, Operand
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import UI8, TileType
 from ptogen.ir.writer import Writer
 from ptogen.target import Arch, Pipe
 
-_ALL = f"{ANY_NUMBER} {LONGS}"
-_WIDE = f"i16 ui16 i32 ui32 {LONGS} f16 f32"
-_SHORT_BITS = "i8 ui8 i16 ui16"
 _SCALAR_MATCHES = must.same_element("dst scalar")
 
 
-def _family(tiles: str) -> Rule:
+def _family(tiles: str) -> Constraint:
     return must.all_of(must.same_element(tiles), must.same_valid(tiles), must.advised(must.in_vec(tiles)))
 
 
@@ -48,28 +47,26 @@ _ONE_ROW_MAJOR, _TWO_ROW_MAJOR = must.row_major("src dst"), must.row_major("src0
 _ONE_IN_VEC = must.in_vec("src dst")
 
 
-def _holding(a3: str, a5: str = "", tolerated: str = "") -> Rule:
-    return must.elements("dst", a3, a5, tolerated)
-
-
-def _declare(name: str, summary: str, operands: list[Operand], *rules: Rule, **details: Any) -> None:
-    if function := details.pop("precise", ""):
-        details["attributes"] = [precision(function)]
+def _declare(
+    name: str, summary: str, operands: Sequence[Operand], *rules: Constraint, **details: Unpack[Details]
+) -> None:
     arguments = ", ".join(operand.name for operand in operands if operand.name != "dst")
-    call = f"{name.upper()}{'<precisionType?>' if function else ''}(dst, {arguments})"
+    call = f"{name.upper()}{'<precisionType?>' * ('attributes' in details)}(dst, {arguments})"
     instruction(name, summary, operands, call, *rules, **details)
 
 
-def _unary(name: str, summary: str, *rules: Rule, operands: Any = (SRC, DST), **details: Any) -> None:
+def _unary(name: str, summary: str, *rules: Constraint, **details: Unpack[Details]) -> None:
+    operands = [SRC, DST, *[TMP] * ("scratch" in details)]
     _declare(name, summary, operands, _ONE_IN_VEC, _ONE_SOURCE, *rules, **details)
 
 
-def _binary(name: str, summary: str, *rules: Rule, tmp: bool = False, **details: Any) -> None:
-    _declare(name, summary, [SRC0, SRC1, *[TMP] * tmp, DST], _TWO_SOURCES, _TWO_ROW_MAJOR, *rules, **details)
+def _binary(name: str, summary: str, *rules: Constraint, **details: Unpack[Details]) -> None:
+    operands = [SRC0, SRC1, *[TMP] * ("scratch" in details), DST]
+    _declare(name, summary, operands, _TWO_SOURCES, _TWO_ROW_MAJOR, *rules, **details)
 
 
-def _with_scalar(name: str, summary: str, *rules: Rule, tmp: bool = False, **details: Any) -> None:
-    _declare(name, summary, [SRC, NUMBER, *[TMP] * tmp, DST], _ONE_SOURCE, *rules, **details)
+def _with_scalar(name: str, summary: str, *rules: Constraint, **details: Unpack[Details]) -> None:
+    _declare(name, summary, [SRC, NUMBER, *[TMP] * ("scratch" in details), DST], _ONE_SOURCE, *rules, **details)
 
 
 def _rsqrt_scratch(op: Operation, arch: Arch) -> dict[str, TileType]:
@@ -77,61 +74,56 @@ def _rsqrt_scratch(op: Operation, arch: Arch) -> dict[str, TileType]:
     return scratch_tile(op["dst"].tile.element) if op.attr("precisionType") == "high_precision" else {}
 
 
-_FLOAT_FUNCTION = _ONE_ROW_MAJOR, _holding(FLOATS)
-_unary("tabs", "The absolute value.", _ONE_ROW_MAJOR, _holding(FLOATS, "i8 i16 i32 f16 f32"))
-_unary("tneg", "The negative.", _holding(NUMBERS, ANY_NUMBER))
-_unary("tnot", "The bitwise complement.", _ONE_ROW_MAJOR, _holding("i16 ui16", INTEGERS))
-_unary("trelu", "The larger of the element and zero.", _ONE_ROW_MAJOR, _holding("i32 f16 f32"))
-_unary("texp", "The exponential.", *_FLOAT_FUNCTION, precise="exp")
-_unary("tlog", "The natural logarithm.", *_FLOAT_FUNCTION, precise="log")
-_unary("tsqrt", "The square root.", *_FLOAT_FUNCTION, precise="sqrt")
+_unary("tabs", "The absolute value.", _ONE_ROW_MAJOR)
+_unary("tneg", "The negative.")
+_unary("tnot", "The bitwise complement.", _ONE_ROW_MAJOR)
+_unary("trelu", "The larger of the element and zero.", _ONE_ROW_MAJOR)
+_unary("texp", "The exponential.", _ONE_ROW_MAJOR, attributes=[precision("exp")])
+_unary("tlog", "The natural logarithm.", _ONE_ROW_MAJOR, attributes=[precision("log")])
+_unary("tsqrt", "The square root.", _ONE_ROW_MAJOR, attributes=[precision("sqrt")])
 _unary(
     "trsqrt",
     "One over the square root.",
-    *_FLOAT_FUNCTION,
+    _ONE_ROW_MAJOR,
     must.TMP_BLOCK,
-    operands=[SRC, DST, TMP],
-    precise="rsqrt",
+    attributes=[precision("rsqrt")],
     scratch=_rsqrt_scratch,
     apart=clear_of("src", arch=Arch.A3),
 )
 _unary(
     "trecip",
     "The reciprocal.",
-    *_FLOAT_FUNCTION,
+    _ONE_ROW_MAJOR,
     must.on(Arch.A3, must.not_in_place("src")),
-    precise="recip",
+    attributes=[precision("recip")],
     apart=clear_of("src", arch=Arch.A3),
     inner=on_a3(V_BARRIER),
 )
 
-_binary("tadd", "The sum.", _holding(NUMBERS, _ALL))
-_binary("tsub", "The difference.", _holding(NUMBERS, _ALL))
-_binary("tmul", "The product.", _holding(NUMBERS, f"{_WIDE} bf16"))
-_binary("tdiv", "The quotient.", _holding(FLOATS, _WIDE), precise="div")
-_binary("tmax", "The larger element.", _holding(NUMBERS, _ALL))
-_binary("tmin", "The smaller element.", _holding(NUMBERS, _ALL))
-_binary("tand", "Bitwise and.", _holding(INTEGERS))
-_binary("tor", "Bitwise or.", _holding(INTEGERS))
-_binary("tshl", "src0 shifted left by src1.", _holding(INTEGERS, f"{INTEGERS} {LONGS}"), inner=on_a3(SCALAR_DETOUR))
-_binary("tshr", "src0 shifted right by src1.", _holding(INTEGERS, f"{INTEGERS} {LONGS}"), inner=on_a3(SCALAR_DETOUR))
+_binary("tadd", "The sum.")
+_binary("tsub", "The difference.")
+_binary("tmul", "The product.")
+_binary("tdiv", "The quotient.", attributes=[precision("div")])
+_binary("tmax", "The larger element.")
+_binary("tmin", "The smaller element.")
+_binary("tand", "Bitwise and.")
+_binary("tor", "Bitwise or.")
+_binary("tshl", "src0 shifted left by src1.", inner=on_a3(SCALAR_DETOUR))
+_binary("tshr", "src0 shifted right by src1.", inner=on_a3(SCALAR_DETOUR))
 
-_with_scalar("tadds", "Adds a scalar.", _ONE_IN_VEC, _holding(NUMBERS, _ALL))
-_with_scalar("tsubs", "Subtracts a scalar.", _ONE_IN_VEC, _holding(NUMBERS, _ALL))
-_with_scalar("tmuls", "Multiplies by a scalar.", _ONE_IN_VEC, _holding(NUMBERS, f"{_WIDE} bf16", tolerated="i8"))
-_with_scalar("tmaxs", "The larger of the element and a scalar.", _ONE_IN_VEC, _holding(NUMBERS, _ALL))
-_with_scalar("tmins", "The smaller of the element and a scalar.", _ONE_IN_VEC, _holding(NUMBERS, _ALL))
-_with_scalar("tlrelu", "Multiplies negative elements by a scalar.", _ONE_IN_VEC, _holding(FLOATS))
-_SHIFT = (
-    _holding("i16 ui16 i32 ui32", f"{INTEGERS} {LONGS}", tolerated="i8 i64"),
-    must.constant("scalar", "must not be negative", lambda count: count >= 0),
-)
-_with_scalar("tshls", "Shifts left by a scalar.", *_SHIFT)
-_with_scalar("tshrs", "Shifts right by a scalar.", _ONE_IN_VEC, _ONE_ROW_MAJOR, *_SHIFT)
+_with_scalar("tadds", "Adds a scalar.", _ONE_IN_VEC)
+_with_scalar("tsubs", "Subtracts a scalar.", _ONE_IN_VEC)
+_with_scalar("tmuls", "Multiplies by a scalar.", _ONE_IN_VEC)
+_with_scalar("tmaxs", "The larger of the element and a scalar.", _ONE_IN_VEC)
+_with_scalar("tmins", "The smaller of the element and a scalar.", _ONE_IN_VEC)
+_with_scalar("tlrelu", "Multiplies negative elements by a scalar.", _ONE_IN_VEC)
+_SHIFT = must.constant("scalar", "must not be negative", lambda count: count >= 0)
+_with_scalar("tshls", "Shifts left by a scalar.", _SHIFT)
+_with_scalar("tshrs", "Shifts right by a scalar.", _ONE_IN_VEC, _ONE_ROW_MAJOR, _SHIFT)
 
 # A2/A3 builds the instructions below from simpler ones, and keeps its intermediate results in dst and tmp.
-_IN_STEPS: dict[str, Any] = {"apart": clear_of("src src0 src1", arch=Arch.A3), "inner": on_a3(V_BARRIER)}
-_SCALAR_BITS = _ONE_ROW_MAJOR, _holding(_SHORT_BITS, INTEGERS), must.on(Arch.A3, must.not_in_place("src"))
+_IN_STEPS: Details = {"apart": clear_of("src src0 src1", arch=Arch.A3), "inner": on_a3(V_BARRIER)}
+_SCALAR_BITS = _ONE_ROW_MAJOR, must.on(Arch.A3, must.not_in_place("src"))
 _TMP_LIKE_DST = must.same_element("tmp dst"), must.row_major("tmp")
 _with_scalar("tands", "Bitwise and with a scalar.", *_SCALAR_BITS, **_IN_STEPS)
 _with_scalar("tors", "Bitwise or with a scalar.", *_SCALAR_BITS, **_IN_STEPS)
@@ -140,27 +132,23 @@ _with_scalar(
     "Bitwise exclusive or with a scalar.",
     *_SCALAR_BITS,
     must.on(Arch.A3, *_TMP_LIKE_DST, must.tmp_as_large_as("dst")),
-    tmp=True,
     scratch=scratch_like("dst"),
     **_IN_STEPS,
 )
 _binary(
     "txor",
     "Bitwise exclusive or.",
-    _holding(INTEGERS),
     must.on(Arch.A3, *_TMP_LIKE_DST, must.same_valid("tmp dst"), must.tmp_as_large_as("dst")),
     must.on(Arch.A3, must.advised(must.not_in_place("src0 src1"))),
-    tmp=True,
     scratch=scratch_like("dst"),
     **_IN_STEPS,
 )
 
-_MODULUS = _holding("f32", "i16 ui16 i32 ui32 f16 f32", tolerated=NUMBERS)
-_binary("tfmod", "The remainder, with the sign of src0.", _MODULUS, precise="fmod", **_IN_STEPS)
-_with_scalar("tfmods", "The remainder, with the sign of src.", _ONE_ROW_MAJOR, _SCALAR_MATCHES, _MODULUS, **_IN_STEPS)
+_binary("tfmod", "The remainder, with the sign of src0.", attributes=[precision("fmod")], **_IN_STEPS)
+_with_scalar("tfmods", "The remainder, with the sign of src.", _ONE_ROW_MAJOR, _SCALAR_MATCHES, **_IN_STEPS)
 
 
-def _remainder(rows: int) -> tuple[Rule, dict[str, Any]]:
+def _remainder(rows: int) -> tuple[Constraint, Details]:
     def scratch(op: Operation, arch: Arch) -> dict[str, TileType]:
         dst = op["dst"].tile
         return scratch_tile(dst.element) if arch is Arch.A5 else scratch_tile(dst.element, rows, dst.cols)
@@ -171,14 +159,14 @@ def _remainder(rows: int) -> tuple[Rule, dict[str, Any]]:
     tmp_rule = must.on(
         Arch.A3,
         *_TMP_LIKE_DST,
-        must.require(f"the valid shape of tmp must cover {rows} of the valid rows of dst", covers, "tmp dst"),
+        must.relate(f"the valid shape of tmp must cover {rows} of the valid rows of dst", covers, "tmp dst"),
         must.tmp_holds(f"{rows} of the rows of dst", lambda op: rows * op["dst"].tile.bytes // op["dst"].tile.rows),
     )
-    return must.all_of(_holding("i32 f32", _WIDE), tmp_rule), {"tmp": True, "scratch": scratch, **_IN_STEPS}
+    return tmp_rule, {"scratch": scratch, **_IN_STEPS}
 
 
 _rule, _details = _remainder(rows=2)
-_binary("trem", "The remainder, with the sign of src1.", _rule, precise="rem", **_details)
+_binary("trem", "The remainder, with the sign of src1.", _rule, attributes=[precision("rem")], **_details)
 _rule, _details = _remainder(rows=1)
 _with_scalar("trems", "The remainder, with the sign of the scalar.", _ONE_ROW_MAJOR, _SCALAR_MATCHES, _rule, **_details)
 
@@ -196,16 +184,13 @@ def _holds_prelu_mask(tmp: TileType, dst: TileType) -> bool:
 _binary(
     "tprelu",
     "Multiplies the negative elements of src0 by src1.",
-    _holding(FLOATS),
     must.same_shape("src0 src1 dst"),
     must.on(
         Arch.A3,
-        must.elements("tmp", "ui8"),
         must.row_major("tmp"),
-        must.require("tmp must have a bit for each valid element, and a row more", _holds_prelu_mask, "tmp dst"),
+        must.relate("tmp must have a bit for each valid element, and a row more", _holds_prelu_mask, "tmp dst"),
         must.not_in_place("src0 src1"),
     ),
-    tmp=True,
     scratch=lambda op, arch: scratch_tile(UI8) if arch is Arch.A5 else scratch_tile(UI8, *_prelu_mask(op)),
     **_IN_STEPS,
 )
@@ -220,7 +205,7 @@ def _power_scratch(op: Operation, arch: Arch) -> dict[str, TileType]:
     return {} if _is_integer(op) else scratch_like("dst")(op, Arch.A3)
 
 
-def _power(name: str, summary: str, sources: list[Operand], *rules: Rule) -> None:
+def _power(name: str, summary: str, sources: list[Operand], *rules: Constraint) -> None:
     tiles = " ".join(operand.name for operand in [*sources, DST] if operand is not NUMBER)
     call = f"{name.upper()}<precisionType?>(dst, {sources[0].name}, {sources[1].name}, {{}})"
     instruction(
@@ -232,8 +217,12 @@ def _power(name: str, summary: str, sources: list[Operand], *rules: Rule) -> Non
         _family(tiles),
         must.row_major(tiles),
         *rules,
-        must.when("at high precision", "precisionType", must.only_on(Arch.A5), _holding("f16 bf16 f32")),
-        must.when("at default precision", lambda op: op.attr("precisionType") == "default", _POWER_ELEMENTS),
+        must.when("at high precision", "precisionType", must.hold_types_of(name, "high_precision")),
+        must.when(
+            "at default precision",
+            lambda op: op.attr("precisionType") == "default",
+            must.hold_types_of(name, "default"),
+        ),
         must.when("for integers", _is_integer, must.lacks("tmp")),
         *_TMP_LIKE_DST,
         must.same_valid("tmp dst"),
@@ -245,7 +234,6 @@ def _power(name: str, summary: str, sources: list[Operand], *rules: Rule) -> Non
     )
 
 
-_POWER_ELEMENTS = _holding(f"{INTEGERS} f32", f"{INTEGERS} f16 f32")
 _power("tpow", "Raises base to the power exp.", [reads("base"), reads("exp")])
 _power("tpows", "Raises src to a scalar power.", [SRC, NUMBER], _SCALAR_MATCHES)
 
@@ -264,10 +252,9 @@ instruction(
     "Divides a tile by a scalar, or a scalar by a tile.",
     [Operand("dividend", SCALAR, optional=True), SRC, Operand("scalar", SCALAR, optional=True), DST],
     "TDIVS<precisionType?>(dst, dividend, src, scalar)",
-    must.demand("needs one tile and one scalar, in either order", lambda op: len(op.operands) == 3),
+    must.satisfy("needs one tile and one scalar, in either order", lambda op: len(op.operands) == 3),
     _ONE_IN_VEC,
     _ONE_SOURCE,
-    _holding(NUMBERS, _WIDE, tolerated="i8"),
     must.when("with the scalar first", "dividend", must.on(Arch.A3, must.advised(must.not_in_place("src")))),
     attributes=[precision("div")],
     apart=lambda op, arch: [("dst", "src")] if arch is Arch.A3 and "dividend" in op.roles else [],
@@ -283,13 +270,12 @@ instruction(
     must.same_shape("src dst"),
     must.same_valid("src dst"),
     must.same_element("src scalar"),
-    must.converts("f16>f16,f32 f32>f32", "f16>f16,f32 f32>f32 bf16>bf16"),
-    must.advised(_holding(FLOATS)),
+    must.convert("taxpy"),
     apart=lambda op, arch: [] if op["src"].tile.element is op["dst"].tile.element else [("dst", "src")],
 )
 
 
-def _two_steps(name: str, summary: str, sources: list[Operand], first: str, second: str, *rules: Rule) -> None:
+def _two_steps(name: str, summary: str, sources: list[Operand], first: str, second: str, *rules: Constraint) -> None:
     """The device's library has no such instruction, so two are called."""
 
     def emit(writer: Writer, op: Operation) -> None:
@@ -304,7 +290,7 @@ def _two_steps(name: str, summary: str, sources: list[Operand], first: str, seco
         [*sources, DST],
         f"{first}; {second}",
         *rules,
-        must.advised(_family(tiles), _holding(NUMBERS, _ALL), *[must.not_in_place(role) for role in late.split()]),
+        must.advised(_family(tiles), *[must.not_in_place(role) for role in late.split()]),
         apart=clear_of(late),
         inner=on_a3(V_BARRIER),
         emit=emit,
@@ -323,6 +309,4 @@ _two_steps(
     [SRC0, SRC1],
     _ADD,
     "TMAXS(dst, dst, 0)",
-    must.only_on(Arch.A3),
-    _holding("i16 f16 f32"),
 )

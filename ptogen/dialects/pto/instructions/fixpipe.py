@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ptogen.dialects.constraints import type_rule
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import exactly, instruction, reads
 from ptogen.ir.attributes import Tagged
@@ -63,6 +64,7 @@ def epilogue_of(init: Operation) -> Epilogue | None:
     return Epilogue(**attribute.fields()) if attribute is not None else None
 
 
+@type_rule
 def valid_epilogue(op: Operation, arch: Arch) -> str | None:
     """acc_push_epilogue needs dir_mask = 1, and its modes for hif8, fp8 and i32 to bf16 need A5"""
     if EPILOGUE.name not in op.attrs:
@@ -102,7 +104,6 @@ instruction(
     [reads("scaling_tile")],
     "SET_QUANT_VECTOR(scaling_tile)",
     must.lives("scaling_tile", Space.SCALING),
-    must.elements("scaling_tile", "i64 ui64", "i64 ui64 f16 bf16 f32"),
     attributes=[PIPE_ID],
     syntax=Format("(%scaling_tile : &scaling_tile) {id = $id }"),
     pipe=Pipe.FIX,

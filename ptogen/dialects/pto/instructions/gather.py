@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import (
     CMP_MODE,
@@ -19,16 +20,14 @@ from ptogen.dialects.pto.instructions.declaration import (
     writes,
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, FP8, LONGS, element_of
-from ptogen.ir.definition import PLAIN, SCALAR, Attribute, Inner, Operand, Rule
+from ptogen.ir.definition import PLAIN, SCALAR, Attribute, Inner, Operand
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import TileType
 from ptogen.target import Arch, Pipe
 
 _PERIODS = {"P1111": 1, "P0101": 2, "P1010": 2, "P0001": 4, "P0010": 4, "P0100": 4, "P1000": 4}
 _PATTERN = keyword("maskPattern", ".mask_pattern", "MaskPattern", " ".join(f"{word}:{word}" for word in _PERIODS))
-_HALF_OR_WORD = "i16 ui16 i32 ui32"
-_ELEMENTS = must.elements("src dst", f"{_HALF_OR_WORD} f16 bf16 f32", f"{ANY_NUMBER} {LONGS} {FP8} hif8")
+_ELEMENTS = must.hold_types_of("tgather", "copy")
 
 
 def _axis(enum: str) -> Attribute:
@@ -36,27 +35,23 @@ def _axis(enum: str) -> Attribute:
     return Attribute("axis", str, "row", choices={"row": f"{enum}_ROW", "col": f"{enum}_COL"})
 
 
-def _patterned(sparse: str, dense: str) -> Rule:
+def _patterned(sparse: str, dense: str) -> Constraint:
     def fits(spread: TileType, picked: TileType, pattern: str, axis: str) -> bool:
         (rows, cols), period = picked.valid, _PERIODS[pattern]
         expected = (rows, cols and cols * period) if axis == "row" else (rows and rows * period, cols)
         return must.shapes_agree(spread.valid, expected)
 
     requirement = f"{sparse} must be larger than {dense} by the pattern's period along the axis, and else equal"
-    sizes = must.require(requirement, fits, f"{sparse} {dense} maskPattern axis")
+    sizes = must.relate(requirement, fits, f"{sparse} {dense} maskPattern axis")
     return must.all_of(must.in_vec("src dst"), must.row_major("src dst"), sizes)
 
 
-def _full_rows(names: str) -> Rule:
+def _full_rows(names: str) -> Constraint:
     return must.each(names, "must have no padding columns", lambda tile: must.agree(tile.valid_cols, tile.cols))
 
 
 def _compares(op: Operation) -> bool:
     return "cdst" in op.roles or "kValue" in op.roles
-
-
-def _comparable_on_a3(src: TileType, mode: str) -> bool:
-    return element_of(src) in ("f16", "f32") or (element_of(src).endswith("i32") and mode == "eq")
 
 
 def _gather_scratch(op: Operation, arch: Arch) -> dict[str, TileType]:
@@ -95,7 +90,7 @@ instruction(
         "cdst": "TGATHER<dst, src, tmp, cdst, cmpMode>(dst, src, kValue, tmp, cdst, offset)",
         "": "TGATHER<dst, src, maskPattern, axis?>(dst, src)",
     },
-    must.demand(
+    must.satisfy(
         "needs exactly one of indices, maskPattern and kValue",
         lambda op: ("indices" in op.roles) + ("maskPattern" in op.attrs) + _compares(op) == 1,
     ),
@@ -107,7 +102,6 @@ instruction(
         must.on(Arch.A3, must.has("tmp"), must.same_element("indices tmp"), must.same_valid("indices tmp")),
         must.same_element("src dst"),
         _ELEMENTS,
-        must.elements("indices", "i32 ui32", _HALF_OR_WORD),
         _full_rows("dst indices"),
     ),
     must.when(
@@ -125,12 +119,18 @@ instruction(
         must.has("kValue tmp cdst"),
         must.in_vec("src dst cdst tmp"),
         must.row_major("src dst cdst tmp"),
-        must.elements("dst", "i32 ui32"),
         must.same_element("dst cdst"),
         must.same_element("src kValue"),
         must.among("cmpMode", "eq", "gt"),
-        must.elements("src", f"{_HALF_OR_WORD} f16 f32"),
-        must.on(Arch.A3, must.require("src must hold f16 or f32, or i32 for eq", _comparable_on_a3, "src cmpMode")),
+        must.hold_types_of("tgather", "compare"),
+        must.on(
+            Arch.A3,
+            must.relate(
+                "integers are compared only by eq",
+                lambda src, mode: src.element.is_float or mode == "eq",
+                "src cmpMode",
+            ),
+        ),
     ),
     attributes=[_PATTERN, _axis("GatherAxis::GATHER"), CMP_MODE, Attribute("offset", int, 0)],
     syntax=_GatherSyntax("src kValue indices tmp dst cdst", generic_with="maskPattern"),
@@ -143,7 +143,6 @@ instruction(
     "Picks 32-byte blocks of src by their byte offsets.",
     [SRC, reads("offsets"), DST],
     "TGATHERB(dst, src, offsets)",
-    must.elements("dst", ANY_NUMBER),
     must.on(Arch.A3, must.row_major("dst")),
     apart=clear_of("src offsets"),
 )
@@ -152,11 +151,10 @@ instruction(
     "Zeroes dst, then puts each element of src at its index, or at the places of a repeating pattern.",
     [SRC, DST, reads("indexes", optional=True)],
     {"indexes": "TSCATTER(dst, src, indexes)", "": "TSCATTER<maskPattern, axis>(dst, src)"},
-    must.demand(
+    must.satisfy(
         "needs either indexes or maskPattern", lambda op: ("indexes" in op.roles) != ("maskPattern" in op.attrs)
     ),
     must.same_element("src dst"),
-    must.elements("src", ANY_NUMBER, f"{ANY_NUMBER} {LONGS}"),
     must.when("with maskPattern", "maskPattern", _patterned("dst", "src")),
     must.when(
         "with indexes",
@@ -164,14 +162,13 @@ instruction(
         must.lacks("axis"),
         must.in_vec("src dst indexes"),
         must.row_major("src dst indexes"),
-        must.elements("indexes", _HALF_OR_WORD),
-        must.require(
+        must.relate(
             "an index must have 4 bytes for elements of 4 or more, and else 2",
             lambda indexes, src: indexes.element.bytes == (4 if src.element.bytes >= 4 else 2),
             "indexes src",
         ),
         must.same_valid("src indexes"),
-        must.require(
+        must.relate(
             "dst must have at least the valid shape of src",
             lambda dst, src: all(map(must.at_least, dst.valid, src.valid)),
             "dst src",

@@ -3,7 +3,6 @@
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import DST, NUMBER, TMP, WORD, instruction, into_mat
 from ptogen.dialects.pto.instructions.ins_outs import ATTRIBUTES_INSIDE
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, LONGS
 from ptogen.ir.definition import INTEGER, Attribute, Operand
 from ptogen.ir.nodes import Operation
 from ptogen.ir.writer import Writer
@@ -42,7 +41,6 @@ instruction(
     "TEXPANDS(dst, scalar)",
     must.lives("dst", Space.VEC, Space.MAT),
     must.same_element("scalar dst"),
-    must.elements("dst", ANY_NUMBER, f"{ANY_NUMBER} {LONGS}"),
     must.on(Arch.A3, must.each("dst", "must be row-major in vec", lambda t: t.space is Space.MAT or t.layout != "DN")),
     pipe=filling_pipe,
 )
@@ -51,7 +49,6 @@ instruction(
     "Fills a row with consecutive integers from S.",
     [Operand("S", INTEGER), TMP, DST],
     "TCI<dst, tmp, S, descending>(dst, S, tmp)",
-    must.elements("dst", "i16 ui16 i32 ui32"),
     must.same_element("S dst"),
     must.each("dst", "must have more than one column", lambda dst: dst.cols > 1),
     must.advised(must.each("dst", "must have one row", lambda dst: dst.rows == 1)),
@@ -59,7 +56,6 @@ instruction(
         Arch.A3,
         must.in_vec("tmp"),
         must.laid_out("tmp", "ND"),
-        must.elements("tmp", "i32 ui32 f32"),
         must.tmp_holds(
             "3 repeats, or 7 for 16-bit integers", lambda op: 768 if op["dst"].tile.element.bytes == 4 else 1792
         ),
@@ -74,7 +70,6 @@ instruction(
     "TTRI<dst, upperOrLower>(dst, diagonal)",
     must.in_vec("dst"),
     must.row_major("dst"),
-    must.elements("dst", "i16 ui16 i32 ui32 f16 f32", f"{ANY_NUMBER} {LONGS}"),
     must.among("upperOrLower", 0, 1),
     attributes=[Attribute("upperOrLower", int, 0)],
     syntax=ATTRIBUTES_INSIDE,
@@ -84,9 +79,7 @@ instruction(
     "Fills a tile with Philox random words.",
     [*(Operand(role, WORD) for role in _KEY + _COUNTER), DST],
     "TRANDOM<rounds>(dst, key, counter)",
-    must.only_on(Arch.A5),
     must.row_major("dst"),
-    must.elements("dst", "i32 ui32"),
     must.among("rounds", 7, 10),
     attributes=[Attribute("rounds", int, 10)],
     syntax=ATTRIBUTES_INSIDE,

@@ -1,5 +1,6 @@
 """Gathers from global memory, and scatters to it."""
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import (
     DST,
@@ -12,9 +13,8 @@ from ptogen.dialects.pto.instructions.declaration import (
     reads,
     updates,
 )
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, FP8
 from ptogen.dialects.pto.views import layout_of
-from ptogen.ir.definition import PLAIN, TILE, TILE_OR_VIEW, VIEW, Inner, Operand, Rule, Use
+from ptogen.ir.definition import PLAIN, TILE, TILE_OR_VIEW, VIEW, Inner, Operand, Use
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
 from ptogen.target import Arch, Pipe, Space
@@ -31,16 +31,14 @@ def _by_element(op: Operation) -> bool:
     return op["idx"].tile.valid == op["src"].tile.valid and op["idx"].tile.valid_cols not in (0, 1, None)
 
 
-def _table(data: str) -> Rule:
+def _table(data: str) -> Constraint:
     return must.all_of(
-        must.elements(data, ANY_NUMBER, f"{ANY_NUMBER} {FP8} hif8"),
         must.same_element(f"mem {data}"),
-        must.elements("idx", "i32 ui32"),
-        must.demand("mem must have the layout nd", lambda op: layout_of(op["mem"]) in ("nd", None)),
+        must.satisfy("mem must have the layout nd", lambda op: layout_of(op["mem"]) in ("nd", None), values=True),
     )
 
 
-def _tile_indices(data: str) -> Rule:
+def _tile_indices(data: str) -> Constraint:
     def fits(op: Operation) -> bool:
         idx, tile = op["idx"].tile, op[data].tile
         by_element = must.shapes_agree(idx.valid, tile.valid)
@@ -57,8 +55,8 @@ def _tile_indices(data: str) -> Rule:
     return must.all_of(
         must.in_vec(f"{data} idx"),
         must.laid_out(data, "ND"),
-        must.laid_out("idx", "ND DN"),
-        must.demand(f"{requirement} as {data} is high", fits, f"idx {data}"),
+        must.laid_out("idx", "ND", "DN"),
+        must.satisfy(f"{requirement} as {data} is high", fits, f"idx {data}"),
         must.on(Arch.A3, must.advised(must.when("by rows", lambda op: not _by_element(op), _ONE_INDEX_ROW))),
     )
 
@@ -101,7 +99,7 @@ instruction(
         must.lives("idx", Space.GM),
         must.laid_out("dst", "NZ"),
         must.each("dst", "must be whole fractals of 512 bytes", _whole_fractals),
-        must.demand("elem needs scratch, and row takes none", lambda op: _by_element(op) == ("scratch" in op.roles)),
+        must.satisfy("elem needs scratch, and row takes none", lambda op: _by_element(op) == ("scratch" in op.roles)),
         must.same_element("dst scratch"),
     ),
     attributes=[
@@ -141,9 +139,11 @@ instruction(
     must.when("with any other attribute", _OPTIONS, must.has("coalesce")),
     _tile_indices("src"),
     must.when("with scatterConflict", "scatterConflict", must.only_on(Arch.A5)),
-    must.when("to add", lambda op: op.attr("scatterAtomicOp") == "add", must.elements("src", "i32 ui32 f16 f32")),
+    must.when("to add", lambda op: op.attr("scatterAtomicOp") == "add", must.hold_types_of("mscatter", "add")),
     must.when(
-        "for max and min", lambda op: op.attr("scatterAtomicOp") in ("max", "min"), must.elements("src", "i32 ui32 f32")
+        "for max and min",
+        lambda op: op.attr("scatterAtomicOp") in ("max", "min"),
+        must.hold_types_of("mscatter", "extreme"),
     ),
     attributes=[
         _COALESCE,

@@ -2,7 +2,6 @@
 
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import instruction, keyword, reads
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER
 from ptogen.ir.definition import TILE, TILE_OR_VIEW, VIEW, Inner, Operand, Use
 from ptogen.target import Arch, Pipe, Space
 
@@ -17,7 +16,7 @@ instruction(
     must.when(
         "for a tile",
         lambda op: TILE.accepts(op["src"].type),
-        must.elements("src", ANY_NUMBER.replace(" bf16", "")),
+        must.hold_types_of("tprint", "tile"),
         must.when("without tmp", lambda op: "tmp" not in op.roles, must.in_vec("src")),
     ),
     must.when(

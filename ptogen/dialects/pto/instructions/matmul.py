@@ -1,19 +1,20 @@
 """Matrix products on the cube unit."""
 
+from ptogen.dialects.constraints import Constraint, type_rule
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import DST, ceil_div, extent, instruction, keyword, reads, updates
 from ptogen.dialects.pto.instructions.microscaling import GROUP
 from ptogen.dialects.pto.instructions.placement import start_of
-from ptogen.dialects.pto.instructions.rules import FP8, element_of
+from ptogen.dialects.pto.instructions.rules import dtype
 from ptogen.dialects.pto.instructions.transfer import MOST_EXTENT
-from ptogen.ir.definition import TILE, Operand, Rule
+from ptogen.dialects.pto.op_table import PRODUCTS, DType, either_sign
+from ptogen.ir.definition import TILE, Advice, Operand
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import Shape, TileType
 from ptogen.target import Arch, Pipe, Space
 
 _PHASE = keyword("accPhase", "acc_phase", "AccPhase", "unspecified partial final", "unspecified")
 _FACTORS = "lhs rhs dst"
-_FP8 = FP8.split()
 _SCALED_KINDS = {"f8E4M3FN", "f8E5M2"}, {"!pto.f4E2M1x2", "!pto.f4E1M2x2"}
 
 
@@ -26,19 +27,19 @@ def _vector_multiplies(lhs: TileType, rhs: TileType, dst: TileType) -> bool:
     return must.shapes_agree(lhs.valid, (1, rhs.valid_rows)) and must.shapes_agree(dst.valid, (1, rhs.valid_cols))
 
 
+@type_rule
 def _plain_elements(op: Operation, arch: Arch) -> str | None:
     """i8 factors give i32; f16, bf16 and f32 give f32, and on A5 so do fp8 and hif8"""
-    lhs, rhs, dst = (element_of(op[role].type).removeprefix("u") for role in _FACTORS.split())
-    alike = lhs == rhs and (lhs in ("f16", "bf16", "f32") or (lhs == "hif8" and arch is Arch.A5))
-    if (lhs, rhs, dst) == ("i8", "i8", "i32") or (dst == "f32" and alike):
-        return None
-    if arch is Arch.A5 and dst == "f32" and lhs in _FP8 and rhs in _FP8:
-        return None
-    return f"{lhs} times {rhs} cannot give {dst} on {arch.title}: {_plain_elements.__doc__}"
+    lhs, rhs, dst = (dtype(op[role].type) for role in _FACTORS.split())
+    message = f"{lhs} times {rhs} cannot give {dst} on {arch.title}: {_plain_elements.text}"
+    for factors, product in PRODUCTS[arch]:
+        if lhs | rhs in either_sign(factors) and dst in either_sign(product):
+            return None if lhs | rhs in factors and dst is product else Advice(message)
+    return message
 
 
 def _scaled_elements(lhs: TileType, rhs: TileType, dst: TileType) -> bool:
-    return element_of(dst) == "f32" and any({lhs.element.name, rhs.element.name} <= kind for kind in _SCALED_KINDS)
+    return dtype(dst) is DType.F32 and any({lhs.element.name, rhs.element.name} <= kind for kind in _SCALED_KINDS)
 
 
 def _groups(shape: Shape, space: Space) -> Shape:
@@ -71,24 +72,24 @@ _COMMON = must.all_of(
     must.on(Arch.A5, must.laid_out("lhs dst", "NZ"), must.laid_out("rhs", "ZN")),
 )
 _SHAPES = {
-    "tmatmul": must.require("the valid shapes must be MxK, KxN and MxN", _shapes_multiply, _FACTORS),
-    "tgemv": must.require("the valid shapes must be 1xK, KxN and 1xN", _vector_multiplies, _FACTORS),
+    "tmatmul": must.relate("the valid shapes must be MxK, KxN and MxN", _shapes_multiply, _FACTORS),
+    "tgemv": must.relate("the valid shapes must be 1xK, KxN and 1xN", _vector_multiplies, _FACTORS),
 }
 _SCALE_SHAPES = [
-    must.require(
+    must.relate(
         f"{scales} must have a valid element for each 32 of {factor} along K", _scales_fit, f"{scales} {factor}"
     )
     for scales, factor in (("lhs_scale", "lhs"), ("rhs_scale", "rhs"))
 ]
 _SCALED = (
     must.only_on(Arch.A5),
-    must.require("two fp8 factors (f8E4M3FN or f8E5M2), or two fp4 ones, give f32", _scaled_elements, _FACTORS),
+    must.relate("two fp8 factors (f8E4M3FN or f8E5M2), or two fp4 ones, give f32", _scaled_elements, _FACTORS),
     must.not_empty("lhs rhs"),
     must.lives("lhs_scale rhs_scale", Space.SCALING),
     *_SCALE_SHAPES,
 )
 _BOXED_SCALES = (
-    must.require("K must be a multiple of 64", lambda lhs, rhs: lhs.cols % 64 == 0 == rhs.rows % 64, "lhs rhs"),
+    must.relate("K must be a multiple of 64", lambda lhs, rhs: lhs.cols % 64 == 0 == rhs.rows % 64, "lhs rhs"),
     must.laid_out("lhs_scale", "ZZ"),
     must.laid_out("rhs_scale", "NN"),
     must.each("lhs_scale rhs_scale", "must have fractal=32", lambda scales: scales.fractal == 32),
@@ -96,7 +97,9 @@ _BOXED_SCALES = (
 _ACCUMULATING = must.all_of(
     must.lives("acc_in", Space.ACC),
     must.advised(
-        must.demand("acc_in must be the same tile as dst, since the device adds to dst alone", _adds_in_place)
+        must.satisfy(
+            "acc_in must be the same tile as dst, since the device adds to dst alone", _adds_in_place, values=True
+        )
     ),
 )
 _BIASED = must.all_of(
@@ -110,7 +113,7 @@ _BIASED = must.all_of(
 def _products(name: str, product: str, *, scaled: bool) -> None:
     """The plain, the accumulating and the biased form."""
     factors = list(map(reads, ["lhs", "lhs_scale", "rhs", "rhs_scale"] if scaled else ["lhs", "rhs"]))
-    rules: list[Rule] = [_COMMON, _SHAPES[name], *(_SCALED if scaled else [_plain_elements])]
+    rules: list[Constraint] = [_COMMON, _SHAPES[name], *(_SCALED if scaled else [_plain_elements])]
     if scaled and name == "tmatmul":
         rules += _BOXED_SCALES
     for suffix, addition, operands, more in [
@@ -143,6 +146,6 @@ instruction(
     must.only_on(Arch.A5),
     must.lives("src", Space.LEFT, Space.RIGHT),
     must.lives("dst", Space.SCALING),
-    must.require("dst must have a valid element for each 32 of src along K", _scales_fit, "dst src"),
+    must.relate("dst must have a valid element for each 32 of src along K", _scales_fit, "dst src"),
     pipe=None,
 )

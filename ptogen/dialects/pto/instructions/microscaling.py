@@ -3,16 +3,25 @@
 from collections.abc import Callable
 from itertools import combinations
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.calls import write_call
 from ptogen.dialects.pto.instructions.conversion import QUANT_TYPE, SAME_VALID_NUMBERS
-from ptogen.dialects.pto.instructions.declaration import DST, ceil_div, extent, instruction, keyword, round_up, writes
-from ptogen.dialects.pto.instructions.rules import element_of
-from ptogen.ir.definition import TILE, Attribute, Operand, Rule, Use
+from ptogen.dialects.pto.instructions.declaration import (
+    DST,
+    ceil_div,
+    extent,
+    instruction,
+    keyword,
+    round_up,
+    writes,
+)
+from ptogen.dialects.pto.instructions.rules import dtype
+from ptogen.dialects.pto.op_table import DType
+from ptogen.ir.definition import TILE, Attribute, Operand, Use
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
 from ptogen.ir.writer import Writer
-from ptogen.target import Arch
 
 GROUP = 32
 GROUP_AXIS = keyword("grpAxis", "mx_group_axis", "", "axis0 axis1")._replace(choices={"axis0": "0", "axis1": "1"})
@@ -42,9 +51,9 @@ def _is_dense(tile: TileType) -> bool:
     return tile.valid_rows == 1 or tile.valid_cols == tile.cols
 
 
-def _by_src(names: str, requirement: str, test: Callable[[TileType, TileType], bool]) -> Rule:
+def _by_src(names: str, requirement: str, test: Callable[[TileType, TileType], bool]) -> Constraint:
     """Each named tile passes a test against src."""
-    return must.all_of(*(must.require(f"{name} {requirement}", test, f"{name} src") for name in names.split()))
+    return must.all_of(*(must.relate(f"{name} {requirement}", test, f"{name} src") for name in names.split()))
 
 
 def _one_for_each_column_group(tile: TileType, src: TileType) -> bool:
@@ -76,7 +85,8 @@ def _packed_alike(op: Operation) -> bool:
     return op["dst"].tile.cols * (2 if _is_fp4(op) else 1) == op["src"].tile.cols
 
 
-_SAME_STRIDE = must.demand("a row of dst must have room for exactly a row of src", _packed_alike, "src dst")
+_SAME_STRIDE = must.satisfy("a row of dst must have room for exactly a row of src", _packed_alike, "src dst")
+_FROM_16_BITS = must.hold_types_of("tquant.mx", "narrow")
 _COLUMN_GROUPS = "must have a valid row for each 32 of src, and as many columns, valid and in all"
 _DOWN_COLUMNS = must.when(
     "for axis0",
@@ -94,14 +104,14 @@ _DOWN_COLUMNS = must.when(
         "interleave",
         must.each("src", "must have a multiple of 64 rows", lambda src: src.rows % 64 == 0 == src.valid_rows % 64),
         _by_src("exp", "must have a row for each 64 of src, and twice the columns, padded to 32", _interleaved),
-        must.elements("src", "f16 bf16"),
+        _FROM_16_BITS,
     ),
     must.when(
         "for fp4",
         _is_fp4,
         _SAME_STRIDE,
         must.each(
-            "src", "of f16 must have a multiple of 64 columns", lambda t: element_of(t) != "f16" or t.cols % 64 == 0
+            "src", "of f16 must have a multiple of 64 columns", lambda t: dtype(t) is not DType.F16 or t.cols % 64 == 0
         ),
     ),
 )
@@ -124,7 +134,7 @@ _ALONG_ROWS = must.when(
         "where exp has several rows",
         lambda op: op["exp"].tile.rows > 1,
         must.each("exp", "must have several valid rows", lambda exp: exp.valid_rows > 1),
-        must.elements("src", "f32"),
+        must.hold_types_of("tquant.mx", "exponent rows"),
     ),
 )
 
@@ -144,17 +154,14 @@ instruction(
         writes("exp_zz", optional=True),
     ],
     {"exp_zz": _FUSED_CALL, "": _CALL.format("ALGORITHM")},
-    must.only_on(Arch.A5),
     must.among("quant_type", "MXFP8", "MXFP4_E2M1"),
     must.in_vec(_TILES),
     must.laid_out(_TILES, "ND"),
     must.static(_TILES),
     must.not_empty("src"),
-    must.elements("src", "f16 bf16 f32"),
     must.same_element("src max scaling"),
-    must.elements("exp exp_zz", "i8 ui8 e8m0"),
-    must.when("for MXFP4_E2M1", _is_fp4, must.elements("src", "f16 bf16"), must.elements("dst", "fp4e2m1")),
-    must.when("for MXFP8", lambda op: not _is_fp4(op), must.elements("dst", "i8 ui8 fp8e4m3")),
+    must.when("for MXFP4_E2M1", _is_fp4, _FROM_16_BITS, must.hold_types_of("tquant.mx", "MXFP4_E2M1")),
+    must.when("for MXFP8", lambda op: not _is_fp4(op), must.hold_types_of("tquant.mx", "MXFP8")),
     SAME_VALID_NUMBERS,
     must.when(
         "with exp_zz or storeMode", "exp_zz|storeMode", must.has("exp_zz storeMode"), must.lacks("quantScaleAlg")
@@ -188,13 +195,12 @@ def _holds_offsets(tmp: TileType, dst: TileType) -> bool:
 
 # For the form of pto.tmov that repacks exponents, in which `fp` is a scratch tile.
 REPACKING_RULES = (
-    must.only_on(Arch.A5),
+    must.hold_types_of("tmov", "repack"),
     must.lacks("preQuantScalar accToVecMode reluPreMode"),
     must.in_vec("src dst fp"),
     must.disjoint("src dst fp"),
     must.static("src dst"),
     must.same_element("src dst fp"),
-    must.each("src", "must hold ui8, hif8 or e8m0", lambda src: element_of(src) in ("ui8", "hif8", "e8m0")),
     must.laid_out("src", "ND"),
     must.laid_out("dst", "ZZ"),
     must.alike("src dst", "number of valid elements", _count),
@@ -203,9 +209,9 @@ REPACKING_RULES = (
         "for axis1",
         _along_rows,
         must.each("dst", "must have an even number of valid columns", lambda dst: dst.valid_cols % 2 == 0),
-        must.require("src must hold the valid rows of dst, padded to 16", _holds_padded_rows, "src dst"),
+        must.relate("src must hold the valid rows of dst, padded to 16", _holds_padded_rows, "src dst"),
         must.each("dst", "must hold its valid rows, padded to 16", lambda dst: _holds_padded_rows(dst, dst)),
-        must.require("fp must hold 64 bytes and a row for each 16 valid rows of dst", _holds_offsets, "fp dst"),
+        must.relate("fp must hold 64 bytes and a row for each 16 valid rows of dst", _holds_offsets, "fp dst"),
     ),
     must.when(
         "for axis0",

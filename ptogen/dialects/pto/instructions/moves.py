@@ -1,9 +1,10 @@
 """Copies between tiles: whole, out of a window or into one."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.calls import Condition, Forms, write_form
 from ptogen.dialects.pto.instructions.declaration import (
@@ -11,13 +12,14 @@ from ptogen.dialects.pto.instructions.declaration import (
     ROW_AND_COLUMN,
     SCALAR_DETOUR,
     SRC,
+    Details,
     instruction,
     keyword,
     updates,
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
 from ptogen.dialects.pto.instructions.microscaling import GROUP_AXIS, REPACKING_RULES
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, LONGS, element_of
+from ptogen.dialects.pto.instructions.rules import dtype
 from ptogen.dialects.pto.instructions.transfer import (
     FIXPIPE_RULES,
     QUANT_OPERANDS,
@@ -25,13 +27,13 @@ from ptogen.dialects.pto.instructions.transfer import (
     RELU,
     from_acc,
 )
+from ptogen.dialects.pto.op_table import DType
 from ptogen.dialects.pto.tiles import storage_type
-from ptogen.ir.definition import PLAIN, Inner, Rule, Use
+from ptogen.ir.definition import PLAIN, Inner, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.writer import Writer
 from ptogen.target import BLOCK_BYTES, Arch, Pipe, Space
 
-_A5_QUANTISED = "f32>i8,f16,bf16,f32,hif8,fp8e4m3,fp8e5m2 i32>i8,f16,bf16"
 _SINGLE_MODES = "single_mode_vec0", "single_mode_vec1"
 _ACC_TO_VEC = keyword(
     "accToVecMode", ".acc_to_vec_mode", "AccToVecMode", f"{' '.join(_SINGLE_MODES)} dual_mode_split_m dual_mode_split_n"
@@ -42,11 +44,11 @@ def _route(op: Operation) -> str:
     return f"{op['src'].tile.space}>{op['dst'].tile.space}"
 
 
-def _on_route(route: str, *rules: Rule) -> Rule:
+def _on_route(route: str, *rules: Constraint) -> Constraint:
     return must.when(f"from {route.replace('>', ' to ')}", lambda op: _route(op) == route, *rules)
 
 
-def _routes(a3: str, a5: str) -> Rule:
+def _routes(a3: str, a5: str) -> Constraint:
     allowed = {Arch.A3: a3.split(), Arch.A5: a5.split()}
 
     def check(op: Operation, arch: Arch) -> str | None:
@@ -54,7 +56,7 @@ def _routes(a3: str, a5: str) -> Rule:
             return None
         return f"on {arch.title} it goes from {must.listed(allowed[arch], 'or')}, not {_route(op)}".replace(">", " to ")
 
-    return must.described(f"goes {a3} (on A5: {a5})".replace(">", "→"), check)
+    return Constraint(f"goes {a3} (on A5: {a5})".replace(">", "→"), check)
 
 
 def _move_pipe(op: Operation, arch: Arch) -> Pipe:
@@ -62,7 +64,7 @@ def _move_pipe(op: Operation, arch: Arch) -> Pipe:
     source, dst = op["src"].tile.space, op["dst"].tile
     if source is Space.VEC:
         return Pipe.V if dst.space is Space.VEC else Pipe.MTE3
-    to_fixpipe = dst.space is Space.SCALING and op.name == "pto.tmov" and element_of(dst) != "e8m0"
+    to_fixpipe = dst.space is Space.SCALING and op.name == "pto.tmov" and dtype(dst) is not DType.E8M0
     return Pipe.FIX if source is Space.ACC or to_fixpipe else Pipe.MTE1
 
 
@@ -83,18 +85,18 @@ def _fixpipe_forms(name: str, corner: str = "") -> dict[str | Condition, str]:
 
 def _is_plain_copy(op: Operation) -> bool:
     src, dst = op["src"].tile, op["dst"].tile
-    return not _is_quantised(op) and element_of(src) == element_of(dst) and dst.layout != "DN"
+    return not _is_quantised(op) and dtype(src) is dtype(dst) and dst.layout != "DN"
 
 
 _COMMON = must.all_of(
-    must.on(Arch.A3, must.elements("src dst", f"{ANY_NUMBER} {LONGS}")),
+    must.hold_types_of("tmov", "copy"),
     FIXPIPE_RULES,
     must.when("with accToVecMode", "accToVecMode", must.lives("src", Space.ACC), must.in_vec("dst")),
     must.when(
         "in a dual mode",
         lambda op: op.attr("accToVecMode") not in (None, *_SINGLE_MODES),
         must.advised(
-            must.demand("the numbers cannot be converted, scaled or laid out as DN", _is_plain_copy, "src dst")
+            must.satisfy("the numbers cannot be converted, scaled or laid out as DN", _is_plain_copy, "src dst")
         ),
     ),
     _on_route("acc>mat", must.on(Arch.A3, must.each("dst", "must have fractal=512", lambda dst: dst.fractal == 512))),
@@ -109,7 +111,7 @@ def _repacking_uses(op: Operation) -> dict[str, Use]:
     return {"src": Use.UPDATE, "fp": Use.SCRATCH} if _repacks(op) else {}
 
 
-def _move_apart(op: Operation, arch: Arch) -> Any:
+def _move_apart(op: Operation, arch: Arch) -> Iterable[tuple[str, str]]:
     if _repacks(op):
         return combinations(["src", "dst", "fp"], 2)
     return [] if op["src"].tile.layout == op["dst"].tile.layout else [("dst", "src")]
@@ -146,14 +148,14 @@ instruction(
     must.when(
         "as a plain copy",
         lambda op: not _repacks(op),
-        must.demand("grpAxis is only for repacking exponents", lambda op: "grpAxis" not in op.attrs),
+        must.satisfy("grpAxis is only for repacking exponents", lambda op: "grpAxis" not in op.attrs),
         _routes(_MOVES, f"{_MOVES} vec>mat"),
         _COMMON,
         must.on(Arch.A3, must.same_shape("src dst")),
         _on_route("acc>vec", must.advised(must.only_on(Arch.A5))),
         must.when("from mat", lambda op: op["src"].tile.space is Space.MAT, must.same_shape("src dst")),
         must.when("when it quantises", _is_quantised, must.among("accToVecMode", *_SINGLE_MODES)),
-        must.when("with fp", "fp", must.elements("src", "i32 f32"), must.on(Arch.A3, must.laid_out("dst", "NZ"))),
+        must.when("with fp", "fp", must.hold_types_of("tmov", "acc"), must.on(Arch.A3, must.laid_out("dst", "NZ"))),
         must.when("with fp or reluPreMode", "fp|reluPreMode", must.laid_out("src", "NZ")),
     ),
     attributes=[_ACC_TO_VEC, RELU, GROUP_AXIS._replace(default="axis1")],
@@ -166,7 +168,7 @@ instruction(
 )
 
 
-def _window_inside(window: str, whole: str, *, valid: bool) -> Rule:
+def _window_inside(window: str, whole: str, *, valid: bool) -> Constraint:
     def check(op: Operation, arch: Arch) -> str | None:
         sizes = op[window].tile.valid if valid else op[window].tile.shape
         for operand, size, limit in zip(ROW_AND_COLUMN, sizes, op[whole].tile.shape, strict=True):
@@ -176,7 +178,7 @@ def _window_inside(window: str, whole: str, *, valid: bool) -> Rule:
                 return must.fault(op, requirement, "src dst")
         return None
 
-    return must.described(f"at a constant corner, {window} must lie inside {whole}", check)
+    return Constraint(f"at a constant corner, {window} must lie inside {whole}", check, lambda op, arch: True)
 
 
 def _window_inner(op: Operation, arch: Arch) -> Inner:
@@ -196,15 +198,13 @@ _WINDOW_RULES = (
         "from acc",
         from_acc,
         must.laid_out("src", "NZ"),
-        must.when("quantised", _is_quantised, must.converts("f32>i8 i32>i8,i16,f16", _A5_QUANTISED)),
-        must.advised(must.each("dst", "cannot be scaled to fp8e5m2", lambda dst: element_of(dst) != "fp8e5m2")),
-        must.when(
-            "unquantised", lambda op: not _is_quantised(op), must.converts("f32>f16,bf16", "f32>f16,bf16,f32 i32>i32")
-        ),
+        must.when("quantised", _is_quantised, must.convert("scaled move")),
+        must.advised(must.each("dst", "cannot be scaled to fp8e5m2", lambda dst: dtype(dst) is not DType.FP8E5M2)),
+        must.when("unquantised", lambda op: not _is_quantised(op), must.convert("plain move")),
     ),
     _on_route("acc>mat", must.laid_out("dst", "NZ")),
 )
-_WINDOW_DETAILS: dict[str, Any] = {
+_WINDOW_DETAILS: Details = {
     "syntax": InsOuts("src fp indexRow indexCol preQuantScalar dst", generic_with="fp preQuantScalar"),
     "pipe": _move_pipe,
     "apart": lambda op, arch: [("dst", "src")],
@@ -220,11 +220,11 @@ instruction(
     _routes(_EXTRACTS, f"{_EXTRACTS} mat>scaling vec>mat acc>vec"),
     _window_inside("dst", "src", valid=False),
     *_WINDOW_RULES,
-    _on_route("mat>left", must.laid_out("src", "NZ ZN ZZ ND"), must.laid_out("dst", "ZZ NZ")),
-    _on_route("mat>right", must.laid_out("src", "NZ ZN ZZ ND"), must.laid_out("dst", "ZN")),
+    _on_route("mat>left", must.laid_out("src", "NZ", "ZN", "ZZ", "ND"), must.laid_out("dst", "ZZ", "NZ")),
+    _on_route("mat>right", must.laid_out("src", "NZ", "ZN", "ZZ", "ND"), must.laid_out("dst", "ZN")),
     must.on(
         Arch.A5,
-        _on_route("mat>right", must.laid_out("src", "NZ ZN")),
+        _on_route("mat>right", must.laid_out("src", "NZ", "ZN")),
         _on_route("vec>vec", must.laid_out("src dst", "ND")),
         _on_route("acc>vec", must.laid_out("dst", "ND")),
     ),
@@ -245,9 +245,11 @@ instruction(
     ),
     must.on(
         Arch.A5,
-        _on_route("acc>vec", must.laid_out("dst", "ND NZ")),
-        _on_route("vec>mat", must.laid_out("src", "ND NZ"), must.laid_out("dst", "NZ")),
-        _on_route("vec>vec", must.laid_out("src", "ND NZ"), must.alike("src dst", "layout", lambda tile: tile.layout)),
+        _on_route("acc>vec", must.laid_out("dst", "ND", "NZ")),
+        _on_route("vec>mat", must.laid_out("src", "ND", "NZ"), must.laid_out("dst", "NZ")),
+        _on_route(
+            "vec>vec", must.laid_out("src", "ND", "NZ"), must.alike("src dst", "layout", lambda tile: tile.layout)
+        ),
     ),
     attributes=[
         _ACC_TO_VEC,

@@ -1,5 +1,6 @@
 """The pipe ops that front ends write. They name a pipe by its id, and ptogen.passes.pipes replaces them."""
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import WORD, instruction
 from ptogen.dialects.pto.instructions.fixpipe import EPILOGUE, PIPE_ID
@@ -14,7 +15,7 @@ from ptogen.dialects.pto.instructions.pipes import (
     core_of,
 )
 from ptogen.dialects.pto.tiles import VALID_OPERANDS, layout_fault
-from ptogen.ir.definition import POINTER, TILE_OR_VIEW, VIEW, Kind, Operand, Rule
+from ptogen.ir.definition import POINTER, TILE_OR_VIEW, VIEW, Kind, Operand
 from ptogen.ir.nodes import Operation
 from ptogen.ir.printer import Printer
 from ptogen.ir.types import TileType
@@ -28,8 +29,10 @@ BUFFERS = {TO_VECTOR: "c2v_consumer_buf", TO_CUBE: "v2c_consumer_buf"}
 _NUMBERS = " {(?id = $id, ?)split = $split }"
 
 
-def _on_core(core: Core) -> Rule:
-    return must.demand(f"must be in a {core} section or a {core} function", lambda op: core_of(op) is core)
+def _on_core(core: Core) -> Constraint:
+    return must.satisfy(
+        f"must be in a {core} section or a {core} function", lambda op: core_of(op) is core, values=True
+    )
 
 
 def _read_init(parser: Parser, op: Operation) -> None:
@@ -73,7 +76,7 @@ for _name, _core in INITIALISERS.items():
         must.when(
             "without gm_slot_tensor",
             lambda op: "gm_slot_tensor" not in op.roles,
-            must.demand("each direction needs its consumer's buffer", _has_buffers, "dir_mask"),
+            must.satisfy("each direction needs its consumer's buffer", _has_buffers, "dir_mask"),
             must.on(Arch.A3, must.has("gm_slot_buffer")),
         ),
         must.when(
@@ -84,7 +87,7 @@ for _name, _core in INITIALISERS.items():
             must.when("with local_slot_num", "local_slot_num", must.has("c2v_consumer_buf")),
         ),
         must.when(
-            f"with {EPILOGUE.name}", EPILOGUE.name, must.demand("nosplit must be true", lambda op: op.attr("nosplit"))
+            f"with {EPILOGUE.name}", EPILOGUE.name, must.satisfy("nosplit must be true", lambda op: op.attr("nosplit"))
         ),
         attributes=[PIPE_ID, *RING_ATTRIBUTES],
         syntax=Custom(_read_init, _write_init),
@@ -94,7 +97,13 @@ for _name, _core in INITIALISERS.items():
 
 
 def _step(
-    name: str, core: Core, summary: str, operands: list[Operand], text: str, *rules: Rule, gives: Kind | None = None
+    name: str,
+    core: Core,
+    summary: str,
+    operands: list[Operand],
+    text: str,
+    *rules: Constraint,
+    gives: Kind | None = None,
 ) -> None:
     verb, way, _ = name.split("_")
     STEPS[f"pto.{name}"] = f"pto.{verb}", TO_VECTOR if (core is Core.CUBE) == (way == "to") else TO_CUBE
@@ -127,12 +136,12 @@ def _takes_valid_shape(op: Operation) -> bool:
 
 _POP_RULES = (
     must.advised(
-        must.described("a tile must have a layout that can be allocated", lambda op, arch: layout_fault(op.result))
+        Constraint("a tile must have a layout that can be allocated", lambda op, arch: layout_fault(op.result))
     ),
     must.when(
         "with a valid shape",
         "valid_row|valid_col",
-        must.demand("both sizes must be given, and the result must be a tile with valid=?x?", _takes_valid_shape),
+        must.satisfy("both sizes must be given, and the result must be a tile with valid=?x?", _takes_valid_shape),
     ),
     must.when(
         "for an odd split of a tile",

@@ -1,13 +1,14 @@
 """Rings of slots through which the cube core and the vector cores hand each other tiles."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
-from ptogen.dialects.pto.instructions.declaration import LONG_WORD, handle, instruction
+from ptogen.dialects.pto.instructions.declaration import LONG_WORD, Details, handle, instruction
 from ptogen.dialects.pto.instructions.fixpipe import EPILOGUE, epilogue_of, valid_epilogue
 from ptogen.dialects.pto.sync import SECTIONS
-from ptogen.ir.definition import INTEGER, TILE, TILE_OR_VIEW, VIEW, Attribute, Kind, Operand, Rule, Use
+from ptogen.ir.definition import INTEGER, TILE, TILE_OR_VIEW, VIEW, Attribute, Kind, Operand, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import PointerType, ShapedType, ViewType
 from ptogen.ir.writer import Writer
@@ -101,7 +102,7 @@ RING_RULES = must.all_of(
     must.among("dir_mask", *_DIRECTIONS),
     must.positive("slot_size"),
     must.positive("slot_num"),
-    must.demand("local_slot_num must be from 1 to slot_num", slot_counts_fit, "local_slot_num"),
+    must.satisfy("local_slot_num must be from 1 to slot_num", slot_counts_fit, "local_slot_num"),
     valid_epilogue,
 )
 
@@ -114,7 +115,7 @@ def _read_init(parser: Parser, op: Operation) -> None:
     op.add_result(parser.type())
 
 
-def _initialiser(name: str, summary: str, operands: list[Operand], *rules: Rule) -> None:
+def _initialiser(name: str, summary: str, operands: list[Operand], *rules: Constraint) -> None:
     instruction(
         name.removeprefix("pto."),
         summary,
@@ -122,12 +123,12 @@ def _initialiser(name: str, summary: str, operands: list[Operand], *rules: Rule)
         "TPipe<flag_base, dir_mask, slot_size, slot_num, local_slot_num, nosplit>(memory, to_vector, to_cube)",
         must.has("slot_num"),
         RING_RULES,
-        must.demand(
+        must.satisfy(
             f"from flag_base it takes two of the {CROSS_CORE_IDS} cross-core ids for each direction",
             lambda op: 0 <= (op.attr("flag_base") or 0) <= CROSS_CORE_IDS - flags_taken(op),
             "flag_base",
         ),
-        must.demand(
+        must.satisfy(
             "peer_local_addr goes with local_addr exactly when dir_mask = 3",
             lambda op: (
                 ("peer_local_addr" in op.roles) == (op.attr("dir_mask") == BOTH_WAYS and "local_addr" in op.roles)
@@ -223,7 +224,13 @@ SPLIT_RULES = must.all_of(
 )
 
 
-def _step(name: str, summary: str, operands: list[Operand], pipe: Callable[..., Any], **details: Any) -> None:
+def _step(
+    name: str,
+    summary: str,
+    operands: list[Operand],
+    pipe: Callable[[Operation, Arch], Pipe | None],
+    **details: Unpack[Details],
+) -> None:
     entry = operands[0].name
     subblock = "(? aiv_subblockid(%aiv_subblockid)?)" if SUBBLOCK in operands else ""
     syntax = Format(f"(%{entry}, %pipe_handle : &{entry}, &pipe_handle) {{split = $split }}{subblock}")
@@ -233,10 +240,13 @@ def _step(name: str, summary: str, operands: list[Operand], pipe: Callable[..., 
         summary,
         operands,
         f"{name.upper()}<pipe_handle, {entry}, split>(pipe_handle, {entry}{', aiv_subblockid' * bool(subblock)})",
-        must.demand("must be in a cube or vector section, or in a function with pto.kernel_kind", core_of),
-        must.demand(
+        must.satisfy(
+            "must be in a cube or vector section, or in a function with pto.kernel_kind", core_of, values=True
+        ),
+        must.satisfy(
             "pipe_handle must come straight from the op that initialises the pipe",
             lambda op: (maker := op["pipe_handle"].op) and maker.name in (ON_CHIP, THROUGH_MEMORY),
+            values=True,
         ),
         SPLIT_RULES,
         **details,

@@ -20,7 +20,7 @@ from ptogen.dialects.pto.instructions.declaration import (
 )
 from ptogen.dialects.pto.instructions.generation import filling_pipe
 from ptogen.dialects.pto.instructions.placement import same_start
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, INTEGERS, ROWS
+from ptogen.dialects.pto.instructions.rules import ROWS
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import PLAIN, Inner
 from ptogen.ir.nodes import Operation
@@ -55,11 +55,12 @@ instruction(
     [SRC, TMP, DST],
     "TTRANS(dst, src, tmp)",
     must.same_element("src dst tmp"),
-    must.elements("src", ANY_NUMBER),
     must.on(
         Arch.A3,
         must.row_major("src"),
-        must.tmp_holds("as much as src", lambda op: op["src"].tile.bytes if _transposes_through_tmp(op) else 0),
+        must.tmp_holds(
+            "as much as src", lambda op: op["src"].tile.bytes if _transposes_through_tmp(op) else 0, values=True
+        ),
     ),
     must.TMP_BLOCK,
     must.advised(must.in_vec("src tmp dst")),
@@ -80,7 +81,7 @@ def _join_inner(op: Operation, arch: Arch) -> Inner:
     return Inner({"src1": _V_THEN_S, "dst": _V_THEN_S}, flags("V>S MTE2>S"))
 
 
-_JOIN = must.same_element("src0 src1 dst"), must.elements("dst", ANY_NUMBER)
+_JOIN = must.same_element("src0 src1 dst")
 _INDEXED = "src0 src1 src0Idx src1Idx dst"
 instruction(
     "tconcat",
@@ -88,9 +89,9 @@ instruction(
     [SRC0, SRC1, DST],
     "TCONCAT(dst, src0, src1)",
     must.in_vec("src0 src1 dst"),
-    *_JOIN,
+    _JOIN,
     must.same_valid("src0 src1 dst", ROWS),
-    must.require("dst must be as wide as the valid columns of both sources", _side_by_side, "src0 src1 dst"),
+    must.relate("dst must be as wide as the valid columns of both sources", _side_by_side, "src0 src1 dst"),
     must.on(Arch.A5, must.row_major("src0 src1 dst")),
     apart=clear_of("src0 src1"),
     inner=_join_inner,
@@ -101,9 +102,8 @@ instruction(
     [SRC0, SRC1, reads("src0Idx"), reads("src1Idx"), DST],
     "TCONCAT(dst, src0, src1, src0Idx, src1Idx)",
     must.in_vec(_INDEXED),
-    *_JOIN,
+    _JOIN,
     must.same_element("src0Idx src1Idx"),
-    must.elements("src0Idx", INTEGERS),
     must.same_valid(_INDEXED, ROWS),
     must.each("src0Idx src1Idx", "must have a valid column", lambda tile: tile.valid_cols != 0),
     must.on(Arch.A5, must.row_major(_INDEXED)),
@@ -132,20 +132,18 @@ instruction(
         "": "TFILLPAD(dst, src)",
     },
     must.lives("src dst", Space.VEC, Space.MAT),
-    must.require("src and dst must be in one memory", lambda src, dst: src.space is dst.space, "src dst"),
+    must.relate("src and dst must be in one memory", lambda src, dst: src.space is dst.space, "src dst"),
     must.same_element_size("src dst"),
     must.each("dst", "must have elements of at most 4 bytes", lambda dst: dst.element.bytes <= 4),
     must.each("dst", "must have a pad value", lambda dst: dst.pad),
-    must.require("dst must be at least as large as src", lambda s, d: d.rows >= s.rows and d.cols >= s.cols, "src dst"),
-    must.when("where dst is larger", _expands, must.in_vec("src dst")),
+    must.relate("dst must be at least as large as src", lambda s, d: d.rows >= s.rows and d.cols >= s.cols, "src dst"),
+    must.when("where dst is larger", _expands, must.in_vec("src dst"), values=True),
     must.when("in mat", into_mat, must.same_type("src dst")),
     must.when(
         "with padValue",
         "padValue",
         must.lives("dst", Space.MAT),
-        must.require(
-            "it must be the pad of dst", lambda dst, word: _PAD_WORDS.split()[dst.pad] == word, "dst padValue"
-        ),
+        must.relate("it must be the pad of dst", lambda dst, word: _PAD_WORDS.split()[dst.pad] == word, "dst padValue"),
     ),
     attributes=[keyword("padValue", ".pad_value", "PadValue", _PAD_WORDS)],
     older_names=["tfillpad_inplace", "tfillpad_expand"],

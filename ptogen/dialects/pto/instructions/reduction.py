@@ -1,5 +1,6 @@
 """Reductions along rows and columns, and the element-wise instructions whose sources may be only partly valid."""
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.broadcast import has_work
 from ptogen.dialects.pto.instructions.declaration import (
@@ -21,19 +22,18 @@ from ptogen.dialects.pto.instructions.declaration import (
     writes,
 )
 from ptogen.dialects.pto.instructions.ins_outs import ATTRIBUTES_INSIDE
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, COLUMNS, LONGS, NUMBERS, ROWS
-from ptogen.ir.definition import PLAIN, Attribute, Inner, Rule
+from ptogen.dialects.pto.instructions.rules import COLUMNS, ROWS
+from ptogen.ir.definition import PLAIN, Attribute, Inner
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch
 
 _APART = clear_of("src")
 _SAME_ELEMENT = must.same_element("src dst")
-_INDICES = must.elements("dst", "i32 ui32")
 _ROW_LAYOUTS = must.all_of(
     must.in_vec("src dst tmp"),
     must.laid_out("src", "ND"),
-    must.laid_out("dst", "ND DN"),
+    must.laid_out("dst", "ND", "DN"),
     must.each("dst", "must have one column if it is col_major", lambda dst: dst.layout == "ND" or dst.cols == 1),
     must.on(Arch.A3, must.same_element("src tmp"), must.TMP_BLOCK),
 )
@@ -58,11 +58,11 @@ def _folded_bytes(op: Operation) -> int:
 
 
 _FOLDS = [must.on(Arch.A3, must.advised(must.tmp_holds("at least the partly reduced rows", _folded_bytes)))]
-for _name, _result, _a5, _inner, _folds in [
-    ("sum", "sum", NUMBERS, _integer_detour, _FOLDS),
-    ("max", "largest element", f"i8 ui8 {NUMBERS}", _integer_detour, _FOLDS),
-    ("min", "smallest element", f"i8 ui8 {NUMBERS}", _integer_detour, _FOLDS),
-    ("prod", "product", NUMBERS, on_a3(SCALAR_DETOUR), []),
+for _name, _result, _inner, _folds in [
+    ("sum", "sum", _integer_detour, _FOLDS),
+    ("max", "largest element", _integer_detour, _FOLDS),
+    ("min", "smallest element", _integer_detour, _FOLDS),
+    ("prod", "product", on_a3(SCALAR_DETOUR), []),
 ]:
     instruction(
         f"trow{_name}",
@@ -71,7 +71,6 @@ for _name, _result, _a5, _inner, _folds in [
         f"TROW{_name.upper()}(dst, src, tmp)",
         _ROW_LAYOUTS,
         _SAME_ELEMENT,
-        must.elements("src", NUMBERS, _a5),
         must.when("unless dst is 0x0", has_work, _ROW_SHAPES),
         *_folds,
         scratch=scratch_like("src"),
@@ -84,16 +83,9 @@ _COLUMN_SHAPES = must.when(
     "unless dst is 0x0", has_work, must.same_valid("src dst", COLUMNS), must.on(Arch.A5, must.not_empty("src"))
 )
 _COLUMN_RULES = _COLUMN_LAYOUTS, _SAME_ELEMENT, _COLUMN_SHAPES
-_COLUMN_ELEMENTS = must.elements("src", NUMBERS, f"{ANY_NUMBER} {LONGS}")
-for _name, _result, _elements in [
-    ("max", "largest element", _COLUMN_ELEMENTS),
-    ("min", "smallest element", _COLUMN_ELEMENTS),
-    ("prod", "product", must.elements("src", NUMBERS, "i16 ui16 i32 ui32 f16 bf16 f32")),
-]:
+for _name, _result in ("max", "largest element"), ("min", "smallest element"), ("prod", "product"):
     _call = f"TCOL{_name.upper()}(dst, src)"
-    instruction(
-        f"tcol{_name}", f"The {_result} of each column.", [SRC, DST], _call, *_COLUMN_RULES, _elements, apart=_APART
-    )
+    instruction(f"tcol{_name}", f"The {_result} of each column.", [SRC, DST], _call, *_COLUMN_RULES, apart=_APART)
 
 
 def _pair_sums(op: Operation, arch: Arch = Arch.A3) -> dict[str, TileType]:
@@ -113,13 +105,12 @@ instruction(
     [SRC, TMP, DST],
     {"tmp": "TCOLSUM(dst, src, tmp, isBinary)", "": "TCOLSUM(dst, src)"},
     *_COLUMN_RULES,
-    _COLUMN_ELEMENTS,
     must.laid_out("tmp", "ND"),
     must.same_element("src tmp"),
     must.when(
         "with isBinary",
         "isBinary",
-        must.require(
+        must.relate(
             "a row of tmp must hold a valid row of src",
             lambda tmp, src: must.at_least(tmp.cols, src.valid_cols),
             "tmp src",
@@ -174,9 +165,7 @@ for _name, _extreme in ("argmax", "largest"), ("argmin", "smallest"):
         f"TROW{_name.upper()}(dst, src, tmp)",
         _ROW_LAYOUTS,
         _ROW_SHAPES,
-        must.elements("src", "i16 i32 f16 f32", "i16 ui16 i32 ui32 f16 f32"),
-        _INDICES,
-        must.on(Arch.A3, must.require(_CANDIDATES, _holds_row_candidates, "tmp src")),
+        must.on(Arch.A3, must.relate(_CANDIDATES, _holds_row_candidates, "tmp src")),
         scratch=_candidates,
         apart=_APART,
         inner=on_a3(SCALAR_DETOUR),
@@ -187,12 +176,10 @@ for _name, _extreme in ("argmax", "largest"), ("argmin", "smallest"):
         [SRC, TMP, DST],
         f"TCOL{_name.upper()}(dst, src, tmp)",
         _COLUMN_LAYOUTS,
-        must.elements("src", "ui16 ui32 f16 f32", ANY_NUMBER, tolerated="i8 bf16"),
-        _INDICES,
         must.each("dst", "must have one valid row", lambda dst: must.agree(dst.valid_rows, 1)),
         must.same_valid("src dst", COLUMNS),
         must.not_empty("src"),
-        must.on(Arch.A3, must.same_element("src tmp"), must.require(_CANDIDATES, _holds_column_candidates, "tmp src")),
+        must.on(Arch.A3, must.same_element("src tmp"), must.relate(_CANDIDATES, _holds_column_candidates, "tmp src")),
         scratch=_candidates,
         apart=_APART,
     )
@@ -213,12 +200,11 @@ def _partial_apart(op: Operation, arch: Arch) -> list[tuple[str, str]]:
 
 
 _TILES = "src0 src1 dst"
-_ONE_IS_FULL = must.require("one source must have the valid shape of dst", _one_is_full, _TILES)
-_PARTIAL: list[Rule] = [
+_ONE_IS_FULL = must.relate("one source must have the valid shape of dst", _one_is_full, _TILES)
+_PARTIAL: list[Constraint] = [
     must.in_vec(_TILES),
     must.same_element(_TILES),
-    must.require("the valid shape of each source must lie within that of dst", _inside, _TILES),
-    must.elements("dst", NUMBERS, ANY_NUMBER),
+    must.relate("the valid shape of each source must lie within that of dst", _inside, _TILES),
 ]
 for _name, _result in ("add", "sum"), ("mul", "product"), ("max", "larger"), ("min", "smaller"):
     instruction(
@@ -240,7 +226,6 @@ for _name, _result in ("argmax", "larger"), ("argmin", "smaller"):
         _ONE_IS_FULL,
         must.in_vec("src0Idx src1Idx dstIdx"),
         must.same_element("src0Idx src1Idx dstIdx"),
-        must.elements("dstIdx", "i16 ui16 i32 ui32"),
         must.same_shape(f"{_TILES} src0Idx src1Idx dstIdx"),
         *(must.same_valid(f"{role} {role}Idx") for role in _TILES.split()),
         apart=lambda op, arch: [(out, role) for out in ("dst", "dstIdx") for role in op.roles if role != out],

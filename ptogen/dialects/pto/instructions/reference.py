@@ -64,7 +64,7 @@ def _entry(definition: Instruction) -> Iterator[str]:
         "Pipe": _pipe(definition),
         "`tmp`": _scratch(definition),
         "C++": " or ".join(f"`{form}`" for form in definition.forms.values()),
-        "Rules": "; ".join(rule.__doc__ or "" for rule in definition.rules),
+        "Rules": "; ".join(rule.text for rule in definition.rules),
     }
     yield from (f"- {label}: {text}" for label, text in facts.items() if text)
 

@@ -1,5 +1,6 @@
 """The buffers that a pipe's consumer sets aside, and by which its producer finds it."""
 
+from ptogen.dialects.constraints import type_rule, value_rule
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import WORD, instruction
 from ptogen.ir.definition import Attribute
@@ -37,6 +38,7 @@ def reservation(address: Value | None) -> Operation | None:
     return op if op is not None and op.name == "pto.reserve_buffer" else None
 
 
+@value_rule
 def _import_resolves(op: Operation, arch: Arch) -> str | None:
     """peer_func must reserve a buffer of this name"""
     if len(_peers(op)) != 1:
@@ -44,6 +46,7 @@ def _import_resolves(op: Operation, arch: Arch) -> str | None:
     return None if reservation(op.result) else f"@{op.attr('peer_func')} reserves no buffer '{op.attr('name')}'"
 
 
+@type_rule
 def _fits_memory(op: Operation, arch: Arch) -> str | None:
     """the bytes must lie inside their memory"""
     space = Space(op.attr("location"))
@@ -64,13 +67,14 @@ instruction(
     {},
     must.positive("size"),
     must.not_negative("base"),
-    must.require("base must be a multiple of 32", lambda base: base % 32 == 0, "base"),
+    must.relate("base must be a multiple of 32", lambda base: base % 32 == 0, "base"),
     _fits_memory,
-    must.demand("needs either auto = true or a base", lambda op: op.attr("autoAlloc") != ("base" in op.attrs)),
-    must.demand(
+    must.satisfy("needs either auto = true or a base", lambda op: op.attr("autoAlloc") != ("base" in op.attrs)),
+    must.satisfy(
         "the name must be used once in its function",
         lambda op: len(_reservations(function_of(op), op.attr("name"))) == 1,
         "name",
+        values=True,
     ),
     results=[WORD],
     attributes=[

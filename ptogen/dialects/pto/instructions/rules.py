@@ -1,33 +1,26 @@
-"""The constraints that instructions are made of. A rule's docstring is its line in the op reference.
+"""The constraints that instructions are made of.
 
 Operands are named in one string, and those that an op lacks are skipped. A size that is known only at run time
 agrees with any other.
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from itertools import combinations
-from typing import Any, TypeVar
+from typing import Any, Literal
 
+from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions.calls import Condition, given, holds
 from ptogen.dialects.pto.instructions.placement import overlap, same_start
-from ptogen.ir.definition import Advice, Rule
+from ptogen.dialects.pto.op_table import CONVERSIONS, NONE, DType, Types, dtype_of, either_sign, types_of
+from ptogen.ir.definition import Advice
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import ScalarType, Shape, TileType, Type, spell_shape
 from ptogen.target import Arch, Space
 
-Function = TypeVar("Function")
 Size = int | None
-FLOATS = "f16 f32"
-NUMBERS = "i16 i32 f16 f32"
-INTEGERS = "i8 ui8 i16 ui16 i32 ui32"
-ANY_NUMBER = f"{INTEGERS} f16 bf16 f32"
-LONGS = "i64 ui64"
-FP8 = "fp8e4m3 fp8e5m2"
-LOW_PRECISION = f"{FP8} hif8 e8m0 fp4e2m1 fp4e1m2"
+Layout = Literal["ND", "DN", "NZ", "ZN", "ZZ", "NN"]
 ROWS, COLUMNS = (0,), (1,)
 _AXES = "rows", "columns"
-_FLOAT_PREFIXES = {"f8E4M3": "fp8e4m3", "f8E5M2": "fp8e5m2", "f8E8M0": "e8m0", "f4E2": "fp4e2m1", "f4E1": "fp4e1m2"}
 _LAYOUT_SPELLINGS = {
     "ND": "row_major, none_box",
     "DN": "col_major, none_box",
@@ -38,25 +31,18 @@ _LAYOUT_SPELLINGS = {
 }
 
 
-def described(text: str, function: Function) -> Function:
-    function.__doc__ = text
-    return function
-
-
 def listed(words: Iterable[object], last: str = "and") -> str:
     *others, final = map(str, words)
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
-@cache
-def _element_name(element: ScalarType) -> str:
-    name = element.name.removeprefix("!pto.").removeprefix("s")
-    return next((short for prefix, short in _FLOAT_PREFIXES.items() if name.startswith(prefix)), name)
+def dtype(type_: Any) -> DType:
+    """The element of a tile, view or pointer, or a scalar's own type."""
+    return dtype_of(type_ if isinstance(type_, ScalarType) else type_.element)
 
 
 def element_of(type_: Any) -> str:
-    """The C++ element of a tile, view or pointer, or a scalar's own type, by the short name that rules use."""
-    return _element_name(type_ if isinstance(type_, ScalarType) else type_.element)
+    return str(dtype(type_))
 
 
 def agree(first: Size, second: Size) -> bool:
@@ -90,7 +76,7 @@ def fault(op: Operation, requirement: str, names: str = "") -> str:
     return f"{requirement}, but {listed(found)}" if found else requirement
 
 
-def require(requirement: str, test: Callable[..., object], names: str = "") -> Rule:
+def relate(requirement: str, test: Callable[..., object], names: str) -> Constraint:
     """`test` takes the types of the named operands and the values of the named attributes."""
     words = names.split()
 
@@ -98,77 +84,91 @@ def require(requirement: str, test: Callable[..., object], names: str = "") -> R
         found = [op[name].type if name in op.roles else op.attr(name) for name in words]
         return None if None in found or test(*found) else fault(op, requirement, names)
 
-    return described(requirement, check)
+    return Constraint(requirement, check)
 
 
-def demand(requirement: str, test: Condition, names: str = "") -> Rule:
-    """As `require`, for a test that takes the op itself."""
-    return described(requirement, lambda op, arch: None if test(op) else fault(op, requirement, names))
+def satisfy(requirement: str, test: Condition, names: str = "", *, values: bool = False) -> Constraint:
+    """`test` takes the op, and looks beyond its signature only with `values`. A message shows the named parts."""
+    return Constraint(
+        requirement, lambda op, arch: None if test(op) else fault(op, requirement, names), lambda op, arch: values
+    )
 
 
-def all_of(*rules: Rule) -> Rule:
+def all_of(*rules: Constraint) -> Constraint:
     """Gives the first error, or else the first warning."""
+    if len(rules) == 1:
+        return rules[0]
 
     def check(op: Operation, arch: Arch) -> str | None:
         advice = None
         for rule in rules:
-            if message := rule(op, arch):
+            if message := rule.check(op, arch):
                 if not isinstance(message, Advice):
                     return message
                 advice = advice or message
         return advice
 
-    return described("; ".join([rule.__doc__ or "" for rule in rules]), check)
+    text = "; ".join([rule.text for rule in rules])
+    return Constraint(text, check, lambda op, arch: any(rule.reads_values(op, arch) for rule in rules))
 
 
-def _grouped(rule: Rule) -> str:
-    text = rule.__doc__ or ""
-    return f"[{text}]" if "; " in text else text
+def _headed(heading: str, rule: Constraint) -> str:
+    return f"{heading}: [{rule.text}]" if "; " in rule.text else f"{heading}: {rule.text}"
 
 
-def when(situation: str, condition: str | Condition, *rules: Rule) -> Rule:
-    inner = all_of(*rules)
-
+def _guarded(situation: str, applies: Callable[[Operation, Arch], bool], inner: Constraint, values: bool) -> Constraint:
     def check(op: Operation, arch: Arch) -> str | None:
-        message = inner(op, arch) if holds(condition, op) else None
+        message = inner.check(op, arch) if applies(op, arch) else None
         return message and type(message)(f"{situation}, {message}")
 
-    return described(f"{situation}: {_grouped(inner)}", check)
+    return Constraint(
+        _headed(situation, inner),
+        check,
+        lambda op, arch: values or (applies(op, arch) and inner.reads_values(op, arch)),
+    )
 
 
-def on(generation: Arch, *rules: Rule) -> Rule:
-    inner = when(f"on {generation.title}", "", *rules)
-    return described(inner.__doc__ or "", lambda op, arch: inner(op, arch) if arch is generation else None)
+def when(situation: str, condition: str | Condition, *rules: Constraint, values: bool = False) -> Constraint:
+    """`values` says that the condition looks beyond the signature."""
+    return _guarded(situation, lambda op, arch: holds(condition, op), all_of(*rules), values)
 
 
-def advised(*rules: Rule) -> Rule:
-    """For what ptoas lets through although the device's library refuses it or computes nonsense."""
+def on(generation: Arch, *rules: Constraint) -> Constraint:
+    return _guarded(f"on {generation.title}", lambda op, arch: arch is generation, all_of(*rules), values=False)
+
+
+def advised(*rules: Constraint) -> Constraint:
+    """For what ptoas lets through although the device's library refuses it, so that the C++ does not build."""
     inner = all_of(*rules)
-    return described(f"as a warning: {_grouped(inner)}", lambda op, arch: (text := inner(op, arch)) and Advice(text))
+    return Constraint(
+        _headed("as a warning", inner),
+        lambda op, arch: (text := inner.check(op, arch)) and Advice(text),
+        inner.reads_values,
+    )
 
 
-def only_on(generation: Arch) -> Rule:
+def only_on(generation: Arch) -> Constraint:
     text = f"exists only on {generation.title}"
-    return described(text, lambda op, arch: None if arch is generation else f"{text}, and the target is {arch.title}")
+    return Constraint(text, lambda op, arch: None if arch is generation else f"{text}, and the target is {arch.title}")
 
 
-def lacks(names: str) -> Rule:
+def lacks(names: str) -> Constraint:
     words = names.split()
-    return described(
+    return Constraint(
         f"takes no {listed(words, 'or')}",
         lambda op, arch: next((f"{name} cannot be given" for name in words if given(op, name)), None),
     )
 
 
-def has(names: str) -> Rule:
+def has(names: str) -> Constraint:
     words = names.split()
-    return described(
+    return Constraint(
         f"needs {listed(words)}",
         lambda op, arch: next((f"{name} must be given" for name in words if not given(op, name)), None),
     )
 
 
-def each(names: str, requirement: str, test: Callable[[Any], object]) -> Rule:
+def each(names: str, requirement: str, test: Callable[[Any], object]) -> Constraint:
     """Every named operand has a type that passes the test."""
     words = names.split()
 
@@ -178,74 +178,81 @@ def each(names: str, requirement: str, test: Callable[[Any], object]) -> Rule:
                 return f"{role} {requirement}, but it is {_outline(value.type)}"
         return None
 
-    return described(f"{listed(words)} {requirement}", check)
+    return Constraint(f"{listed(words)} {requirement}", check)
 
 
-def lives(names: str, *spaces: Space) -> Rule:
+def lives(names: str, *spaces: Space) -> Constraint:
     return each(names, f"must be in {listed(spaces, 'or')}", lambda tile: getattr(tile, "space", Space.GM) in spaces)
 
 
-def in_vec(names: str) -> Rule:
+def in_vec(names: str) -> Constraint:
     return lives(names, Space.VEC)
 
 
-def row_major(names: str) -> Rule:
+def row_major(names: str) -> Constraint:
     return each(names, "must have blayout=row_major", lambda tile: tile.blayout == "row_major")
 
 
-def laid_out(names: str, layouts: str) -> Rule:
-    allowed = layouts.split()
-    spelled = listed([f"{layout} ({_LAYOUT_SPELLINGS[layout]})" for layout in allowed], "or")
-    return each(names, f"must be {spelled}", lambda tile: tile.layout in allowed)
+def laid_out(names: str, *layouts: Layout) -> Constraint:
+    spelled = listed([f"{layout} ({_LAYOUT_SPELLINGS[layout]})" for layout in layouts], "or")
+    return each(names, f"must be {spelled}", lambda tile: tile.layout in layouts)
 
 
-def not_empty(names: str) -> Rule:
+def not_empty(names: str) -> Constraint:
     return each(names, "must have at least one valid row and column", lambda tile: 0 not in tile.valid)
 
 
-def static(names: str) -> Rule:
+def static(names: str) -> Constraint:
     return each(names, "must have a constant valid shape", lambda tile: None not in tile.valid)
 
 
-def _other_sign(element: str) -> str:
-    return element[1:] if element.startswith("ui") else f"u{element}"
+def _per_generation(a3: str, a5: str) -> str:
+    return a3 if a3 == a5 else f"{a3} (on A5: {a5})" if a3 else a5
 
 
-def elements(names: str, a3: str, a5: str = "", tolerated: str = "") -> Rule:
-    """The types that the device's library takes. ptoas also takes the tolerated ones, and integers of either sign."""
-    words, allowed = names.split(), {Arch.A3: a3.split(), Arch.A5: (a5 or a3).split()}
+def hold(row: Types) -> Constraint:
+    """A row of the op table. A type that only ptoas takes gets a warning."""
 
     def check(op: Operation, arch: Arch) -> str | None:
-        advice = None
+        allowed, advice = row.on(arch), None
         for role, value in zip(op.roles, op.operands, strict=True):
-            if role in words and (element := element_of(value.type)) not in allowed[arch]:
-                where = f" on {arch.title}" if a5 else ""
-                message = f"{role} must hold {listed(allowed[arch], 'or')}{where}, not {element}"
-                if _other_sign(element) not in allowed[arch] and element.removeprefix("u") not in tolerated.split():
+            if role in row.operands and (found := dtype(value.type)) not in allowed:
+                if not allowed:
+                    return only_on(Arch.A5 if row.a5 else Arch.A3).check(op, arch)
+                where = f" on {arch.title}" if row.a3 != row.a5 else ""
+                message = f"{role} must hold {listed(allowed, 'or')}{where}, not {found}"
+                if found not in either_sign(allowed) | row.tolerated:
                     return message
                 advice = Advice(f"{message}; the device's library will refuse it")
         return advice
 
-    return described(f"{listed(words)} must hold {a3}" + (f" (on A5: {a5})" if a5 else ""), check)
+    a3, a5 = ("any type" if dtypes == ~NONE else str(dtypes) for dtypes in (row.a3, row.a5))
+    only = "" if a3 and a5 else f"exists only on {(Arch.A5 if a5 else Arch.A3).title}; "
+    return Constraint(f"{only}{listed(row.operands)} must hold {_per_generation(a3, a5 or a3)}", check)
 
 
-def converts(a3: str, a5: str = "", *, by_sign: bool = False) -> Rule:
-    """The pairs of source and destination elements, as in `f32>f16,bf16 i32>i32`. Signs count only `by_sign`."""
+def hold_types_of(op: str, form: str) -> Constraint:
+    """The op table's row for one form of an op. Rows for all forms apply by themselves."""
+    return hold(types_of(op, form))
+
+
+def convert(route: str) -> Constraint:
+    """src and dst are a pair that the op table has for this route."""
+    table = CONVERSIONS[route]
 
     def check(op: Operation, arch: Arch) -> str | None:
-        table = dict(entry.split(">") for entry in (a5 if a5 and arch is Arch.A5 else a3).split())
-        source, target = (element_of(op[role].type).removeprefix("" if by_sign else "u") for role in ("src", "dst"))
-        if source not in table:
-            return f"src must hold {listed(table, 'or')}, not {source}"
-        targets = table[source].split(",")
-        return None if target in targets else f"{source} can become {listed(targets, 'or')}, not {target}"
+        pairs, source, target = table.on(arch), dtype(op["src"].type), dtype(op["dst"].type)
+        if source not in pairs:
+            return f"src must hold {listed(pairs, 'or')}, not {source}"
+        return None if target in pairs[source] else f"{source} can become {listed(pairs[source], 'or')}, not {target}"
 
-    return described(f"converts {a3}".replace(">", "→") + (f" (on A5: {a5})" if a5 else "").replace(">", "→"), check)
+    a3, a5 = (", ".join(f"{source} → {targets}" for source, targets in pairs.items()) for pairs in table)
+    return Constraint(f"converts {_per_generation(a3, a5)}", check)
 
 
 def alike(
     names: str, what: str, feature: Callable[[Any], Any], match: Callable[[Any, Any], bool] | None = None
-) -> Rule:
+) -> Constraint:
     """The named operands have equal, or else matching, features."""
     words = names.split()
 
@@ -256,45 +263,45 @@ def alike(
                 return fault(op, f"{role} and {other} must have the same {what}", f"{role} {other}")
         return None
 
-    return described(f"{listed(words)} must have the same {what}", check)
+    return Constraint(f"{listed(words)} must have the same {what}", check)
 
 
-def same_element(names: str) -> Rule:
-    return alike(names, "element type", element_of)
+def same_element(names: str) -> Constraint:
+    return alike(names, "element type", dtype)
 
 
-def same_element_size(names: str) -> Rule:
+def same_element_size(names: str) -> Constraint:
     return alike(names, "element size", lambda type_: type_.element.bytes)
 
 
-def same_shape(names: str) -> Rule:
+def same_shape(names: str) -> Constraint:
     return alike(names, "shape", lambda type_: type_.shape)
 
 
-def same_type(names: str) -> Rule:
+def same_type(names: str) -> Constraint:
     return alike(names, "type", lambda type_: type_)
 
 
-def same_valid(names: str, axes: tuple[int, ...] = (0, 1)) -> Rule:
+def same_valid(names: str, axes: tuple[int, ...] = (0, 1)) -> Constraint:
     if len(axes) == 2:
         return alike(names, "valid shape", lambda tile: tile.valid, shapes_agree)
     return alike(names, f"number of valid {_AXES[axes[0]]}", lambda tile: tile.valid[axes[0]], agree)
 
 
-def tmp_holds(amount: str, needed: Callable[[Operation], int]) -> Rule:
+def tmp_holds(amount: str, needed: Callable[[Operation], int], *, values: bool = False) -> Constraint:
     def check(op: Operation, arch: Arch) -> str | None:
         if "tmp" not in op.roles or op["tmp"].tile.bytes >= needed(op):
             return None
         return f"tmp must hold {amount}, which is {needed(op)} bytes here, but it has {op['tmp'].tile.bytes}"
 
-    return described(f"tmp must hold {amount}", check)
+    return Constraint(f"tmp must hold {amount}", check, lambda op, arch: values and "tmp" in op.roles)
 
 
-def tmp_as_large_as(role: str) -> Rule:
+def tmp_as_large_as(role: str) -> Constraint:
     return tmp_holds(f"as much as {role}", lambda op: op[role].tile.bytes)
 
 
-def not_in_place(sources: str) -> Rule:
+def not_in_place(sources: str) -> Constraint:
     """For an instruction that writes dst before it has read these. One tile is an error, one address a warning."""
     words = sources.split()
 
@@ -305,10 +312,10 @@ def not_in_place(sources: str) -> Rule:
                 return message if op[role] is op["dst"] else Advice(message)
         return None
 
-    return described(f"dst must not be {listed(words, 'or')}", check)
+    return Constraint(f"dst must not be {listed(words, 'or')}", check, lambda op, arch: True)
 
 
-def disjoint(names: str) -> Rule:
+def disjoint(names: str) -> Constraint:
     words = names.split()
 
     def check(op: Operation, arch: Arch) -> str | None:
@@ -317,29 +324,29 @@ def disjoint(names: str) -> Rule:
                 return f"{first} and {second} overlap; each needs bytes of its own"
         return None
 
-    return described(f"{listed(words)} must not overlap", check)
+    return Constraint(f"{listed(words)} must not overlap", check, lambda op, arch: True)
 
 
-def constant(name: str, requirement: str, test: Callable[[int], bool]) -> Rule:
+def constant(name: str, requirement: str, test: Callable[[int], bool]) -> Constraint:
     """Checks an integer operand where it is a constant."""
 
     def check(op: Operation, arch: Arch) -> str | None:
         number = op[name].constant if name in op.roles else None
         return None if number is None or test(number) else f"{name} {requirement}, not {number}"
 
-    return described(f"{name} {requirement}", check)
+    return Constraint(f"{name} {requirement}", check, lambda op, arch: name in op.roles)
 
 
-def among(name: str, *values: object) -> Rule:
-    return require(f"{name} must be {listed(values, 'or')}", lambda value: value in values, name)
+def among(name: str, *values: object) -> Constraint:
+    return relate(f"{name} must be {listed(values, 'or')}", lambda value: value in values, name)
 
 
-def positive(name: str) -> Rule:
-    return require(f"{name} must be positive", lambda number: number > 0, name)
+def positive(name: str) -> Constraint:
+    return relate(f"{name} must be positive", lambda number: number > 0, name)
 
 
-def not_negative(name: str) -> Rule:
-    return require(f"{name} must not be negative", lambda number: number >= 0, name)
+def not_negative(name: str) -> Constraint:
+    return relate(f"{name} must not be negative", lambda number: number >= 0, name)
 
 
 TMP_BLOCK = tmp_holds("one block", lambda op: 32)

@@ -1,7 +1,5 @@
 """Comparisons, which give one bit for each element, and the selections that read such masks."""
 
-from typing import Any
-
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import (
     CMP_MODE,
@@ -12,6 +10,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     SRC1,
     TMP,
     V_BARRIER,
+    Details,
     clear_of,
     flags,
     instruction,
@@ -20,14 +19,14 @@ from ptogen.dialects.pto.instructions.declaration import (
     scratch_tile,
 )
 from ptogen.dialects.pto.instructions.ins_outs import ATTRIBUTES_INSIDE
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, INTEGERS, LONGS, ROWS
+from ptogen.dialects.pto.instructions.rules import ROWS
 from ptogen.ir.definition import Inner
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import UI32
 from ptogen.target import Arch, Pipe
 
 _MASK = reads("mask")
-_COMPARISON: dict[str, Any] = {
+_COMPARISON: Details = {
     "attributes": [CMP_MODE],
     "syntax": ATTRIBUTES_INSIDE,
     "apart": clear_of("src src0 src1"),
@@ -40,7 +39,7 @@ def _orders_integers(op: Operation) -> bool:
 
 _ONLY_EQUALITY = must.on(
     Arch.A3,
-    must.advised(must.demand("integers are only tested for equality", lambda op: not _orders_integers(op), "cmpMode")),
+    must.advised(must.satisfy("integers are only tested for equality", lambda op: not _orders_integers(op), "cmpMode")),
 )
 instruction(
     "tcmp",
@@ -49,8 +48,6 @@ instruction(
     "TCMP(dst, src0, src1, cmpMode)",
     must.in_vec("src0 src1 dst"),
     must.same_element("src0 src1"),
-    must.elements("src0", "i32 f16 f32", f"{ANY_NUMBER} {LONGS}"),
-    must.elements("dst", "i8 ui8", "i8 ui8 ui32"),
     must.on(Arch.A3, must.same_valid("src0 src1"), must.same_valid("src0 dst", ROWS)),
     must.on(Arch.A5, must.same_shape("src0 src1")),
     _ONLY_EQUALITY,
@@ -62,7 +59,6 @@ instruction(
     [SRC, NUMBER, DST],
     "TCMPS(dst, src, scalar, cmpMode)",
     must.in_vec("src dst"),
-    must.elements("src", "i16 ui16 i32 f16 f32", f"{ANY_NUMBER} {LONGS}"),
     must.same_valid("src dst", ROWS),
     _ONLY_EQUALITY,
     **_COMPARISON,
@@ -74,10 +70,8 @@ instruction(
     "TSEL(dst, mask, src0, src1, tmp)",
     must.same_element("src0 src1 dst"),
     must.row_major("src0 src1 dst tmp"),
-    must.elements("dst", "i16 ui16 i32 ui32 f16 bf16 f32", ANY_NUMBER),
     must.on(
         Arch.A3,
-        must.elements("tmp", "i32 ui32 f32"),
         must.tmp_holds("a bit for each element of a repeat", lambda op: 32 // op["dst"].tile.element.bytes),
     ),
     scratch=lambda op, arch: scratch_tile(UI32, 1, 16),
@@ -92,7 +86,6 @@ instruction(
     must.same_element("src dst"),
     must.same_valid("src dst"),
     must.row_major("src dst"),
-    must.elements("dst", "i16 ui16 i32 ui32 f16 f32", f"{INTEGERS} {LONGS} f16 f32"),
     must.on(Arch.A3, must.same_element("tmp dst"), must.row_major("tmp"), must.TMP_BLOCK),
     must.on(Arch.A5, must.row_major("mask")),
     scratch=lambda op, arch: scratch_tile(op["dst"].tile.element),

@@ -17,7 +17,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     scratch_tile,
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
-from ptogen.dialects.pto.instructions.rules import FLOATS, ROWS
+from ptogen.dialects.pto.instructions.rules import ROWS
 from ptogen.ir.definition import INTEGER, PLAIN, TILE, Attribute, Inner, Operand, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import I16, ShapedType, TileType
@@ -45,8 +45,6 @@ instruction(
     must.in_vec("src idx tmp dst"),
     must.row_major("src idx tmp dst"),
     must.same_element("src dst"),
-    must.elements("src", FLOATS),
-    must.elements("idx", "ui32"),
     must.on(Arch.A3, must.tmp_holds("a row of src", lambda op: op["src"].tile.bytes // op["src"].tile.rows)),
     scratch=_sort_scratch,
     a5_uses_tmp=True,
@@ -102,7 +100,7 @@ instruction(
         Operand("excuted", exactly(ShapedType("vector", (4,), I16)), optional=True, output=True),
     ],
     {"blockLen": _BLOCKS_CALL, "": "TMRGSORT<dst, tmp, srcs, exhausted>(dst, excuted, tmp, srcs)"},
-    must.demand(
+    must.satisfy(
         "needs one source and blockLen, or two to four sources and excuted",
         lambda op: (
             (len(op.many("srcs")), "excuted" in op.roles, "blockLen" in op.roles)
@@ -110,7 +108,6 @@ instruction(
         ),
     ),
     must.same_element("srcs dst tmp"),
-    must.elements("dst", FLOATS),
     must.each("srcs dst tmp", "must be one row", lambda tile: tile.rows == 1),
     must.when("with blockLen", "blockLen", must.same_shape("srcs dst"), must.lacks("tmp")),
     must.constant("blockLen", "must be a positive multiple of 64", lambda length: length > 0 and length % 64 == 0),
@@ -142,17 +139,13 @@ instruction(
     "For each row, cumulative counts of one byte of the elements whose higher bytes match idx.",
     [SRC, reads("idx"), DST],
     _HISTOGRAM_CALL.format("N"),
-    must.only_on(Arch.A5),
-    must.demand(
+    must.satisfy(
         "isMSB is the older spelling of byte, and must agree with it",
         lambda op: op.attrs.get("byte", _byte(op)) == _byte(op),
     ),
     must.in_vec("src idx dst"),
     must.laid_out("src dst", "ND"),
-    must.elements("src", "ui16 ui32"),
-    must.elements("idx", "ui8"),
-    must.elements("dst", "ui32"),
-    must.demand(
+    must.satisfy(
         "byte must count from 0 within an element", lambda op: 0 <= _byte(op) < op["src"].tile.element.bytes, "src byte"
     ),
     must.alike("src dst", "number of rows", lambda tile: tile.rows),
@@ -160,7 +153,7 @@ instruction(
     must.each(
         "dst", "must have 256 valid columns", lambda dst: dst.cols >= 256 and must.at_least(dst.valid_cols or None, 256)
     ),
-    must.demand(
+    must.satisfy(
         "idx must be one col_major column for ui16, and for ui32 have a row for each higher byte",
         _filter_fits,
         "src idx",

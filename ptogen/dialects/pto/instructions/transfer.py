@@ -15,7 +15,6 @@ from ptogen.dialects.pto.instructions.declaration import (
     writes,
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
-from ptogen.dialects.pto.instructions.rules import ANY_NUMBER, LONGS, LOW_PRECISION
 from ptogen.dialects.pto.views import LAYOUT
 from ptogen.ir.definition import INTEGER, SCALAR, VIEW, Attribute, Operand
 from ptogen.ir.nodes import Operation
@@ -38,8 +37,7 @@ FIXPIPE_RULES = must.all_of(
 )
 MOST_EXTENT = 4095  # of a matrix that the cube unit or the fixpipe handles
 
-_SCALED_PAIRS = must.converts("f32>i8 i32>i8,f16", "f32>i8,f16,bf16,f32,hif8,fp8e4m3 i32>i8,f16,bf16")
-_ELEMENTS = must.elements("src dst", f"{ANY_NUMBER} {LONGS}", f"{ANY_NUMBER} {LONGS} {LOW_PRECISION}")
+_SCALED_PAIRS = must.convert("scaled store")
 _PADDING_OPERANDS = ["pad_value", "left_padding_num", "right_padding_num", "init_condition"]
 _PADDING_OPTIONS = [*_PADDING_OPERANDS, "pad_mode", "init_out_buffer"]
 
@@ -87,7 +85,6 @@ _LOADABLE = must.lives("dst", Space.VEC, Space.MAT)
 _LOAD_RULES = (
     must.on(Arch.A3, _LOADABLE),
     must.advised(_LOADABLE),
-    _ELEMENTS,
     must.same_element_size("src dst"),
     must.each("src", "must have no size of zero", _has_extent),
 )
@@ -105,19 +102,19 @@ instruction(
     *_LOAD_RULES,
     must.on(
         Arch.A5,
-        must.when("into vec", lambda op: op["dst"].tile.space is Space.VEC, must.laid_out("dst", "ND DN NZ")),
+        must.when("into vec", lambda op: op["dst"].tile.space is Space.VEC, must.laid_out("dst", "ND", "DN", "NZ")),
         must.each("dst", "of 64-bit integers can be padded only with zero", lambda t: t.element.bits < 64 or t.pad < 2),
     ),
     must.advised(
-        must.demand(
+        must.satisfy(
             "the padding options have no effect; give the tile a pad value and use pto.tfillpad",
             lambda op: not holds("|".join(_PADDING_OPTIONS), op),
         ),
-        must.demand(
+        must.satisfy(
             "l2_bypass has no effect without an offset: the same values come through the cache",
             lambda op: "offset" in op.roles or not _bypasses(op),
         ),
-        must.demand("offset has no effect without l2_bypass", lambda op: "offset" not in op.roles or _bypasses(op)),
+        must.satisfy("offset has no effect without l2_bypass", lambda op: "offset" not in op.roles or _bypasses(op)),
     ),
     attributes=[
         LAYOUT,
@@ -170,24 +167,25 @@ instruction(
     must.lives("src", Space.VEC, Space.MAT, Space.ACC),
     must.on(Arch.A5, must.lives("src", Space.VEC, Space.ACC)),
     must.each("dst", "must have no size of zero", _has_extent),
-    must.demand("dst must have as many elements as are valid in src", _same_count, "src dst"),
+    must.satisfy("dst must have as many elements as are valid in src", _same_count, "src dst"),
     FIXPIPE_RULES,
     must.when("with fp", "fp", must.lacks("stPhase")),
+    must.when("to add", "atomicType", must.hold_types_of("tstore", "atomic")),
     must.when(
         "from vec or mat",
         lambda op: not from_acc(op),
-        _ELEMENTS,
+        must.hold_types_of("tstore", "plain"),
         must.same_element_size("src dst"),
         must.on(Arch.A5, must.each("src", "must be ND, DN or NZ, or one row or column", _storable_on_a5)),
     ),
     must.when(
         "from acc",
         from_acc,
-        must.elements("src", "i32 f32"),
+        must.hold_types_of("tstore", "acc"),
         must.on(Arch.A3, must.each("src", f"must have at most {MOST_EXTENT} columns", lambda t: t.cols <= MOST_EXTENT)),
         must.when("with preQuantScalar", "preQuantScalar", _SCALED_PAIRS),
         must.when("with fp", "fp", must.advised(_SCALED_PAIRS)),
-        must.when("unquantised", lambda op: len(op.operands) == 2, must.elements("dst", "i32 f16 bf16 f32")),
+        must.when("unquantised", lambda op: len(op.operands) == 2, must.hold_types_of("tstore", "unquantised")),
     ),
     attributes=[
         keyword("stPhase", "st_phase", "STPhase", "unspecified partial final", "unspecified"),
