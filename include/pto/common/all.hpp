@@ -6,3 +6,4 @@
 #include "event.hpp"
 #include "fifo.hpp"
 #include "pto_tile.hpp"
+#include "type_checks.hpp"

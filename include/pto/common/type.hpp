@@ -19,6 +19,15 @@
 
 namespace pto {
 
+// Packed like the 4-bit floats.
+struct int4b_t {
+    uint8_t storage;
+
+    int4b_t() = default;
+    explicit constexpr int4b_t(int32_t value) : storage(uint8_t(value & 0xf)) {}
+    constexpr operator int8_t() const { return int8_t(((storage & 0xf) ^ 8) - 8); }
+};
+
 // Tiles and views.
 enum class TileType { Vec, Mat, Left, Right, Acc, Bias, Scaling, ScaleLeft, ScaleRight, Ctrl };
 enum class BLayout { RowMajor, ColMajor };

@@ -14,7 +14,6 @@ constexpr void check_product() {
     constexpr bool fp8 = holds<Left, float8_e4m3_t, float8_e5m2_t> && holds<Right, float8_e4m3_t, float8_e5m2_t>;
     constexpr bool fp4 =
         holds<Left, float4_e2m1x2_t, float4_e1m2x2_t> && holds<Right, float4_e2m1x2_t, float4_e1m2x2_t>;
-    constexpr bool alike = same_elements<Left, Right>;
     static_assert(Acc::Loc == TileType::Acc && Left::Loc == TileType::Left && Right::Loc == TileType::Right,
                   "a matrix product takes an Acc, a Left and a Right tile, in that order");
     static_assert(!kA5 || (order_of<Acc> == Order::NZ && order_of<Left> == Order::NZ && order_of<Right> == Order::ZN),
@@ -23,12 +22,10 @@ constexpr void check_product() {
         static_assert(kA5 && holds<Acc, float> && (fp8 || fp4),
                       "MX products are A5's: two fp8 or two fp4 tiles into float");
         static_assert(Left::Cols % 64 == 0, "an MX product needs a Left tile with a multiple of 64 columns");
-    } else if constexpr (holds<Acc, int32_t>) {
-        static_assert(alike && holds<Left, int8_t>, "an int32_t accumulator takes two int8_t tiles");
     } else {
-        static_assert(holds<Acc, float> && ((alike && holds<Left, half, bfloat16_t, float>) ||
-                                            (kA5 && (fp8 || (alike && holds<Left, hifloat8_t>)))),
-                      "a float accumulator takes two tiles of half, bfloat16_t or float, or on A5 of 8-bit floats");
+        constexpr auto factors = ptosim::dtype_set<typename Left::DType, typename Right::DType>;
+        static_assert(ptosim::contains(ptosim::op_table::products(kA5, factors), element_of<Acc>),
+                      "on " PTOSIM_GENERATION " a matrix product takes only " PTOSIM_PAIRS_products);
     }
 }
 

@@ -68,23 +68,16 @@ PTO_INLINE const void* scales_in(const Scales& scales) {
 
 template <typename Dst, typename Acc, bool Scaled>
 constexpr void check_conversion() {
-    constexpr bool to_memory = is_global_data_v<Dst>, from_float = holds<Acc, float>;
-    constexpr bool to_byte = holds<Dst, int8_t, uint8_t>;
     static_assert(Acc::Loc == TileType::Acc, "scaling, ReLU and a choice of vector core apply only to an Acc tile");
-    static_assert(holds<Acc, float, int32_t>, "an Acc tile holds float or int32_t");
-    if constexpr (!Scaled && to_memory) {
-        static_assert(holds<Dst, int32_t, float, half, bfloat16_t>,
-                      "without a scale, an Acc tile is stored as int32_t, float, half or bfloat16_t");
-    } else if constexpr (!Scaled) {
-        static_assert((from_float && holds<Dst, half, bfloat16_t>) || (kA5 && same_elements<Dst, Acc>),
-                      "without a scale, a float Acc tile becomes half or bfloat16_t; only A5 can also keep the type");
-    } else if constexpr (kA5) {
-        static_assert(
-            to_byte || holds<Dst, half, bfloat16_t> || (from_float && holds<Dst, float, hifloat8_t, float8_e4m3_t>),
-            "scaling gives an 8-bit integer, half or bfloat16_t; from float also float, hifloat8_t or e4m3");
+    PTOSIM_CHECK_LIST("the element type of an Acc tile", Acc, PTOSIM_TYPES_TMOV_acc);
+    if constexpr (is_global_data_v<Dst> && Scaled) {
+        PTOSIM_CHECK_CONVERSION("a scaled store from Acc", scaled_store, Dst, Acc);
+    } else if constexpr (is_global_data_v<Dst>) {
+        PTOSIM_CHECK_TYPE_FOR(TSTORE, unquantised, Dst);
+    } else if constexpr (Scaled) {
+        PTOSIM_CHECK_CONVERSION("a scaled move from Acc", scaled_move, Dst, Acc);
     } else {
-        static_assert(to_byte || (!from_float && (holds<Dst, half> || (!to_memory && holds<Dst, int16_t>))),
-                      "on A2/A3 scaling gives an 8-bit integer; from int32_t also half, or int16_t in a Mat tile");
+        PTOSIM_CHECK_CONVERSION("a move from Acc without a scale", plain_move, Dst, Acc);
     }
 }
 

@@ -27,14 +27,14 @@ constexpr Indexing checked_indexing() {
         folded.one_element = Data::ValidRow == 1 && Data::ValidCol == 1;
         return folded;
     }();
-    static_assert(same_elements<Data, Table> && holds_movable<Data> && element_size<Data> <= 4,
-                  "the tile and the table must have one element type, of at most 32 bits");
-    static_assert(holds<Indices, int32_t, uint32_t>, "indices are int32_t or uint32_t");
-    static_assert(how.combine == ScatterAtomicOp::None ||
-                      (kA5 ? holds<Data, float, int32_t, uint32_t> ||
-                                 (how.combine == ScatterAtomicOp::Add && holds<Data, half, bfloat16_t>)
-                           : how.combine == ScatterAtomicOp::Add && adds_atomically<Data>),
-                  "MSCATTER: this generation has no such atomic operation for the element type");
+    static_assert(same_elements<Data, Table>, "the tile and the table must have one element type");
+    PTOSIM_CHECK_TYPE(MGATHER, Data);
+    PTOSIM_CHECK_TYPE_FOR(MGATHER, idx, Indices);
+    if constexpr (how.combine == ScatterAtomicOp::Add) {
+        PTOSIM_CHECK_TYPE_FOR(MSCATTER, add, Data);
+    } else if constexpr (how.combine != ScatterAtomicOp::None) {
+        PTOSIM_CHECK_TYPE_FOR(MSCATTER, extreme, Data);
+    }
     if constexpr (Data::Loc == TileType::Mat) {
         static_assert(order_of<Data> == Order::NZ && Table::layout == Layout::ND && is_global_data_v<Indices>,
                       "MGATHER into Mat takes an NZ tile, an ND table and indices in GM");

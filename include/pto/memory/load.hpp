@@ -63,7 +63,7 @@ constexpr void check_tile_load() {
 template <typename Dst, typename View, typename... Events>
 PTOSIM_API RecordEvent TLOAD(Dst& dst, View& src, Events&... events) {
     using namespace detail;
-    static_assert(holds_movable<Dst>, "TLOAD: this generation has no such element type");
+    PTOSIM_CHECK_TYPE(TLOAD, Dst);
     static_assert(element_size<Dst> == element_size<View>, "TLOAD does not convert: element sizes must match");
     if constexpr (is_conv_tile_v<Dst>) {
         check_conv_load<Dst, View>();

@@ -12,8 +12,8 @@ PTO_INLINE RecordEvent move_with_tile(Dst& dst, Src& src, Third& third) {
     if constexpr (Src::Loc == TileType::Acc) {
         return move<Kind::Move, Dst, Src, kByColumn, Options...>(dst, src, {Kind::Move}, 0, scales_in(third));
     } else {
-        static_assert(kA5 && holds<Dst, uint8_t, hifloat8_t, float8_e8m0_t> && same_elements<Dst, Src> &&
-                          order_of<Src> == Order::ND && order_of<Dst> == Order::ZZ,
+        PTOSIM_CHECK_TYPE_FOR(TMOV, repack, Dst);
+        static_assert(kA5 && same_elements<Dst, Src> && order_of<Src> == Order::ND && order_of<Dst> == Order::ZZ,
                       "TMOV with a tmp tile turns 8-bit exponents from ND into ZZ, on A5");
         ptosim::issue_arrange_scales(describe(dst), describe(src), describe(third), GroupAxis == 0);
         return {};

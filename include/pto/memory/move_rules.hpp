@@ -54,8 +54,9 @@ constexpr void check_from_mat() {
         constexpr bool checked = kA5 || How == Kind::Extract;
         static_assert(to == TileType::Left || to == TileType::Right,
                       "a Mat tile moves to Left, Right, Bias, Scaling or, on A5, a scale tile");
-        static_assert(!checked || (same_elements<Dst, Src> && holds_cube_input<Dst>),
-                      "Left and Right take int8_t, half, bfloat16_t, float or, on A5, a small float, unconverted");
+        static_assert(!checked || same_elements<Dst, Src>, "a move into Left or Right does not convert");
+        if constexpr (How == Kind::Move) PTOSIM_CHECK_TYPE_FOR(TMOV, to_the_cube_unit, Dst);
+        if constexpr (How == Kind::Extract) PTOSIM_CHECK_TYPE_FOR(TEXTRACT, to_the_cube_unit, Dst);
         static_assert(!checked || order_of<Dst> == (to == TileType::Right ? Order::ZN
                                                     : kA5                 ? Order::NZ
                                                                           : Order::ZZ),
@@ -76,9 +77,8 @@ constexpr void check_from_vec() {
                   "a Vec tile moves to Vec, or on A5 to Mat; A2/A3 reaches the cube core through GM");
     static_assert(element_size<Dst> == element_size<Src>, "a move does not convert; use TCVT");
     if constexpr (How != Kind::Move && Dst::Loc == TileType::Vec) {
-        static_assert(
-            same_elements<Dst, Src> && element_size<Dst> <= 4 && (!kA5 || holds_cube_input<Dst> || holds<Dst, int32_t>),
-            "TEXTRACT and TINSERT need one element type of at most 32 bits; A5 takes no unsigned or 16-bit integers");
+        static_assert(same_elements<Dst, Src>, "TEXTRACT and TINSERT need one element type");
+        PTOSIM_CHECK_TYPE_FOR(TEXTRACT, within_UB, Dst);
         static_assert(Dst::isRowMajor == Src::isRowMajor, "TEXTRACT and TINSERT need two ND or two NZ tiles");
         static_assert(Part::Cols <= Whole::Cols && (Part::Rows <= Whole::Rows || (kA5 && Part::isBoxedLayout)),
                       "the part must not be larger than the tile that it is taken from or put into");

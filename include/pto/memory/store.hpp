@@ -10,8 +10,7 @@ template <typename Src, typename View, auto... Options>
 PTO_INLINE RecordEvent store(View& dst, Src& src, uint64_t scalar = 0, const void* per_column = nullptr) {
     constexpr Fixpipe fixed = kFixpipe<Options...>;
     constexpr Layout to = View::layout;
-    static_assert(!fixed.atomic || adds_atomically<View>,
-                  "TSTORE adds atomically in float, half, bfloat16_t, int32_t, int16_t or int8_t");
+    if constexpr (fixed.atomic) PTOSIM_CHECK_TYPE_FOR(TSTORE, atomic, View);
     if constexpr (Src::Loc == TileType::Acc || fixed.relu || fixed.scaling != Fixpipe::Scaling::None) {
         check_conversion<View, Src, fixed.scaling != Fixpipe::Scaling::None>();
         static_assert(to == Layout::ND || to == Layout::NZ ||
@@ -27,7 +26,7 @@ PTO_INLINE RecordEvent store(View& dst, Src& src, uint64_t scalar = 0, const voi
     } else {
         static_assert(Src::Loc == TileType::Vec || (!kA5 && Src::Loc == TileType::Mat),
                       "TSTORE: the tile must be Vec or Acc, or on A2/A3 Mat");
-        static_assert(holds_movable<Src>, "TSTORE: this generation has no such element type");
+        PTOSIM_CHECK_TYPE_FOR(TSTORE, plain, Src);
         static_assert(element_size<Src> == element_size<View>, "TSTORE: only an Acc tile is converted");
         static_assert(same_layout<Src, View> || Src::Rows == 1 || Src::Cols == 1,
                       "TSTORE keeps the layout (ND, DN or NZ), unless the tile is a single row or column");

@@ -19,11 +19,6 @@ template <typename T>
 inline constexpr bool holds_small_float = ptosim::is_floating(element_of<T>) && element_size<T> == 1;
 template <typename T>
 inline constexpr bool holds_cube_input = holds<T, int8_t, half, bfloat16_t, float> || (kA5 && holds_small_float<T>);
-template <typename T>
-inline constexpr bool holds_movable =
-    std::is_integral_v<typename T::DType> || holds<T, half, bfloat16_t, float> || (kA5 && holds_small_float<T>);
-template <typename T>
-inline constexpr bool adds_atomically = holds<T, float, half, bfloat16_t, int32_t, int16_t, int8_t>;
 
 template <typename Tile, typename View>
 inline constexpr bool same_layout = (View::layout == Layout::ND && order_of<Tile> == Order::ND) ||

@@ -3,6 +3,10 @@
 
 #include "scalars.hpp"
 
+namespace pto {
+struct int4b_t;  // each instruction library defines its own
+}
+
 namespace ptosim {
 
 enum class DType : uint8_t {

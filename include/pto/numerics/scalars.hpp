@@ -73,16 +73,3 @@ PTOSIM_NARROW_TYPE(float4_e1m2x2_t, E1M2Format);
 using float16_t = half;
 using float32_t = float;
 #define __fp16 half  // a keyword to some compilers, so it cannot be an alias
-
-namespace pto {
-
-// Packed like the 4-bit floats.
-struct int4b_t {
-    uint8_t storage;
-
-    int4b_t() = default;
-    explicit constexpr int4b_t(int32_t value) : storage(uint8_t(value & 0xf)) {}
-    constexpr operator int8_t() const { return int8_t(((storage & 0xf) ^ 8) - 8); }
-};
-
-}  // namespace pto

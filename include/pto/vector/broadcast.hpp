@@ -9,7 +9,7 @@ template <typename Dst, typename... Events>
 PTOSIM_API RecordEvent TEXPANDS(Dst& dst, typename Dst::DType scalar, Events&... events) {
     PTOSIM_INSTRUCTION("TEXPANDS");
     static_assert(Dst::Loc == TileType::Vec || Dst::Loc == TileType::Mat, "TEXPANDS: fills a Vec or a Mat tile");
-    PTOSIM_CHECK_TYPE("TEXPANDS", Dst, PTOSIM_NUMBERS, PTOSIM_NUMBERS_64);
+    PTOSIM_CHECK_TYPE(TEXPANDS, Dst);
     const detail::Source value = detail::scalar_source(scalar);
     if constexpr (Dst::Loc == TileType::Vec) {
         detail::issue_fill(detail::lines(dst), value.bits);
@@ -30,7 +30,7 @@ PTOSIM_API RecordEvent TROWEXPAND(Dst& dst, Src& src, Events&... events) {
     PTOSIM_INSTRUCTION("TROWEXPAND");
     PTOSIM_CHECK_ALIKE("TROWEXPAND", Dst, Src);
     PTOSIM_CHECK_ROW_MAJOR("TROWEXPAND", Dst);
-    PTOSIM_CHECK_SIZE("TROWEXPAND", Dst);
+    PTOSIM_CHECK_TYPE(TROWEXPAND, Dst);
     static_assert(!Dst::isBoxedLayout && !Src::isBoxedLayout, "TROWEXPAND: the tiles must not be boxed");
     // A2/A3 has a machine instruction for this one shape, and takes the values from a row as well as from a column.
     constexpr size_t size = detail::element_size<Dst>;
@@ -46,40 +46,39 @@ template <typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TCOLEXPAND(Dst& dst, Src& src, Events&... events) {
     PTOSIM_INSTRUCTION("TCOLEXPAND");
     PTOSIM_CHECK_ROWS_ALIKE("TCOLEXPAND", Dst, Src);
-    PTOSIM_CHECK_SIZE("TCOLEXPAND", Dst);
+    PTOSIM_CHECK_TYPE(TCOLEXPAND, Dst);
     static_assert(!Dst::isBoxedLayout && !Src::isBoxedLayout, "TCOLEXPAND: the tiles must not be boxed");
     detail::issue_column_copies(detail::unpacked(detail::grid(dst)), detail::unpacked(detail::grid(src)));
     return {};
 }
 
 // Which source is the narrow one is known only from the valid shapes, so each says how it would be spread.
-#define PTOSIM_EXPAND(name, issue, formula, on_a2a3, on_a5, spread, tmp) \
-    PTOSIM_INSTRUCTION(name);                                            \
-    PTOSIM_CHECK_ALIKE(name, Dst, Src0, Src1);                           \
-    PTOSIM_CHECK_ROW_MAJOR(name, Dst);                                   \
-    PTOSIM_CHECK_TYPE(name, Dst, on_a2a3, on_a5);                        \
-    detail::issue({detail::formula,                                      \
-                   detail::grid(dst),                                    \
-                   {detail::spread<Src0>, detail::grid(src0)},           \
-                   {detail::spread<Src1>, detail::grid(src1)},           \
-                   {},                                                   \
-                   tmp});                                                \
+#define PTOSIM_EXPAND(name, issue, formula, spread, tmp)       \
+    PTOSIM_INSTRUCTION(#name);                                 \
+    PTOSIM_CHECK_ALIKE(#name, Dst, Src0, Src1);                \
+    PTOSIM_CHECK_ROW_MAJOR(#name, Dst);                        \
+    PTOSIM_CHECK_TYPE(name, Dst);                              \
+    detail::issue({detail::formula,                            \
+                   detail::grid(dst),                          \
+                   {detail::spread<Src0>, detail::grid(src0)}, \
+                   {detail::spread<Src1>, detail::grid(src1)}, \
+                   {},                                         \
+                   tmp});                                      \
     return {}
 
-#define PTOSIM_EXPANDS(suffix, formula, on_a2a3, on_a5, ...)                                                           \
+#define PTOSIM_EXPANDS(suffix, formula, ...)                                                                           \
     template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                              \
     PTOSIM_API detail::IfWaitable<Events...> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
-        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows, {});                \
+        PTOSIM_EXPAND(TROWEXPAND##suffix, issue_row_expand, formula, along_rows, {});                                  \
     }                                                                                                                  \
     template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events>                \
     PTOSIM_API detail::IfTiles<Tmp> TROWEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp,                     \
                                                        Events&... events) {                                            \
-        PTOSIM_EXPAND("TROWEXPAND" #suffix, issue_row_expand, formula, on_a2a3, on_a5, along_rows,                     \
-                      detail::whole(tmp));                                                                             \
+        PTOSIM_EXPAND(TROWEXPAND##suffix, issue_row_expand, formula, along_rows, detail::whole(tmp));                  \
     }                                                                                                                  \
     template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                              \
     PTOSIM_API RecordEvent TCOLEXPAND##suffix(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                   \
-        PTOSIM_EXPAND("TCOLEXPAND" #suffix, issue_column_expand, formula, on_a2a3, on_a5, down_columns, {});           \
+        PTOSIM_EXPAND(TCOLEXPAND##suffix, issue_column_expand, formula, down_columns, {});                             \
     }
 
 namespace detail {
@@ -90,13 +89,13 @@ inline constexpr Spread down_columns = Spread::Column;
 }  // namespace detail
 
 // Each line makes TROWEXPAND<suffix>, with and without a tmp tile, and TCOLEXPAND<suffix>.
-PTOSIM_EXPANDS(ADD, Formula::Add, PTOSIM_BASIC, PTOSIM_NUMBERS)
-PTOSIM_EXPANDS(SUB, Formula::Sub, PTOSIM_BASIC, PTOSIM_NUMBERS)
-PTOSIM_EXPANDS(MUL, Formula::Mul, PTOSIM_BASIC, PTOSIM_NUMBERS)
-PTOSIM_EXPANDS(DIV, Formula::Div, PTOSIM_FLOATS, PTOSIM_NUMBERS, PTOSIM_PRECISION(DivAlgorithm))
-PTOSIM_EXPANDS(MAX, Formula::Max, PTOSIM_BASIC, PTOSIM_NUMBERS)
-PTOSIM_EXPANDS(MIN, Formula::Min, PTOSIM_BASIC, PTOSIM_NUMBERS)
-PTOSIM_EXPANDS(EXPDIF, Formula::ExpDif, PTOSIM_FLOATS, PTOSIM_FLOATS)
+PTOSIM_EXPANDS(ADD, Formula::Add)
+PTOSIM_EXPANDS(SUB, Formula::Sub)
+PTOSIM_EXPANDS(MUL, Formula::Mul)
+PTOSIM_EXPANDS(DIV, Formula::Div, PTOSIM_PRECISION(DivAlgorithm))
+PTOSIM_EXPANDS(MAX, Formula::Max)
+PTOSIM_EXPANDS(MIN, Formula::Min)
+PTOSIM_EXPANDS(EXPDIF, Formula::ExpDif)
 
 template <TFillPadMode Mode = TFillPadMode::Normal, typename Dst, typename Src, typename... Events>
 PTOSIM_API std::enable_if_t<detail::in_ub<Dst, Src>, RecordEvent> TFILLPAD(Dst& dst, Src& src, Events&... events) {

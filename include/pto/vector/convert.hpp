@@ -21,8 +21,7 @@ template <bool SetsControl, typename Dst, typename Src>
 PTO_INLINE RecordEvent convert(Dst& dst, Src& src, const Grid& tmp, RoundMode mode, SaturationMode saturation) {
     PTOSIM_CHECK_VEC("TCVT", Dst, Src);
     // On A2/A3 a pair that the device lacks compiles and does nothing, so there it is a finding instead.
-    static_assert(!kA5 || contains(conversions_from(ptosim::Arch::A5, element_of<Src>), element_of<Dst>),
-                  "TCVT: A5 has no conversion between these element types");
+    if constexpr (kA5) PTOSIM_CHECK_CONVERSION("TCVT", tcvt, Dst, Src);
     constexpr int kWrapBit = 59;
     const bool saturate = SetsControl ? saturation == SaturationMode::ON : !(get_ctrl() >> kWrapBit & 1);
     issue_conversion({detail::convertible(dst), detail::convertible(src), tmp, mode, saturate});
@@ -33,9 +32,10 @@ template <QuantType Kind, typename Dst, typename Src, typename Para>
 PTO_INLINE RecordEvent quantize(Dst& dst, Src& src, Para& scale, Para* offset, const Grid& tmp) {
     constexpr bool asymmetric = Kind == QuantType::INT8_ASYM;
     static_assert(asymmetric || Kind == QuantType::INT8_SYM, "TQUANT: a scale tile goes with INT8_SYM or INT8_ASYM");
-    static_assert(holds<Src, float> && holds<Para, float>, "TQUANT: the source and its parameters must be float");
-    static_assert(asymmetric ? holds<Dst, uint8_t> : holds<Dst, int8_t>,
-                  "TQUANT: INT8_SYM gives int8_t and INT8_ASYM uint8_t");
+    PTOSIM_CHECK_TYPE(TQUANT, Src);
+    PTOSIM_CHECK_TYPE(TQUANT, Para);
+    if constexpr (asymmetric) PTOSIM_CHECK_TYPE_FOR(TQUANT, INT8_ASYM, Dst);
+    if constexpr (!asymmetric) PTOSIM_CHECK_TYPE_FOR(TQUANT, INT8_SYM, Dst);
     const Grid values = detail::grid(src);
     const Source shift = offset ? Source{Spread::Row, detail::grid(*offset).strided(1)} : Source{};
     issue_quantize({asymmetric ? Formula::MulAdd : Formula::Mul,
@@ -52,7 +52,7 @@ template <bool FourBit, bool RoundsScaleUp, Grouping Groups, typename Dst, typen
 PTO_INLINE RecordEvent microscale(Dst& dst, Src& src, Exp& exponents, Max& maxima, Scaling& scales,
                                   const Grid& boxed = {}) {
     PTOSIM_CHECK_A5("TQUANT to an MX format", Src);
-    PTOSIM_CHECK_LIST("TQUANT: the source type", Src, (half, bfloat16_t, float));
+    PTOSIM_CHECK_TYPE(TQUANT_MX, Src);
     static_assert(!FourBit || (holds<Dst, float4_e2m1x2_t> && !holds<Src, float>),
                   "TQUANT: MXFP4 goes from half or bfloat16_t to float4_e2m1x2_t");
     static_assert(Groups != Grouping::DownColumnsInterleaved ||
@@ -155,9 +155,9 @@ PTOSIM_API RecordEvent TDEQUANT(Dst& dst, Src& src, Para& scale, Para& offset, E
     PTOSIM_INSTRUCTION("TDEQUANT");
     using detail::Spread;
     PTOSIM_CHECK_ROW_MAJOR("TDEQUANT", Dst, Src);
-    PTOSIM_CHECK_LIST("TDEQUANT: the source type", Src, (int8_t, int16_t));
-    static_assert(detail::holds<Dst, float> && detail::holds<Para, float>,
-                  "TDEQUANT: the result and the parameters must be float");
+    PTOSIM_CHECK_TYPE(TDEQUANT, Src);
+    PTOSIM_CHECK_TYPE_FOR(TDEQUANT, dst, Dst);
+    PTOSIM_CHECK_TYPE_FOR(TDEQUANT, dst, Para);
     detail::issue_dequantize({detail::Formula::SubMul,
                               detail::grid(dst),
                               detail::source(src),

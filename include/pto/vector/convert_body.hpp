@@ -133,7 +133,7 @@ PTOSIM_BODY void issue_conversion(const Conversion& request) {
     using namespace conversion;
     const Grid& dst = request.dst;
     if (has_no_work(dst)) return;
-    if (!contains(conversions_from(arch(), request.src.dtype), dst.dtype)) {
+    if (!contains(op_table::tcvt(!on_a2a3(), request.src.dtype), dst.dtype)) {
         return fault(Fault::Unsupported,
                      "the device has no conversion from %s to %s, and leaves the destination as it was",
                      name_of(request.src.dtype), name_of(dst.dtype));

@@ -1,4 +1,4 @@
-// Element-wise instructions: a line each gives the formula and the element types of A2/A3 and of A5.
+// Element-wise instructions: a line each gives the formula. The op table gives the element types.
 #pragma once
 
 #include "operands.hpp"
@@ -17,58 +17,55 @@ constexpr Formula remainder(Formula formula, Algorithm precision) {
 namespace pto {
 
 // The family macros end in the arguments of the request that follow its destination.
-#define PTOSIM_ELEMENTWISE(name, formula, on_a2a3, on_a5, ...)             \
-    PTOSIM_INSTRUCTION(name);                                              \
-    PTOSIM_CHECK_TYPE(name, Dst, on_a2a3, on_a5);                          \
+#define PTOSIM_ELEMENTWISE(name, formula, ...)                             \
+    PTOSIM_INSTRUCTION(#name);                                             \
+    PTOSIM_CHECK_TYPE(name, Dst);                                          \
     using detail::Formula;                                                 \
     detail::issue_elementwise({formula, detail::lines(dst), __VA_ARGS__}); \
     return {}
 
-#define PTOSIM_UNARY(name, formula, on_a2a3, on_a5, ...)                                   \
+#define PTOSIM_UNARY(name, formula, ...)                                                   \
     template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                  \
     PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, Events&... events) { \
         PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src);                                          \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src));           \
+        PTOSIM_ELEMENTWISE(name, formula, detail::source(src));                            \
     }
 
-#define PTOSIM_BINARY(name, formula, on_a2a3, on_a5, ...)                                                \
+#define PTOSIM_BINARY(name, formula, ...)                                                                \
     template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                \
     PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
         PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                 \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src0), detail::source(src1));  \
+        PTOSIM_ELEMENTWISE(name, formula, detail::source(src0), detail::source(src1));                   \
     }
 
-#define PTOSIM_BINARY_WITH_TMP(name, formula, on_a2a3, on_a5, ...)                                         \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events>    \
-    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp, Events&... events) {  \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                   \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src0), detail::source(src1), {}, \
-                           detail::whole(tmp));                                                            \
+#define PTOSIM_BINARY_WITH_TMP(name, formula, ...)                                                             \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename Tmp, typename... Events>        \
+    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src0& src0, Src1& src1, Tmp& tmp, Events&... events) {      \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                       \
+        PTOSIM_ELEMENTWISE(name, formula, detail::source(src0), detail::source(src1), {}, detail::whole(tmp)); \
     }
 
-#define PTOSIM_WITH_SCALAR(name, formula, on_a2a3, on_a5, ...)                                                         \
+#define PTOSIM_WITH_SCALAR(name, formula, ...)                                                                         \
     template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                                              \
     PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, typename Src::DType scalar, Events&... events) { \
         PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                           \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src), detail::scalar_source(scalar));        \
+        PTOSIM_ELEMENTWISE(name, formula, detail::source(src), detail::scalar_source(scalar));                         \
     }
 
-#define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, on_a2a3, on_a5, ...)                                             \
-    template <__VA_ARGS__ typename Dst, typename Src, typename Tmp, typename... Events>                            \
-    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src& src, typename Src::DType scalar, Tmp& tmp,                 \
-                                         Events&... events) {                                                      \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                       \
-        PTOSIM_ELEMENTWISE(#name, formula, on_a2a3, on_a5, detail::source(src), detail::scalar_source(scalar), {}, \
-                           detail::whole(tmp));                                                                    \
+#define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, ...)                                                                 \
+    template <__VA_ARGS__ typename Dst, typename Src, typename Tmp, typename... Events>                                \
+    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src& src, typename Src::DType scalar, Tmp& tmp,                     \
+                                         Events&... events) {                                                          \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                           \
+        PTOSIM_ELEMENTWISE(name, formula, detail::source(src), detail::scalar_source(scalar), {}, detail::whole(tmp)); \
     }
 
 // The last three arguments say which of dst, src0 and src1 are the formula's a, b and c.
-#define PTOSIM_ACCUMULATING(name, formula, a, b, c)                                                            \
-    template <typename Dst, typename Src0, typename Src1, typename... Events>                                  \
-    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                         \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                       \
-        PTOSIM_ELEMENTWISE(#name, formula, PTOSIM_FLOATS, PTOSIM_FLOATS, detail::source(a), detail::source(b), \
-                           detail::source(c));                                                                 \
+#define PTOSIM_ACCUMULATING(name, formula, a, b, c)                                                 \
+    template <typename Dst, typename Src0, typename Src1, typename... Events>                       \
+    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {              \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                            \
+        PTOSIM_ELEMENTWISE(name, formula, detail::source(a), detail::source(b), detail::source(c)); \
     }
 
 #define PTOSIM_NARROWING(name, formula)                                                                           \
@@ -78,74 +75,68 @@ namespace pto {
         PTOSIM_CHECK_ROW_MAJOR(#name, Dst);                                                                       \
         static_assert(detail::holds<Dst, half> ? detail::holds<Src0, float> : detail::holds<Src0, half, int16_t>, \
                       #name ": narrows float to half, or half or int16_t to int8_t");                             \
-        PTOSIM_ELEMENTWISE(#name, formula, (int8_t, half), (int8_t, half), detail::source(src0),                  \
-                           detail::source(src1));                                                                 \
+        PTOSIM_ELEMENTWISE(name, formula, detail::source(src0), detail::source(src1));                            \
     }
 
-#define PTOSIM_TERNARY(name, scalar_name, formula)                                                       \
-    template <typename Dst, typename... Events>                                                          \
-    PTOSIM_API RecordEvent name(Dst& dst, Dst& src0, Dst& src1, Dst& src2, Events&... events) {          \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst);                                                             \
-        PTOSIM_ELEMENTWISE(#name, formula, PTOSIM_BASIC, PTOSIM_NUMBERS_64, detail::source(src0),        \
-                           detail::source(src1), detail::source(src2));                                  \
-    }                                                                                                    \
-    template <typename Dst, typename... Events>                                                          \
-    PTOSIM_API RecordEvent scalar_name(Dst& dst, Dst& src0, typename Dst::DType scalar, Dst& src1,       \
-                                       Events&... events) {                                              \
-        PTOSIM_CHECK_ROWS_ALIKE(#scalar_name, Dst);                                                      \
-        PTOSIM_ELEMENTWISE(#scalar_name, formula, PTOSIM_BASIC, PTOSIM_NUMBERS_64, detail::source(src0), \
-                           detail::scalar_source(scalar), detail::source(src1));                         \
+#define PTOSIM_TERNARY(name, scalar_name, formula)                                                           \
+    template <typename Dst, typename... Events>                                                              \
+    PTOSIM_API RecordEvent name(Dst& dst, Dst& src0, Dst& src1, Dst& src2, Events&... events) {              \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst);                                                                 \
+        PTOSIM_ELEMENTWISE(name, formula, detail::source(src0), detail::source(src1), detail::source(src2)); \
+    }                                                                                                        \
+    template <typename Dst, typename... Events>                                                              \
+    PTOSIM_API RecordEvent scalar_name(Dst& dst, Dst& src0, typename Dst::DType scalar, Dst& src1,           \
+                                       Events&... events) {                                                  \
+        PTOSIM_CHECK_ROWS_ALIKE(#scalar_name, Dst);                                                          \
+        PTOSIM_ELEMENTWISE(scalar_name, formula, detail::source(src0), detail::scalar_source(scalar),        \
+                           detail::source(src1));                                                            \
     }
 
 // clang-format off
-#define PTOSIM_SHIFTABLE (int16_t, uint16_t, int32_t, uint32_t)
-#define PTOSIM_POWERS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, float)
-#define PTOSIM_FMOD_TYPES (int16_t, uint16_t, int32_t, uint32_t, half, float)
+PTOSIM_UNARY(TABS, Formula::Abs)
+PTOSIM_UNARY(TNOT, Formula::Not)
+PTOSIM_UNARY(TRELU, Formula::Relu)
+PTOSIM_UNARY(TEXP, Formula::Exp, PTOSIM_PRECISION(ExpAlgorithm))
+PTOSIM_UNARY(TLOG, Formula::Log, PTOSIM_PRECISION(LogAlgorithm))
+PTOSIM_UNARY(TSQRT, Formula::Sqrt, PTOSIM_PRECISION(SqrtAlgorithm))
+PTOSIM_UNARY(TRSQRT, Formula::Rsqrt, PTOSIM_PRECISION(RsqrtAlgorithm))
 
-PTOSIM_UNARY(TABS, Formula::Abs, PTOSIM_FLOATS, (int8_t, int16_t, int32_t, half, float))
-PTOSIM_UNARY(TNOT, Formula::Not, PTOSIM_INTEGERS, PTOSIM_INTEGERS)
-PTOSIM_UNARY(TRELU, Formula::Relu, (int32_t, half, float), (int32_t, half, float))
-PTOSIM_UNARY(TEXP, Formula::Exp, PTOSIM_FLOATS, PTOSIM_FLOATS, PTOSIM_PRECISION(ExpAlgorithm))
-PTOSIM_UNARY(TLOG, Formula::Log, PTOSIM_FLOATS, PTOSIM_FLOATS, PTOSIM_PRECISION(LogAlgorithm))
-PTOSIM_UNARY(TSQRT, Formula::Sqrt, PTOSIM_FLOATS, PTOSIM_FLOATS, PTOSIM_PRECISION(SqrtAlgorithm))
-PTOSIM_UNARY(TRSQRT, Formula::Rsqrt, PTOSIM_FLOATS, PTOSIM_FLOATS, PTOSIM_PRECISION(RsqrtAlgorithm))
+PTOSIM_BINARY(TADD, Formula::Add)
+PTOSIM_BINARY(TSUB, Formula::Sub)
+PTOSIM_BINARY(TMUL, Formula::Mul)
+PTOSIM_BINARY(TDIV, Formula::Div, PTOSIM_PRECISION(DivAlgorithm))
+PTOSIM_BINARY(TMAX, Formula::Max)
+PTOSIM_BINARY(TMIN, Formula::Min)
+PTOSIM_BINARY(TAND, Formula::And)
+PTOSIM_BINARY(TOR, Formula::Or)
+PTOSIM_BINARY(TSHL, Formula::Shl)
+PTOSIM_BINARY(TSHR, Formula::Shr)
+PTOSIM_BINARY(TSUBRELU, Formula::SubRelu)
+PTOSIM_BINARY(TFMOD, detail::remainder(Formula::Fmod, Precision), PTOSIM_PRECISION(FmodAlgorithm))
+PTOSIM_BINARY(TPOW, Formula::Pow, PTOSIM_PRECISION(PowAlgorithm))
 
-PTOSIM_BINARY(TADD, Formula::Add, PTOSIM_BASIC, PTOSIM_NUMBERS_64)
-PTOSIM_BINARY(TSUB, Formula::Sub, PTOSIM_BASIC, PTOSIM_NUMBERS_64)
-PTOSIM_BINARY(TMUL, Formula::Mul, PTOSIM_BASIC, PTOSIM_MULTIPLIABLE)
-PTOSIM_BINARY(TDIV, Formula::Div, PTOSIM_FLOATS, PTOSIM_DIVISIBLE, PTOSIM_PRECISION(DivAlgorithm))
-PTOSIM_BINARY(TMAX, Formula::Max, PTOSIM_BASIC, PTOSIM_NUMBERS_64)
-PTOSIM_BINARY(TMIN, Formula::Min, PTOSIM_BASIC, PTOSIM_NUMBERS_64)
-PTOSIM_BINARY(TAND, Formula::And, PTOSIM_NUMBERS, PTOSIM_NUMBERS)
-PTOSIM_BINARY(TOR, Formula::Or, PTOSIM_NUMBERS, PTOSIM_NUMBERS)
-PTOSIM_BINARY(TSHL, Formula::Shl, PTOSIM_INTEGERS, PTOSIM_INTEGERS_64)
-PTOSIM_BINARY(TSHR, Formula::Shr, PTOSIM_INTEGERS, PTOSIM_INTEGERS_64)
-PTOSIM_BINARY(TSUBRELU, Formula::SubRelu, PTOSIM_FLOATS, PTOSIM_FLOATS)
-PTOSIM_BINARY(TFMOD, detail::remainder(Formula::Fmod, Precision), (float), PTOSIM_FMOD_TYPES, PTOSIM_PRECISION(FmodAlgorithm))
-PTOSIM_BINARY(TPOW, Formula::Pow, PTOSIM_INTEGERS, PTOSIM_NUMBERS, PTOSIM_PRECISION(PowAlgorithm))
+PTOSIM_BINARY_WITH_TMP(TXOR, Formula::Xor)
+PTOSIM_BINARY_WITH_TMP(TPRELU, Formula::LeakyRelu)
+PTOSIM_BINARY_WITH_TMP(TREM, detail::remainder(Formula::Rem, Precision), PTOSIM_PRECISION(RemAlgorithm))
+PTOSIM_BINARY_WITH_TMP(TPOW, Formula::Pow, PTOSIM_PRECISION(PowAlgorithm))
 
-PTOSIM_BINARY_WITH_TMP(TXOR, Formula::Xor, PTOSIM_INTEGERS, PTOSIM_INTEGERS)
-PTOSIM_BINARY_WITH_TMP(TPRELU, Formula::LeakyRelu, PTOSIM_FLOATS, PTOSIM_FLOATS)
-PTOSIM_BINARY_WITH_TMP(TREM, detail::remainder(Formula::Rem, Precision), (int32_t, float), PTOSIM_DIVISIBLE, PTOSIM_PRECISION(RemAlgorithm))
-PTOSIM_BINARY_WITH_TMP(TPOW, Formula::Pow, PTOSIM_POWERS, PTOSIM_NUMBERS, PTOSIM_PRECISION(PowAlgorithm))
+PTOSIM_WITH_SCALAR(TADDS, Formula::Add)
+PTOSIM_WITH_SCALAR(TSUBS, Formula::Sub)
+PTOSIM_WITH_SCALAR(TMULS, Formula::Mul)
+PTOSIM_WITH_SCALAR(TDIVS, Formula::Div, PTOSIM_PRECISION(DivAlgorithm))
+PTOSIM_WITH_SCALAR(TMAXS, Formula::Max)
+PTOSIM_WITH_SCALAR(TMINS, Formula::Min)
+PTOSIM_WITH_SCALAR(TANDS, Formula::And)
+PTOSIM_WITH_SCALAR(TORS, Formula::Or)
+PTOSIM_WITH_SCALAR(TSHLS, Formula::Shl)
+PTOSIM_WITH_SCALAR(TSHRS, Formula::Shr)
+PTOSIM_WITH_SCALAR(TLRELU, Formula::LeakyRelu)
+PTOSIM_WITH_SCALAR(TFMODS, detail::remainder(Formula::Fmod, Precision), PTOSIM_PRECISION(FmodSAlgorithm))
+PTOSIM_WITH_SCALAR(TPOWS, Formula::Pow, PTOSIM_PRECISION(PowAlgorithm))
 
-PTOSIM_WITH_SCALAR(TADDS, Formula::Add, PTOSIM_BASIC, PTOSIM_NUMBERS_64)
-PTOSIM_WITH_SCALAR(TSUBS, Formula::Sub, PTOSIM_BASIC, PTOSIM_NUMBERS_64)
-PTOSIM_WITH_SCALAR(TMULS, Formula::Mul, PTOSIM_BASIC, PTOSIM_MULTIPLIABLE)
-PTOSIM_WITH_SCALAR(TDIVS, Formula::Div, PTOSIM_BASIC, PTOSIM_DIVISIBLE, PTOSIM_PRECISION(DivAlgorithm))
-PTOSIM_WITH_SCALAR(TMAXS, Formula::Max, PTOSIM_BASIC, PTOSIM_NUMBERS_64)
-PTOSIM_WITH_SCALAR(TMINS, Formula::Min, PTOSIM_BASIC, PTOSIM_NUMBERS_64)
-PTOSIM_WITH_SCALAR(TANDS, Formula::And, PTOSIM_NUMBERS, PTOSIM_NUMBERS)
-PTOSIM_WITH_SCALAR(TORS, Formula::Or, PTOSIM_NUMBERS, PTOSIM_NUMBERS)
-PTOSIM_WITH_SCALAR(TSHLS, Formula::Shl, PTOSIM_SHIFTABLE, PTOSIM_INTEGERS_64)
-PTOSIM_WITH_SCALAR(TSHRS, Formula::Shr, PTOSIM_SHIFTABLE, PTOSIM_INTEGERS_64)
-PTOSIM_WITH_SCALAR(TLRELU, Formula::LeakyRelu, PTOSIM_FLOATS, PTOSIM_FLOATS)
-PTOSIM_WITH_SCALAR(TFMODS, detail::remainder(Formula::Fmod, Precision), (float), PTOSIM_FMOD_TYPES, PTOSIM_PRECISION(FmodSAlgorithm))
-PTOSIM_WITH_SCALAR(TPOWS, Formula::Pow, PTOSIM_INTEGERS, PTOSIM_NUMBERS, PTOSIM_PRECISION(PowAlgorithm))
-
-PTOSIM_WITH_SCALAR_AND_TMP(TXORS, Formula::Xor, PTOSIM_INTEGERS, PTOSIM_INTEGERS)
-PTOSIM_WITH_SCALAR_AND_TMP(TREMS, detail::remainder(Formula::Rem, Precision), (int32_t, float), PTOSIM_DIVISIBLE, PTOSIM_PRECISION(RemSAlgorithm))
-PTOSIM_WITH_SCALAR_AND_TMP(TPOWS, Formula::Pow, PTOSIM_POWERS, PTOSIM_NUMBERS, PTOSIM_PRECISION(PowAlgorithm))
+PTOSIM_WITH_SCALAR_AND_TMP(TXORS, Formula::Xor)
+PTOSIM_WITH_SCALAR_AND_TMP(TREMS, detail::remainder(Formula::Rem, Precision), PTOSIM_PRECISION(RemSAlgorithm))
+PTOSIM_WITH_SCALAR_AND_TMP(TPOWS, Formula::Pow, PTOSIM_PRECISION(PowAlgorithm))
 
 PTOSIM_ACCUMULATING(TFUSEDMULADD, Formula::MulAdd, src0, dst, src1)
 PTOSIM_ACCUMULATING(TFUSEDMULADDRELU, Formula::MulAddRelu, src0, dst, src1)
@@ -161,53 +152,48 @@ PTOSIM_TERNARY(TSUBC, TSUBSC, Formula::SubAdd)
 template <typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TNEG(Dst& dst, Src& src, Events&... events) {
     PTOSIM_CHECK_ALIKE("TNEG", Dst, Src);
-    PTOSIM_ELEMENTWISE("TNEG", Formula::Mul, PTOSIM_BASIC, PTOSIM_MULTIPLIABLE, detail::source(src),
-                       detail::scalar_source(typename Src::DType(-1)));
+    PTOSIM_ELEMENTWISE(TNEG, Formula::Mul, detail::source(src), detail::scalar_source(typename Src::DType(-1)));
 }
 
 template <PTOSIM_PRECISION(RecipAlgorithm) typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TRECIP(Dst& dst, Src& src, Events&... events) {
     PTOSIM_CHECK_ALIKE("TRECIP", Dst, Src);
-    PTOSIM_ELEMENTWISE("TRECIP", Formula::Div, PTOSIM_BASIC, PTOSIM_DIVISIBLE,
-                       detail::scalar_source(typename Src::DType(1)), detail::source(src));
+    PTOSIM_ELEMENTWISE(TRECIP, Formula::Div, detail::scalar_source(typename Src::DType(1)), detail::source(src));
 }
 
 template <PTOSIM_PRECISION(DivAlgorithm) typename Dst, typename Src, typename... Events>
 PTOSIM_API detail::IfTiles<Src> TDIVS(Dst& dst, typename Dst::DType scalar, Src& src, Events&... events) {
     PTOSIM_CHECK_ALIKE("TDIVS", Dst, Src);
-    PTOSIM_ELEMENTWISE("TDIVS", Formula::Div, PTOSIM_BASIC, PTOSIM_DIVISIBLE, detail::scalar_source(scalar),
-                       detail::source(src));
+    PTOSIM_ELEMENTWISE(TDIVS, Formula::Div, detail::scalar_source(scalar), detail::source(src));
 }
 
 template <PTOSIM_PRECISION(RsqrtAlgorithm) typename Dst, typename Src, typename Tmp, typename... Events>
 PTOSIM_API detail::IfTiles<Tmp> TRSQRT(Dst& dst, Src& src, Tmp& tmp, Events&... events) {
     PTOSIM_CHECK_ROWS_ALIKE("TRSQRT", Dst, Src);
-    PTOSIM_ELEMENTWISE("TRSQRT", Formula::Rsqrt, PTOSIM_FLOATS, PTOSIM_FLOATS, detail::source(src), {}, {},
-                       detail::whole(tmp));
+    PTOSIM_ELEMENTWISE(TRSQRT, Formula::Rsqrt, detail::source(src), {}, {}, detail::whole(tmp));
 }
 
 template <typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TAXPY(Dst& dst, Src& src, typename Src::DType scalar, Events&... events) {
     PTOSIM_CHECK_VEC("TAXPY", Dst, Src);
-    static_assert(detail::same_elements<Dst, Src> || detail::holds<Src, half>,
-                  "TAXPY: the source has the destination's type, or is half");
-    PTOSIM_ELEMENTWISE("TAXPY", detail::kA5 ? Formula::FusedMulAdd : Formula::MulAdd, PTOSIM_FLOATS, PTOSIM_FLOATS,
-                       detail::source(src), detail::scalar_source(scalar), detail::source(dst));
+    PTOSIM_CHECK_CONVERSION("TAXPY", taxpy, Dst, Src);
+    PTOSIM_ELEMENTWISE(TAXPY, detail::kA5 ? Formula::FusedMulAdd : Formula::MulAdd, detail::source(src),
+                       detail::scalar_source(scalar), detail::source(dst));
 }
 
-#define PTOSIM_PARTIAL(name, formula, on_a5)                                                                     \
+#define PTOSIM_PARTIAL(name, formula)                                                                            \
     template <typename Dst, typename Src0, typename Src1, typename... Events>                                    \
     PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                           \
         PTOSIM_INSTRUCTION(#name);                                                                               \
         PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                         \
-        PTOSIM_CHECK_TYPE(#name, Dst, PTOSIM_BASIC, on_a5);                                                      \
+        PTOSIM_CHECK_TYPE(name, Dst);                                                                            \
         detail::issue_partial({detail::formula, detail::grid(dst), detail::source(src0), detail::source(src1)}); \
         return {};                                                                                               \
     }
 
-PTOSIM_PARTIAL(TPARTADD, Formula::Add, PTOSIM_NUMBERS_64)
-PTOSIM_PARTIAL(TPARTMUL, Formula::Mul, PTOSIM_NUMBERS)
-PTOSIM_PARTIAL(TPARTMAX, Formula::Max, PTOSIM_NUMBERS_64)
-PTOSIM_PARTIAL(TPARTMIN, Formula::Min, PTOSIM_NUMBERS_64)
+PTOSIM_PARTIAL(TPARTADD, Formula::Add)
+PTOSIM_PARTIAL(TPARTMUL, Formula::Mul)
+PTOSIM_PARTIAL(TPARTMAX, Formula::Max)
+PTOSIM_PARTIAL(TPARTMIN, Formula::Min)
 
 }  // namespace pto

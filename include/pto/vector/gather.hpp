@@ -8,11 +8,9 @@ namespace pto::detail {
 template <typename Dst, typename Src, typename Indices>
 PTO_INLINE RecordEvent gather_elements(Dst& dst, Src& src, Indices& indices, const Grid& tmp) {
     PTOSIM_CHECK_ALIKE("TGATHER", Dst, Src);
-    constexpr size_t size = element_size<Dst>, index_size = element_size<Indices>;
-    static_assert(kA5 || ((size == 2 || size == 4) && index_size == 4),
-                  "TGATHER: A2/A3 takes elements of 16 or 32 bits, and indices of 32");
-    static_assert(index_size == 4 || (index_size == 2 && size < 8),
-                  "TGATHER: indices have 32 bits, or 16 for narrower elements");
+    PTOSIM_CHECK_TYPE_FOR(TGATHER, copy, Dst);
+    PTOSIM_CHECK_TYPE_FOR(TGATHER, indices, Indices);
+    static_assert(element_size<Dst> < 8 || element_size<Indices> == 4, "TGATHER: 64-bit elements take 32-bit indices");
     issue_gather({unpacked(detail::grid(dst)), unpacked(detail::lines(src)), detail::grid(indices), tmp});
     return {};
 }
@@ -21,9 +19,8 @@ template <CmpMode Mode, typename Dst, typename Src, typename Counts, typename Tm
 PTO_INLINE RecordEvent gather_matches(Dst& dst, Src& src, const Source& key, Counts& counts, Tmp& tmp,
                                       int first_index) {
     PTOSIM_CHECK_VEC("TGATHER", Dst, Src);
-    PTOSIM_CHECK_LIST("TGATHER: the index type", Dst, (int32_t, uint32_t));
-    PTOSIM_CHECK_TYPE("TGATHER", Src, (int32_t, half, float),
-                      (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, half, float));
+    PTOSIM_CHECK_TYPE_FOR(TGATHER, cdst, Dst);
+    PTOSIM_CHECK_TYPE_FOR(TGATHER, compare, Src);
     static_assert(Mode == CmpMode::EQ || (Mode == CmpMode::GT && (kA5 || !holds<Src, int32_t>)),
                   "TGATHER: compares by EQ or GT, and on A2/A3 integers only by EQ");
     issue_matches(
@@ -60,9 +57,9 @@ PTOSIM_API detail::IfWaitable<Events...> TGATHER(Dst& dst, Src& src, Events&... 
     PTOSIM_INSTRUCTION("TGATHER");
     PTOSIM_CHECK_VEC("TGATHER", Dst, Src);
     PTOSIM_CHECK_ROW_MAJOR("TGATHER", Dst, Src);
-    constexpr size_t size = detail::element_size<Dst>;
-    static_assert(size == detail::element_size<Src>, "TGATHER: the elements of both tiles must have one size");
-    static_assert(detail::kA5 || size == 2 || size == 4, "TGATHER: A2/A3 takes elements of 16 or 32 bits");
+    PTOSIM_CHECK_TYPE_FOR(TGATHER, copy, Dst);
+    static_assert(detail::element_size<Dst> == detail::element_size<Src>,
+                  "TGATHER: the elements of both tiles must have one size");
     detail::issue_pattern_gather({detail::grid(dst), detail::grid(src), Pattern, Axis == GatherAxis::GATHER_COL});
     return {};
 }
@@ -88,8 +85,8 @@ PTOSIM_API RecordEvent TGATHERB(Dst& dst, Src& src, Offsets& offsets, Events&...
     PTOSIM_INSTRUCTION("TGATHERB");
     PTOSIM_CHECK_VEC("TGATHERB", Dst, Src, Offsets);
     PTOSIM_CHECK_ROW_MAJOR("TGATHERB", Dst);
-    static_assert(detail::element_size<Dst> <= 4, "TGATHERB: elements have at most 32 bits");
-    static_assert(detail::element_size<Offsets> == 4, "TGATHERB: offsets have 32 bits");
+    PTOSIM_CHECK_TYPE(TGATHERB, Dst);
+    PTOSIM_CHECK_TYPE_FOR(TGATHERB, offsets, Offsets);
     detail::issue_block_gather(
         {detail::unpacked(detail::grid(dst)), detail::unpacked(detail::lines(src)), detail::grid(offsets)});
     return {};
@@ -99,8 +96,8 @@ template <typename Dst, typename Src, typename Indices, typename... Events>
 PTOSIM_API detail::IfTiles<Indices> TSCATTER(Dst& dst, Src& src, Indices& indices, Events&... events) {
     PTOSIM_INSTRUCTION("TSCATTER");
     PTOSIM_CHECK_ALIKE("TSCATTER", Dst, Src);
-    PTOSIM_CHECK_TYPE("TSCATTER", Dst, PTOSIM_NUMBERS, PTOSIM_NUMBERS_64);
-    PTOSIM_CHECK_LIST("TSCATTER: the index type", Indices, (int16_t, uint16_t, int32_t, uint32_t));
+    PTOSIM_CHECK_TYPE(TSCATTER, Dst);
+    PTOSIM_CHECK_TYPE_FOR(TSCATTER, indexes, Indices);
     static_assert(detail::element_size<Indices> == (detail::element_size<Dst> < 4 ? 2 : 4),
                   "TSCATTER: elements of up to 16 bits take 16-bit indices, and wider ones 32-bit indices");
     detail::issue_scatter({detail::whole(dst), detail::lines(src), detail::lines(indices)});
@@ -112,7 +109,7 @@ template <MaskPattern Pattern = MaskPattern::P1111, auto Axis = ScatterAxis::SCA
 PTOSIM_API detail::IfWaitable<Events...> TSCATTER(Dst& dst, Src& src, Events&... events) {
     PTOSIM_INSTRUCTION("TSCATTER");
     PTOSIM_CHECK_ALIKE("TSCATTER", Dst, Src);
-    PTOSIM_CHECK_TYPE("TSCATTER", Dst, PTOSIM_NUMBERS, PTOSIM_NUMBERS_64);
+    PTOSIM_CHECK_TYPE(TSCATTER, Dst);
     detail::issue_pattern_scatter({detail::whole(dst), detail::grid(src), Pattern, Axis == ScatterAxis::SCATTER_COL});
     return {};
 }

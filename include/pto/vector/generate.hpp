@@ -9,8 +9,7 @@ namespace pto {
     PTOSIM_INSTRUCTION("TCI");                                                                            \
     static_assert(detail::holds<Dst, T>, "TCI: the start value must have the tile's element type");       \
     static_assert(Dst::Rows == 1, "TCI: the tile must have one row");                                     \
-    PTOSIM_CHECK_TYPE("TCI", Dst, (int16_t, uint16_t, int32_t, uint32_t, half, float),                    \
-                      (int16_t, uint16_t, int32_t, uint32_t));                                            \
+    PTOSIM_CHECK_TYPE(TCI, Dst);                                                                          \
     detail::issue_sequence({detail::grid(dst), detail::scalar_source(start).bits, Descending != 0, tmp}); \
     return {}
 
@@ -29,7 +28,7 @@ PTOSIM_API RecordEvent TTRI(Dst& dst, int diagonal, Events&... events) {
     PTOSIM_INSTRUCTION("TTRI");
     static_assert(Upper == 0 || Upper == 1, "TTRI: the triangle is 0 (lower) or 1 (upper)");
     PTOSIM_CHECK_ROW_MAJOR("TTRI", Dst);
-    PTOSIM_CHECK_TYPE("TTRI", Dst, (int16_t, uint16_t, int32_t, uint32_t, half, float), PTOSIM_NUMBERS_64);
+    PTOSIM_CHECK_TYPE(TTRI, Dst);
     detail::issue_triangle({detail::grid(dst), diagonal, Upper != 0});
     return {};
 }
@@ -39,7 +38,7 @@ PTOSIM_API RecordEvent TRANDOM(Dst& dst, TRandomKey& key, TRandomCounter& counte
     PTOSIM_INSTRUCTION("TRANDOM");
     PTOSIM_CHECK_A5("TRANDOM", Dst);
     PTOSIM_CHECK_ROW_MAJOR("TRANDOM", Dst);
-    PTOSIM_CHECK_LIST("TRANDOM: the element type", Dst, (int32_t, uint32_t));
+    PTOSIM_CHECK_TYPE(TRANDOM, Dst);
     static_assert(Rounds == 7 || Rounds == 10, "TRANDOM: makes 7 or 10 rounds");
     detail::issue_random(
         {detail::grid(dst), {key[0], key[1]}, {counter[0], counter[1], counter[2], counter[3]}, Rounds});

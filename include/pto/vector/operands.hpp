@@ -49,13 +49,6 @@ PTO_INLINE Source scalar_source(T value) {
     return scalar;
 }
 
-// A list of types is written as a parameter list, so that a macro can pass it on and quote it.
-template <typename T, typename List>
-inline constexpr bool listed = false;
-template <typename T, typename... Allowed>
-inline constexpr bool listed<T, void(Allowed...)> =
-    ptosim::contains(ptosim::dtype_set<Allowed...>, ptosim::dtype_of<T>);
-
 template <typename... T>
 inline constexpr bool in_ub = ((T::Loc == TileType::Vec) && ...);
 template <typename... T>
@@ -71,27 +64,6 @@ using IfWaitable = decltype(((void)std::declval<T&>().Wait(), ...), RecordEvent{
 
 }  // namespace pto::detail
 
-// clang-format off
-#define PTOSIM_FLOATS (half, float)
-#define PTOSIM_BASIC (int16_t, int32_t, half, float)
-#define PTOSIM_INTEGERS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t)
-#define PTOSIM_INTEGERS_64 (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t)
-#define PTOSIM_NUMBERS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, half, bfloat16_t, float)
-#define PTOSIM_NUMBERS_64 (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
-#define PTOSIM_MULTIPLIABLE (int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
-#define PTOSIM_DIVISIBLE (int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, float)
-// clang-format on
-
-#define PTOSIM_CHECK_LIST(what, Tile, list) \
-    static_assert(::pto::detail::listed<typename Tile::DType, void list>, what " must be one of " #list)
-
-#ifdef PTO_NPU_ARCH_A5
-#define PTOSIM_CHECK_TYPE(name, Tile, on_a2a3, on_a5) PTOSIM_CHECK_LIST(name ": on A5 the element type", Tile, on_a5)
-#else
-#define PTOSIM_CHECK_TYPE(name, Tile, on_a2a3, on_a5) \
-    PTOSIM_CHECK_LIST(name ": on A2/A3 the element type", Tile, on_a2a3)
-#endif
-
 #define PTOSIM_CHECK_VEC(name, ...) \
     static_assert(::pto::detail::in_ub<__VA_ARGS__>, name ": the tiles must be Vec tiles")
 #define PTOSIM_CHECK_ALIKE(name, ...)    \
@@ -102,8 +74,6 @@ using IfWaitable = decltype(((void)std::declval<T&>().Wait(), ...), RecordEvent{
 #define PTOSIM_CHECK_ROWS_ALIKE(name, ...) \
     PTOSIM_CHECK_ALIKE(name, __VA_ARGS__); \
     PTOSIM_CHECK_ROW_MAJOR(name, __VA_ARGS__)
-#define PTOSIM_CHECK_SIZE(name, Tile) \
-    static_assert(::pto::detail::element_size<Tile> <= (::pto::detail::kA5 ? 8 : 4), name ": 64-bit elements need A5")
 #define PTOSIM_CHECK_A5(name, Tile) \
     static_assert(::pto::detail::kA5 || Tile::Rows < 0, name ": only A5 has this instruction")
 

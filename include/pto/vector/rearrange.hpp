@@ -35,8 +35,9 @@ template <typename Dst, typename Src, typename Tmp, typename... Events>
 PTOSIM_API RecordEvent TTRANS(Dst& dst, Src& src, Tmp& tmp, Events&... events) {
     PTOSIM_INSTRUCTION("TTRANS");
     PTOSIM_CHECK_VEC("TTRANS", Dst, Src);
-    static_assert(detail::element_size<Dst> == detail::element_size<Src> && detail::element_size<Dst> <= 4,
-                  "TTRANS: the elements of both tiles must have one size, of at most 32 bits");
+    PTOSIM_CHECK_TYPE(TTRANS, Src);
+    static_assert(detail::element_size<Dst> == detail::element_size<Src>,
+                  "TTRANS: the elements of both tiles must have one size");
     if constexpr (is_conv_tile_v<Src>) {
         static_assert(detail::has_relayout(Dst::layout, Src::layout),
                       "TTRANS: this generation has no such change of layout");
@@ -54,7 +55,7 @@ PTOSIM_API RecordEvent TTRANS(Dst& dst, Src& src, Tmp& tmp, Events&... events) {
 #define PTOSIM_CONCATENATE(...)                                                                              \
     PTOSIM_INSTRUCTION("TCONCAT");                                                                           \
     PTOSIM_CHECK_ALIKE("TCONCAT", Dst, Src0, Src1);                                                          \
-    PTOSIM_CHECK_TYPE("TCONCAT", Dst, PTOSIM_NUMBERS, PTOSIM_NUMBERS);                                       \
+    PTOSIM_CHECK_TYPE(TCONCAT, Dst);                                                                         \
     detail::issue_concatenation({detail::grid(dst), {detail::grid(src0), detail::grid(src1)}, __VA_ARGS__}); \
     return {}
 
@@ -68,7 +69,7 @@ template <typename Dst, typename Src0, typename Src1, typename Lengths0, typenam
 PTOSIM_API std::enable_if_t<is_tile_data_v<Lengths1>, detail::IfWaitable<Events...>> TCONCAT(
     Dst& dst, Src0& src0, Src1& src1, Lengths0& lengths0, Lengths1& lengths1, Events&... events) {
     PTOSIM_CHECK_ALIKE("TCONCAT", Lengths0, Lengths1);
-    PTOSIM_CHECK_LIST("TCONCAT: the type of the lengths", Lengths0, PTOSIM_INTEGERS);
+    PTOSIM_CHECK_TYPE_FOR(TCONCATIDX, src0Idx, Lengths0);
     PTOSIM_CONCATENATE({detail::grid(lengths0), detail::grid(lengths1)}, {});
 }
 
@@ -77,31 +78,31 @@ template <typename Dst, typename Src0, typename Src1, typename Total, typename L
 PTOSIM_API detail::IfTiles<Lengths1> TCONCAT(Dst& dst, Src0& src0, Src1& src1, Total& total, Lengths0& lengths0,
                                              Lengths1& lengths1, Events&... events) {
     PTOSIM_CHECK_ALIKE("TCONCAT", Total, Lengths0, Lengths1);
-    PTOSIM_CHECK_LIST("TCONCAT: the type of the lengths", Lengths0, PTOSIM_INTEGERS);
+    PTOSIM_CHECK_TYPE_FOR(TCONCATIDX, src0Idx, Lengths0);
     PTOSIM_CONCATENATE({detail::grid(lengths0), detail::grid(lengths1)}, detail::grid(total));
 }
 
 #define PTOSIM_WEAVE(name, issue, ...)                                        \
-    PTOSIM_INSTRUCTION(name);                                                 \
-    PTOSIM_CHECK_A5(name, Dst);                                               \
-    PTOSIM_CHECK_ROWS_ALIKE(name, Dst, Src);                                  \
-    PTOSIM_CHECK_TYPE(name, Dst, PTOSIM_NUMBERS, PTOSIM_NUMBERS);             \
+    PTOSIM_INSTRUCTION(#name);                                                \
+    PTOSIM_CHECK_A5(#name, Dst);                                              \
+    PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src);                                 \
+    PTOSIM_CHECK_TYPE(name, Dst);                                             \
     detail::issue({{detail::grid(dst0), detail::grid(dst1)}, {__VA_ARGS__}}); \
     return {}
 
 template <typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TINTERLEAVE(Dst& dst1, Dst& dst0, Src& src1, Src& src0, Events&... events) {
-    PTOSIM_WEAVE("TINTERLEAVE", issue_interleave, detail::grid(src0), detail::grid(src1));
+    PTOSIM_WEAVE(TINTERLEAVE, issue_interleave, detail::grid(src0), detail::grid(src1));
 }
 
 template <typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TDEINTERLEAVE(Dst& dst1, Dst& dst0, Src& src1, Src& src0, Events&... events) {
-    PTOSIM_WEAVE("TDEINTERLEAVE", issue_deinterleave, detail::grid(src0), detail::grid(src1));
+    PTOSIM_WEAVE(TDEINTERLEAVE, issue_deinterleave, detail::grid(src0), detail::grid(src1));
 }
 
 template <typename Dst, typename Src, typename... Events>
 PTOSIM_API detail::IfWaitable<Events...> TDEINTERLEAVE(Dst& dst1, Dst& dst0, Src& src, Events&... events) {
-    PTOSIM_WEAVE("TDEINTERLEAVE", issue_deinterleave, detail::grid(src), {});
+    PTOSIM_WEAVE(TDEINTERLEAVE, issue_deinterleave, detail::grid(src), {});
 }
 
 }  // namespace pto

@@ -29,36 +29,36 @@ namespace pto {
     static_assert(detail::plain_rows<Dst> && detail::plain_rows<Src>, \
                   name ": the tiles must be row-major and not boxed")
 
-#define PTOSIM_ROW_REDUCTION(name, formula, on_a5)                                                              \
+#define PTOSIM_ROW_REDUCTION(name, formula)                                                                     \
     template <typename Dst, typename Src, typename Tmp, typename... Events>                                     \
     PTOSIM_API RecordEvent name(Dst& dst, Src& src, Tmp& tmp, Events&... events) {                              \
         PTOSIM_INSTRUCTION(#name);                                                                              \
         PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                    \
         PTOSIM_CHECK_ROW_REDUCTION(#name, Dst, Src);                                                            \
-        PTOSIM_CHECK_TYPE(#name, Src, PTOSIM_BASIC, on_a5);                                                     \
+        PTOSIM_CHECK_TYPE(name, Src);                                                                           \
         detail::issue_row_reduction({detail::formula, detail::grid(dst), detail::grid(src), detail::whole(tmp), \
                                      detail::reduced_by_blocks<Dst, Src>});                                     \
         return {};                                                                                              \
     }
 
-#define PTOSIM_COLUMN_REDUCTION(name, formula, on_a5)                                            \
+#define PTOSIM_COLUMN_REDUCTION(name, formula)                                                   \
     template <typename Dst, typename Src, typename... Events>                                    \
     PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, Events&... events) {       \
         PTOSIM_INSTRUCTION(#name);                                                               \
         PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                     \
         PTOSIM_CHECK_COLUMN_REDUCTION(#name, Dst, Src);                                          \
-        PTOSIM_CHECK_TYPE(#name, Src, PTOSIM_BASIC, on_a5);                                      \
+        PTOSIM_CHECK_TYPE(name, Src);                                                            \
         detail::issue_column_reduction({detail::formula, detail::grid(dst), detail::grid(src)}); \
         return {};                                                                               \
     }
 
-#define PTOSIM_SEARCH(name, issue, formula, check_layout, on_a2a3, on_a5)                                           \
+#define PTOSIM_SEARCH(name, issue, formula, check_layout)                                                           \
     template <typename Indices, typename Src, typename Tmp, typename... Events>                                     \
     PTOSIM_API detail::IfWaitable<Events...> name(Indices& indices, Src& src, Tmp& tmp, Events&... events) {        \
         PTOSIM_INSTRUCTION(#name);                                                                                  \
         check_layout(#name, Indices, Src);                                                                          \
-        PTOSIM_CHECK_TYPE(#name, Src, on_a2a3, on_a5);                                                              \
-        PTOSIM_CHECK_LIST(#name ": the index type", Indices, (int32_t, uint32_t));                                  \
+        PTOSIM_CHECK_TYPE(name, Src);                                                                               \
+        PTOSIM_CHECK_TYPE_FOR(name, dst, Indices);                                                                  \
         detail::issue({detail::formula, {}, detail::grid(indices), detail::grid(src), detail::whole(tmp)});         \
         return {};                                                                                                  \
     }                                                                                                               \
@@ -68,17 +68,17 @@ namespace pto {
         check_layout(#name, Values, Src);                                                                           \
         check_layout(#name, Indices, Src);                                                                          \
         PTOSIM_CHECK_ALIKE(#name, Values, Src);                                                                     \
-        PTOSIM_CHECK_TYPE(#name, Src, on_a2a3, on_a5);                                                              \
-        PTOSIM_CHECK_INDICES(#name, Indices, Src);                                                                  \
+        PTOSIM_CHECK_TYPE(name, Src);                                                                               \
+        PTOSIM_CHECK_INDICES(name, with_values, Indices, Src);                                                      \
         detail::issue(                                                                                              \
             {detail::formula, detail::grid(values), detail::grid(indices), detail::grid(src), detail::whole(tmp)}); \
         return {};                                                                                                  \
     }
 
-#define PTOSIM_CHECK_INDICES(name, Indices, Values)                                              \
-    PTOSIM_CHECK_LIST(name ": the index type", Indices, (int16_t, uint16_t, int32_t, uint32_t)); \
-    static_assert(detail::element_size<Indices> >= detail::element_size<Values>,                 \
-                  name ": 32-bit values need 32-bit indices")
+#define PTOSIM_CHECK_INDICES(name, key, Indices, Values)                         \
+    PTOSIM_CHECK_TYPE_FOR(name, key, Indices);                                   \
+    static_assert(detail::element_size<Indices> >= detail::element_size<Values>, \
+                  #name ": 32-bit values need 32-bit indices")
 
 #define PTOSIM_PARTIAL_SEARCH(name, formula)                                                                           \
     template <typename Dst, typename Src0, typename Src1, typename DstIdx, typename Src0Idx, typename Src1Idx,         \
@@ -88,43 +88,38 @@ namespace pto {
         PTOSIM_INSTRUCTION(#name);                                                                                     \
         PTOSIM_CHECK_ALIKE(#name, Dst, Src0, Src1);                                                                    \
         PTOSIM_CHECK_ALIKE(#name, DstIdx, Src0Idx, Src1Idx);                                                           \
-        PTOSIM_CHECK_TYPE(#name, Dst, PTOSIM_FLOATS, PTOSIM_FLOATS);                                                   \
-        PTOSIM_CHECK_INDICES(#name, DstIdx, Dst);                                                                      \
+        PTOSIM_CHECK_TYPE(name, Dst);                                                                                  \
+        PTOSIM_CHECK_INDICES(name, dstIdx, DstIdx, Dst);                                                               \
         detail::issue_partial_search({detail::formula,                                                                 \
                                       {detail::grid(dst), detail::grid(src0), detail::grid(src1)},                     \
                                       {detail::grid(dst_index), detail::grid(src0_index), detail::grid(src1_index)}}); \
         return {};                                                                                                     \
     }
 
-// clang-format off
-#define PTOSIM_ORDERED (int8_t, uint8_t, int16_t, int32_t, int64_t, uint64_t, half, float)
-#define PTOSIM_COLUMN_KEYS (uint16_t, uint32_t, half, float)
+PTOSIM_ROW_REDUCTION(TROWSUM, Formula::Add)
+PTOSIM_ROW_REDUCTION(TROWPROD, Formula::Mul)
+PTOSIM_ROW_REDUCTION(TROWMAX, Formula::Max)
+PTOSIM_ROW_REDUCTION(TROWMIN, Formula::Min)
 
-PTOSIM_ROW_REDUCTION(TROWSUM, Formula::Add, (int16_t, int32_t, int64_t, uint64_t, half, float))
-PTOSIM_ROW_REDUCTION(TROWPROD, Formula::Mul, PTOSIM_BASIC)
-PTOSIM_ROW_REDUCTION(TROWMAX, Formula::Max, PTOSIM_ORDERED)
-PTOSIM_ROW_REDUCTION(TROWMIN, Formula::Min, PTOSIM_ORDERED)
+PTOSIM_COLUMN_REDUCTION(TCOLSUM, Formula::Add)
+PTOSIM_COLUMN_REDUCTION(TCOLPROD, Formula::Mul)
+PTOSIM_COLUMN_REDUCTION(TCOLMAX, Formula::Max)
+PTOSIM_COLUMN_REDUCTION(TCOLMIN, Formula::Min)
 
-PTOSIM_COLUMN_REDUCTION(TCOLSUM, Formula::Add, PTOSIM_NUMBERS_64)
-PTOSIM_COLUMN_REDUCTION(TCOLPROD, Formula::Mul, (int16_t, uint16_t, int32_t, uint32_t, half, bfloat16_t, float))
-PTOSIM_COLUMN_REDUCTION(TCOLMAX, Formula::Max, PTOSIM_NUMBERS_64)
-PTOSIM_COLUMN_REDUCTION(TCOLMIN, Formula::Min, PTOSIM_NUMBERS_64)
-
-PTOSIM_SEARCH(TROWARGMAX, issue_row_search, Formula::Max, PTOSIM_CHECK_ROW_REDUCTION, PTOSIM_BASIC, PTOSIM_NUMBERS)
-PTOSIM_SEARCH(TROWARGMIN, issue_row_search, Formula::Min, PTOSIM_CHECK_ROW_REDUCTION, PTOSIM_BASIC, PTOSIM_NUMBERS)
-PTOSIM_SEARCH(TCOLARGMAX, issue_column_search, Formula::Max, PTOSIM_CHECK_COLUMN_REDUCTION, PTOSIM_COLUMN_KEYS, PTOSIM_NUMBERS)
-PTOSIM_SEARCH(TCOLARGMIN, issue_column_search, Formula::Min, PTOSIM_CHECK_COLUMN_REDUCTION, PTOSIM_COLUMN_KEYS, PTOSIM_NUMBERS)
+PTOSIM_SEARCH(TROWARGMAX, issue_row_search, Formula::Max, PTOSIM_CHECK_ROW_REDUCTION)
+PTOSIM_SEARCH(TROWARGMIN, issue_row_search, Formula::Min, PTOSIM_CHECK_ROW_REDUCTION)
+PTOSIM_SEARCH(TCOLARGMAX, issue_column_search, Formula::Max, PTOSIM_CHECK_COLUMN_REDUCTION)
+PTOSIM_SEARCH(TCOLARGMIN, issue_column_search, Formula::Min, PTOSIM_CHECK_COLUMN_REDUCTION)
 
 PTOSIM_PARTIAL_SEARCH(TPARTARGMAX, Formula::Max)
 PTOSIM_PARTIAL_SEARCH(TPARTARGMIN, Formula::Min)
-// clang-format on
 
 template <typename Dst, typename Src, typename Tmp, typename... Events>
 PTOSIM_API detail::IfTiles<Tmp> TCOLSUM(Dst& dst, Src& src, Tmp& tmp, bool pairwise, Events&... events) {
     PTOSIM_INSTRUCTION("TCOLSUM");
     PTOSIM_CHECK_ALIKE("TCOLSUM", Dst, Src);
     PTOSIM_CHECK_COLUMN_REDUCTION("TCOLSUM", Dst, Src);
-    PTOSIM_CHECK_TYPE("TCOLSUM", Src, PTOSIM_BASIC, PTOSIM_NUMBERS);
+    PTOSIM_CHECK_TYPE_FOR(TCOLSUM, tmp, Src);
     detail::issue_column_reduction(
         {detail::Formula::Add, detail::grid(dst), detail::grid(src), detail::whole(tmp), false, pairwise});
     return {};
@@ -134,7 +129,7 @@ template <typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TPAIRREDUCESUM(Dst& dst, Src& src, Events&... events) {
     PTOSIM_INSTRUCTION("TPAIRREDUCESUM");
     PTOSIM_CHECK_ROWS_ALIKE("TPAIRREDUCESUM", Dst, Src);
-    PTOSIM_CHECK_TYPE("TPAIRREDUCESUM", Dst, PTOSIM_FLOATS, PTOSIM_FLOATS);
+    PTOSIM_CHECK_TYPE(TPAIRREDUCESUM, Dst);
     detail::Grid sums = detail::grid(dst);
     detail::Grid pairs = detail::grid(src).shaped(sums.rows, sums.cols);
     // A5 takes tiles of full width as one long row, so that their sums come out packed.

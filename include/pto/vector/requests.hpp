@@ -1,6 +1,7 @@
 // What the instruction templates ask of the shared bodies. A `tmp` is the whole declared tile, or absent.
 #pragma once
 
+#include "../common/op_table.hpp"
 #include "../common/type.hpp"
 #include "grid.hpp"
 

@@ -14,14 +14,12 @@ PTO_INLINE Grid mask_bytes(const Mask& mask) {
 
 namespace pto {
 
-#define PTOSIM_COMPARABLE (int16_t, uint16_t, int32_t, half, float)
-
 template <typename Mask, typename Src0, typename Src1, typename... Events>
 PTOSIM_API RecordEvent TCMP(Mask& mask, Src0& src0, Src1& src1, CmpMode mode, Events&... events) {
     PTOSIM_INSTRUCTION("TCMP");
     PTOSIM_CHECK_VEC("TCMP", Mask);
     PTOSIM_CHECK_ROWS_ALIKE("TCMP", Src0, Src1);
-    PTOSIM_CHECK_TYPE("TCMP", Src0, (int32_t, half, float), PTOSIM_NUMBERS_64);
+    PTOSIM_CHECK_TYPE(TCMP, Src0);
     detail::issue_comparison({mode, detail::mask_bytes(mask), detail::grid(src0), detail::source(src1)});
     return {};
 }
@@ -31,7 +29,7 @@ PTOSIM_API RecordEvent TCMPS(Mask& mask, Src& src, typename Src::DType scalar, C
     PTOSIM_INSTRUCTION("TCMPS");
     PTOSIM_CHECK_VEC("TCMPS", Mask, Src);
     PTOSIM_CHECK_ROW_MAJOR("TCMPS", Mask);
-    PTOSIM_CHECK_TYPE("TCMPS", Src, PTOSIM_COMPARABLE, PTOSIM_NUMBERS_64);
+    PTOSIM_CHECK_TYPE(TCMPS, Src);
     detail::issue_comparison({mode, detail::mask_bytes(mask), detail::lines(src), detail::scalar_source(scalar)});
     return {};
 }
@@ -42,22 +40,18 @@ PTOSIM_API detail::IfTiles<Src1> TCMPS(Mask& mask, Src0& src0, Src1& src1, CmpMo
     PTOSIM_INSTRUCTION("TCMPS");
     PTOSIM_CHECK_ALIKE("TCMPS", Src0, Src1);
     PTOSIM_CHECK_ROW_MAJOR("TCMPS", Mask);
-    PTOSIM_CHECK_TYPE("TCMPS", Src0, PTOSIM_COMPARABLE, PTOSIM_NUMBERS_64);
+    PTOSIM_CHECK_TYPE(TCMPS, Src0);
     // For 64-bit elements A5 compares with the whole tile.
     const detail::Spread spread = detail::element_size<Src0> == 8 ? detail::Spread::Tile : detail::Spread::Row;
     detail::issue_comparison({mode, detail::mask_bytes(mask), detail::lines(src0), {spread, detail::lines(src1)}});
     return {};
 }
 
-#define PTOSIM_CHECK_SELECTABLE(name, Dst)                                                         \
-    static_assert(detail::kA5 || detail::element_size<Dst> == 2 || detail::element_size<Dst> == 4, \
-                  name ": A2/A3 selects among elements of 16 or 32 bits")
-
 template <typename Dst, typename Mask, typename Tmp, typename Src0, typename Src1, typename... Events>
 PTOSIM_API RecordEvent TSEL(Dst& dst, Mask& mask, Src0& src0, Src1& src1, Tmp& tmp, Events&... events) {
     PTOSIM_INSTRUCTION("TSEL");
     PTOSIM_CHECK_ROWS_ALIKE("TSEL", Dst, Src0, Src1);
-    PTOSIM_CHECK_SELECTABLE("TSEL", Dst);
+    PTOSIM_CHECK_TYPE(TSEL, Dst);
     detail::issue_selection(
         {detail::grid(dst), detail::mask_bytes(mask), detail::grid(src0), detail::source(src1), detail::whole(tmp)});
     return {};
@@ -67,7 +61,7 @@ template <typename Dst, typename Mask, typename Src, typename Tmp, typename... E
 PTOSIM_API RecordEvent TSELS(Dst& dst, Mask& mask, Src& src, Tmp& tmp, typename Src::DType scalar, Events&... events) {
     PTOSIM_INSTRUCTION("TSELS");
     PTOSIM_CHECK_ROWS_ALIKE("TSELS", Dst, Src);
-    PTOSIM_CHECK_SELECTABLE("TSELS", Dst);
+    PTOSIM_CHECK_TYPE(TSELS, Dst);
     detail::issue_selection({detail::grid(dst), detail::mask_bytes(mask), detail::grid(src),
                              detail::scalar_source(scalar), detail::whole(tmp)});
     return {};

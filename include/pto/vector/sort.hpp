@@ -22,15 +22,15 @@ template <typename Dst, typename Src, typename Indices>
 PTO_INLINE RecordEvent sort_groups(Dst& dst, Src& src, Indices& indices, const Grid& tmp) {
     PTOSIM_CHECK_ROWS_ALIKE("TSORT32", Dst, Src);
     PTOSIM_CHECK_ROW_MAJOR("TSORT32", Indices);
-    PTOSIM_CHECK_TYPE("TSORT32", Dst, PTOSIM_FLOATS, PTOSIM_FLOATS);
-    static_assert(holds<Indices, uint32_t>, "TSORT32: the indices must be uint32_t");
+    PTOSIM_CHECK_TYPE(TSORT32, Dst);
+    PTOSIM_CHECK_TYPE_FOR(TSORT32, idx, Indices);
     issue_sort({detail::grid(dst), detail::grid(src), detail::grid(indices), tmp});
     return {};
 }
 
-#define PTOSIM_CHECK_MERGE(...)                                       \
-    PTOSIM_CHECK_ROWS_ALIKE("TMRGSORT", Dst, __VA_ARGS__);            \
-    PTOSIM_CHECK_TYPE("TMRGSORT", Dst, PTOSIM_FLOATS, PTOSIM_FLOATS); \
+#define PTOSIM_CHECK_MERGE(...)                            \
+    PTOSIM_CHECK_ROWS_ALIKE("TMRGSORT", Dst, __VA_ARGS__); \
+    PTOSIM_CHECK_TYPE(TMRGSORT, Dst);                      \
     static_assert(detail::one_row<Dst, __VA_ARGS__>, "TMRGSORT: each tile must have one row")
 
 template <typename... T>
@@ -95,9 +95,9 @@ PTOSIM_API RecordEvent THISTOGRAM(Dst& dst, Src& src, Prefix& prefix, Events&...
     PTOSIM_INSTRUCTION("THISTOGRAM");
     PTOSIM_CHECK_A5("THISTOGRAM", Dst);
     PTOSIM_CHECK_ROW_MAJOR("THISTOGRAM", Dst, Src);
-    PTOSIM_CHECK_LIST("THISTOGRAM: the source type", Src, (uint16_t, uint32_t));
-    static_assert(detail::holds<Dst, uint32_t> && detail::holds<Prefix, uint8_t>,
-                  "THISTOGRAM: counts are uint32_t and prefixes uint8_t");
+    PTOSIM_CHECK_TYPE(THISTOGRAM, Src);
+    PTOSIM_CHECK_TYPE_FOR(THISTOGRAM, dst, Dst);
+    PTOSIM_CHECK_TYPE_FOR(THISTOGRAM, idx, Prefix);
     constexpr int higher_bytes = int{detail::element_size<Src>} - 1 - int(Byte);
     static_assert(higher_bytes >= 0, "THISTOGRAM: the element has no such byte");
     static_assert(

@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ptogen.ir.types import ScalarType
-from ptogen.target import Arch
+from ptogen.target import Arch, Space
 
 
 class DType(Flag):
@@ -51,6 +51,8 @@ BASIC = I16 | I32 | FLOATS  # what A2/A3's vector unit computes in
 NUMBERS = INTEGERS | FLOATS | BF16
 NUMBERS_64 = NUMBERS | INT64
 _WIDE = INT16 | INT32 | FLOATS
+_ATOMIC = BASIC | I8 | BF16
+_CUBE_INPUTS = I8 | FLOATS | BF16
 _PREFIXES = {"f8E4M3": E4M3, "f8E5M2": E5M2, "f8E8M0": E8M0, "f4E2": E2M1, "f4E1": E1M2}
 
 
@@ -75,8 +77,16 @@ class Types(NamedTuple):
     a3: DType
     a5: DType
     form: str  # the form of the instruction that this row is for; empty for all forms
-    tolerated: DType  # ptoas takes these too, as it does integers of the other sign, so they get a warning
-    cpp_only: DType  # the library takes these too, but the dialect does not
+    tolerated: DType  # ptoas takes these too, so they get a warning
+    exact_sign: bool  # else ptoas also takes an integer of the other sign
+    cpp_only: tuple[DType, DType]  # the library of each generation takes these too, but the dialect does not
+
+    @property
+    def key(self) -> str:
+        return self.form or self.operands[0]
+
+    def in_cpp(self, arch: Arch) -> DType:
+        return self.on(arch) | self.cpp_only[arch is Arch.A5]
 
     def on(self, arch: Arch) -> DType:
         return self.a5 if arch is Arch.A5 else self.a3
@@ -93,11 +103,12 @@ def _types(
     of: str = "dst",
     form: str = "",
     tolerated: DType = NONE,
-    cpp_only: DType = NONE,
+    exact_sign: bool = False,
+    cpp_only: tuple[DType, DType] = (NONE, NONE),
 ) -> None:
     for op in ops.split():
         TYPES.setdefault(op, []).append(
-            Types(tuple(of.split()), a3, a3 if a5 is None else a5, form, tolerated, cpp_only)
+            Types(tuple(of.split()), a3, a3 if a5 is None else a5, form, tolerated, exact_sign, cpp_only)
         )
 
 
@@ -106,7 +117,7 @@ _types("trelu", I32 | FLOATS)
 _types("texp tlog tsqrt trsqrt tlrelu tprelu", FLOATS)
 _types("tprelu", UI8, ~NONE, of="tmp")
 _types("taxpy", FLOATS, tolerated=BF16)
-_types("trecip", FLOATS, cpp_only=I16 | I32)
+_types("trecip", FLOATS, cpp_only=(BASIC, _WIDE | INT64))
 _types("tadd tsub tmax tmin tadds tsubs tmaxs tmins", BASIC, NUMBERS_64)
 _types("taddc tsubc taddsc tsubsc", BASIC, NUMBERS_64, tolerated=~NONE)
 _types("taddrelu", I16 | FLOATS, NONE)
@@ -116,17 +127,18 @@ _types("tdiv", FLOATS, _WIDE | INT64)
 _types("tdivs", BASIC, _WIDE | INT64, tolerated=INT8)
 _types("tfmod tfmods", F32, _WIDE, tolerated=_WIDE)
 _types("trem trems", I32 | F32, _WIDE | INT64)
+_types("tpow tpows", INTEGERS | F32, NUMBERS)
 _types("tpow tpows", INTEGERS | F32, INTEGERS | FLOATS, form="default")
 _types("tpow tpows", NONE, FLOATS | BF16, form="high_precision")
 _types("tnot txor txors", INTEGERS)
-_types("tand tor tands tors", INTEGERS, cpp_only=FLOATS | BF16)
+_types("tand tor tands tors", INTEGERS, cpp_only=(NUMBERS, NUMBERS))
 _types("tshl tshr", INTEGERS, INTEGERS | INT64)
 _types("tshls tshrs", INT16 | INT32, INTEGERS | INT64, tolerated=INT8 | INT64)
 _types("tsubrelu tfusedmuladd tfusedmuladdrelu tmuladddst tpairreducesum", FLOATS)
 _types("taddreluconv tsubreluconv", I8 | F16)
 
 _types("texpands", NUMBERS, NUMBERS_64)
-_types("trowexpand tcolexpand", NUMBERS, NUMBERS_64, cpp_only=LOW_PRECISION)
+_types("trowexpand tcolexpand", NUMBERS, NUMBERS_64, cpp_only=(LOW_PRECISION, LOW_PRECISION))
 for _axis in "trowexpand", "tcolexpand":
     _types(f"{_axis}add {_axis}sub {_axis}mul {_axis}max {_axis}min", BASIC, NUMBERS)
     _types(f"{_axis}div", FLOATS, NUMBERS)
@@ -136,10 +148,12 @@ _types("trowsum", BASIC, BASIC | INT64, of="src")
 _types("trowprod", BASIC, of="src")
 _types("trowmax trowmin", BASIC, BASIC | INT8 | INT64, of="src")
 _types("tcolsum tcolmax tcolmin", BASIC, NUMBERS_64, of="src")
+_types("tcolsum", BASIC, NUMBERS, of="src", form="tmp", tolerated=INT64)
 _types("tcolprod", BASIC, _WIDE | BF16, of="src")
 _types("trowargmax trowargmin", BASIC, _WIDE, of="src")
 _types("tcolargmax tcolargmin", UI16 | UI32 | FLOATS, NUMBERS, of="src", tolerated=NUMBERS)
 _types("trowargmax trowargmin tcolargmax tcolargmin", INT32)
+_types("trowargmax trowargmin tcolargmax tcolargmin", INT16 | INT32, form="with values")
 _types("tpartadd tpartmax tpartmin", BASIC, NUMBERS_64)
 _types("tpartmul", BASIC, NUMBERS)
 _types("tpartargmax tpartargmin", FLOATS, tolerated=NUMBERS)
@@ -148,15 +162,15 @@ _types("tpartargmax tpartargmin", INT16 | INT32, of="dstIdx")
 _types("tcmp", I32 | FLOATS, NUMBERS_64, of="src0")
 _types("tcmp", INT8, INT8 | UI32)
 _types("tcmps", BASIC | UI16, NUMBERS_64, of="src")
-_types("tsel", _WIDE | BF16, NUMBERS_64)
-_types("tsel", INT32 | F32, ~NONE, of="tmp")
-_types("tsels", _WIDE, INTEGERS | INT64 | FLOATS)
+_types("tsel", _WIDE | BF16, NUMBERS_64, cpp_only=(NONE, LOW_PRECISION))
+_types("tsel", INT32 | F32, ~NONE, of="tmp", cpp_only=(~NONE, NONE))
+_types("tsels", _WIDE, INTEGERS | INT64 | FLOATS, cpp_only=(BF16, NONE))
 
-_types("tci", INT16 | INT32, cpp_only=FLOATS)
+_types("tci", INT16 | INT32, cpp_only=(FLOATS, NONE))
 _types("tci", F32, ~NONE, of="tmp", tolerated=INT32)
 _types("ttri", _WIDE, NUMBERS_64)
 _types("trandom", NONE, INT32)
-_types("ttrans", NUMBERS, of="src", cpp_only=LOW_PRECISION)
+_types("ttrans", NUMBERS, of="src", cpp_only=(LOW_PRECISION, LOW_PRECISION))
 _types("tconcat tconcatidx", NUMBERS)
 _types("tinterleave tdeinterleave", NONE, NUMBERS)
 _types("tconcatidx", INTEGERS, of="src0Idx")
@@ -165,7 +179,8 @@ _types("tgather", _WIDE | BF16, NUMBERS_64 | FP8 | HIF8, of="src dst", form="cop
 _types("tgather", INT32, INT16 | INT32, of="indices")
 _types("tgather", I32 | FLOATS, INTEGERS | FLOATS, of="src", form="compare")
 _types("tgather", INT32, of="cdst")
-_types("tgatherb", NUMBERS, cpp_only=LOW_PRECISION)
+_types("tgatherb", NUMBERS, cpp_only=(LOW_PRECISION, LOW_PRECISION))
+_types("tgatherb", INT32, of="offsets", tolerated=~NONE)
 _types("tscatter", NUMBERS, NUMBERS_64, of="src")
 _types("tscatter", INT16 | INT32, of="indexes")
 _types("tsort32 tmrgsort", FLOATS)
@@ -190,15 +205,18 @@ _types("tload tprefetch", NUMBERS_64, NUMBERS_64 | LOW_PRECISION, of="src dst")
 _types("tstore", NUMBERS_64, NUMBERS_64 | LOW_PRECISION, of="src dst", form="plain")
 _types("tstore", I32 | F32, of="src", form="acc")
 _types("tstore", I32 | FLOATS | BF16, form="unquantised")
-_types("tstore", BASIC | I8 | BF16, form="atomic", tolerated=~NONE)
+_types("tstore", _ATOMIC, form="atomic", tolerated=~NONE)
 _types("tmov", NUMBERS_64, ~NONE, of="src dst", form="copy")
 _types("tmov", I32 | F32, of="src", form="acc")
-_types("tmov", NONE, UI8 | HIF8 | E8M0, of="src", form="repack")
+_types("tmov", ~NONE, _CUBE_INPUTS | LOW_PRECISION, form="to the cube unit", tolerated=~NONE)
+_types("textract", _CUBE_INPUTS, _CUBE_INPUTS | LOW_PRECISION, form="to the cube unit", tolerated=~NONE)
+_types("textract", NUMBERS | I4, _CUBE_INPUTS | LOW_PRECISION | I32, form="within UB", tolerated=~NONE)
+_types("tmov", NONE, UI8 | HIF8 | E8M0, of="src", form="repack", exact_sign=True)
 _types("mgather", NUMBERS, NUMBERS | FP8 | HIF8)
 _types("mscatter", NUMBERS, NUMBERS | FP8 | HIF8, of="src")
 _types("mgather mscatter", INT32, of="idx")
-_types("mscatter", INT32 | FLOATS, of="src", form="add")
-_types("mscatter", INT32 | F32, of="src", form="extreme")
+_types("mscatter", _ATOMIC, INT32 | FLOATS | BF16, of="src", form="add")
+_types("mscatter", NONE, INT32 | F32, of="src", form="extreme", tolerated=INT32 | F32)
 _types("tprint", INTEGERS | FLOATS, of="src", form="tile")
 _types("set_quant_vector", INT64, INT64 | FLOATS | BF16, of="scaling_tile")
 _types("comm.tnotify comm.twait comm.ttest", I32, of="signal")
@@ -211,12 +229,14 @@ class Conversions(NamedTuple):
 
     a3: Mapping[DType, DType]
     a5: Mapping[DType, DType]
+    tolerated: DType = NONE  # as a target, which ptoas takes as it does integers of the other sign
 
     def on(self, arch: Arch) -> Mapping[DType, DType]:
         return self.a5 if arch is Arch.A5 else self.a3
 
 
 _FROM_F32, _FROM_F16 = BASIC | BF16 | I64, F32 | I32 | I16 | INT8
+_SCALED_ON_A5 = {F32: INT8 | FLOATS | BF16 | HIF8 | E4M3, I32: INT8 | F16 | BF16}
 CONVERSIONS = {
     "tcvt": Conversions(
         {
@@ -244,23 +264,30 @@ CONVERSIONS = {
     ),
     "taxpy": Conversions({F16: FLOATS, F32: F32}, {F16: FLOATS, F32: F32, BF16: BF16}),
     # Out of the accumulator.
-    "scaled store": Conversions(
-        {F32: INT8, I32: INT8 | F16}, {F32: INT8 | FLOATS | BF16 | HIF8 | E4M3, I32: INT8 | F16 | BF16}
-    ),
-    "scaled move": Conversions(
-        {F32: INT8, I32: INT8 | INT16 | F16}, {F32: INT8 | FLOATS | BF16 | HIF8 | FP8, I32: INT8 | F16 | BF16}
-    ),
-    "plain move": Conversions({F32: F16 | BF16}, {F32: FLOATS | BF16, I32: INT32}),
+    "scaled store": Conversions({F32: INT8, I32: INT8 | F16}, _SCALED_ON_A5),
+    "scaled move": Conversions({F32: I8, I32: INT8 | I16 | F16}, _SCALED_ON_A5, tolerated=E5M2),
+    "plain move": Conversions({F32: F16 | BF16}, {F32: FLOATS | BF16, I32: I32}),
 }
 
 _PRODUCTS = [(I8, I32), (F16, F32), (BF16, F32), (F32, F32)]
 PRODUCTS = {Arch.A3: _PRODUCTS, Arch.A5: [*_PRODUCTS, (HIF8, F32), (FP8, F32)]}  # both factors' types, and the sum's
 
+Route = tuple[Space, Space]
+_VEC, _MAT, _ACC = Space.VEC, Space.MAT, Space.ACC
+_INSERTS = [(_VEC, _VEC), (_ACC, _MAT)]
+_EXTRACTS = [*_INSERTS, (_MAT, Space.LEFT), (_MAT, Space.RIGHT)]
+_MOVES = [*_EXTRACTS, (_MAT, Space.BIAS), (_MAT, Space.SCALING), (_ACC, _VEC)]
+ROUTES: dict[str, dict[Arch, list[Route]]] = {
+    "tmov": {Arch.A3: _MOVES, Arch.A5: [*_MOVES, (_VEC, _MAT)]},
+    "textract": {Arch.A3: _EXTRACTS, Arch.A5: [*_EXTRACTS, (_MAT, Space.SCALING), (_VEC, _MAT), (_ACC, _VEC)]},
+    "tinsert": {Arch.A3: _INSERTS, Arch.A5: [*_INSERTS, (_VEC, _MAT), (_ACC, _VEC)]},
+}
+
 
 def types_of(op: str, key: str = "") -> Types:
     """An op's row for the form or operand that `key` names, or else the row for its data."""
     rows = TYPES[op.removeprefix("pto.")]
-    return next(row for row in rows if key == (row.form or row.operands[0])) if key else rows[0]
+    return next(row for row in rows if key == row.key) if key else rows[0]
 
 
 def supports(op: str, arch: Arch, element: ScalarType, key: str = "") -> bool:

@@ -27,36 +27,44 @@ from ptogen.dialects.pto.instructions.transfer import (
     RELU,
     from_acc,
 )
-from ptogen.dialects.pto.op_table import DType
+from ptogen.dialects.pto.op_table import ROUTES, DType, Route
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import PLAIN, Inner, Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.writer import Writer
 from ptogen.target import BLOCK_BYTES, Arch, Pipe, Space
 
+_WITHIN_UB = Space.VEC, Space.VEC
 _SINGLE_MODES = "single_mode_vec0", "single_mode_vec1"
 _ACC_TO_VEC = keyword(
     "accToVecMode", ".acc_to_vec_mode", "AccToVecMode", f"{' '.join(_SINGLE_MODES)} dual_mode_split_m dual_mode_split_n"
 )
 
 
-def _route(op: Operation) -> str:
-    return f"{op['src'].tile.space}>{op['dst'].tile.space}"
+def _route(op: Operation) -> Route:
+    return op["src"].tile.space, op["dst"].tile.space
 
 
-def _on_route(route: str, *rules: Constraint) -> Constraint:
-    return must.when(f"from {route.replace('>', ' to ')}", lambda op: _route(op) == route, *rules)
+def _on_route(source: Space, target: Space, *rules: Constraint) -> Constraint:
+    return must.when(f"from {source} to {target}", lambda op: _route(op) == (source, target), *rules)
 
 
-def _routes(a3: str, a5: str) -> Constraint:
-    allowed = {Arch.A3: a3.split(), Arch.A5: a5.split()}
+def _routes(name: str) -> Constraint:
+    def spelled(routes: Iterable[Route]) -> str:
+        return must.listed((f"{source} to {target}" for source, target in routes), "or")
 
     def check(op: Operation, arch: Arch) -> str | None:
-        if _route(op) in allowed[arch]:
-            return None
-        return f"on {arch.title} it goes from {must.listed(allowed[arch], 'or')}, not {_route(op)}".replace(">", " to ")
+        allowed = ROUTES[name][arch]
+        return (
+            None
+            if _route(op) in allowed
+            else f"on {arch.title} it goes from {spelled(allowed)}, not {spelled([_route(op)])}"
+        )
 
-    return Constraint(f"goes {a3} (on A5: {a5})".replace(">", "→"), check)
+    a3, a5 = ROUTES[name].values()
+    return Constraint(
+        f"goes from {spelled(a3)} (on A5 also {spelled(route for route in a5 if route not in a3)})", check
+    )
 
 
 def _move_pipe(op: Operation, arch: Arch) -> Pipe:
@@ -88,6 +96,14 @@ def _is_plain_copy(op: Operation) -> bool:
     return not _is_quantised(op) and dtype(src) is dtype(dst) and dst.layout != "DN"
 
 
+def _into_cube(op: Operation) -> bool:
+    return op["dst"].tile.space in (Space.LEFT, Space.RIGHT)
+
+
+_CONVERTS = must.all_of(
+    must.when("quantised", _is_quantised, must.convert("scaled move")),
+    must.when("unquantised", lambda op: not _is_quantised(op), must.convert("plain move")),
+)
 _COMMON = must.all_of(
     must.hold_types_of("tmov", "copy"),
     FIXPIPE_RULES,
@@ -99,7 +115,11 @@ _COMMON = must.all_of(
             must.satisfy("the numbers cannot be converted, scaled or laid out as DN", _is_plain_copy, "src dst")
         ),
     ),
-    _on_route("acc>mat", must.on(Arch.A3, must.each("dst", "must have fractal=512", lambda dst: dst.fractal == 512))),
+    _on_route(
+        Space.ACC,
+        Space.MAT,
+        must.on(Arch.A3, must.each("dst", "must have fractal=512", lambda dst: dst.fractal == 512)),
+    ),
 )
 
 
@@ -132,13 +152,12 @@ _MOVE_FORMS: Forms = {_repacks: "TMOV<grpAxis?>(dst, src, fp)", **_fixpipe_forms
 def _emit_move(writer: Writer, op: Operation) -> None:
     src, dst = op["src"], op["dst"]
     # A5's copy within UB reads every tile as row-major.
-    if writer.arch is Arch.A5 and src.tile.layout == dst.tile.layout == "DN" and _route(op) == "vec>vec":
+    if writer.arch is Arch.A5 and src.tile.layout == dst.tile.layout == "DN" and _route(op) == _WITHIN_UB:
         writer.call("TMOV", [_as_rows(writer, dst), _as_rows(writer, src)])
     else:
         write_form(writer, op, _MOVE_FORMS)
 
 
-_MOVES = "vec>vec mat>left mat>right mat>bias mat>scaling acc>mat acc>vec"
 instruction(
     "tmov",
     "Copies a tile, changing its layout if need be. With fp in vec as scratch, it repacks MX exponents to ZZ.",
@@ -149,13 +168,15 @@ instruction(
         "as a plain copy",
         lambda op: not _repacks(op),
         must.satisfy("grpAxis is only for repacking exponents", lambda op: "grpAxis" not in op.attrs),
-        _routes(_MOVES, f"{_MOVES} vec>mat"),
+        _routes("tmov"),
         _COMMON,
         must.on(Arch.A3, must.same_shape("src dst")),
-        _on_route("acc>vec", must.advised(must.only_on(Arch.A5))),
+        _on_route(Space.ACC, Space.VEC, must.advised(must.only_on(Arch.A5))),
         must.when("from mat", lambda op: op["src"].tile.space is Space.MAT, must.same_shape("src dst")),
         must.when("when it quantises", _is_quantised, must.among("accToVecMode", *_SINGLE_MODES)),
         must.when("with fp", "fp", must.hold_types_of("tmov", "acc"), must.on(Arch.A3, must.laid_out("dst", "NZ"))),
+        must.when("from acc", from_acc, must.advised(_CONVERTS)),
+        must.when("into left or right", _into_cube, must.hold_types_of("tmov", "to the cube unit")),
         must.when("with fp or reluPreMode", "fp|reluPreMode", must.laid_out("src", "NZ")),
     ),
     attributes=[_ACC_TO_VEC, RELU, GROUP_AXIS._replace(default="axis1")],
@@ -182,7 +203,7 @@ def _window_inside(window: str, whole: str, *, valid: bool) -> Constraint:
 
 
 def _window_inner(op: Operation, arch: Arch) -> Inner:
-    if _route(op) != "vec>vec":
+    if _route(op) != _WITHIN_UB:
         return PLAIN
     column, tile = op["indexCol"].constant, op["src"].tile
     window = op["dst"].tile if op.name == "pto.textract" else tile
@@ -198,11 +219,11 @@ _WINDOW_RULES = (
         "from acc",
         from_acc,
         must.laid_out("src", "NZ"),
-        must.when("quantised", _is_quantised, must.convert("scaled move")),
-        must.advised(must.each("dst", "cannot be scaled to fp8e5m2", lambda dst: dtype(dst) is not DType.FP8E5M2)),
-        must.when("unquantised", lambda op: not _is_quantised(op), must.convert("plain move")),
+        _CONVERTS,
     ),
-    _on_route("acc>mat", must.laid_out("dst", "NZ")),
+    _on_route(Space.ACC, Space.MAT, must.laid_out("dst", "NZ")),
+    _on_route(Space.VEC, Space.VEC, must.hold_types_of("textract", "within UB")),
+    must.when("into left or right", _into_cube, must.hold_types_of("textract", "to the cube unit")),
 )
 _WINDOW_DETAILS: Details = {
     "syntax": InsOuts("src fp indexRow indexCol preQuantScalar dst", generic_with="fp preQuantScalar"),
@@ -211,22 +232,21 @@ _WINDOW_DETAILS: Details = {
     "inner": _window_inner,
 }
 _CORNER = ", indexRow, indexCol"
-_EXTRACTS = "vec>vec mat>left mat>right acc>mat"
 instruction(
     "textract",
     "Copies the window of src that starts at a row and column.",
     [SRC, *ROW_AND_COLUMN, DST, *QUANT_OPERANDS],
     _fixpipe_forms("TEXTRACT", _CORNER),
-    _routes(_EXTRACTS, f"{_EXTRACTS} mat>scaling vec>mat acc>vec"),
+    _routes("textract"),
     _window_inside("dst", "src", valid=False),
     *_WINDOW_RULES,
-    _on_route("mat>left", must.laid_out("src", "NZ", "ZN", "ZZ", "ND"), must.laid_out("dst", "ZZ", "NZ")),
-    _on_route("mat>right", must.laid_out("src", "NZ", "ZN", "ZZ", "ND"), must.laid_out("dst", "ZN")),
+    _on_route(Space.MAT, Space.LEFT, must.laid_out("src", "NZ", "ZN", "ZZ", "ND"), must.laid_out("dst", "ZZ", "NZ")),
+    _on_route(Space.MAT, Space.RIGHT, must.laid_out("src", "NZ", "ZN", "ZZ", "ND"), must.laid_out("dst", "ZN")),
     must.on(
         Arch.A5,
-        _on_route("mat>right", must.laid_out("src", "NZ", "ZN")),
-        _on_route("vec>vec", must.laid_out("src dst", "ND")),
-        _on_route("acc>vec", must.laid_out("dst", "ND")),
+        _on_route(Space.MAT, Space.RIGHT, must.laid_out("src", "NZ", "ZN")),
+        _on_route(Space.VEC, Space.VEC, must.laid_out("src dst", "ND")),
+        _on_route(Space.ACC, Space.VEC, must.laid_out("dst", "ND")),
     ),
     attributes=[_ACC_TO_VEC, RELU],
     older_names=["textract_fp"],
@@ -237,7 +257,7 @@ instruction(
     "Copies src into the window of dst that starts at a row and column.",
     [SRC, *ROW_AND_COLUMN, updates("dst"), *QUANT_OPERANDS],
     {"tinsertMode": f"TINSERT<tinsertMode>(dst, src{_CORNER})", **_fixpipe_forms("TINSERT", _CORNER)},
-    _routes("vec>vec acc>mat", "vec>vec vec>mat acc>mat acc>vec"),
+    _routes("tinsert"),
     _window_inside("src", "dst", valid=True),
     *_WINDOW_RULES,
     must.when(
@@ -245,10 +265,13 @@ instruction(
     ),
     must.on(
         Arch.A5,
-        _on_route("acc>vec", must.laid_out("dst", "ND", "NZ")),
-        _on_route("vec>mat", must.laid_out("src", "ND", "NZ"), must.laid_out("dst", "NZ")),
+        _on_route(Space.ACC, Space.VEC, must.laid_out("dst", "ND", "NZ")),
+        _on_route(Space.VEC, Space.MAT, must.laid_out("src", "ND", "NZ"), must.laid_out("dst", "NZ")),
         _on_route(
-            "vec>vec", must.laid_out("src", "ND", "NZ"), must.alike("src dst", "layout", lambda tile: tile.layout)
+            Space.VEC,
+            Space.VEC,
+            must.laid_out("src", "ND", "NZ"),
+            must.alike("src dst", "layout", lambda tile: tile.layout),
         ),
     ),
     attributes=[

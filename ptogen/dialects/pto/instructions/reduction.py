@@ -107,6 +107,7 @@ instruction(
     *_COLUMN_RULES,
     must.laid_out("tmp", "ND"),
     must.same_element("src tmp"),
+    must.when("with tmp", "tmp|isBinary", must.hold_types_of("tcolsum", "tmp")),
     must.when(
         "with isBinary",
         "isBinary",
@@ -226,6 +227,13 @@ for _name, _result in ("argmax", "larger"), ("argmin", "smaller"):
         _ONE_IS_FULL,
         must.in_vec("src0Idx src1Idx dstIdx"),
         must.same_element("src0Idx src1Idx dstIdx"),
+        must.advised(
+            must.relate(
+                "32-bit values need 32-bit indices",
+                lambda dst, index: dst.element.bytes <= index.element.bytes,
+                "dst dstIdx",
+            )
+        ),
         must.same_shape(f"{_TILES} src0Idx src1Idx dstIdx"),
         *(must.same_valid(f"{role} {role}Idx") for role in _TILES.split()),
         apart=lambda op, arch: [(out, role) for out in ("dst", "dstIdx") for role in op.roles if role != out],

@@ -212,22 +212,23 @@ def _per_generation(a3: str, a5: str) -> str:
 
 def hold(row: Types) -> Constraint:
     """A row of the op table. A type that only ptoas takes gets a warning."""
+    absent = only_on(Arch.A5 if row.a5 else Arch.A3)
 
     def check(op: Operation, arch: Arch) -> str | None:
         allowed, advice = row.on(arch), None
         for role, value in zip(op.roles, op.operands, strict=True):
             if role in row.operands and (found := dtype(value.type)) not in allowed:
-                if not allowed:
-                    return only_on(Arch.A5 if row.a5 else Arch.A3).check(op, arch)
                 where = f" on {arch.title}" if row.a3 != row.a5 else ""
-                message = f"{role} must hold {listed(allowed, 'or')}{where}, not {found}"
-                if found not in either_sign(allowed) | row.tolerated:
+                message = (
+                    f"{role} must hold {listed(allowed, 'or')}{where}, not {found}" if allowed else absent(op, arch)
+                )
+                if found not in row.tolerated and (row.exact_sign or found not in either_sign(allowed)):
                     return message
                 advice = Advice(f"{message}; the device's library will refuse it")
         return advice
 
     a3, a5 = ("any type" if dtypes == ~NONE else str(dtypes) for dtypes in (row.a3, row.a5))
-    only = "" if a3 and a5 else f"exists only on {(Arch.A5 if a5 else Arch.A3).title}; "
+    only = "" if a3 and a5 else f"{absent.text}; "
     return Constraint(f"{only}{listed(row.operands)} must hold {_per_generation(a3, a5 or a3)}", check)
 
 
@@ -244,9 +245,12 @@ def convert(route: str) -> Constraint:
         pairs, source, target = table.on(arch), dtype(op["src"].type), dtype(op["dst"].type)
         if source not in pairs:
             return f"src must hold {listed(pairs, 'or')}, not {source}"
-        return None if target in pairs[source] else f"{source} can become {listed(pairs[source], 'or')}, not {target}"
+        if target in pairs[source]:
+            return None
+        message = f"{source} can become {listed(pairs[source], 'or')}, not {target}"
+        return Advice(message) if target in either_sign(pairs[source]) | table.tolerated else message
 
-    a3, a5 = (", ".join(f"{source} → {targets}" for source, targets in pairs.items()) for pairs in table)
+    a3, a5 = (", ".join(f"{source} → {targets}" for source, targets in pairs.items()) for pairs in table[:2])
     return Constraint(f"converts {_per_generation(a3, a5)}", check)
 
 
