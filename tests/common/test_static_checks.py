@@ -12,10 +12,10 @@ BOTH = {
     "ND<Vec, float, 4, 8> t; Matrix<half> v; TLOAD(t, v);": "does not convert",
     "NZ<Vec, half, 16, 16> t; Matrix<half> v; TLOAD(t, v);": "keeps the layout",
     "ND<Vec, uint16_t, 4, 16> t; Matrix<uint16_t> v; "
-    "TSTORE<decltype(t), decltype(v), AtomicType::AtomicAdd>(v, t);": "atomically",
-    "TileAcc<float, 16, 16> t; Matrix<int8_t> v; TSTORE(v, t);": "without a scale",
+    "TSTORE<decltype(t), decltype(v), AtomicType::AtomicAdd>(v, t);": "for atomic",
+    "TileAcc<float, 16, 16> t; Matrix<int8_t> v; TSTORE(v, t);": "for unquantised",
     "TileLeft<half, 16, 16> t; NZ<Mat, half, 32, 16> u; TMOV(t, u);": "same shape",
-    "TileAcc<float, 16, 16> c; TileLeft<half, 16, 16> l; TileRight<float, 16, 16> r; TMATMUL(c, l, r);": "two tiles of",
+    "TileAcc<float, 16, 16> c; TileLeft<half, 16, 16> l; TileRight<float, 16, 16> r; TMATMUL(c, l, r);": "takes only",
     "Event<Op::TMOV_A2V, Op::VECTOR, false> e; TSYNC(e);": "Wait<id>",
     "TPipe<14, DIR_BOTH, 1024, 2> p(a, 0, 0);": "below 16",
 }
@@ -23,7 +23,7 @@ ONLY = {
     "a3": {
         "ND<Vec, float, 16, 16> t; TileAcc<float, 16, 16> u; TMOV(t, u);": "through GM",
         "NZ<Mat, half, 16, 16> t; NZ<Vec, half, 16, 16> u; TINSERT(t, u, 0, 0);": "through GM",
-        "ND<Vec, float8_e4m3_t, 4, 32> t; Matrix<float8_e4m3_t> v; TLOAD(t, v);": "no such element type",
+        "ND<Vec, float8_e4m3_t, 4, 32> t; Matrix<float8_e4m3_t> v; TLOAD(t, v);": "the element type must be",
         "TPipe<0, DIR_C2V_GM, 1024, 2> p(a, 0, 0);": "A5's",
     },
     "a5": {

@@ -39,7 +39,7 @@ def transfer(name, tile, shape, layout):
         ("load", "a3", f"mat, 32x32xf16, {NZ}", (2, 2, 16, 16), "nz", None),
         ("store", "a3", f"acc, 32x32xf32, {NZ}, fractal=1024", (32, 32), "dn", "it needs layout nd or nz"),
         ("store", "a3", f"acc, 32x32xf32, {NZ}, fractal=1024", (2, 2, 16, 16), "nz", None),
-        ("add", "a3", "vec, 16x16xui16", (16, 16), "nd", "atomic_add works on"),
+        ("add", "a3", "vec, 16x16xui16", (16, 16), "nd", "to add, dst must hold"),
         ("add", "a3", "vec, 16x16xi16", (16, 16), "nd", None),
     ],
 )

@@ -16,11 +16,11 @@ REFUSED = [
     ("a3", "TDIV(i32, i32, i32)", "TDIV: on A2/A3 the element type must be one of (half, float)"),
     ("a3", "TROWSUM(columns, f32, other)", "TROWSUM: a destination must be row-major, or column-major with one column"),
     ("a3", "TFILLPAD(f32, other)", "TFILLPAD: the destination needs a pad value"),
-    ("a3", "TSEL(i8, i8, i8, i8, i8)", "TSEL: A2/A3 selects among elements of 16 or 32 bits"),
+    ("a3", "TSEL(i8, i8, i8, i8, i8)", "TSEL: on A2/A3 the element type must be"),
     ("a3", "TRANDOM(i32, key, counter)", "TRANDOM: only A5 has this instruction"),
     ("a3", "TQUANT<QuantType::INT8_SYM>(i8, f32, other)", "TQUANT: on A2/A3 it needs a tmp tile"),
     ("a5", "TMUL(i8, i8, i8)", "TMUL: on A5 the element type must be one of"),
-    ("a5", "TCVT(i8, f32, RoundMode::CAST_RINT)", "TCVT: A5 has no conversion between these element types"),
+    ("a5", "TCVT(i8, f32, RoundMode::CAST_RINT)", "TCVT on A5 takes only"),
     ("a5", "TSCATTER(i8, i8, i32)", "TSCATTER: elements of up to 16 bits take 16-bit indices"),
     ("a5", "TMRGSORT(f32, other, 64)", "TMRGSORT: each tile must have one row"),
 ]

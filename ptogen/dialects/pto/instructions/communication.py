@@ -11,6 +11,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     COMPARISONS,
     WORD,
     Details,
+    Effects,
     exactly,
     flags,
     handle,
@@ -40,7 +41,7 @@ def _fixed(names: str) -> Constraint:
     return must.each(names, "must have constant, positive sizes", lambda view: all(view.shape))
 
 
-def _staged(sources: str, destinations: str) -> Details:
+def _staged(sources: str, destinations: str) -> Effects:
     """The details of a copy that goes through one or two tiles, with a flag id for each."""
     pipes = {sources: _IN, destinations: _OUT, "ping": _THROUGH, "pong": _THROUGH}
     return {

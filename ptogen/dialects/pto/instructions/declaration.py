@@ -30,8 +30,16 @@ from ptogen.target import BLOCK_BYTES, Arch, Pipe, Space
 Apart = Callable[[Operation, Arch], Iterable[tuple[str, str]]]
 
 
-class Details(TypedDict, total=False):
-    """What a declaration may say beyond its operands, call and constraints. The first three are not those of `OpDef`."""
+class Effects(TypedDict, total=False):
+    """What the sync pass and the planner must know of an instruction; see `OpDef`."""
+
+    pipe: Pipe | Callable[[Operation, Arch], Pipe | None] | None
+    inner: Callable[[Operation, Arch], Inner]
+    apart: Apart
+
+
+class Details(Effects, total=False):
+    """What a declaration may say beyond its operands, call and constraints."""
 
     older_names: Sequence[str]
     uses: Callable[[Operation], Mapping[str, Use]]  # corrects an operand's declared use where the form decides it
@@ -40,11 +48,8 @@ class Details(TypedDict, total=False):
     attributes: Iterable[Attribute]
     syntax: Syntax
     pure: bool
-    pipe: Pipe | Callable[[Operation, Arch], Pipe | None] | None
-    inner: Callable[[Operation, Arch], Inner]
-    apart: Apart
     scratch: Callable[[Operation, Arch], Mapping[str, TileType]]
-    emit: Callable[[Writer, Operation], None] | None
+    emit: Callable[[Writer, Operation], object] | None
 
 
 class Instruction(OpDef):
@@ -104,7 +109,7 @@ def instruction(
     *rules: Constraint,
     **details: Unpack[Details],
 ) -> None:
-    """Declares `pto.NAME`, with the types that the op table gives it. By default it runs on V and has `ins` and `outs`."""
+    """Declares `pto.NAME` with its types from the op table. By default it runs on V and has `ins` and `outs`."""
     older_names = details.pop("older_names", ())
     types = [hold(row) for row in TYPES.get(name, ()) if not row.form]
     definition = Instruction(f"pto.{name}", summary, operands, call, [*types, *rules], details)

@@ -1,6 +1,6 @@
 """Instructions that compute each element of dst from the elements in the same place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from ptogen.dialects.constraints import Constraint
@@ -16,6 +16,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     TMP,
     V_BARRIER,
     Details,
+    Effects,
     ceil_div,
     clear_of,
     extent,
@@ -122,7 +123,7 @@ _with_scalar("tshls", "Shifts left by a scalar.", _SHIFT)
 _with_scalar("tshrs", "Shifts right by a scalar.", _ONE_IN_VEC, _ONE_ROW_MAJOR, _SHIFT)
 
 # A2/A3 builds the instructions below from simpler ones, and keeps its intermediate results in dst and tmp.
-_IN_STEPS: Details = {"apart": clear_of("src src0 src1", arch=Arch.A3), "inner": on_a3(V_BARRIER)}
+_IN_STEPS: Effects = {"apart": clear_of("src src0 src1", arch=Arch.A3), "inner": on_a3(V_BARRIER)}
 _SCALAR_BITS = _ONE_ROW_MAJOR, must.on(Arch.A3, must.not_in_place("src"))
 _TMP_LIKE_DST = must.same_element("tmp dst"), must.row_major("tmp")
 _with_scalar("tands", "Bitwise and with a scalar.", *_SCALAR_BITS, **_IN_STEPS)
@@ -148,27 +149,43 @@ _binary("tfmod", "The remainder, with the sign of src0.", attributes=[precision(
 _with_scalar("tfmods", "The remainder, with the sign of src.", _ONE_ROW_MAJOR, _SCALAR_MATCHES, **_IN_STEPS)
 
 
-def _remainder(rows: int) -> tuple[Constraint, Details]:
+def _remainder_scratch(rows: int) -> Callable[[Operation, Arch], dict[str, TileType]]:
     def scratch(op: Operation, arch: Arch) -> dict[str, TileType]:
         dst = op["dst"].tile
         return scratch_tile(dst.element) if arch is Arch.A5 else scratch_tile(dst.element, rows, dst.cols)
 
+    return scratch
+
+
+def _tmp_covers(rows: int) -> Constraint:
     def covers(tmp: TileType, dst: TileType) -> bool:
         return must.at_least(tmp.valid_rows, rows) and must.at_least(tmp.valid_cols, dst.valid_cols)
 
-    tmp_rule = must.on(
+    return must.on(
         Arch.A3,
         *_TMP_LIKE_DST,
         must.relate(f"the valid shape of tmp must cover {rows} of the valid rows of dst", covers, "tmp dst"),
         must.tmp_holds(f"{rows} of the rows of dst", lambda op: rows * op["dst"].tile.bytes // op["dst"].tile.rows),
     )
-    return tmp_rule, {"scratch": scratch, **_IN_STEPS}
 
 
-_rule, _details = _remainder(rows=2)
-_binary("trem", "The remainder, with the sign of src1.", _rule, attributes=[precision("rem")], **_details)
-_rule, _details = _remainder(rows=1)
-_with_scalar("trems", "The remainder, with the sign of the scalar.", _ONE_ROW_MAJOR, _SCALAR_MATCHES, _rule, **_details)
+_binary(
+    "trem",
+    "The remainder, with the sign of src1.",
+    _tmp_covers(2),
+    attributes=[precision("rem")],
+    scratch=_remainder_scratch(2),
+    **_IN_STEPS,
+)
+_with_scalar(
+    "trems",
+    "The remainder, with the sign of the scalar.",
+    _ONE_ROW_MAJOR,
+    _SCALAR_MATCHES,
+    _tmp_covers(1),
+    scratch=_remainder_scratch(1),
+    **_IN_STEPS,
+)
 
 
 def _prelu_mask(op: Operation) -> tuple[int, int]:

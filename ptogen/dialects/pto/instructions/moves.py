@@ -12,7 +12,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     ROW_AND_COLUMN,
     SCALAR_DETOUR,
     SRC,
-    Details,
+    Effects,
     instruction,
     keyword,
     updates,
@@ -225,12 +225,8 @@ _WINDOW_RULES = (
     _on_route(Space.VEC, Space.VEC, must.hold_types_of("textract", "within UB")),
     must.when("into left or right", _into_cube, must.hold_types_of("textract", "to the cube unit")),
 )
-_WINDOW_DETAILS: Details = {
-    "syntax": InsOuts("src fp indexRow indexCol preQuantScalar dst", generic_with="fp preQuantScalar"),
-    "pipe": _move_pipe,
-    "apart": lambda op, arch: [("dst", "src")],
-    "inner": _window_inner,
-}
+_WINDOW_SYNTAX = InsOuts("src fp indexRow indexCol preQuantScalar dst", generic_with="fp preQuantScalar")
+_WINDOW_EFFECTS: Effects = {"pipe": _move_pipe, "apart": lambda op, arch: [("dst", "src")], "inner": _window_inner}
 _CORNER = ", indexRow, indexCol"
 instruction(
     "textract",
@@ -250,7 +246,8 @@ instruction(
     ),
     attributes=[_ACC_TO_VEC, RELU],
     older_names=["textract_fp"],
-    **_WINDOW_DETAILS,
+    syntax=_WINDOW_SYNTAX,
+    **_WINDOW_EFFECTS,
 )
 instruction(
     "tinsert",
@@ -280,5 +277,6 @@ instruction(
         keyword("tinsertMode", ".tinsert_mode", "TInsertMode", "split2:SPLIT2 split4:SPLIT4"),
     ],
     older_names=["tinsert_fp"],
-    **_WINDOW_DETAILS,
+    syntax=_WINDOW_SYNTAX,
+    **_WINDOW_EFFECTS,
 )

@@ -1,6 +1,5 @@
 """Rings of slots through which the cube core and the vector cores hand each other tiles."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Unpack
 
 from ptogen.dialects.constraints import Constraint
@@ -228,13 +227,12 @@ def _step(
     name: str,
     summary: str,
     operands: list[Operand],
-    pipe: Callable[[Operation, Arch], Pipe | None],
     **details: Unpack[Details],
 ) -> None:
     entry = operands[0].name
     subblock = "(? aiv_subblockid(%aiv_subblockid)?)" if SUBBLOCK in operands else ""
     syntax = Format(f"(%{entry}, %pipe_handle : &{entry}, &pipe_handle) {{split = $split }}{subblock}")
-    details = {"attributes": [SPLIT], "syntax": syntax, "pipe": pipe, "emit": _emit_step, **details}
+    details = {"attributes": [SPLIT], "syntax": syntax, "emit": _emit_step, **details}
     instruction(
         name,
         summary,
@@ -257,25 +255,25 @@ _step(
     "talloc",
     "Waits for a free slot, and points a view at it.",
     [Operand("entry", VIEW, Use.WRITE), _HANDLE],
-    _allocating_pipe,
+    pipe=_allocating_pipe,
 )
 _step(
     "tpush",
     "Writes a tile into the next slot, or hands over a slot that was written through its view.",
     [Operand("tile", TILE_OR_VIEW, Use.READ), _HANDLE, SUBBLOCK],
-    _producer_pipe,
+    pipe=_producer_pipe,
 )
 _step(
     "tpop",
     "Waits for the next entry, and points a tile or view at it.",
     [Operand("tile", TILE_OR_VIEW, Use.WRITE), _HANDLE, SUBBLOCK],
-    _popping_pipe,
+    pipe=_popping_pipe,
 )
 _step(
     "tfree",
     "Gives the oldest popped slot back to the producer.",
     [Operand("entry", TILE_OR_VIEW, Use.WRITE, optional=True), _HANDLE],
-    _freeing_pipe,
+    pipe=_freeing_pipe,
     syntax=Custom(_read_free),
     uses=_freeing_uses,
 )
