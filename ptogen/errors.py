@@ -13,3 +13,7 @@ class SeveralKernelsError(ArgumentError):
 
 class ToolchainError(RuntimeError):
     """The host's tools cannot build or load a kernel, through no fault of the kernel."""
+
+
+class OverwriteError(ArgumentError):
+    """An output would replace a file that must be kept."""

@@ -26,6 +26,7 @@ class Options(NamedTuple):
     op_fusion: bool | None = None  # A5's register loops; None: for tensor-level input, where they pay
     simt: bool | None = None  # A5's threads for irregular work; None: where they pay
     replan: bool = False  # the input's tile addresses are the compiler's to change
+    may_alias: frozenset[str] = frozenset()  # array parameters that a launch may give overlapping memory
     isa: str | None = None  # the folder of the instruction library to run on; None: PTOGEN_ISA, else ours
 
 
@@ -45,6 +46,7 @@ def options_from_keywords(
     op_fusion: bool | None = None,
     simt: bool | None = None,
     replan: bool = False,
+    may_alias: Iterable[str] = (),
     **unknown: object,
 ) -> Options:
     """The keywords of `ptogen.compile` and `ptogen.load`. Raises ArgumentError for one that has no meaning."""
@@ -77,6 +79,7 @@ def options_from_keywords(
         op_fusion=op_fusion,
         simt=simt,
         replan=replan,
+        may_alias=_names(may_alias),
     )
 
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from ptogen.cli import batch
 from ptogen.cli.flags import add_compile_flags, add_switch, options_from, positive
-from ptogen.cli.overwriting import Outputs
 from ptogen.cli.results import Record, add_result_arguments, file_record, refusal_record
 from ptogen.cli.terminal import UsageError, complain
 from ptogen.compiler import compile_source, transform
@@ -18,6 +17,7 @@ from ptogen.emitter.host import launch_stubs
 from ptogen.files import beside, read_source, write_atomically
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options
+from ptogen.overwriting import Outputs
 from ptogen.waivers import unwaived
 
 HELP = "compile PTO, Triton or tensor IR to C++"

@@ -77,6 +77,10 @@ def _level(text: str) -> int:
     return int(digit)
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip().removeprefix("%") for name in text.split(",") if name.strip()]
+
+
 def positive(text: str) -> int:
     if not (text.isascii() and text.isdigit() and len(text) < 19 and int(text)):
         raise argparse.ArgumentTypeError(f"expected a positive whole number, not {text!r}")
@@ -108,6 +112,7 @@ def add_compile_flags(parser: argparse.ArgumentParser) -> None:
     add_switch(group, "replan", "plan, multi-buffer and sync anew, whatever addresses the input gives")
     add_switch(group, "enable-op-fusion", "fuse vector ops into register loops (A5)", default=None)
     add_switch(group, "enable-simt", "run irregular work as threads (A5)", default=None)
+    add("--may-alias", type=_names, default=[], metavar="A,B", help="these array parameters may overlap")
     add("--disable-pass", action="append", default=[], metavar="NAME", help="leave out a pass of the tensor level")
     add("--print-after", action="append", default=[], metavar="NAME", help="show the IR after a pass, or after `all`")
     add_switch(group, "report-fusion", "describe a tensor graph's kernels, tiles and workspace")
@@ -160,6 +165,7 @@ def options_from(arguments: argparse.Namespace) -> Options:
         op_fusion=arguments.enable_op_fusion,
         simt=arguments.enable_simt,
         replan=arguments.replan,
+        may_alias=arguments.may_alias,
     )
 
 
@@ -170,6 +176,7 @@ def flags_of(options: Options) -> list[str]:
         "pto-arch": options.arch,
         "pto-level": options.level != usual.level and f"level{options.level}",
         "sync-style": options.sync_style != usual.sync_style and options.sync_style,
+        "may-alias": ",".join(sorted(options.may_alias)),
         "flag-ids": options.flag_ids != usual.flag_ids and options.flag_ids,
     }
     switches = [name for name, (mode, _) in _SYNC_FLAGS.items() if mode == options.sync][:1]

@@ -8,10 +8,10 @@ from pathlib import Path
 from ptogen.cli import batch
 from ptogen.cli.flags import add_compile_flags, flags_of, options_from, positive
 from ptogen.cli.golden_tree import check_golden, stale_files
-from ptogen.cli.overwriting import Outputs
 from ptogen.cli.results import add_result_arguments
 from ptogen.cli.terminal import UsageError, complain, outcome
 from ptogen.files import inputs_under
+from ptogen.overwriting import Outputs
 
 HELP = "check or update a tree of inputs and the C++ that each must give"
 OPERANDS = "PATH"

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ptogen.cli.flags import flags_of, options_from, parse_flags
-from ptogen.cli.flags_file import flags_beside
-from ptogen.cli.overwriting import Outputs, is_ours
+from ptogen.cli.flags_file import flags_beside, read_flags_file
 from ptogen.cli.results import Record, file_record, refusal_record
-from ptogen.cli.terminal import UsageError
 from ptogen.compiler import compile_file
 from ptogen.diagnostics import CompileError, Source, printable
+from ptogen.errors import OverwriteError
 from ptogen.files import INPUT_SUFFIXES, beside, inputs_under, read_source, write_atomically
 from ptogen.options import Options
+from ptogen.overwriting import Outputs, is_ours
 from ptogen.program import Program
 
 Status = Literal["ok", "updated", "deleted", "differs", "missing", "stale", "over budget", "error"]
@@ -44,8 +44,17 @@ def stale_files(root: Path) -> list[Verdict]:
     """Goldens and flags whose input is gone. Any other C++ in the tree is the user's own, and so are its flags."""
     wanted = {beside(source, ".cpp") for source in inputs_under(root)}
     found = [path for path in inputs_under(root, (".cpp", ".flags")) if path.with_suffix(".cpp") not in wanted]
-    stale = [path for path in found if all(is_ours(each) for each in {path, path.with_suffix(".cpp")} if each.exists())]
-    return [Verdict(path, "stale") for path in stale]
+    return [Verdict(path, "stale") for path in found if _belongs_to_a_golden(path)]
+
+
+def _belongs_to_a_golden(path: Path) -> bool:
+    golden = path.with_suffix(".cpp")
+    if golden.exists() and not is_ours(golden):
+        return False
+    try:
+        return path == golden or bool(read_flags_file(path).given)
+    except CompileError:  # another tool's flags
+        return False
 
 
 def options_beside(source: Path) -> Options:
@@ -95,7 +104,7 @@ def check_golden(source: Path, *, update: bool = False, structural: bool = False
         overrun = _over_budget(source)
     except CompileError as failure:
         return Verdict(source, "error", str(failure), refusal_record(str(source), failure))
-    except UsageError as failure:
+    except OverwriteError as failure:
         return Verdict(source, "error", str(failure))
     if update and takes_flags:
         write_atomically(flags_file, shlex.join(flags) + "\n")

@@ -118,7 +118,7 @@ def prepare_launch(arguments: argparse.Namespace, kernel: Kernel) -> Prepared:
 
 def claim_outputs(arguments: argparse.Namespace, file: str, outputs: dict[str, str | None]) -> None:
     """`outputs` has the file that was named for each suffix."""
-    from ptogen.cli.overwriting import Outputs
+    from ptogen.overwriting import Outputs
 
     claims = Outputs([file, arguments.data, getattr(arguments, "expect", None)])
     for suffix, path in outputs.items():

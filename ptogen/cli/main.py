@@ -15,7 +15,7 @@ from ptogen.cli.flags import Parser
 from ptogen.cli.results import Results, refusal_record
 from ptogen.cli.terminal import UsageError, complain, tame_streams
 from ptogen.diagnostics import CompileError, error, printable, suggestion
-from ptogen.errors import ArgumentError, ToolchainError
+from ptogen.errors import ArgumentError, OverwriteError, ToolchainError
 from ptogen.files import read_source
 
 COMMANDS = ("compile", "run", "check", "audit", "diff", "golden", "shim", "examples")
@@ -79,7 +79,7 @@ def _run(name: str, words: Sequence[str]) -> int:
         status: int = command.run(arguments)
     except (CompileError, ArgumentError, UsageError, ToolchainError) as failure:
         results.add(refusal_record(None, failure))
-        if not isinstance(failure, UsageError):  # the report's own name may be what was refused
+        if not isinstance(failure, UsageError | OverwriteError):  # the report's own name may be what was refused
             results.write_sarif()
         raise
     results.write_sarif()

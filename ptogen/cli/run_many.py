@@ -18,11 +18,11 @@ from ptogen.cli.launching import (
     settings_from,
     standard_output_to,
 )
-from ptogen.cli.overwriting import Outputs
 from ptogen.cli.results import Record, refusal_record
 from ptogen.cli.terminal import UsageError, complain, outcome
 from ptogen.diagnostics import CompileError, counted, printable
 from ptogen.errors import ArgumentError, SeveralKernelsError
+from ptogen.overwriting import Outputs
 
 _FOR_ONE_KERNEL = ("data", "args", "kernel", "save", "trace")
 

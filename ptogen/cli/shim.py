@@ -10,8 +10,8 @@ import sys
 
 from ptogen import __version__
 from ptogen.cli.main import main
-from ptogen.cli.overwriting import is_ours
 from ptogen.files import write_atomically
+from ptogen.overwriting import is_ours
 from ptogen.templating import render
 
 HELP = "write a `ptoas` executable that calls ptogen"

@@ -9,8 +9,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ptogen.cli.terminal import UsageError
 from ptogen.diagnostics import CompileError
+from ptogen.errors import OverwriteError
 from ptogen.files import INPUT_SUFFIXES, StrPath, read_source
 
 _CPP_MARK, _SHIM_MARK = "// Written by ptogen", "ptogen shim"
@@ -19,7 +19,7 @@ _KINDS = (_CPP_SUFFIXES, INPUT_SUFFIXES, (".py",), (".flags",), (".npz",))
 
 
 class Outputs:
-    """A command claims each output before it writes any. A claim raises UsageError."""
+    """A command claims each output before it writes any. A claim raises OverwriteError."""
 
     def __init__(self, inputs: Iterable[StrPath | None]) -> None:
         self._inputs = {_identity(path): path for path in inputs if path and path != "-"}
@@ -30,11 +30,12 @@ class Outputs:
         if path and self._claim(path):
             kind = next((kind for kind in _KINDS if os.fspath(path).lower().endswith(kind)), (suffix,))
             if suffix not in kind:
-                raise UsageError(f"{path} is no {suffix} file, and is not replaced by one; choose another name")
+                raise OverwriteError(f"{path} is no {suffix} file, and is not replaced by one; choose another name")
 
-    def claim_derived(self, path: StrPath) -> None:
-        if self._claim(path) and not is_ours(path):
-            raise UsageError(f"{path} was not written by ptogen, and is not replaced; move or delete it")
+    def claim_derived(self, path: StrPath, written: str | None = None) -> None:
+        """`written` is the `digest` of what ptogen last wrote there, for a file that users are meant to edit."""
+        if self._claim(path) and not (is_ours(path) if written is None else digest(Path(path).read_bytes()) == written):
+            raise OverwriteError(f"{path} is not as ptogen wrote it, and is not replaced; move or delete it")
 
     def _claim(self, path: StrPath) -> bool:
         """Whether there is something to lose."""
@@ -42,11 +43,17 @@ class Outputs:
             return False
         identity = _identity(path)
         if identity in self._inputs:
-            raise UsageError(f"the output {path} would replace the input {self._inputs[identity]}")
+            raise OverwriteError(f"the output {path} would replace the input {self._inputs[identity]}")
         if identity in self._claimed:
-            raise UsageError(f"two outputs would be written to {path}")
+            raise OverwriteError(f"two outputs would be written to {path}")
         self._claimed.add(identity)
         return os.path.exists(path) and os.path.getsize(path) > 0
+
+
+def digest(content: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha256(content).hexdigest()
 
 
 def is_ours(path: StrPath) -> bool:
@@ -61,10 +68,6 @@ def is_ours(path: StrPath) -> bool:
                 return print_ir(dialects.parse(source)) == source.text
             case ".json":
                 return {"parameters", "launches"} <= set(json.loads(source.text))
-            case ".flags":
-                from ptogen.cli.flags_file import read_flags_file
-
-                return bool(read_flags_file(path))
     except (CompileError, ValueError, TypeError):
         return False
     return source.text.lstrip().startswith(_CPP_MARK) if Path(path).suffix else _SHIM_MARK in source.text[:200]
