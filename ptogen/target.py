@@ -1,6 +1,11 @@
-"""What the compiler knows about the machine: generations, cores, pipes and memories."""
+"""What the compiler knows about the machine: generations, cores, pipes, memories and costs.
+
+The numbers are those of sim/target.hpp, which the emulator is built from.
+"""
 
 from enum import StrEnum
+
+from ptogen.resources import SIM_DIR
 
 KIB = 1024
 
@@ -64,28 +69,53 @@ _MEMORY_NAMES = {
     Space.SCALING: "the fixpipe buffer",
 }
 
-_COMMON_BYTES = {Space.MAT: 512 * KIB, Space.LEFT: 64 * KIB, Space.RIGHT: 64 * KIB}
+_BUFFERS = {
+    Space.VEC: "UB",
+    Space.MAT: "L1",
+    Space.LEFT: "L0A",
+    Space.RIGHT: "L0B",
+    Space.ACC: "L0C",
+    Space.BIAS: "Bias",
+    Space.SCALING: "Scaling",
+}
+
+
+def _table(text: str) -> dict[str, list[str]]:
+    rows = (row.partition(")")[0].split(", ") for row in text.split("ROW(")[1:])
+    return {name: values for name, *values in rows}
+
+
+_MEMORIES, _LIMITS, _COSTS = map(_table, (SIM_DIR / "target.hpp").read_text().split("#define ")[1:])
+
+
+def costs(arch: Arch) -> dict[str, float]:
+    """The cost table, by the names of docs/machine-model.md."""
+    return {name: float(values[arch is Arch.A5]) for name, values in _COSTS.items()}
+
+
+def core_count(arch: Arch, core: Core) -> int:
+    return int(_COSTS[f"{core}_cores"][arch is Arch.A5])
+
+
+def _limit(name: str) -> int:
+    return int(_LIMITS[name][0])
+
+
 MEMORY_BYTES = {
-    Arch.A3: {**_COMMON_BYTES, Space.VEC: 192 * KIB, Space.ACC: 128 * KIB, Space.BIAS: KIB, Space.SCALING: 2 * KIB},
-    Arch.A5: {**_COMMON_BYTES, Space.VEC: 256 * KIB, Space.ACC: 256 * KIB, Space.BIAS: 4 * KIB, Space.SCALING: 4 * KIB},
+    arch: {space: int(_MEMORIES[name][arch is Arch.A5]) * KIB for space, name in _BUFFERS.items()} for arch in Arch
 }
-ALIGNMENT = {
-    Space.VEC: 32,
-    Space.MAT: 32,
-    Space.LEFT: 512,
-    Space.RIGHT: 512,
-    Space.ACC: 64,
-    Space.BIAS: 64,
-    Space.SCALING: 128,
-}
-LIBRARY_SCRATCH = range(184 * KIB, 192 * KIB)  # bytes of UB that some A2/A3 instructions overwrite
+ALIGNMENT = {space: int(_MEMORIES[name][2]) for space, name in _BUFFERS.items()}
+# Bytes of UB that some A2/A3 instructions overwrite.
+LIBRARY_SCRATCH = range(_limit("kScratchAddress"), _limit("kScratchAddress") + _limit("kScratchBytes"))
 CORE_PIPES = {
     Core.CUBE: (Pipe.S, Pipe.M, Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX),
     Core.VECTOR: (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3),
 }
-BLOCK_BYTES = 32  # what the vector unit addresses
-REPEAT_BYTES = 256  # what it computes in one step
-CUBE_CORES = 24
-FLAG_IDS = 8
-CROSS_CORE_IDS = 16
-BUFFER_IDS = 32
+BLOCK_BYTES = _limit("kVectorBlockBytes")  # what the vector unit addresses
+REPEAT_BYTES = _limit("kRepeatBytes")  # what it computes in one step
+CACHE_LINE_BYTES = _limit("kCacheLineBytes")  # of the scalar unit's cache
+CUBE_CORES = core_count(Arch.A3, Core.CUBE)
+FLAG_IDS = _limit("kFlagIds")
+CROSS_CORE_IDS = _limit("kCrossCoreIds")
+BUFFER_IDS = _limit("kBufferIds")
+MAX_BLOCKS = _limit("kMaxBlocks")

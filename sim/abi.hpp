@@ -16,11 +16,12 @@ struct ptosim_array {
 };
 
 enum ptosim_option : uint32_t {
-    PTOSIM_NO_CHECKS = 1,    // no races or never-written data; bounds, flags and deadlocks are still checked
-    PTOSIM_STRICT = 2,       // a set must be ordered after the last wait on its flag
-    PTOSIM_SITES = 4,        // add "sites" to the report
-    PTOSIM_TRACE = 8,        // add "trace" to the report
-    PTOSIM_INTERRUPTS = 16,  // catch SIGINT during the launch, and end it with PTOSIM_INTERRUPTED
+    PTOSIM_NO_CHECKS = 1,     // no races or never-written data; bounds, flags and deadlocks are still checked
+    PTOSIM_STRICT = 2,        // a set must be ordered after the last wait on its flag
+    PTOSIM_SITES = 4,         // add "sites" to the report
+    PTOSIM_TRACE = 8,         // add "trace" to the report
+    PTOSIM_INTERRUPTS = 16,   // catch SIGINT during the launch, and end it with PTOSIM_INTERRUPTED
+    PTOSIM_CALL_CHAINS = 32,  // the kernel keeps frame pointers, so a site can stand for a whole chain of calls
 };
 
 struct ptosim_launch {
@@ -50,5 +51,8 @@ enum ptosim_status : int32_t {
 // Runs the launch and sets `*report` to a JSON text, which the caller hands to ptosim_free. Thread-safe.
 int32_t ptosim_run(const ptosim_launch* launch, char** report);
 void ptosim_free(char* report);
+
+// The return addresses that a report's site stands for, innermost first and ended by null. Null if it is one itself.
+const void* const* ptosim_call_chain(const void* site);
 
 }  // extern "C"

@@ -6,15 +6,21 @@
 
 // The first statement of every PTOSIM_API function: all that is issued until it returns belongs to the caller's source
 // line, under this name. The outermost call wins, so an instruction may be built from other instructions.
-#define PTOSIM_CALL(name) const ::ptosim::Call ptosim_call(name, __builtin_return_address(0))
+#define PTOSIM_CALL(name) const ::ptosim::Call ptosim_call(name, PTOSIM_CALLER)
+#define PTOSIM_CALLER (::ptosim::Caller{__builtin_return_address(0), *static_cast<void**>(__builtin_frame_address(0))})
 
 namespace ptosim {
 
-void enter_call(const char* name, const void* return_address);
+struct Caller {
+    const void* return_address;
+    const void* frame;  // the frame pointer of the function that this returns to
+};
+
+void enter_call(const char* name, Caller caller);
 void leave_call();
 
 struct Call {
-    Call(const char* name, const void* return_address) { enter_call(name, return_address); }
+    Call(const char* name, Caller caller) { enter_call(name, caller); }
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call() { leave_call(); }
@@ -47,6 +53,10 @@ uint32_t address_of(const void* on_chip_pointer);
 void scalar_read(const void* pointer, size_t bytes);
 void scalar_write(void* pointer, size_t bytes);
 
+// Writes back and invalidates the line of the scalar cache that holds `pointer`, or with null all lines. A kernel that
+// does so may be polling, so other cores get a turn.
+void flush_scalar_cache(const void* pointer);
+
 // One zero-filled T for each core, fresh in each launch: control registers, event counters and the like. It belongs
 // to the scalar program, so copy what a body needs into its arguments.
 void* core_storage(const void* key, size_t bytes);
@@ -55,6 +65,13 @@ T& core_local() {
     static char key;
     return *static_cast<T*>(core_storage(&key, sizeof(T)));
 }
+
+// What -ftrivial-auto-var-init=pattern fills a kernel's locals with.
+#if defined(__clang__)
+constexpr unsigned kUnsetByte = 0xAA;
+#else
+constexpr unsigned kUnsetByte = 0xFE;
+#endif
 
 enum class Fault : uint8_t {
     Race,
@@ -73,6 +90,11 @@ enum class Fault : uint8_t {
 // Report against the current call, or inside a body against its instruction. The run goes on.
 void fault(Fault kind, const char* format, ...) __attribute__((format(printf, 2, 3)));
 void warn(Fault kind, const char* format, ...) __attribute__((format(printf, 2, 3)));
+// The same for a form that the manual allows and the device's library gets wrong; a warning unless that is `certain`.
+void device_limit(bool certain, const char* format, ...) __attribute__((format(printf, 2, 3)));
+// Calls `check` once, when this core's kernel has returned and its pipes are drained. What it reports stands at the
+// last call that asked for it.
+void at_core_end(void (*check)());
 // Ends the block, after a fault that leaves no way to go on.
 [[noreturn]] void halt();
 

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "target.hpp"
+
 namespace ptosim {
 
 enum class Arch : uint8_t { A2A3, A5 };
@@ -16,18 +18,24 @@ enum class Pipe : uint8_t { S = 0, V = 1, M = 2, MTE1 = 3, MTE2 = 4, MTE3 = 5, A
 
 enum class Space : uint8_t { UB, L1, L0A, L0B, L0C, Bias, Scaling, ScaleLeft, ScaleRight, GM };
 
-inline constexpr uint32_t kKibibytes[2][10] = {{192, 512, 64, 64, 128, 1, 2, 0, 0, 0},
-                                               {256, 512, 64, 64, 256, 4, 4, 4, 4, 0}};
+struct MemorySize {
+    uint32_t kibibytes[2], a2a3_alignment;
+};
+#define PTOSIM_MEMORY(name, a2a3, a5, alignment) {{a2a3, a5}, alignment},
+inline constexpr MemorySize kMemorySizes[] = {PTOSIM_MEMORIES(PTOSIM_MEMORY){{0, 0}, 1}};
+#undef PTOSIM_MEMORY
+
+#define PTOSIM_LIMIT(name, value) constexpr uint32_t name = value;
+PTOSIM_LIMITS(PTOSIM_LIMIT)
+#undef PTOSIM_LIMIT
 
 constexpr uint32_t capacity(Arch arch, Space space) {
-    return kKibibytes[static_cast<int>(arch)][static_cast<int>(space)] * 1024;
+    return kMemorySizes[static_cast<int>(space)].kibibytes[static_cast<int>(arch)] * 1024;
+}
+constexpr uint32_t tile_alignment(Arch arch, Space space) {
+    return arch == Arch::A5 ? kVectorBlockBytes : kMemorySizes[static_cast<int>(space)].a2a3_alignment;
 }
 
-// The part of UB that some A2/A3 library instructions overwrite without being asked.
-constexpr uint32_t kScratchAddress = 184 * 1024;
-constexpr uint32_t kScratchBytes = 8 * 1024;
-
-constexpr uint32_t kRepeatBytes = 256;
 constexpr uint32_t kMaxDevices = 64;
 
 }  // namespace ptosim

@@ -39,7 +39,4 @@ void poll_until(const Range& words, Condition ready, const void* context);
 // Lets other cores run, then tests once.
 bool poll_once(const Range& words, Condition ready, const void* context);
 
-// Lets other cores run: for intrinsics that stand in a kernel's own polling loop.
-void yield_core();
-
 }  // namespace ptosim

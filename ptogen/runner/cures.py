@@ -7,7 +7,14 @@ from ptogen.analysis.cures import Cures
 from ptogen.runner.findings import Finding, Party
 from ptogen.target import Core, Pipe
 
-_CURED_WITHIN_A_CORE = ("between-pipes", "vector-barrier", "same-pipe", "accumulator-reads", "scalar-write")
+_CURED_WITHIN_A_CORE = (
+    "between-pipes",
+    "vector-barrier",
+    "spaced-read",
+    "same-pipe",
+    "accumulator-reads",
+    "scalar-write",
+)
 
 
 def with_placed_cures(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -39,6 +39,8 @@ class Party:
     @property
     def iteration(self) -> str | None:
         """The loop counters where they follow from constant bounds, else how often the line had run."""
+        if self.site and self.site.in_library:  # which has loops of its own
+            return None
         execution, operation = self.facts.get("execution", 0), self.site and self.site.operation
         if execution and operation and (counters := _loop_counters(operation, execution - 1)):
             return "when " + ", ".join(counters)
@@ -59,6 +61,8 @@ class Party:
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in self.facts.items() if name != "site"}
+        if inner := self.site and self.site.in_library:
+            fields["library"] = {"file": inner.file, "line": inner.line}
         return fields | place_to_json(self.site) | {"tile": self.tile, "iteration": self.iteration}
 
 
@@ -90,7 +94,11 @@ class Finding:
         first = self.parties[0].site if self.parties else None
         lines = [self._at(first, self.severity, f"{self.kind}: {self.message}{repeats}")]
         lines += [printable(f"      = {party}") for party in self.parties[:1]]
-        lines += [self._at(party.site, "note", str(party)) for party in self.parties[1:]]
+        for number, party in enumerate(self.parties):
+            lines += [self._at(party.site, "note", str(party))] if number else []
+            if party.site and party.site.in_library:
+                note = f"in the library, {party.facts.get('name', 'it')} is issued here"
+                lines.append(str(Diagnostic("note", party.site.in_library, note)))
         lines += [printable(f"      = cure: {self.cure}")] if self.cure else []
         return "\n".join(lines)
 

@@ -14,7 +14,7 @@ from ptogen.runner.settings import Settings
 from ptogen.runner.staging import far_apart
 from ptogen.target import Arch
 
-_NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS = 1, 2, 4, 8, 16
+_NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS, _CALL_CHAINS = 1, 2, 4, 8, 16, 32
 _INTERRUPTED, _REFUSED = 2, 3
 
 
@@ -65,7 +65,7 @@ def _run_in_place(
     blocks: int,
     settings: Settings,
 ) -> dict[str, Any]:
-    options = _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
+    options = _CALL_CHAINS | _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
     options |= _SITES * settings.profile | _TRACE * settings.trace
     options |= _INTERRUPTS * (threading.current_thread() is threading.main_thread())
     arrays = [_Array(region.address, region.size, region.name.encode(), region.read_only) for region in regions or ()]

@@ -1,4 +1,4 @@
-"""From the return addresses in the emulator's report back to lines of the user's input."""
+"""From the sites in the emulator's report back to lines of the user's input."""
 
 import contextlib
 import ctypes
@@ -6,12 +6,16 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from ptogen.cxx.source import CppSource
 from ptogen.diagnostics import CompileError, Location, Source
 from ptogen.ir.nodes import Operation
-from ptogen.runner.build import MAIN_FILE, SEARCH_FOLDER
+from ptogen.runner.build import ISA_FOLDER, MAIN_FILE, SEARCH_FOLDER
+from ptogen.runner.library import loaded_library
+
+Frame = tuple[str, int]  # a file and a line
 
 _FRAME = re.compile(r"(.*):(\d+)")
 _IN_SEARCH_FOLDER = re.compile(SEARCH_FOLDER.format(r"(\d+)") + "/(.*)")
@@ -19,11 +23,15 @@ _IN_SEARCH_FOLDER = re.compile(SEARCH_FOLDER.format(r"(\d+)") + "/(.*)")
 
 @dataclass(frozen=True)
 class Site:
-    """Where an instruction was issued. `cpp_line` is 0 outside the C++ text, and `operation` None for C++ input."""
+    """Where an instruction was issued. `cpp_line` is 0 outside the C++ text, and `operation` None for C++ input.
+
+    `in_library` is the line of a device library that issued it on the kernel's behalf.
+    """
 
     location: Location
     cpp_line: int = 0
     operation: Operation | None = None
+    in_library: Location | None = None
 
 
 class _LoadedFile(ctypes.Structure):
@@ -39,18 +47,21 @@ class Locator:
     origins: Mapping[int, Operation] | None = None
     _known: dict[int, Site | None] = field(default_factory=dict)
 
-    def locate(self, addresses: Iterable[int]) -> Mapping[int, Site | None]:
-        by_file: dict[bytes, dict[int, int]] = {}
-        found: dict[int, Site | None] = dict.fromkeys(set(addresses) - self._known.keys())
-        loaded, dladdr = _LoadedFile(), ctypes.CDLL(None).dladdr
-        for address in found:
-            if address and dladdr(ctypes.c_void_p(address - 1), ctypes.byref(loaded)):
-                by_file.setdefault(loaded.path, {})[address] = address - 1 - loaded.base
-        for path, offsets in by_file.items():
-            for address, frames in zip(offsets, _frames(os.fsdecode(path), offsets.values()), strict=False):
-                found[address] = next(filter(None, (self._site(*frame) for frame in frames)), None)
-        self._known |= found
+    def locate(self, sites: Iterable[int]) -> Mapping[int, Site | None]:
+        chains = {site: _call_chain(site) for site in set(sites) - self._known.keys()}
+        frames = _frames_at({address for chain in chains.values() for address in chain})
+        for site, chain in chains.items():
+            self._known[site] = self._innermost([frame for address in chain for frame in frames.get(address, ())])
         return self._known
+
+    def _innermost(self, frames: list[Frame]) -> Site | None:
+        site = next(filter(None, (self._site(*frame) for frame in frames)), None)
+        inner = next(((file, line) for file, line in frames if file.startswith(f"{ISA_FOLDER}/")), None)
+        if site and inner and self.source.isa:
+            with contextlib.suppress(CompileError):  # the header has been removed since
+                path = os.path.normpath(f"{self.source.isa}{inner[0].removeprefix(ISA_FOLDER)}")
+                return replace(site, in_library=self.source.location(path, inner[1]))
+        return site
 
     def _site(self, file: str, line: int) -> Site | None:
         if os.path.basename(file) == MAIN_FILE and self.origins is not None:
@@ -65,7 +76,27 @@ class Locator:
         return None
 
 
-def _frames(path: str, offsets: Iterable[int]) -> list[list[tuple[str, int]]]:
+def _call_chain(site: int) -> list[int]:
+    lookup = loaded_library().ptosim_call_chain
+    lookup.restype = ctypes.POINTER(ctypes.c_void_p)
+    chain = lookup(ctypes.c_void_p(site))
+    return list(takewhile(bool, chain)) if chain else [site]
+
+
+def _frames_at(addresses: Iterable[int]) -> dict[int, list[Frame]]:
+    by_file: dict[bytes, dict[int, int]] = {}
+    loaded, dladdr = _LoadedFile(), ctypes.CDLL(None).dladdr
+    for address in addresses:
+        if address and dladdr(ctypes.c_void_p(address - 1), ctypes.byref(loaded)):
+            by_file.setdefault(loaded.path, {})[address] = address - 1 - loaded.base
+    return {
+        address: frames
+        for path, offsets in by_file.items()
+        for address, frames in zip(offsets, _frames(os.fsdecode(path), offsets.values()), strict=False)
+    }
+
+
+def _frames(path: str, offsets: Iterable[int]) -> list[list[Frame]]:
     """For each offset, the file and line of its code and of each call that this was inlined into."""
     questions = "".join(f"{offset:#x}\n" for offset in offsets).encode()
     try:

@@ -32,8 +32,9 @@ struct Access {
     bool streams;  // long enough for a dependent instruction on its pipe to need no barrier
     Actor actor;
     Origin origin;
-    int64_t address;  // where the operand starts, counted as `strip` is
-    uint64_t digest;  // of the bytes stored to GM
+    int64_t address;      // where the operand starts, counted as `strip` is
+    uint64_t digest;      // of the bytes stored to GM
+    bool cached = false;  // it goes through the scalar cache
 
     bool writes() const { return use != Use::Read; }
 };

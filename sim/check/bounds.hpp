@@ -104,9 +104,8 @@ inline std::optional<Home> find_home(Core& core, int64_t start, Span bytes, Use 
 }
 
 inline void check_alignment(Core& core, const Piece& piece) {
-    static constexpr int64_t kA2A3Bytes[] = {32, 32, 512, 512, 64, 64, 128, 32, 32};
     const Space space = space_of_memory(piece.memory);
-    const int64_t needed = core.identity.arch == Arch::A5 ? 32 : kA2A3Bytes[static_cast<int>(space)];
+    const int64_t needed = tile_alignment(core.identity.arch, space);
     const int64_t address = Chip::address_in_window(host_address(piece.operand->matrix.data));
     if ((address & (needed - 1)) == 0) return;
     report_access(core, rules::kAlignment, piece.operand->use,

@@ -4,19 +4,12 @@
 #include <deque>
 
 #include "../memory/arrays.hpp"
-#include "clock.hpp"
 #include "digest.hpp"
 #include "races.hpp"
+#include "scalar_caches.hpp"
 #include "strip_index.hpp"
 
 namespace ptosim::machine {
-
-struct GlobalAccess {
-    Access access;
-    Clock seen;
-    int region;
-    uint32_t flushed;  // the core's scalar stores up to this call have left its cache
-};
 
 // Accesses of one kind to one region. They are indexed only once something could conflict with them, so that an array
 // which is only read costs next to nothing.
@@ -75,12 +68,17 @@ class GlobalHistory {
 
     // Accesses must arrive in an order that agrees with their clocks.
     void record(const GlobalAccess& next) {
+        if (next.is_flush) return caches_.flush(next);
         Region& region = regions_[next.region];
         const Access& access = next.access;
         const bool stores = access.use == Use::Write;
         bool raced = false, raced_with_store = false;
         const auto check = [&](const Access& earlier) {
-            const Rule* rule = is_ordered(earlier, next) ? nullptr : race_rule(earlier, access);
+            if (next.follows(earlier)) {
+                if (access.use == Use::Read) check_coherence(earlier, access, next);
+                return;
+            }
+            const Rule* rule = race_rule(earlier, access);
             if (!rule) return;
             const bool both_store = stores && earlier.use == Use::Write && !earlier.actor.same_core(access.actor);
             raced = true;
@@ -88,27 +86,26 @@ class GlobalHistory {
             report(both_store && store_equal_bytes(earlier, next) ? rules::kEqualBytes : *rule, earlier, access,
                    next.region);
         };
-        region.writes.for_each_meeting(access.strip, stores, check);
+        // A scalar store leaves the tile stores under it on record, to be held against its line.
+        region.writes.for_each_meeting(access.strip, stores && !access.cached, check);
         if (access.use != Use::Read) region.reads.for_each_meeting(access.strip, stores, check);
-        if (access.use != Use::AtomicWrite) region.atomics.for_each_meeting(access.strip, stores, check);
-        (stores ? region.writes : access.use == Use::Read ? region.reads : region.atomics).add(access);
-        if (stores && access.actor.pipe == Pipe::S) {
+        if (access.use != Use::AtomicWrite)
+            region.atomics.for_each_meeting(access.strip, stores && !access.cached, check);
+        if (stores && access.cached) {
             record_cache_lines(next, raced_with_store, raced);
         } else if (access.writes() && !raced) {
             check_against_cached_lines(next);
         }
+        (stores ? region.writes : access.use == Use::Read ? region.reads : region.atomics).add(access);
+        if (access.cached) caches_.fill(next);
     }
 
-  private:
-    static constexpr int64_t kLineBytes = 64;
+    void end_core(const Actor& core) { caches_.forget_lines(core); }
 
+  private:
     struct Region {
         AccessSet reads, writes, atomics, cache_lines;
     };
-
-    static bool is_ordered(const Access& earlier, const GlobalAccess& next) {
-        return next.seen.has_seen(next.access.actor.block, earlier.actor.block, earlier.lane, earlier.epoch);
-    }
 
     // Stores that overlap in part were equal if memory still agrees with both.
     bool store_equal_bytes(const Access& earlier, const GlobalAccess& next) const {
@@ -119,46 +116,57 @@ class GlobalHistory {
         return still_holds(earlier) && still_holds(next.access);
     }
 
-    // A tile store bypasses the scalar cache, and no flag or barrier empties that.
+    // `write` is ordered before `next`, but no flag, barrier or signal touches a scalar cache. `later` is the access
+    // of `next`, widened to whole lines if it is a scalar store.
+    void check_coherence(const Access& write, const Access& later, const GlobalAccess& next) {
+        if (write.cached && later.cached && write.actor.same_core(later.actor)) return;
+        if (write.cached && caches_.is_unflushed(write, later.strip, next)) {
+            report(rules::kUnflushedStore, write, later, next.region);
+        } else if (const Access* fill = later.cached ? caches_.stale_fill(write, later.strip, next) : nullptr) {
+            if (Finding* finding = report(rules::kStaleLine, write, later, next.region)) {
+                finding->parties.push_back({fill->origin, fill->actor, "brings the line into the cache"});
+            }
+        }
+    }
+
     void check_against_cached_lines(const GlobalAccess& next) {
         regions_[next.region].cache_lines.for_each_meeting(next.access.strip, false, [&](const Access& lines) {
-            const bool still_cached = lines.actor.same_core(next.access.actor) && next.flushed < lines.origin.sequence;
-            if (still_cached || !is_ordered(lines, next)) report(rules::kMixedStores, lines, next.access, next.region);
+            if (next.follows(lines)) return check_coherence(lines, next.access, next);
+            report(rules::kMixedStores, lines, next.access, next.region);
         });
     }
 
     void check_against_tile_stores(const GlobalAccess& next, const Access& lines) {
         const auto check = [&](const Access& earlier) {
-            if (earlier.actor.pipe == Pipe::S || is_ordered(earlier, next)) return;
+            if (earlier.cached) return;
+            if (next.follows(earlier)) return check_coherence(earlier, lines, next);
             report(rules::kMixedStores, earlier, lines, next.region);
         };
         regions_[next.region].writes.for_each_meeting(lines.strip, false, check);
         regions_[next.region].atomics.for_each_meeting(lines.strip, false, check);
     }
 
-    // Lines are counted from the array's start, which a device aligns and the host may not.
     void record_cache_lines(const GlobalAccess& next, bool already_reported, bool raced) {
         AccessSet& cache_lines = regions_[next.region].cache_lines;
         const Strip& stored = next.access.strip;
-        const bool keeps_phase = stored.stride % kLineBytes == 0;
+        const bool keeps_phase = stored.stride % kCacheLineBytes == 0;
         Access lines = next.access;
         for (int64_t index = 0; index < (keeps_phase ? 1 : stored.count); ++index) {
-            const int64_t begin = stored.row(index).begin & -kLineBytes,
-                          end = (stored.row(index).end + kLineBytes - 1) & -kLineBytes;
+            const auto [begin, end] = whole_lines(stored.row(index));
             lines.strip = Strip::strided(begin, end - begin, keeps_phase ? stored.count : 1, stored.stride);
             cache_lines.for_each_meeting(lines.strip, true, [&](const Access& earlier) {
-                if (already_reported || earlier.actor.same_core(lines.actor) || is_ordered(earlier, next)) return;
+                if (next.follows(earlier)) return check_coherence(earlier, lines, next);
+                if (std::exchange(already_reported, true)) return;
                 report(rules::kCacheLine, earlier, lines, next.region);
-                already_reported = true;
             });
             if (!raced) check_against_tile_stores(next, lines);
             cache_lines.add(lines);
         }
     }
 
-    void report(const Rule& rule, const Access& earlier, const Access& later, int region) {
+    Finding* report(const Rule& rule, const Access& earlier, const Access& later, int region) {
         const int64_t base = arrays_.regions()[region].span.begin;
-        report_race(findings_, rule, earlier, later, [&](const Access& access, Span bytes) {
+        return report_race(findings_, rule, earlier, later, [&](const Access& access, Span bytes) {
             const Array& array = arrays_[arrays_.nearest({base + bytes.begin, base + bytes.end})];
             const int64_t shift = base - array.span.begin;
             return Place{Space::GM, array.name, access.address + shift, {bytes.begin + shift, bytes.end + shift}};
@@ -168,6 +176,7 @@ class GlobalHistory {
     const Arrays& arrays_;
     Findings& findings_;
     std::vector<Region> regions_;
+    ScalarCaches caches_;
 };
 
 }  // namespace ptosim::machine

@@ -23,6 +23,7 @@ inline void judge_on_chip(Core& core, const PipeState& pipe, const Access& earli
         const bool in_place =
             earlier.strip == access.strip && std::count(streamed.begin(), streamed.end(), earlier.epoch);
         if (in_place && rule == &rules::kSamePipe) rule = nullptr;
+        if (rule == &rules::kVectorBarrier && earlier.epoch < pipe.last_long_epoch) rule = &rules::kSpacedRead;
         core.overwritten.was_raced |= rule == &rules::kVectorBarrier && earlier.epoch == core.overwritten.epoch;
     }
     if (!rule) return;
@@ -48,6 +49,10 @@ inline void order_on_chip(Core& core, const PipeState& pipe, int memory, Access&
     history.add(access);
 }
 
+inline void record_in_gm(Block& block, GlobalAccess&& access) {
+    block.admitted ? block.run.history.record(access) : block.global_log.push_back(std::move(access));
+}
+
 // `access` holds host addresses.
 inline void order_in_gm(Core& core, const PipeState& pipe, int array, Access access) {
     Block& block = core.block;
@@ -56,8 +61,8 @@ inline void order_in_gm(Core& core, const PipeState& pipe, int array, Access acc
     if (extent.read_only) return;
     access.strip = access.strip.shifted(-extent.span.begin);
     access.address -= extent.span.begin;
-    if (block.admitted) return block.run.history.record({access, pipe.seen, region, core.flushed});
-    block.global_log.push_back({access, pipe.seen, region, core.flushed});
+    core.has_cached_lines |= access.cached;
+    record_in_gm(block, {access, pipe.seen, region});
 }
 
 inline bool has_several_cores(const Run& run) { return run.mixed || run.block_count() > 1; }
@@ -79,8 +84,9 @@ inline uint64_t digest_of_sources(Core& core) {
     return has_source ? digest.value() : unknown_digest(core);
 }
 
+constexpr int64_t kStreamingRepeats = 16, kStreamingBoxes = 10;
+
 inline bool streams(const Instruction& instruction, const Piece& piece, int64_t repeats) {
-    constexpr int64_t kStreamingRepeats = 16, kStreamingBoxes = 10;
     if (instruction.work == Work::Matmul) {
         return (instruction.product.m + 15) / 16 * ((instruction.product.n + 15) / 16) >= kStreamingBoxes;
     }
@@ -88,7 +94,7 @@ inline bool streams(const Instruction& instruction, const Piece& piece, int64_t 
     return repeats >= kStreamingRepeats;
 }
 
-inline void order_instruction(Core& core, const PipeState& pipe, const Op& op, int64_t repeats) {
+inline void order_instruction(Core& core, PipeState& pipe, const Op& op, int64_t repeats) {
     core.block.streamed_epochs.clear();
     std::optional<uint64_t> digest;
     for (const bool writing : {false, true}) {
@@ -109,6 +115,7 @@ inline void order_instruction(Core& core, const PipeState& pipe, const Op& op, i
             order_in_gm(core, pipe, piece.array, access);
         }
     }
+    if (repeats >= kStreamingRepeats) pipe.last_long_epoch = pipe.epoch;
 }
 
 }  // namespace ptosim::machine

@@ -37,6 +37,16 @@ inline std::string race_reason(const Rule& rule, const Access& first, const Acce
     if (&rule == &rules::kMixedStores) {
         return "; a scalar store writes back its whole 64-byte line later, which can undo the tile store";
     }
+    if (&rule == &rules::kUnflushedStore) {
+        return second.writes() ? "; the scalar store's 64-byte line is still cached, and its write-back can undo this"
+                               : "; the scalar store is still in its core's cache, so this can read the old value";
+    }
+    if (&rule == &rules::kStaleLine) {
+        return second.writes()
+                   ? "; the scalar cache holds their 64-byte line from before, and writes that back"
+                   : "; the scalar cache holds their 64-byte line from before, so this can read the old value";
+    }
+    if (&rule == &rules::kSpacedRead) return "; no barrier is between, only a long instruction on other bytes";
     if (&rule == &rules::kEqualBytes) return "; nothing orders them, but they store the same values";
     if (&rule == &rules::kScalarWrite) return "; issuing later does not wait for a scalar write";
     if (first.actor.same_core(second.actor) && first.actor.pipe == second.actor.pipe) {
@@ -51,6 +61,11 @@ inline std::string race_cure(const Rule& rule, const Access& first, const Access
     if (&rule == &rules::kMixedStores) {
         return "give scalar stores 64-byte lines of their own, or order the two and put dcci after the scalar store";
     }
+    if (&rule == &rules::kUnflushedStore) {
+        return formatted("put dcci and dsb after the scalar store, before the sync that lets %s go on",
+                         second.origin.name);
+    }
+    if (&rule == &rules::kStaleLine) return "put dcci after the wait for the other store, before this scalar access";
     if (first.use == Use::Scratch || second.use == Use::Scratch) {
         return "keep tiles out of the library's scratch, UB 184 KiB to 192 KiB, or pass the instruction a tmp tile";
     }
@@ -67,11 +82,12 @@ inline std::string race_cure(const Rule& rule, const Access& first, const Access
                      to, first.origin.name, second.origin.name);
 }
 
-// `locate` turns an access and some of its bytes into a Place.
+// `locate` turns an access and some of its bytes into a Place. Returns the finding if it is new.
 template <typename Locate>
-void report_race(Findings& findings, const Rule& rule, const Access& earlier, const Access& later, Locate&& locate) {
+Finding* report_race(Findings& findings, const Rule& rule, const Access& earlier, const Access& later,
+                     Locate&& locate) {
     Finding* finding = findings.count(rule, earlier.origin.site, later.origin.site);
-    if (!finding) return;
+    if (!finding) return nullptr;
     // In one core, the order that the author meant is the program's, whichever of the two happened to run first.
     const bool overtaken = earlier.actor.same_core(later.actor) && earlier.origin.sequence > later.origin.sequence;
     const Access &first = overtaken ? later : earlier, &second = overtaken ? earlier : later;
@@ -90,6 +106,7 @@ void report_race(Findings& findings, const Rule& rule, const Access& earlier, co
     finding->cure = race_cure(rule, first, second);
     finding->parties = {{second.origin, second.actor, action_of(second.use), place},
                         {first.origin, first.actor, action_of(first.use), locate(first, bytes)}};
+    return finding;
 }
 
 }  // namespace ptosim::machine

@@ -27,11 +27,14 @@ inline constexpr Rule kBetweenCores = {Fault::Race, Grade::Error, "between-cores
 inline constexpr Rule kBetweenBlocks = {Fault::Race, Grade::Error, "between-blocks"};
 inline constexpr Rule kVectorBarrier = {Fault::Race, Grade::Error, "vector-barrier"};
 inline constexpr Rule kCacheLine = {Fault::Race, Grade::Error, "cache-line"};
+inline constexpr Rule kMixedStores = {Fault::Race, Grade::Error, "mixed-stores"};
+inline constexpr Rule kUnflushedStore = {Fault::Race, Grade::Error, "unflushed-store"};
+inline constexpr Rule kStaleLine = {Fault::Race, Grade::Error, "stale-line"};
 inline constexpr Rule kSamePipe = {Fault::Race, Grade::Warning, "same-pipe"};
 inline constexpr Rule kAccumulatorReads = {Fault::Race, Grade::Warning, "accumulator-reads"};
 inline constexpr Rule kScalarWrite = {Fault::Race, Grade::Warning, "scalar-write"};
 inline constexpr Rule kEqualBytes = {Fault::Race, Grade::Warning, "equal-bytes"};
-inline constexpr Rule kMixedStores = {Fault::Race, Grade::Warning, "mixed-stores"};
+inline constexpr Rule kSpacedRead = {Fault::Race, Grade::Warning, "spaced-read"};
 
 inline constexpr Rule kDeadlock = {Fault::Deadlock, Grade::Error, "deadlock"};
 
@@ -48,6 +51,7 @@ inline constexpr Rule kA5Barrier = {Fault::FlagMisuse, Grade::Warning, "a5-barri
 
 inline constexpr Rule kNeverWritten = {Fault::Uninitialized, Grade::Error, "never-written"};
 inline constexpr Rule kClobbered = {Fault::Uninitialized, Grade::Error, "clobbered"};
+inline constexpr Rule kUnsetLocal = {Fault::Uninitialized, Grade::Warning, "unset-local"};
 
 inline constexpr Rule kPastMemory = {Fault::OutOfBounds, Grade::Error, "past-memory"};
 inline constexpr Rule kMissingMemory = {Fault::OutOfBounds, Grade::Error, "missing-memory"};
@@ -58,6 +62,8 @@ inline constexpr Rule kAlignment = {Fault::Misaligned, Grade::Error, "alignment"
 inline constexpr Rule kOperandOverlap = {Fault::Overlap, Grade::Error, "operand-overlap"};
 inline constexpr Rule kTrailingOverlap = {Fault::Overlap, Grade::Warning, "trailing-overlap"};
 inline constexpr Rule kNegativeExtent = {Fault::InvalidArgument, Grade::Error, "negative-extent"};
+inline constexpr Rule kLibraryLimit = {Fault::InvalidArgument, Grade::Error, "library-limit"};
+inline constexpr Rule kLibraryDoubt = {Fault::InvalidArgument, Grade::Warning, "library-limit"};
 inline constexpr Rule kRawAddress = {Fault::Unsupported, Grade::Error, "raw-address"};
 inline constexpr Rule kSignal = {Fault::Crash, Grade::Error, "signal"};
 inline constexpr Rule kTimeLimit = {Fault::Timeout, Grade::Error, "time-limit"};

@@ -4,9 +4,8 @@
 
 #include "../machine/scalar_access.hpp"
 
-#define PTOSIM_WATCH(address, size, use)                                                            \
-    ptosim::machine::on_kernel_access(reinterpret_cast<uintptr_t>(address), size, ptosim::Use::use, \
-                                      __builtin_return_address(0))
+#define PTOSIM_WATCH(address, size, use) \
+    ptosim::machine::on_kernel_access(reinterpret_cast<uintptr_t>(address), size, ptosim::Use::use, PTOSIM_CALLER)
 #define PTOSIM_HOOK(name, use, size, ...)                                              \
     PTOSIM_BODY void __wrap___asan_##name##_noabort(const void* address __VA_ARGS__) { \
         PTOSIM_WATCH(address, size, use);                                              \

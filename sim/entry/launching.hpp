@@ -9,7 +9,6 @@
 namespace ptosim::machine {
 
 inline void validate(const ptosim_launch& launch) {
-    constexpr uint64_t kMostBlocks = 1 << 24;
     if (!launch.unified == !(launch.cube || launch.vector)) {
         throw std::invalid_argument("a launch needs a cube entry, a vector entry or both, or else a unified one");
     }
@@ -17,8 +16,10 @@ inline void validate(const ptosim_launch& launch) {
     if (launch.devices < 1 || launch.devices > kMaxDevices) {
         throw std::invalid_argument(formatted("a launch has 1 to %u devices", kMaxDevices));
     }
-    if (uint64_t{launch.blocks} * launch.devices > kMostBlocks) {
-        throw std::invalid_argument("a launch has at most " + std::to_string(kMostBlocks) + " blocks");
+    if (launch.blocks > kMaxBlocks) {
+        throw std::invalid_argument(formatted(
+            "a device's runtime launches at most %u blocks, not %u; let each block loop over several pieces of work",
+            kMaxBlocks, launch.blocks));
     }
 }
 
@@ -77,5 +78,7 @@ PTOSIM_BODY int32_t ptosim_run(const ptosim_launch* launch, char** report) {
 }
 
 PTOSIM_BODY void ptosim_free(char* report) { std::free(report); }
+
+PTOSIM_BODY const void* const* ptosim_call_chain(const void* site) { return ptosim::machine::CallChains::find(site); }
 
 }  // extern "C"

@@ -8,9 +8,9 @@
 
 namespace ptosim {
 
-PTOSIM_BODY void enter_call(const char* name, const void* return_address) {
+PTOSIM_BODY void enter_call(const char* name, Caller caller) {
     machine::Core& core = machine::current_core();
-    if (core.depth++ == 0) core.begin_call(name, return_address);
+    if (core.depth++ == 0) machine::begin_call(core, name, caller);
 }
 PTOSIM_BODY void leave_call() { --machine::current_core().depth; }
 
@@ -49,6 +49,11 @@ PTOSIM_BODY void scalar_write(void* pointer, size_t bytes) {
     machine::perform_scalar_access(machine::current_core(), machine::host_address(pointer), bytes, Use::Write);
 }
 
+PTOSIM_BODY void flush_scalar_cache(const void* pointer) {
+    PTOSIM_CALL("dcci");
+    machine::perform_cache_flush(machine::current_core(), machine::host_address(pointer));
+}
+
 PTOSIM_BODY void* core_storage(const void* key, size_t bytes) {
     auto& storage = machine::current_core().storage;
     for (auto& [known, held] : storage) {
@@ -72,6 +77,20 @@ PTOSIM_BODY void warn(Fault kind, const char* format, ...) {
     machine::report(machine::current_core(), machine::rules::of_instruction(kind, machine::Grade::Warning),
                     machine::format_list(format, values));
     va_end(values);
+}
+PTOSIM_BODY void device_limit(bool certain, const char* format, ...) {
+    va_list values;
+    va_start(values, format);
+    machine::report(machine::current_core(), certain ? machine::rules::kLibraryLimit : machine::rules::kLibraryDoubt,
+                    machine::format_list(format, values));
+    va_end(values);
+}
+PTOSIM_BODY void at_core_end(void (*check)()) {
+    machine::Core& core = machine::current_core();
+    for (auto& [known, origin] : core.final_checks) {
+        if (known == check) return void(origin = core.origin());
+    }
+    core.final_checks.emplace_back(check, core.origin());
 }
 PTOSIM_BODY void halt() { machine::halt_block(machine::current_core()); }
 
@@ -111,14 +130,6 @@ PTOSIM_BODY void poll_until(const Range& words, Condition ready, const void* con
 }
 PTOSIM_BODY bool poll_once(const Range& words, Condition ready, const void* context) {
     return machine::issue_poll(machine::current_core(), {words, ready, context}, false);
-}
-PTOSIM_BODY void yield_core() {
-    constexpr uint64_t kStepsOfAPoll = 256;
-    machine::Core& core = machine::current_core();
-    core.flushed = core.call.sequence;  // only dcci yields
-    ++core.depth;
-    if (machine::count_steps(core, kStepsOfAPoll)) machine::end_slice(core);
-    --core.depth;
 }
 
 PTOSIM_BODY void submit(const Instruction& instruction, const void* arguments, size_t argument_bytes) {

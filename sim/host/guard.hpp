@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "../machine/block.hpp"
-#include "modules.hpp"
 
 namespace ptosim::machine {
 
@@ -88,21 +87,21 @@ class Guard {
         if (ticking_) syscall(SYS_timer_settime, timer_, 0, &period, nullptr);
     }
 
-    static const void* program_counter(void* context) {
+    // As if the interrupted instruction were a call: return addresses point just past theirs.
+    static Caller interrupted(void* context) {
         [[maybe_unused]] const mcontext_t& registers = static_cast<ucontext_t*>(context)->uc_mcontext;
 #if defined(__x86_64__)
-        return reinterpret_cast<const void*>(registers.gregs[REG_RIP]);
+        return {reinterpret_cast<void*>(registers.gregs[REG_RIP] + 1),
+                reinterpret_cast<void*>(registers.gregs[REG_RBP])};
 #elif defined(__aarch64__)
-        return reinterpret_cast<const void*>(registers.pc);
+        return {reinterpret_cast<void*>(registers.pc + 1), reinterpret_cast<void*>(registers.regs[29])};
 #else
-        return nullptr;
+        return {};
 #endif
     }
 
     static bool is_in_own_code(const Core& core, void* context) {
-        const Span code = segment_at(reinterpret_cast<intptr_t>(core.entry)).span;
-        const int64_t counter = host_address(program_counter(context));
-        return code.begin <= counter && counter < code.end;
+        return core.code.holds(host_address(interrupted(context).return_address));
     }
 
     [[noreturn]] static void abandon(Core& core, int signal, const void* address, void* context) {
@@ -110,9 +109,7 @@ class Guard {
         block.halted = true;
         block.signal = signal;
         block.fault_address = address;
-        // Sites are return addresses, which point just past their instruction.
-        const char* counter = static_cast<const char*>(program_counter(context));
-        block.fault_site = core.depth == 0 && counter ? counter + 1 : nullptr;
+        block.fault_caller = core.depth == 0 ? interrupted(context) : Caller{};
         core.fiber->abandon();
     }
 

@@ -20,6 +20,7 @@ inline Segment segment_at(int64_t address) {
         int64_t address;
         Segment found;
     } search = {address, {}};
+    if (address == 0) return {};
     dl_iterate_phdr(
         [](dl_phdr_info* module, size_t, void* context) {
             Search& state = *static_cast<Search*>(context);

@@ -25,6 +25,7 @@ class Accounts {
         std::fwrite(block->output.data(), 1, block->output.size(), stdout);
         if (!block->output.empty()) std::fflush(stdout);
         add_to_totals(*block);
+        for (const auto& core : block->cores) run_.history.end_core(core->actor);
         if (block->joined_barrier) return lingering_.push_back(std::move(block));
         if (!block->halted) check_leftovers(*block);
     }

@@ -67,7 +67,8 @@ struct Block {
     uint64_t progress = 0;
     std::function<void()> on_checkpoint;
     int signal = 0;  // that ended it, with the address and instruction at fault
-    const void *fault_address = nullptr, *fault_site = nullptr;
+    const void* fault_address = nullptr;
+    Caller fault_caller = {};
 
     // Checking.
     Findings own_findings;

@@ -16,6 +16,10 @@ inline void run_core() {
         core.entry(launch.arguments ? launch.arguments[core.block.device()] : nullptr);
         core.depth = 1;
         core.scalar().free_at = drain(core);
+        for (size_t i = 0; i < core.final_checks.size(); ++i) {
+            core.call = core.final_checks[i].second;
+            core.final_checks[i].first();
+        }
         core.finished = true;
     } catch (const std::bad_alloc&) {
         core.block.run.stop = Stop::OutOfMemory;
@@ -56,7 +60,9 @@ inline void report_halt(Core& core) {
     const bool timed_out = !block.signal && block.run.stop == Stop::TimeLimit;
     if (!block.signal && !timed_out) return;
     const Pipe pipe = core.active_pipe();
-    const Origin here = block.fault_site ? Origin{block.fault_site, "the kernel", 0, 0} : core.origin();
+    const bool in_kernel = block.fault_caller.return_address;
+    const Origin here =
+        in_kernel ? Origin{registered_site(core, block.fault_caller), "the kernel", 0, 0} : core.origin();
     // Every thread that was running is stopped, but the time limit is one finding.
     Finding* finding =
         block.findings().count(timed_out ? rules::kTimeLimit : rules::kSignal, timed_out ? nullptr : here.site);
@@ -67,7 +73,7 @@ inline void report_halt(Core& core) {
         finding->message = describe_crash(core);
     }
     finding->parties = {{here, core.on(pipe), "was here"}};
-    if (block.fault_site && core.call.site) finding->parties.push_back({core.call, core.actor, "was its last call"});
+    if (in_kernel && core.call.site) finding->parties.push_back({core.call, core.actor, "was its last call"});
 }
 
 inline void resume(Core& core) {
@@ -75,6 +81,7 @@ inline void resume(Core& core) {
         core.depth = 1;
         core.fiber.emplace(run_core);
         core.stack_bottom = core.fiber->stack_bottom();
+        core.code = core.block.run.code_of(core.entry);
     }
     Core* const outer = std::exchange(running_core, &core);
     core.fiber->resume();

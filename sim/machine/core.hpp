@@ -46,9 +46,11 @@ struct PipeState {
     Pipe pipe = Pipe::S;
     int lane = kNoLane;
     bool in_order = false;  // each instruction is complete before the next starts
+    bool has_work = false;  // an instruction has been issued to it
     uint32_t epoch = 0;
     Clock seen;                                      // complete before the next instruction starts
     std::shared_ptr<const WideClock> scalar_remote;  // the last one joined into `seen`
+    uint32_t last_long_epoch = 0;                    // of an instruction that outlasts those before it
     Cycles free_at = 0, done_at = 0, busy = 0;
     Queue<QueuedOp> queue;
 };
@@ -89,7 +91,7 @@ struct Snapshot {
 };
 
 struct Core {
-    static constexpr int kFlagIds = 8, kCounterIds = 16, kBufferIds = 32, kScalarRuns = 8;
+    static constexpr int kCounterIds = kCrossCoreIds, kScalarRuns = 8;
 
     Core(Block& of_block, Seat at_seat, const Identity& who) : block(of_block), seat(at_seat), identity(who) {
         for (const Pipe pipe : kPipes) {
@@ -112,6 +114,7 @@ struct Core {
     // The scalar program.
     ptosim_entry entry = nullptr;
     std::optional<Fiber> fiber;
+    Span code = {0, 0};  // the segment that holds `entry`
     uintptr_t stack_bottom = 0;
     volatile size_t unwatched_bytes = Stack::kBytes;  // from there on; a signal handler zeroes it to stop the core
     bool finished = false;
@@ -121,6 +124,7 @@ struct Core {
     std::unordered_map<const void*, SiteTotals> sites;
     SiteTotals* recent_sites[1024] = {};
     std::vector<std::pair<const void*, std::vector<QueuedOp::Bytes>>> storage;
+    std::vector<std::pair<void (*)(), Origin>> final_checks;
 
     // The pipes.
     PipeState pipes[kPipeCount];
@@ -143,7 +147,8 @@ struct Core {
 
     ScalarRun scalar_runs[kScalarRuns];
     int scalar_run_count = 0;
-    uint32_t flushed = 0;  // the last call before the latest dcci
+    bool has_cached_lines = false;
+    bool loaded_unset_pattern = false;  // then storing it proves nothing
     std::vector<Overrun> overruns;
 
     Channel& channel(Channel*& slot, Channel::Kind kind, int id, Pipe source = Pipe::S, Pipe target = Pipe::S) {

@@ -51,7 +51,7 @@ inline void issue_wait(Core& core, Pipe pipe, Channel& channel, uint64_t ticket,
 
 // Null, after a report, if the core has no such flag.
 inline Channel* find_flag(Core& core, Pipe source, Pipe target, int id) {
-    if (!check_pipe(core, source) || !check_pipe(core, target) || !check_id(core, id, Core::kFlagIds)) return nullptr;
+    if (!check_pipe(core, source) || !check_pipe(core, target) || !check_id(core, id, kFlagIds)) return nullptr;
     if (source == target) {
         report(core, rules::kBadSync,
                formatted("%s names PIPE_%s twice, but a flag joins two pipes", core.call.name, label(source)),
@@ -100,6 +100,9 @@ inline void issue_barrier(Core& core, Pipe pipe, Author author) {
         if (author == Author::Kernel) {
             report(core, rules::kBadSync, "a barrier on PIPE_S is a hardware error", "remove it: S runs in order");
         }
+    } else if (!core.has(pipe) && pipe == Pipe::FIX && core[Pipe::MTE3].has_work) {
+        report(core, rules::kMissingPipe, "a barrier on PIPE_FIX, which a vector core lacks, can hang it after a store",
+               "remove it, or use pipe_barrier(PIPE_ALL)");
     } else if (!core.has(pipe)) {
         report_missing_pipe(core, pipe, rules::kIdleSync);
     } else if (!core[pipe].in_order) {
@@ -111,7 +114,7 @@ inline void issue_barrier(Core& core, Pipe pipe, Author author) {
 
 // In `buffers`, a wait stands for a get and a set for a release.
 inline Channel* find_buffer(Core& core, Pipe pipe, int id) {
-    if (!check_is_a5(core) || !check_pipe(core, pipe) || !check_id(core, id, Core::kBufferIds)) return nullptr;
+    if (!check_is_a5(core) || !check_pipe(core, pipe) || !check_id(core, id, kBufferIds)) return nullptr;
     return &core.channel(core.buffers[id], Channel::Kind::Buffer, id);
 }
 
@@ -182,6 +185,7 @@ inline void issue_instruction(Core& core, const Instruction& instruction, const 
     op.arguments = arguments;
     op.argument_bytes = argument_bytes;
     ++core.block.counts.instructions;
+    core[instruction.pipe].has_work = true;
     instruction.phased ? issue_phased(core, op) : dispatch(core, instruction.pipe, op);
 }
 

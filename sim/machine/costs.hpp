@@ -1,4 +1,4 @@
-// The cost model's numbers. docs/machine-model.md says where each comes from.
+// The cost table of a launch: target.hpp's numbers for its generation, with the caller's overrides.
 #pragma once
 
 #include <algorithm>
@@ -11,65 +11,29 @@
 
 namespace ptosim::machine {
 
-// Bandwidths are bytes a cycle on one core; the rest are cycles unless named otherwise.
-#define PTOSIM_COSTS(ROW)        \
-    ROW(clock_ghz, 1.85)         \
-    ROW(cube_cores, 24)          \
-    ROW(vector_cores, 48)        \
-    ROW(gm_to_ub, 59)            \
-    ROW(gm_to_l1, 78)            \
-    ROW(ub_to_gm, 109)           \
-    ROW(l0c_to_gm, 41)           \
-    ROW(l0c_to_chip, 74)         \
-    ROW(l1_to_l0a, 256)          \
-    ROW(l1_to_l0b, 128)          \
-    ROW(l1_to_other, 19)         \
-    ROW(ub_to_ub, 594)           \
-    ROW(gm_latency, 300)         \
-    ROW(matmul_fixed, 6)         \
-    ROW(add_repeat, 2)           \
-    ROW(add_fixed, 24)           \
-    ROW(multiply_repeat, 2)      \
-    ROW(multiply_fixed, 25)      \
-    ROW(with_scalar_repeat, 1)   \
-    ROW(with_scalar_fixed, 31)   \
-    ROW(divide_repeat, 4)        \
-    ROW(divide_fixed, 30)        \
-    ROW(exp_repeat, 2)           \
-    ROW(exp_fixed, 31)           \
-    ROW(log_repeat, 2)           \
-    ROW(log_fixed, 33)           \
-    ROW(sqrt_repeat, 2)          \
-    ROW(sqrt_fixed, 39)          \
-    ROW(reduce_repeat, 7)        \
-    ROW(reduce_fixed, 46)        \
-    ROW(convert_repeat, 2)       \
-    ROW(convert_fixed, 32)       \
-    ROW(ragged_width, 16)        \
-    ROW(flag_latency, 30)        \
-    ROW(cross_core_latency, 500) \
-    ROW(barrier, 30)             \
-    ROW(issue, 1)                \
-    ROW(scalar_ub, 20)           \
-    ROW(scalar_gm, 100)
-
 using Cycles = double;
 
 struct Costs {
-#define PTOSIM_COST_FIELD(name, value) double name = value;
+#define PTOSIM_COST_FIELD(name, a2a3, a5) double name;
     PTOSIM_COSTS(PTOSIM_COST_FIELD)
 #undef PTOSIM_COST_FIELD
 
+    explicit Costs(Arch arch) {
+#define PTOSIM_COST_DEFAULT(name, a2a3, a5) name = arch == Arch::A5 ? a5 : a2a3;
+        PTOSIM_COSTS(PTOSIM_COST_DEFAULT)
+#undef PTOSIM_COST_DEFAULT
+    }
+
     template <typename Visit>
     void for_each(Visit&& visit) {
-#define PTOSIM_COST_VISIT(name, value) visit(#name, name);
+#define PTOSIM_COST_VISIT(name, a2a3, a5) visit(#name, name);
         PTOSIM_COSTS(PTOSIM_COST_VISIT)
 #undef PTOSIM_COST_VISIT
     }
 
     // From text such as "flag_latency=40,cube_cores=20". Throws std::invalid_argument.
-    static Costs overridden(const std::string& text) {
-        Costs costs;
+    static Costs overridden(Arch arch, const std::string& text) {
+        Costs costs(arch);
         for (size_t begin = 0, end; begin < text.size(); begin = end + 1) {
             end = std::min(text.find(',', begin), text.size());
             costs.override_one(text.substr(begin, end - begin));
@@ -138,7 +102,5 @@ struct Costs {
         }
     }
 };
-
-#undef PTOSIM_COSTS
 
 }  // namespace ptosim::machine

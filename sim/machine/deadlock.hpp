@@ -61,6 +61,10 @@ inline std::string why_never_signalled(const Stuck& wait) {
     };
     const Rendezvous* rendezvous = partly_signalled(block.rendezvous);
     if (!rendezvous && block.admitted) rendezvous = partly_signalled(block.run.barriers);
+    if (const unsigned long long signals = wait.channel->delivered; !rendezvous && signals) {
+        return formatted("which is signalled %llu time%s but waited for at least %llu times", signals,
+                         signals == 1 ? "" : "s", signals + 1);
+    }
     if (!rendezvous) {
         return block.run.mixed ? "which no core signals"
                                : "which no core signals; the launch has only one kind of core";

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "../check/global_history.hpp"
+#include "../host/modules.hpp"
 #include "channel.hpp"
 #include "statistics.hpp"
 
@@ -30,7 +31,7 @@ struct Run {
     static constexpr uint64_t kMostTraceEvents = 1 << 20;
 
     explicit Run(const ptosim_launch& of_launch)
-        : launch(of_launch), costs(Costs::overridden(launch.costs ? launch.costs : "")), arrays(launch) {
+        : launch(of_launch), costs(Costs::overridden(arch, launch.costs ? launch.costs : "")), arrays(launch) {
         totals.counts.arrays.resize(arrays.count());
     }
 
@@ -40,6 +41,7 @@ struct Run {
     uint32_t wave_size() const {
         return static_cast<uint32_t>(launch.cube || launch.unified ? costs.cube_cores : costs.vector_cores);
     }
+    Span code_of(ptosim_entry entry) const { return entry == launch.vector ? vector_code : other_code; }
 
     // Fixed for the launch.
     const ptosim_launch launch;
@@ -48,6 +50,8 @@ struct Run {
     const bool mixed = launch.cube && launch.vector;
     const Costs costs;
     const Arrays arrays;
+    const Span vector_code = segment_at(reinterpret_cast<intptr_t>(launch.vector)).span;
+    const Span other_code = segment_at(reinterpret_cast<intptr_t>(launch.cube ? launch.cube : launch.unified)).span;
     const double started = seconds_now();
 
     // Shared by the host threads.

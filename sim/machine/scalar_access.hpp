@@ -1,7 +1,7 @@
 // Loads and stores by the scalar program: GetValue and SetValue, and the plain `p[i]` that the compiler's hooks see.
 #pragma once
 
-#include "../host/modules.hpp"
+#include "call_sites.hpp"
 #include "pipes.hpp"
 
 namespace ptosim::machine {
@@ -22,7 +22,9 @@ inline void perform_scalar_access(Core& core, int64_t start, int64_t size, Use u
     core.call_totals->busy += cost;
     count_bytes(*core.call_totals, use, in_gm, size);
 
-    if (in_gm || !block.run.checks) return;
+    if (!block.run.checks) return;
+    if (use == Use::Read) core.loaded_unset_pattern |= has_unset_pattern(reinterpret_cast<const char*>(start), size);
+    if (in_gm) return;
     Shadow& shadow = block.chip->shadow(home->memory);
     if (use != Use::Read) {
         shadow.clear(bytes);
@@ -30,6 +32,27 @@ inline void perform_scalar_access(Core& core, int64_t start, int64_t size, Use u
         report_garbage(core, home->memory, bytes.begin, Strip::contiguous(bytes.begin, size),
                        "hands them to the scalar program");
     }
+}
+
+// `address` 0 stands for the whole cache.
+inline void perform_cache_flush(Core& core, int64_t address) {
+    constexpr uint64_t kStepsOfAPoll = 256;
+    flush_scalar_runs(core);
+    const Arrays& arrays = core.block.run.arrays;
+    const int array = address ? arrays.holding({address, address + 1}) : -1;
+    if (core.has_cached_lines && (!address || array >= 0)) {
+        PipeState& scalar = core.scalar();
+        scalar.seen.local[scalar.lane] = ++scalar.epoch;
+        GlobalAccess dcci = {access_by(core, scalar, core.call, Use::Write), {}, 0, true};
+        if (address) {
+            dcci.region = arrays[array].region;
+            const int64_t offset = address - arrays.regions()[dcci.region].span.begin;
+            dcci.access.strip = Strip::contiguous(whole_lines({offset, offset}).begin, kCacheLineBytes);
+        }
+        core.has_cached_lines = address != 0;
+        record_in_gm(core.block, std::move(dcci));
+    }
+    if (count_steps(core, kStepsOfAPoll)) end_slice(core);
 }
 
 // Whether an address that is neither on chip nor in an array is still the kernel's to use: its static data, what the
@@ -51,18 +74,18 @@ inline bool is_program_data(Core& core, int64_t address) {
     return !block.static_data.empty();
 }
 
-__attribute__((noinline)) inline void watch_access(Core& core, int64_t start, int64_t size, Use use, const void* site) {
+__attribute__((noinline)) inline void watch_access(Core& core, int64_t start, int64_t size, Use use, Caller caller) {
     Block& block = core.block;
     ++core.depth;
     if (core.unwatched_bytes == 0) {
-        block.fault_site = site;
+        block.fault_caller = caller;
         halt_block(core);
     }
     const bool on_chip = block.chip->memory_at(start) != kNotOnChip;
     const bool in_array =
         !on_chip && block.run.arrays.declared() && block.run.arrays.holding({start, start + size}) >= 0;
     if (on_chip || in_array || !is_program_data(core, start)) {
-        core.begin_call(use == Use::Read ? "a scalar load" : "a scalar store", site);
+        begin_call(core, use == Use::Read ? "a scalar load" : "a scalar store", caller);
         if (!on_chip && 0 <= start && start < capacity(core.identity.arch, Space::UB)) {
             report(core, rules::kRawAddress,
                    formatted("%s goes through a null pointer, or one cast from the number %d", core.call.name,
@@ -76,10 +99,10 @@ __attribute__((noinline)) inline void watch_access(Core& core, int64_t start, in
 }
 
 // Called for nearly every load and store of an instrumented kernel, and most are on its own stack.
-__attribute__((always_inline)) inline void on_kernel_access(uintptr_t address, size_t size, Use use, const void* site) {
+__attribute__((always_inline)) inline void on_kernel_access(uintptr_t address, size_t size, Use use, Caller caller) {
     Core* core = running_core;
     if (!core || core->depth || address - core->stack_bottom < core->unwatched_bytes || size == 0) return;
-    watch_access(*core, static_cast<int64_t>(address), static_cast<int64_t>(size), use, site);
+    watch_access(*core, static_cast<int64_t>(address), static_cast<int64_t>(size), use, caller);
 }
 
 }  // namespace ptosim::machine

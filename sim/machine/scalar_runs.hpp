@@ -4,6 +4,7 @@
 
 #include "../check/bounds.hpp"
 #include "../check/ordering.hpp"
+#include "../check/unset_locals.hpp"
 #include "trace.hpp"
 
 namespace ptosim::machine {
@@ -21,7 +22,9 @@ inline void check_scalar_run(Core& core, const ScalarRun& run) {
         trace_access(core.block.run, *event, run.use, run.memory, run.array, run.strip);
     }
     if (!core.block.run.checks) return;
+    if (run.use == Use::Write) check_for_unset_locals(core, run);
     if (run.memory != kNotOnChip) return order_on_chip(core, scalar, run.memory, access);
+    access.cached = true;
     if (run.use == Use::Write && has_several_cores(core.block.run)) access.digest = Digest().add(run.strip).value();
     order_in_gm(core, scalar, run.array, access);
 }

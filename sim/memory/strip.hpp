@@ -11,6 +11,7 @@ struct Span {
     int64_t begin, end;
 
     bool empty() const { return begin >= end; }
+    bool holds(int64_t position) const { return begin <= position && position < end; }
 };
 
 // `count` runs of `run` bytes, `stride` apart. Runs never touch: contiguous bytes are one run, with stride 0.

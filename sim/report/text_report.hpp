@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "../host/modules.hpp"
+#include "../host/call_chains.hpp"
 #include "../machine/run.hpp"
 #include "selection.hpp"
 
@@ -17,7 +17,8 @@ inline std::string shell_quoted(std::string_view text) {
 
 // FILE:LINE if the program was built with -g and addr2line is installed, and otherwise MODULE+OFFSET.
 inline std::string source_line(const void* site) {
-    const int64_t address = host_address(site) - 1;
+    const void* const* chain = CallChains::find(site);
+    const int64_t address = host_address(chain ? chain[0] : site) - 1;
     const Segment segment = segment_at(address);
     if (segment.span.empty()) return "<unknown>";
     const std::string module = *segment.path ? segment.path : formatted("/proc/%d/exe", getpid());

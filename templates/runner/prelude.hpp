@@ -1,76 +1,7 @@
-// What the runner puts before a kernel's text: the instruction set, and the glue that calls a kernel from packed slots.
+// What the runner puts before a kernel's text.
 #pragma once
 
 #include <runtime/rt_ffts.h>
 #include <pto/pto-inst.hpp>
 
-#define PTOGEN_GLUE __attribute__((no_sanitize("kernel-address")))
-#define PTOGEN_EXPORT extern "C" __attribute__((visibility("default"))) PTOGEN_GLUE
-
-// g++ calls this before an access outside an array of known size, which would otherwise corrupt the core's stack.
-extern "C" __attribute__((used)) PTOSIM_API void __ubsan_handle_out_of_bounds(void*, void* index) {
-    PTOSIM_CALL("a scalar access");
-    ptosim::fault(ptosim::Fault::OutOfBounds, "index %ld is outside its local array", reinterpret_cast<long>(index));
-    ptosim::halt();
-}
-
-// The linker sends a kernel's exit() here, since it would end the caller's process.
-extern "C" __attribute__((used)) PTOSIM_API void __wrap_exit(int status) {
-    PTOSIM_CALL("exit");
-    ptosim::fault(ptosim::Fault::Crash, "the kernel called exit(%d)", status);
-    ptosim::halt();
-}
-
-namespace ptogen {
-
-// Eight bytes that hold an argument, or the address of one that is larger.
-struct Slot {
-    uint64_t bits;
-
-    template <typename T>
-    PTOGEN_GLUE const T& as() const {
-        return *static_cast<const T*>(sizeof(T) > sizeof bits ? reinterpret_cast<const void*>(bits) : &bits);
-    }
-};
-
-template <typename Result, typename... Parameters, typename... Slots>
-PTOGEN_GLUE void call(Result (*kernel)(Parameters...), Slots... slots) {
-    kernel(slots.template as<Parameters>()...);
-}
-
-// A launch that a host stub asked for with <<<...>>>. The runner starts it once the stub has returned.
-struct QueuedLaunch {
-    ptosim_entry entry;
-    uint32_t blocks;
-    uint32_t number;  // which <<<...>>> of the text
-    alignas(16) char closure[1008];
-};
-
-struct LaunchQueue {
-    static constexpr uint64_t kCapacity = 256;
-    uint64_t count;
-    alignas(16) QueuedLaunch launches[kCapacity];
-};
-
-inline LaunchQueue* launch_queue;
-
-template <typename Closure>
-PTOGEN_GLUE void run_closure(const void* closure) {
-    alignas(Closure) char copy[sizeof(Closure)];
-    __builtin_memcpy(copy, closure, sizeof copy);
-    (*reinterpret_cast<Closure*>(copy))();
-}
-
-template <uint32_t Number, typename Closure, typename... Ignored>
-PTOGEN_GLUE void enqueue(Closure closure, uint32_t blocks, Ignored...) {
-    static_assert(__is_trivially_copyable(Closure) && sizeof closure <= sizeof QueuedLaunch::closure,
-                  "the arguments of a launch must be plain data of at most 1008 bytes");
-    if (!launch_queue || launch_queue->count++ >= LaunchQueue::kCapacity) return;
-    QueuedLaunch& launch = launch_queue->launches[launch_queue->count - 1];
-    launch.entry = run_closure<Closure>;
-    launch.blocks = blocks;
-    launch.number = Number;
-    __builtin_memcpy(launch.closure, &closure, sizeof closure);
-}
-
-}  // namespace ptogen
+#include "../../sim/kernel_glue.hpp"

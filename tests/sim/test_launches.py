@@ -57,6 +57,11 @@ def test_a_barrier_needs_all_its_blocks_resident():
     assert finding.kind == "deadlock" and "only 48 blocks fit" in finding.message
 
 
+def test_more_blocks_than_a_runtime_launches_are_refused():
+    with pytest.raises(ptogen.ArgumentError, match="at most 65535 blocks"):
+        kernel("greet").launch(np.zeros(1, np.float32), blocks=65536)
+
+
 def test_a_block_that_spins_on_gm_lets_the_others_run():
     report = kernel("spin_on_gm").check(np.zeros(1, np.int32), blocks=3, threads=1)
     assert [finding.rule for finding in report.findings] == ["between-blocks"]

@@ -38,6 +38,18 @@ ERRORS = {
     "between-cores": ["cube_to_vector", "between_the_vector_cores", "intra_block_wait_holds_only_its_pipe"],
     "between-blocks": ["blocks_store_column_blocks", "blocks_add_atomically", "blocks_meet_at_a_barrier"],
     "cache-line": ["blocks_share_a_cache_line"],
+    "mixed-stores": ["scalar_store_beside_a_running_tile_store"],
+    "unflushed-store": [
+        "tile_store_beside_a_cached_scalar_store",
+        "tile_load_of_a_cached_scalar_store",
+        "blocks_flush_after_the_barrier",
+        "blocks_take_turns_on_a_line_without_flushing",
+    ],
+    "stale-line": [
+        "scalar_load_of_a_line_cached_before_a_tile_store",
+        "scalar_store_into_a_line_cached_before_a_tile_store",
+        "blocks_keep_a_line_across_the_barrier",
+    ],
     "deadlock": [
         "wait_without_a_set",
         "waits_form_a_cycle",
@@ -49,7 +61,7 @@ ERRORS = {
     "early-set": ["set_again_in_program_order_only"],
     "left-set": ["left_set"],
     "counter-overflow": ["sender_runs_ahead", "sender_is_held_back"],
-    "missing-pipe": ["flag_on_a_missing_pipe"],
+    "missing-pipe": ["flag_on_a_missing_pipe", "fixpipe_barrier_after_a_store"],
     "bad-sync": [
         "barrier_on_the_scalar_unit",
         "flag_id_out_of_range",
@@ -78,7 +90,7 @@ ERRORS = {
     ],
     "negative-extent": ["operand_of_negative_size"],
     "raw-address": ["pointer_cast_from_a_number"],
-    "signal": ["division_by_zero"],
+    "instruction": ["division_by_zero", "lowest_integer_over_minus_one"],
     "time-limit": ["endless_scalar_loop", "endless_loop_through_a_pointer", "endless_issue"],
 }
 WARNINGS = {
@@ -86,7 +98,8 @@ WARNINGS = {
     "scalar-write": ["scalar_write_needs_a_flag"],
     "equal-bytes": ["blocks_store_equal_bytes", "blocks_store_overlapping_copies"],
     "trailing-overlap": ["rows_packed_over_their_source"],
-    "mixed-stores": ["scalar_store_beside_a_running_tile_store", "tile_store_beside_a_cached_scalar_store"],
+    "spaced-read": ["short_result_read_after_a_long_instruction"],
+    "unset-local": ["element_of_a_local_array_is_never_set"],
     "accumulator-reads": ["two_pipes_read_the_accumulator"],
     "idle-sync": ["barrier_on_a_missing_pipe"],
     "a5-barrier": ["barrier_on_the_ordered_vector_pipe"],

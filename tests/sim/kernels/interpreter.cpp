@@ -18,7 +18,7 @@ __global__ AICORE void interpret(__gm__ int32_t* program, int steps, __gm__ uint
         return Range(base + bytes.offset, bytes.run).times(bytes.count, bytes.stride);
     };
     for (int index = get_block_idx() * steps, end = index + steps; index < end; ++index) {
-        const Call call("step", reinterpret_cast<const void*>(index + 1));
+        const Call call("step", {reinterpret_cast<const void*>(index + 1), nullptr});
         const Step& step = reinterpret_cast<const Step*>(program)[index];
         if (step.kind == Step::kHandOver) {
             hand_over(Pipe(step.pipe), Pipe(step.other_pipe));

@@ -408,3 +408,92 @@ PTOSIM_API void read_bytes(__gm__ float* from, int64_t bytes) {
 KERNEL(operand_of_negative_size) {
     read_bytes(x, bad ? -32 : 0);  // <-
 }
+
+KERNEL(tile_load_of_a_cached_scalar_store) {
+    auto a = at<Vec<1, 32>>(0);
+    View<1, 32> from(y);
+    y[17] = 1;  // <-
+    dcci(y + (bad ? 15 : 31), SINGLE_CACHE_LINE);
+    pipe_barrier(PIPE_ALL);
+    TLOAD(a, from);  // <-
+}
+
+KERNEL(scalar_load_of_a_line_cached_before_a_tile_store) {
+    auto a = filled<Vec<1, 8>>(0);
+    View<1, 8> to(y);
+    const float neighbour = y[12];  // <-
+    pipe_barrier(PIPE_ALL);
+    TSTORE(to, a);  // <-
+    pipe_barrier(PIPE_ALL);
+    if (!bad) dcci(nullptr, ENTIRE_DATA_CACHE);
+    y[64] = y[0] + neighbour;  // <-
+}
+
+KERNEL(scalar_store_into_a_line_cached_before_a_tile_store) {
+    auto a = filled<Vec<1, 8>>(0);
+    View<1, 8> to(y);
+    const float old = y[12];  // <-
+    pipe_barrier(PIPE_ALL);
+    TSTORE(to, a);  // <-
+    pipe_barrier(PIPE_ALL);
+    if (!bad) dcci(y, SINGLE_CACHE_LINE);
+    y[12] = old + 1;  // <-
+}
+
+static void meet_all_blocks() {
+    ffts_cross_core_sync(PIPE_MTE3, getFFTSMsg(0, 0));
+    wait_flag_dev(0);
+}
+
+KERNEL(blocks_flush_after_the_barrier) {
+    if (get_block_idx() == 0) y[0] = 7;  // <-
+    if (!bad) dcci(y, SINGLE_CACHE_LINE);
+    meet_all_blocks();
+    dcci(y, SINGLE_CACHE_LINE);
+    if (get_block_idx() == 1) y[16] = y[0];  // <-
+}
+
+KERNEL(blocks_take_turns_on_a_line_without_flushing) {
+    if (get_block_idx() == 0) y[0] = 7;  // <-
+    if (!bad) dcci(y, SINGLE_CACHE_LINE);
+    meet_all_blocks();
+    if (get_block_idx() == 1) y[1] = 8;  // <-
+}
+
+KERNEL(blocks_keep_a_line_across_the_barrier) {
+    float seen = 0;
+    if (get_block_idx() == 1) seen = y[0];  // <-
+    meet_all_blocks();
+    if (get_block_idx() == 0) y[0] = 7;  // <-
+    if (get_block_idx() == 0) dcci(y, SINGLE_CACHE_LINE);
+    meet_all_blocks();
+    if (!bad) dcci(y, SINGLE_CACHE_LINE);
+    if (get_block_idx() == 1) y[16] = y[0] - seen;  // <-
+}
+
+KERNEL(short_result_read_after_a_long_instruction) {
+    auto a = filled<Small>(0);
+    auto large = at<Vec<16, 64>>(4096);
+    TADDS(a, a, 1.0f);  // <-
+    TEXPANDS(large, 1.0f);
+    if (!bad) pipe_barrier(PIPE_V);
+    auto b = at<Small>(2048);
+    TABS(b, a);  // <-
+}
+
+KERNEL(fixpipe_barrier_after_a_store) {
+    auto a = filled<Small>(0);
+    View<8, 64> to(y);
+    TSTORE(to, a);
+    pipe_barrier(bad ? PIPE_FIX : PIPE_MTE3);  // <-
+}
+
+KERNEL(element_of_a_local_array_is_never_set) {
+    float parts[4];
+    for (int i = 0; i < 4 - bad; ++i) parts[i] = x[i];
+    for (int i = 0; i < 4; ++i) y[i] = parts[i];  // <-
+}
+
+KERNEL(lowest_integer_over_minus_one) {
+    y[0] = (INT32_MIN + 1 - bad) / (bad * 0 - 1 + int(x[0]));  // <-
+}

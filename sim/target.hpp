@@ -1,0 +1,69 @@
+// The machine's numbers, for A2/A3 and then for A5. ptogen/target.py reads the rows of this file too, so they hold
+// plain numbers only. docs/machine-model.md says where each comes from.
+#pragma once
+
+// In the order of Space: KiB on each generation, and the alignment that A2/A3 needs.
+#define PTOSIM_MEMORIES(ROW) \
+    ROW(UB, 192, 256, 32)    \
+    ROW(L1, 512, 512, 32)    \
+    ROW(L0A, 64, 64, 512)    \
+    ROW(L0B, 64, 64, 512)    \
+    ROW(L0C, 128, 256, 64)   \
+    ROW(Bias, 1, 4, 64)      \
+    ROW(Scaling, 2, 4, 128)  \
+    ROW(ScaleLeft, 0, 4, 32) \
+    ROW(ScaleRight, 0, 4, 32)
+
+// The same on both. Some A2/A3 library instructions overwrite the scratch, a part of UB, without being asked.
+#define PTOSIM_LIMITS(ROW)       \
+    ROW(kVectorBlockBytes, 32)   \
+    ROW(kRepeatBytes, 256)       \
+    ROW(kCacheLineBytes, 64)     \
+    ROW(kScratchAddress, 188416) \
+    ROW(kScratchBytes, 8192)     \
+    ROW(kFlagIds, 8)             \
+    ROW(kCrossCoreIds, 16)       \
+    ROW(kBufferIds, 32)          \
+    ROW(kMaxBlocks, 65535)
+
+// Bandwidths are bytes a cycle on one core; the rest are cycles unless named otherwise.
+#define PTOSIM_COSTS(ROW)             \
+    ROW(clock_ghz, 1.85, 1.85)        \
+    ROW(cube_cores, 24, 32)           \
+    ROW(vector_cores, 48, 64)         \
+    ROW(gm_to_ub, 59, 59)             \
+    ROW(gm_to_l1, 78, 78)             \
+    ROW(ub_to_gm, 109, 109)           \
+    ROW(l0c_to_gm, 41, 41)            \
+    ROW(l0c_to_chip, 74, 74)          \
+    ROW(l1_to_l0a, 256, 256)          \
+    ROW(l1_to_l0b, 128, 128)          \
+    ROW(l1_to_other, 19, 19)          \
+    ROW(ub_to_ub, 594, 594)           \
+    ROW(gm_latency, 300, 300)         \
+    ROW(matmul_fixed, 6, 6)           \
+    ROW(add_repeat, 2, 2)             \
+    ROW(add_fixed, 24, 24)            \
+    ROW(multiply_repeat, 2, 2)        \
+    ROW(multiply_fixed, 25, 25)       \
+    ROW(with_scalar_repeat, 1, 1)     \
+    ROW(with_scalar_fixed, 31, 31)    \
+    ROW(divide_repeat, 4, 4)          \
+    ROW(divide_fixed, 30, 30)         \
+    ROW(exp_repeat, 2, 2)             \
+    ROW(exp_fixed, 31, 31)            \
+    ROW(log_repeat, 2, 2)             \
+    ROW(log_fixed, 33, 33)            \
+    ROW(sqrt_repeat, 2, 2)            \
+    ROW(sqrt_fixed, 39, 39)           \
+    ROW(reduce_repeat, 7, 7)          \
+    ROW(reduce_fixed, 46, 46)         \
+    ROW(convert_repeat, 2, 2)         \
+    ROW(convert_fixed, 32, 32)        \
+    ROW(ragged_width, 16, 16)         \
+    ROW(flag_latency, 30, 30)         \
+    ROW(cross_core_latency, 500, 500) \
+    ROW(barrier, 30, 30)              \
+    ROW(issue, 1, 1)                  \
+    ROW(scalar_ub, 20, 20)            \
+    ROW(scalar_gm, 100, 100)
