@@ -10,6 +10,7 @@ from ptogen.options import options_from_keywords
 
 if TYPE_CHECKING:
     from ptogen.audit.api import Audit, explain
+    from ptogen.exporting.api import export
     from ptogen.runner import (
         ArgumentError,
         Finding,
@@ -35,10 +36,12 @@ __all__ = [
     "ToolchainError",
     "compile",
     "explain",
+    "export",
     "generate_inputs",
     "load",
     "record",
 ]
+_HOMES = {"Audit": "ptogen.audit.api", "explain": "ptogen.audit.api", "export": "ptogen.exporting.api"}
 
 
 def compile(path: StrPath, **options: Any) -> str:
@@ -55,4 +58,4 @@ def __getattr__(name: str) -> Any:
     """The runner brings NumPy with it, which compiling does without."""
     if name not in __all__:
         raise AttributeError(f"module 'ptogen' has no attribute '{name}'")
-    return getattr(import_module("ptogen.audit.api" if name in ("Audit", "explain") else "ptogen.runner"), name)
+    return getattr(import_module(_HOMES.get(name, "ptogen.runner")), name)

@@ -68,6 +68,7 @@ class Signature:
     parameters: tuple[Parameter, ...]
     functions: tuple[Function, ...]
     launches: tuple[Launch, ...] = ()
+    is_global: bool = False
 
     @property
     def is_stub(self) -> bool:
@@ -87,6 +88,7 @@ def from_json(text: str) -> list[Signature]:
                 Function(CoreKind(each["core"]), each["name"], tuple(each["arguments"])) for each in fields["functions"]
             ),
             tuple(Launch(each["number"], tuple(map(CoreKind, each["cores"]))) for each in fields["launches"]),
+            fields["is_global"],
         )
         for fields in json.loads(text)
     ]

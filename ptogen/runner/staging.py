@@ -25,7 +25,7 @@ _HostBytes = ctypes.c_char * _MOST_BYTES
 
 
 @dataclass(slots=True)
-class _Group:
+class Group:
     """Arrays that share bytes, and so must move as one."""
 
     begin: int
@@ -101,30 +101,30 @@ def _take_stage() -> _Stage | None:
     return None
 
 
-def _worth_moving(regions: Sequence[Region]) -> list[_Group]:
+def _worth_moving(regions: Sequence[Region]) -> list[Group]:
     """The smallest groups, up to the limit. The largest has no neighbours left by its turn, so it stays."""
     if any(region.slot is None for region in regions):
         return []
     chosen, total = [], 0
-    for group in sorted(_grouped(regions), key=lambda group: group.size)[:-1]:
+    for group in sorted(overlapping(regions), key=lambda group: group.size)[:-1]:
         if total + group.size <= _MOST_BYTES:
             chosen.append(group)
             total += group.size
     return chosen[:_PLACES]
 
 
-def _grouped(regions: Sequence[Region]) -> list[_Group]:
-    groups: list[_Group] = []
+def overlapping(regions: Sequence[Region]) -> list[Group]:
+    groups: list[Group] = []
     for region in sorted(regions, key=lambda region: (region.address, region.size)):
         if groups and (offset := region.address - groups[-1].begin) < groups[-1].size:
             groups[-1].size = max(groups[-1].size, offset + region.size)
             groups[-1].regions.append(region)
         else:
-            groups.append(_Group(region.address, region.size, [region]))
+            groups.append(Group(region.address, region.size, [region]))
     return groups
 
 
-def _reached_by_address(groups: Sequence[_Group], slots: bytes, regions: Sequence[Region]) -> bool:
+def _reached_by_address(groups: Sequence[Group], slots: bytes, regions: Sequence[Region]) -> bool:
     """Whether a scalar argument, a struct or a table holds an address in one of the groups."""
     pointers = {region.slot for region in regions}
     values = [word for index, word in enumerate(memoryview(slots).cast("Q")) if index * SLOT not in pointers]

@@ -66,7 +66,13 @@ def _signature(name: str, spelling: str, cube: Side, vector: Side) -> Signature:
     else:
         cores = _cores(cube.reach(name), vector.reach(name), has_guards)
     functions = tuple(Function(core, spelling, tuple(range(len(parameters)))) for core in cores)
-    return Signature(spelling, parameters, functions, tuple(Launch(*each) for each in launches.items()))
+    return Signature(
+        spelling,
+        parameters,
+        functions,
+        tuple(Launch(*each) for each in launches.items()),
+        is_global(sides[-1].functions[name]),
+    )
 
 
 def _launched(side: Side, stub: str, number: int) -> Body:

@@ -1,0 +1,1 @@
+"""A CMake project that runs a kernel on a device, and on the emulator."""
