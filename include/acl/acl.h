@@ -1,4 +1,4 @@
-// Generated kernels include the host runtime's header for their launch stubs, which the emulator does not need.
+// What a launcher needs of the host runtime's header. Its launches run in order once it has returned.
 #pragma once
 
 #include <cstdint>
@@ -6,3 +6,5 @@
 using aclrtStream = void*;
 using aclError = int;
 using aclFloat16 = uint16_t;
+
+constexpr aclError ACL_SUCCESS = 0;

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ptogen.cxx.discovery import signatures_of
+from ptogen.cxx.instances import explicit_instances
 from ptogen.cxx.signature import SUPPLIERS, Function, Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource, is_cpp, stated_arch
 from ptogen.diagnostics import Diagnostic, Source, error, suggestion
@@ -62,6 +63,10 @@ def load_cpp(
 ) -> Kernel:
     """`kernel` may be a template with its arguments, and `cores` overrules what its code seems to need."""
     signatures = signatures_of(source, kernel if kernel and "<" in kernel else None)
+    instances = [each for each in explicit_instances(source.file.text) if kernel in (None, each.partition("<")[0])]
+    if instances and (kernel or not signatures):
+        kernel = _choose([Signature(each, (), ()) for each in instances], None, source.file).name
+        signatures = signatures_of(source, kernel)
     chosen = _choose(signatures, kernel, source.file)
     if cores:
         signatures = [chosen := _on_cores(chosen, cores)]

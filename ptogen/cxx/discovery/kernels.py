@@ -7,16 +7,18 @@ from clang.cindex import LinkageKind, TypeKind
 from ptogen.cxx.discovery.pairs import join_pairs
 from ptogen.cxx.discovery.parameters import parameter_of
 from ptogen.cxx.discovery.sides import INSTANCE, Body, Side
+from ptogen.cxx.instances import explicit_instances, function_expression
 from ptogen.cxx.reader import interrupts_deferred, is_global
 from ptogen.cxx.signature import Function, Launch, Signature
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.diagnostics import CompileError, Source, error
+from ptogen.errors import ArgumentError
 
 
 @interrupts_deferred()
 def discover(source: CppSource, instance: str | None = None) -> list[Signature]:
     if instance:
-        text = f"{source.file.text}\nauto* {INSTANCE} = &{instance};\n"
+        text = f"{source.file.text}\nauto* {INSTANCE} = &{function_expression(instance)};\n"
         source = dataclasses.replace(source, file=Source(source.file.name, text))
     cube, vector = Side(source, CoreKind.CUBE), Side(source, CoreKind.VECTOR)
     cube.count_errors_as_work(vector)
@@ -25,7 +27,9 @@ def discover(source: CppSource, instance: str | None = None) -> list[Signature]:
     found = [
         _signature(name, instance or name, cube, vector) for name in names if name in cube.functions | vector.functions
     ]
-    if not found:
+    if not found and instance:
+        raise _unknown_instance(source, instance, vector)
+    if not found and not explicit_instances(source.file.text):
         complaint = "no kernel here: expected a `__global__` or `AICORE` function; name a template as in `add<float>`"
         errors = vector.unit.errors()
         raise CompileError(errors[:1]) if errors else error(source.file.at_line(1), complaint)
@@ -35,9 +39,24 @@ def discover(source: CppSource, instance: str | None = None) -> list[Signature]:
     return join_pairs(found, with_pipes)
 
 
+def _unknown_instance(source: CppSource, instance: str, side: Side) -> Exception:
+    """The line that names the instance is not in the user's file."""
+    errors, own_lines = side.unit.errors(), len(source.file.line_starts) - 2
+    if errors and (errors[0].location.file != source.file.name or errors[0].location.line <= own_lines):
+        return CompileError(errors[:1])
+    cause = errors[0].message if errors else "it is no function"
+    if "overloaded function" in cause:
+        cause = (
+            "no template fits it, or several do; name an overload with its parameter types, as in `f<8>(float*, int)`"
+        )
+    return ArgumentError(f"{source.file.name} has no kernel `{instance}`: {cause}")
+
+
 def _entry_names(*sides: Side) -> list[str]:
     """Functions marked `__global__` and their stubs. Without any, each exported function that no other one calls."""
     functions = {name: (side, cursor) for side in sides for name, cursor in side.functions.items() if name != "main"}
+    # An instance of a template has no name without its arguments.
+    functions = {name: pair for name, pair in functions.items() if pair[1].get_num_template_arguments() < 0}
     stubs = [name for name, (side, _) in functions.items() if side.reach(name).launches]
     marked = [name for name, (_, cursor) in functions.items() if is_global(cursor)]
     if marked or stubs:
@@ -65,7 +84,7 @@ def _signature(name: str, spelling: str, cube: Side, vector: Side) -> Signature:
         cores = (CoreKind.CUBE if sides == [cube] else CoreKind.VECTOR,)
     else:
         cores = _cores(cube.reach(name), vector.reach(name), has_guards)
-    functions = tuple(Function(core, spelling, tuple(range(len(parameters)))) for core in cores)
+    functions = tuple(Function(core, function_expression(spelling), tuple(range(len(parameters)))) for core in cores)
     return Signature(
         spelling,
         parameters,

@@ -1,0 +1,4 @@
+// Kernels include this path by name.
+#pragma once
+
+#include "../../pto-inst.hpp"
