@@ -21,10 +21,7 @@ static AICORE int32_t clamped(int32_t value, int32_t limit) {
 }
 
 extern "C" __global__ AICORE void running_total(
-        __gm__ int32_t* values,
-        __gm__ int32_t* totals,
-        int64_t count,
-        int32_t limit) {
+        __gm__ int32_t* values, __gm__ int32_t* totals, int64_t count, int32_t limit) {
     int32_t total = 0;
     for (int64_t i = 0; i < count; ++i) {
         const int32_t value = values[i];
@@ -33,8 +30,8 @@ extern "C" __global__ AICORE void running_total(
         if (resets) {
             next = 0;
         } else {
-            const int32_t v0 = clamped(value, limit);
-            next = int32_t(int64_t(total) + v0);
+            const int32_t call = clamped(value, limit);
+            next = int32_t(int64_t(total) + call);
         }
         totals[i] = next;
         total = next;

@@ -57,6 +57,6 @@ def changed_actions(left: Source, right: Source) -> Iterator[tuple[Action | None
         plan.canonical(other.parameters, [name for name in plan.kernels if name not in other.kernels])
         for plan, other in ((old, new), (new, old))
     ]
-    for before, after, first, second in zip_longest(old.actions, new.actions, *texts):
+    for before, after, first, second in zip_longest(old.actions, new.actions, texts[0], texts[1]):
         if first != second:
             yield before, after

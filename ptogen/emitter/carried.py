@@ -51,7 +51,7 @@ def declare(writer: FunctionWriter, value: Value, first: Value | None = None) ->
     )
 
 
-def share(writer: FunctionWriter, value: Value, holder: Value) -> None:
+def unify(writer: FunctionWriter, value: Value, holder: Value) -> None:
     """Lets a value stand in another's variable."""
     writer.expressions[value] = writer.expressions[holder]
     if holder in writer.views:
@@ -69,7 +69,7 @@ def assign(writer: FunctionWriter, targets: Sequence[Value], sources: Sequence[V
         if any(earlier in text for earlier, _, _ in moves[:index]):
             moves[index] = name, writer.temporary(f"next_{name}", writer.type_of(target), f" = {text}"), target
     for name, text, _ in moves:
-        writer.line(f"{name} = {text};")
+        writer.assign(name, text)
 
 
 def parameter_type(writer: FunctionWriter, value: Value, name: str) -> str:

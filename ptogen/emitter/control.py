@@ -1,15 +1,16 @@
 """Loops, branches, calls and sections."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from ptogen.dialects.control import branch_targets
 from ptogen.dialects.func import WRITES_BACK
 from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.emitter import carried, scalars
-from ptogen.emitter.expressions import SUM, expression
+from ptogen.emitter.expressions import SUM, expression, unary
 from ptogen.emitter.spelling import Unsupported, spell
+from ptogen.emitter.statements import Branch, Jump, Loop, Scope, Section, Statement
 from ptogen.emitter.sync import flush_cache
 from ptogen.emitter.view_types import open_view
 from ptogen.emitter.writer import FunctionWriter
@@ -22,20 +23,19 @@ _MAX_BLOCKS = 200
 
 
 @contextmanager
-def core_code(writer: FunctionWriter, core: Core, owner: Operation) -> Iterator[None]:
-    """Code that only one kind of core compiles."""
-    writer.directive(f"#if defined({CORE_MACROS[core]})")
-    with writer.braces("{") if owner.name in SECTIONS else nullcontext(), writer.preamble():
+def core_code(writer: FunctionWriter, core: Core | None, *, has_braces: bool = False) -> Iterator[Section]:
+    """Code that only one kind of core compiles, or with None, both."""
+    with writer.section(CORE_MACROS[core] if core else "", has_braces=has_braces) as section:
         if core is Core.VECTOR:  # the mask outlives a kernel, so it may be in any state
             writer.call("set_mask_norm", [])
             writer.call("set_vector_mask", ["-1", "-1"])
-        yield
-    writer.directive(f"#endif  // {CORE_MACROS[core]}")
+        yield section
 
 
 def _section(writer: FunctionWriter, op: Operation) -> None:
-    with core_code(writer, SECTIONS[op.name], op):
+    with core_code(writer, SECTIONS[op.name], has_braces=True) as section:
         writer.block(op.body.ops)
+    writer.statements.append(section)
 
 
 def _body(writer: FunctionWriter, block: Block, targets: list[Value]) -> None:
@@ -43,33 +43,36 @@ def _body(writer: FunctionWriter, block: Block, targets: list[Value]) -> None:
     carried.assign(writer, targets, block.ops[-1].many("values"))
 
 
+def _arm(writer: FunctionWriter, blocks: Region, targets: list[Value]) -> list[Statement]:
+    with writer.nested() as statements:
+        for block in blocks:
+            _body(writer, block, targets)
+    return statements
+
+
 def _for(writer: FunctionWriter, op: Operation) -> None:
     counter, *variables = op.body.arguments
     for variable, first, result in zip(variables, op.many("inits"), op.results, strict=True):
         carried.declare(writer, variable, first)
-        carried.share(writer, result, variable)
+        carried.unify(writer, result, variable)
     lower, upper, step = (expression(writer.size(value)) for value in op.operands[:3])
     type_text = spell(counter.type)
-    writer.names.open()
-    name = writer.name(counter)
-    test = f"{name} < {upper.within(SUM)}"
-    if "unsignedCmp" in op.attrs:
-        test = f"u{type_text}({name}) < u{type_text}({upper.text})"
-    advance = f"++{name}" if step.text == "1" else f"{name} += {step.text}"
-    with writer.braces(f"for ({type_text} {name} = {lower.text}; {test}; {advance}) {{"):
+    with writer.nested() as body:
+        name = writer.name(counter)
         _body(writer, op.body, variables)
-    writer.names.close()
+    test = (
+        f"u{type_text}({name}) < u{type_text}({upper.text})"
+        if "unsignedCmp" in op.attrs
+        else f"{name} < {upper.within(SUM)}"
+    )
+    writer.statements.append(Loop(writer.origin, body, type_text, name, lower.text, test, step.text))
 
 
 def _if(writer: FunctionWriter, op: Operation) -> None:
     for result in op.results:
         carried.declare(writer, result)
-    has_else = bool(op.regions[1]) and (bool(op.results) or len(op.regions[1][0].ops) > 1)
-    with writer.braces(f"if ({writer.value(op['condition'])}) {{", "} else {" if has_else else "}"):
-        _body(writer, op.body, op.results)
-    if has_else:
-        with writer.braces(""):
-            _body(writer, op.regions[1][0], op.results)
+    taken, otherwise = (_arm(writer, blocks, op.results) for blocks in op.regions)
+    writer.statements.append(Branch(writer.origin, writer.value(op["condition"]), taken, otherwise))
 
 
 def _while(writer: FunctionWriter, op: Operation) -> None:
@@ -78,11 +81,13 @@ def _while(writer: FunctionWriter, op: Operation) -> None:
         carried.declare(writer, variable, first)
     for result, argument in zip(op.results, body.arguments, strict=True):
         carried.declare(writer, result)
-        carried.share(writer, argument, result)
-    with writer.braces("while (true) {"):
+        carried.unify(writer, argument, result)
+    with writer.nested() as statements:
         _body(writer, test, op.results)
-        writer.line(f"if (!{writer.expression(test.ops[-1]['condition']).within(0)}) break;")
+        ends = unary("!", writer.expression(test.ops[-1]["condition"]))
+        statements.append(Branch(writer.origin, ends.text, [Jump(writer.origin, "break")], []))
         _body(writer, body, test.arguments)
+    writer.statements.append(Loop(writer.origin, statements))
 
 
 def _select(writer: FunctionWriter, op: Operation) -> None:
@@ -90,8 +95,9 @@ def _select(writer: FunctionWriter, op: Operation) -> None:
         writer.define(op.result, scalars.select(writer, op))
         return
     carried.declare(writer, op.result, op["false_value"])
-    chosen = carried.passed(writer, op["true_value"], op.result)
-    writer.line(f"if ({writer.value(op['condition'])}) {writer.value(op.result)} = {chosen};")
+    with writer.nested() as taken:
+        carried.assign(writer, op.results, [op["true_value"]])
+    writer.statements.append(Branch(writer.origin, writer.value(op["condition"]), taken, []))
 
 
 def _outgoing(writer: FunctionWriter, value: Value) -> str:
@@ -106,10 +112,13 @@ def _outgoing(writer: FunctionWriter, value: Value) -> str:
 
 
 def _call(writer: FunctionWriter, op: Operation) -> None:
-    arguments = ", ".join(_outgoing(writer, value) for value in op.operands)
-    text = f"{writer.shared.function_names[op.attrs['callee']]}({arguments})"
+    function, arguments = (
+        writer.shared.function_names[op.attrs["callee"]],
+        [_outgoing(writer, each) for each in op.operands],
+    )
+    text = f"{function}({', '.join(arguments)})"
     if not op.results:
-        writer.line(f"{text};")
+        writer.call(function, arguments)
     elif isinstance(op.result.type, ViewType):
         writer.views[op.result] = open_view(op.result.type).held_by(writer.declare(op.result, "auto", f" = {text}"))
     else:
@@ -122,21 +131,22 @@ def _return(writer: FunctionWriter, op: Operation) -> None:
         flush_cache(writer)
         writer.call("dsb", ["DSB_ALL"])
     if op.operands:
-        writer.line(f"return {_outgoing(writer, op.operands[0])};")
+        writer.jump("return", _outgoing(writer, op.operands[0]))
     elif len(writer.function.blocks) > 1:
-        writer.line("return;")
+        writer.jump("return")
 
 
 def _jump(writer: FunctionWriter, target: Block, values: list[Value]) -> None:
     carried.assign(writer, target.arguments, values)
-    writer.line(f"goto {writer.labels[target]};")
+    writer.jump("goto", writer.labels[target])
 
 
 def _branch(writer: FunctionWriter, op: Operation) -> None:
     *conditional, last = branch_targets(op)
     for target in conditional:
-        with writer.braces(f"if ({writer.value(op['condition'])}) {{"):
+        with writer.nested() as taken:
             _jump(writer, *target)
+        writer.statements.append(Branch(writer.origin, writer.value(op["condition"]), taken, []))
     _jump(writer, *last)
 
 
@@ -171,12 +181,13 @@ def region(writer: FunctionWriter, blocks: Region, results: list[Value] | None =
                 carried.declare(writer, argument)
         if block.ops[-1].name == "scf.yield":
             carried.assign(writer, results or [], block.ops[-1].operands)
-            writer.line(f"goto {end};")
+            writer.jump("goto", end)
         else:
             writer.block(block.ops[-1:])
         for child in children:
-            with writer.braces(f"{writer.labels[child]}: {{"):
+            with writer.nested() as body:
                 write(child)
+            writer.statements.append(Scope(writer.origin, body, writer.labels[child]))
         for value in set(writer.expressions) - visible if visible is not None else ():
             del writer.expressions[value]
 
@@ -187,9 +198,9 @@ def _execute(writer: FunctionWriter, op: Operation) -> None:
     for result in op.results:
         carried.declare(writer, result)
     end = writer.names.fresh("done", lasting=True)
-    with writer.braces("{"):
+    with writer.nested() as body:
         region(writer, op.regions[0], op.results, end)
-    writer.line(f"{end}:;")
+    writer.statements += [Scope(writer.origin, body), Scope(writer.origin, [], end)]
 
 
 HANDLERS = {

@@ -1,18 +1,18 @@
 """Puts a module's functions, and the support that they ask for, into one C++ file."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
-from functools import cache
+from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
+from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
 from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.emitter import carried, control, locals, memory, scalars, sync
-from ptogen.emitter.lines import Line, without_dead
+from ptogen.emitter.extents import Extent, extents_of
 from ptogen.emitter.names import Names, function_name
 from ptogen.emitter.signatures import kernels_of
 from ptogen.emitter.spelling import Unsupported, comment
-from ptogen.emitter.writer import EventType, FunctionWriter, Shared
+from ptogen.emitter.statements import Section, drop_unused
+from ptogen.emitter.writer import FunctionWriter, Shared
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import FunctionType
 from ptogen.options import Options
@@ -25,16 +25,23 @@ if TYPE_CHECKING:
     from ptogen.launch_plan import LaunchPlan
 
 _HANDLERS = {**scalars.HANDLERS, **memory.HANDLERS, **locals.HANDLERS, **sync.HANDLERS, **control.HANDLERS}
-_LINE_LENGTH = 120
 
 
 class Function(NamedTuple):
-    signature: str
-    lines: list[Line] | None  # None for a declaration
+    linkage: str
+    result: str
+    name: str
+    parameters: list[str]
+    body: Section | None = None
+    extents: Sequence[Extent] = ()
+    takes_subblock: bool = False
 
-    @property
-    def body(self) -> str:
-        return "".join([f"{'    ' * line.depth}{line.text}\n" for line in self.lines or ()])
+
+class Plan(NamedTuple):
+    """What the host does, as comments that `diff` reads back."""
+
+    parameters: str
+    actions: list[str]
 
 
 def _linkage(function: Operation, alone: bool) -> str:
@@ -51,7 +58,7 @@ def _linkage(function: Operation, alone: bool) -> str:
     return "__global__ AICORE" if alone else "AICORE"
 
 
-def _signature(writer: FunctionWriter, linkage: str) -> str:
+def _signature(writer: FunctionWriter, linkage: str) -> Function:
     function = writer.function
     type_: FunctionType = function.attrs["function_type"]
     arguments = function.body.arguments if function.regions[0] else [Value(each, "arg") for each in type_.inputs]
@@ -60,10 +67,7 @@ def _signature(writer: FunctionWriter, linkage: str) -> str:
         result = carried.parameter_type(writer, Value(type_.results[0]), "") if type_.results else "void"
     except Unsupported as fault:
         raise function.error(str(fault)) from None
-    head = f"{linkage} {result} {writer.shared.function_names[function.attrs['sym_name']]}("
-    if len(head) + len(", ".join(parameters)) + 3 <= _LINE_LENGTH:
-        return f"{head}{', '.join(parameters)})"
-    return head + ",".join(f"\n        {parameter}" for parameter in parameters) + ")"
+    return Function(linkage, result, writer.shared.function_names[function.attrs["sym_name"]], parameters)
 
 
 def _guard(writer: FunctionWriter) -> Core | None:
@@ -77,16 +81,16 @@ def _guard(writer: FunctionWriter) -> Core | None:
     return cores.pop() if len(cores) == 1 else None
 
 
-def _function(function: Operation, shared: Shared, alone: bool) -> Function:
+def _function(function: Operation, shared: Shared, alone: bool, has_plan: bool) -> Function:
     writer = FunctionWriter(function, shared)
     signature = _signature(writer, _linkage(function, alone))
     if not function.regions[0]:
-        return Function(signature, None)
-    core = _guard(writer)
-    scope: AbstractContextManager[None] = control.core_code(writer, core, function) if core else writer.preamble()
-    with scope:
+        return signature
+    with control.core_code(writer, _guard(writer)) as body:
         control.region(writer, function.regions[0])
-    return Function(signature, without_dead(writer.lines))
+    drop_unused([body], set())
+    takes_subblock = any(each.name.endswith("subblock_idx") for each in function.body.arguments[-1:])
+    return signature._replace(body=body, extents=() if has_plan else extents_of(writer), takes_subblock=takes_subblock)
 
 
 def _callees_first(module: Module) -> list[Operation]:
@@ -109,27 +113,22 @@ def _function_names(module: Module) -> dict[str, str]:
     return names
 
 
-@cache
-def _definition(event: EventType) -> str:
-    return render("event.hpp.j2", event=event)
-
-
-def _plan(launches: "LaunchPlan") -> list[str]:
-    """Comments that `diff` reads back. Weights are no part of the C++, so their digest stands for them."""
-    from hashlib import sha256
-
+def _plan(launches: "LaunchPlan") -> Plan:
+    """Weights are no part of the C++, so their digest stands for them."""
     from ptogen.launch_plan import ConstantData
 
-    lines = str(launches).splitlines()
+    actions = str(launches).splitlines()
     if weights := [each for launch in launches.launches for each in launch.arguments if isinstance(each, ConstantData)]:
-        lines.append(
-            f"weights with digest {sha256(b''.join(sha256(each.data).digest() for each in weights)).hexdigest()[:32]}"
-        )
-    takes = ", ".join(parameter.name for parameter in launches.parameters)
-    return [
-        comment(f"The host takes ({takes}) and runs these in order, each to its end:"),
-        *(comment(f"  {line}") for line in lines),
-    ]
+        digest = sha256(b"".join(sha256(each.data).digest() for each in weights))
+        actions.append(f"weights with digest {digest.hexdigest()[:32]}")
+    return Plan(comment(", ".join(parameter.name for parameter in launches.parameters)), list(map(comment, actions)))
+
+
+def _without_marks(text: str, ops: list[Operation]) -> tuple[str, dict[int, Operation]]:
+    """The rendered C++, and the op that each of its lines came from."""
+    lines = [line.rpartition("\f") for line in text.split("\n")]
+    origins = {number: ops[int(line[0])] for number, line in enumerate(lines, 1) if line[0]}
+    return "\n".join([line[2] for line in lines]), origins
 
 
 def _runs_alone(module: Module) -> bool:
@@ -140,23 +139,16 @@ def _runs_alone(module: Module) -> bool:
 
 def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None) -> Program:
     names = _function_names(module)
-    shared = Shared(module.arch, options, names, _HANDLERS, set(), {})
+    shared = Shared(module.arch, options, names, _HANDLERS, set(), set(), [])
     alone = _runs_alone(module)
-    functions = [_function(each, shared, alone) for each in _callees_first(module)]
-    events = [_definition(shared.events[name]) for name in sorted(shared.events)]
-    cpp = render(
+    functions = [_function(each, shared, alone, bool(launches)) for each in _callees_first(module)]
+    text = render(
         "kernel.cpp.j2",
-        plan=_plan(launches) if launches else [],
+        plan=launches and _plan(launches),
         arch=module.arch,
         supports=sorted(shared.supports),
-        events=events,
+        events=[sync.EVENTS[macro] for macro in sorted(shared.events)],
         functions=functions,
     )
-    origins: dict[int, Operation] = {}
-    position = 0
-    for function in functions:
-        if function.lines:
-            opening = f"\n{function.signature} {{\n"
-            position = cpp.index(opening, position) + len(opening)
-            origins.update(enumerate([line.op for line in function.lines], cpp.count("\n", 0, position) + 1))
+    cpp, origins = _without_marks(text, shared.origins)
     return Program(cpp, module, origins, kernels_of(module, names), launches)

@@ -3,8 +3,10 @@
 import re
 
 from ptogen.dialects.pto.scalars import CONVERSION
-from ptogen.emitter.expressions import Expr
+from ptogen.emitter.expressions import Expr, unary
+from ptogen.emitter.scalars import widened
 from ptogen.emitter.spelling import comment, spell, string_literal
+from ptogen.emitter.statements import Branch, Call
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import OpaqueType, ScalarType, ShapedType, StructType, Type
@@ -41,7 +43,7 @@ def _access(writer: FunctionWriter, op: Operation) -> None:
     if op.results:
         writer.constant(op.result, Expr(place))
     else:
-        writer.line(f"{place} = {writer.value(rest[-1])};")
+        writer.assign(place, writer.value(rest[-1]))
 
 
 def _print(writer: FunctionWriter, op: Operation) -> None:
@@ -55,7 +57,8 @@ def _print(writer: FunctionWriter, op: Operation) -> None:
             return match[0]
         wide = length and match["kind"] != "c"
         cast = "float" if type_.is_float else "long long" if wide else "int"
-        arguments.append(f"static_cast<{cast}>({writer.value(op['scalar'])})")
+        value = widened(writer, op["scalar"]) if type_.is_float else writer.expression(op["scalar"])
+        arguments.append(f"static_cast<{cast}>({value.text})")
         return match[0][: -1 - len(match["length"] or "")] + (length if wide else "") + match["kind"]
 
     text = CONVERSION.sub(fit, op.attrs["format"] or ("%f" if type_.is_float else "%d"))
@@ -63,7 +66,11 @@ def _print(writer: FunctionWriter, op: Operation) -> None:
 
 
 def _assert(writer: FunctionWriter, op: Operation) -> None:
-    writer.line(f"if (!({writer.value(op['condition'])})) trap();  {comment(op.attrs['msg'])}")
+    fails, stop = (
+        unary("!", writer.expression(op["condition"])),
+        Call(writer.origin, "trap", "", comment(op.attrs["msg"])),
+    )
+    writer.statements.append(Branch(writer.origin, fails.text, [stop], []))
 
 
 def _core_number(writer: FunctionWriter, op: Operation) -> None:

@@ -3,6 +3,7 @@
 from ptogen.dialects.pto.tiles import VALID_ROLES, slot_stride, slot_type, storage_type
 from ptogen.emitter.expressions import ATOM, Expr, Size, binary, call, expression, product, text_of, total
 from ptogen.emitter.spelling import Unsupported, as_pointer, spell
+from ptogen.emitter.statements import Call
 from ptogen.emitter.view_types import View
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.nodes import Operation, Value
@@ -81,9 +82,8 @@ def _address_of(writer: FunctionWriter, tile: Value) -> Size:
 
 
 def _place(writer: FunctionWriter, tile: Value, address: Size, valid_from: Operation | None = None) -> None:
-    valid = (valid_from.optional("valid_row"), valid_from.optional("valid_col")) if valid_from else ()
-    name = writer.declare_tile(tile, *valid)
-    writer.line(f"TASSIGN({name}, {text_of(address)});", owner=name)
+    rows, cols = map(valid_from.optional, VALID_ROLES) if valid_from else (None, None)
+    writer.declare_tile(tile, rows, cols, ("TASSIGN", text_of(address)))
     if tile not in writer.repointed:
         writer.addresses[tile] = address
 
@@ -118,8 +118,7 @@ def _reshape(writer: FunctionWriter, op: Operation) -> None:
     if storage_type(source).bytes != op.result.tile.bytes:  # a subview's C++ type has the size of its source
         _place(writer, op.result, _address_of(writer, source))
         return
-    name = writer.declare_tile(op.result)
-    writer.line(f"TRESHAPE({name}, {writer.value(source)});", owner=name)
+    writer.declare_tile(op.result, binding=("TRESHAPE", writer.value(source)))
     if source in writer.addresses and op.result not in writer.repointed:
         writer.addresses[op.result] = writer.addresses[source]
 
@@ -129,7 +128,8 @@ def _bitcast(writer: FunctionWriter, op: Operation) -> None:
     _place(writer, op.result, _address_of(writer, source))
     if op.result.tile.valid == (None, None):
         name, old = writer.value(op.result), writer.value(source)
-        writer.line(f"{name}.SetValidShape({old}.GetValidRow(), {old}.GetValidCol());", owner=name)
+        sizes = f"{old}.GetValidRow(), {old}.GetValidCol()"
+        writer.statements.append(Call(writer.origin, f"{name}.SetValidShape", sizes, owner=name))
 
 
 def _declare(writer: FunctionWriter, op: Operation) -> None:
@@ -193,7 +193,7 @@ HANDLERS = {
     **dict.fromkeys(["pto.get_validshape", "pto.tile_valid_rows", "pto.tile_valid_cols"], _get_valid),
     "pto.tile_buf_addr": _tile_pointer,
     "pto.load_scalar": lambda writer, op: writer.constant(op.result, Expr(_element(writer, op))),
-    "pto.store_scalar": lambda writer, op: writer.line(f"{_element(writer, op)} = {writer.value(op['value'])};"),
+    "pto.store_scalar": lambda writer, op: writer.assign(_element(writer, op), writer.value(op["value"])),
     "pto.tgetval": _get_value,
     "pto.tsetval": _set_value,
 }

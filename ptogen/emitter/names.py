@@ -19,7 +19,8 @@ st_ctime st_mtime sched_priority block_idx block_num aicore cce comm half pto pt
 ffts_cross_core_sync getFFTSMsg get_block_idx get_block_num get_buf get_subblockdim get_subblockid pipe_barrier
 rls_buf set_ffts_base_addr set_flag set_intra_block set_mask_norm set_vector_mask trap wait_flag wait_flag_dev
 wait_intra_block BaseShape2D ConvTile Event GlobalTensor MrgSortExecutedNumList RecordEvent Shape Stride Tile
-TileShape2D TPipe Tensor ChipTensor BLayout SLayout Layout TileType PadValue CompactMode
+get_coreid get_ctrl get_sys_cnt set_atomic_none set_ctrl set_mask_count set_padding sbitset0 sbitset1 rtGetC2cCtrlAddr
+detail TileShape2D TPipe Tensor ChipTensor BLayout SLayout Layout TileType PadValue CompactMode
 """
 # A kernel with one of these names would clash with a declaration of the C library, or replace it when linked.
 _C_FUNCTIONS = """
@@ -28,6 +29,7 @@ erfc exit exp exp10 exp2 expm1 fabs finite floor fma fmax fmin fmod fork free fr
 j1 jn kill labs ldexp lgamma link listen log log10 log1p log2 logb main malloc max min memchr memcmp memcpy memmove
 memset modf nan nice open pause pipe poll pow printf puts qsort raise rand random read realloc recv remainder remove
 rename rewind rindex rint round select send signal sin sincos sinh sleep socket sqrt stat strlen swab sync system
+acosh asinh atanh fdim ilogb lround nearbyint nextafter remquo scalbn getline strcmp strcpy
 tan tanh tgamma time times trunc truncate wait write y0 y1 yn
 """
 _RESERVED = frozenset(f"{_KEYWORDS} {_LIBRARY}".split())
@@ -61,22 +63,25 @@ class Names:
     def __init__(self, taken: set[str]) -> None:
         self._taken = set(taken)
         self._released: set[str] = set()
-        self._scopes: list[list[str]] = [[]]
-        self._next: dict[str, int] = {}
+        self._scopes: list[list[tuple[str, str, int]]] = [[]]  # each name with its stem and that stem's count before
+        self._counts: dict[str, int] = {}
 
     def fresh(self, stem: str, *, lasting: bool = False) -> str:
         """A lasting name is declared at the top of the function, so it must differ from those of past scopes too."""
-        name = stem
+        name, before = stem, self._counts.get(stem, 0)
         while name in self._taken or (lasting and name in self._released):
-            count = self._next[stem] = self._next.get(stem, 0) + 1
+            count = self._counts[stem] = self._counts.get(stem, 0) + 1
             name = f"{stem}_{count}"
         self._taken.add(name)
-        self._scopes[0 if lasting else -1].append(name)
+        self._scopes[0 if lasting else -1].append((name, stem, before))
         return name
 
     def open(self) -> None:
         self._scopes.append([])
 
     def close(self) -> None:
-        self._released.update(self._scopes[-1])
-        self._taken.difference_update(self._scopes.pop())
+        """Counts go back too, so that an edit in one loop renames nothing after it."""
+        for name, stem, before in reversed(self._scopes.pop()):
+            self._taken.remove(name)
+            self._released.add(name)
+            self._counts[stem] = before

@@ -1,4 +1,4 @@
-"""Scalar arithmetic. Signed overflow is undefined in C++, so integers wrap through a wider or an unsigned type."""
+"""Scalar arithmetic. Signed overflow is undefined in C++, so what may wrap goes through a wider or unsigned type."""
 
 from collections.abc import Callable
 
@@ -8,8 +8,9 @@ from ptogen.emitter.spelling import Unsupported, spell
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.definition import DEFINITIONS
 from ptogen.ir.nodes import Operation, Value
-from ptogen.ir.types import F32, F64, I1, INDEX, ScalarType
+from ptogen.ir.types import BF16, F32, F64, I1, ScalarType
 from ptogen.symbolic.folding import BINARY, CASTS, as_signed, as_unsigned
+from ptogen.symbolic.polynomials import Polynomial
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^"}
 _OPERATORS |= {"shl": "<<", "shr": ">>"}
@@ -19,6 +20,8 @@ _FLOAT_HELPERS = {"minimumf": "Minimum", "maximumf": "Maximum", "minnumf": "MinN
 _BIT_HELPERS = {"absi": "Abs", "ctlz": "LeadingZeros", "cttz": "TrailingZeros", "ctpop": "SetBits", "ipowi": "Power"}
 _SUPPORT = {"Min": "min_max", "Max": "min_max", "CeilDiv": "division", "FloorDiv": "division"}
 _SUPPORT |= dict.fromkeys([*_FLOAT_HELPERS.values(), "Ordered", "Differ"], "floats")
+_SUPPORT |= dict.fromkeys(["FromBf16", "ToBf16", "FromUint64", "ToUint64"], "conversions")
+_EXACT = {"add": Polynomial.__add__, "sub": Polynomial.__sub__, "mul": Polynomial.__mul__}
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPPOSITES = {"lt": ">=", "le": ">", "gt": "<=", "ge": "<"}
 _BUILTINS = {"absf": "fabs", "powf": "pow", "fpowi": "pow", "roundeven": "nearbyint", "remf": "fmod"}
@@ -53,43 +56,68 @@ def _convert(result: Expr, type_: ScalarType) -> Expr:
 
 
 def _helper(writer: FunctionWriter, name: str, *arguments: Expr) -> Expr:
-    writer.require(_SUPPORT.get(name.partition("<")[0], "bits"))
+    writer.require(support := _SUPPORT.get(name.partition("<")[0], "bits"))
+    if support == "conversions":
+        writer.require("bits")
     return call(f"ptogen::{name}", *arguments)
+
+
+def _is_natural(writer: FunctionWriter, *values: Value) -> bool:
+    """Whether reading them as signed and as unsigned gives the same."""
+    return all(
+        value.type is not I1 and not _type(value).is_unsigned and writer.ranges[value].low >= 0 for value in values
+    )
+
+
+def _may_wrap(writer: FunctionWriter, op: Operation, stem: str) -> bool:
+    ranges, type_ = writer.ranges, _type(op.result)
+    if stem not in _EXACT or not (type_.is_unsigned or ranges.may_wrap(op.result)):
+        return False
+    return type_.is_unsigned or not ranges.fits(_EXACT[stem](*ranges.each(op.operands)), type_.bits)
 
 
 def _integer_op(writer: FunctionWriter, op: Operation) -> Expr:
     name, type_ = op.name.removeprefix("arith."), _type(op.result)
+    if type_ is I1 and name == "xori" and op["rhs"].constant:
+        return unary("!", writer.expression(op["lhs"]))
     if type_ is I1 and name in _LOGIC:
         return binary(writer.expression(op["lhs"]), _LOGIC[name], writer.expression(op["rhs"]))
     stem = name[:-2] if name.endswith(("si", "ui")) else name[:-1]
-    wraps = stem in ("add", "sub", "mul") and type_ is not INDEX
-    unsigned = BINARY[name].unsigned or (wraps and (type_.bits == 64 or type_.is_unsigned))
+    wraps = _may_wrap(writer, op, stem)
+    unsigned = BINARY[name].unsigned and (stem == "shl" or not _is_natural(writer, *op.operands))
+    unsigned |= wraps and (type_.bits == 64 or type_.is_unsigned)
     lhs, rhs = (_read(writer, value, unsigned) for value in op.operands)
     computed_in = _integer_name(type_, unsigned)
     if stem in _HELPERS:
         result = _helper(writer, f"{_HELPERS[stem]}<{computed_in}>", lhs, rhs)
     else:
-        widened = (wraps or stem == "shl") and type_.bits < 64 and (type_.bits == 32 or unsigned)
-        if widened or (op["lhs"].constant is not None and (stem in ("shl", "shr") or op["rhs"].constant is not None)):
+        is_widened = (wraps or stem == "shl") and type_.bits < 64 and (type_.bits == 32 or unsigned)
+        if is_widened or (
+            op["lhs"].constant is not None and (stem in ("shl", "shr") or op["rhs"].constant is not None)
+        ):
             lhs = call("uint64_t" if unsigned else "int64_t", lhs)
         result = binary(lhs, _OPERATORS[stem], rhs)
-        if widened or type_.bits < 32 or (op["lhs"].constant is not None and type_.bits == 32):
+        if is_widened or type_.bits < 32 or (type_.bits == 32 and op["lhs"].constant is not None):
             computed_in = ""
     return result if computed_in == spell(type_) else _convert(result, type_)
 
 
-def _wide(writer: FunctionWriter, value: Value) -> Expr:
+def widened(writer: FunctionWriter, value: Value) -> Expr:
     """Floats narrower than f32 are computed in f32."""
     result = writer.expression(value)
+    if value.type is BF16:
+        return _helper(writer, "FromBf16", result)
     return result if _type(value) in (F32, F64) else call("float", result)
 
 
-def _narrow(result: Expr, type_: ScalarType) -> Expr:
+def _narrow(writer: FunctionWriter, result: Expr, type_: ScalarType) -> Expr:
+    if type_ is BF16:
+        return _helper(writer, "ToBf16", result)
     return result if type_ in (F32, F64, I1) else call(spell(type_), result)
 
 
 def _float_op(writer: FunctionWriter, op: Operation) -> Expr:
-    name, operands = op.name.partition(".")[2], [_wide(writer, value) for value in op.operands]
+    name, operands = op.name.partition(".")[2], [widened(writer, value) for value in op.operands]
     suffix = "" if op.operands[0].type is F64 else "f"
     if name in _FLOAT_HELPERS:
         result = _helper(writer, _FLOAT_HELPERS[name], *operands)
@@ -103,7 +131,7 @@ def _float_op(writer: FunctionWriter, op: Operation) -> Expr:
         result = binary(operands[0], _OPERATORS[name[:-1]], operands[1])
     else:
         result = call(f"__builtin_{_BUILTINS.get(name, name)}{suffix}", *operands)
-    return _narrow(result, _type(op.result))
+    return _narrow(writer, result, _type(op.result))
 
 
 def _bit_count(writer: FunctionWriter, op: Operation) -> Expr:
@@ -117,11 +145,12 @@ def _bit_count(writer: FunctionWriter, op: Operation) -> Expr:
 def _compare_integers(writer: FunctionWriter, op: Operation) -> Expr:
     word = predicate(op)
     unsigned = word[0] == "u" or (len(word) == 2 and (_type(op["lhs"]).is_unsigned or op["lhs"].type is I1))
+    unsigned = unsigned and not _is_natural(writer, *op.operands)
     return binary(_read(writer, op["lhs"], unsigned), _RELATIONS[word[-2:]], _read(writer, op["rhs"], unsigned))
 
 
 def _compare_floats(writer: FunctionWriter, op: Operation) -> Expr:
-    word, (lhs, rhs) = predicate(op), (_wide(writer, value) for value in op.operands)
+    word, (lhs, rhs) = predicate(op), (widened(writer, value) for value in op.operands)
     if word in ("true", "false"):
         return Expr(word)
     if word in ("ord", "uno", "one", "ueq"):
@@ -132,24 +161,60 @@ def _compare_floats(writer: FunctionWriter, op: Operation) -> Expr:
     return unary("!", binary(lhs, _OPPOSITES[word[1:]], rhs))
 
 
+def _integer_cast(writer: FunctionWriter, source: Value, type_: ScalarType, unsigned: bool) -> Expr:
+    unsigned = unsigned and not _is_natural(writer, source)
+    earlier = source.op
+    if earlier and earlier.name.removeprefix("arith.") in CASTS and not unsigned:
+        first = earlier.operands[0]
+        if (
+            first in writer.expressions
+            and I1 not in (first.type, source.type)
+            and writer.ranges[first] == writer.ranges[source]
+            and not _type(first).is_unsigned
+        ):
+            source = first  # the cast in between changes nothing
+    if spell(source.type) == spell(type_):
+        return writer.expression(source)
+    return _convert(_read(writer, source, unsigned), type_)
+
+
+def _to_float(writer: FunctionWriter, source: Value, type_: ScalarType, unsigned: bool) -> Expr:
+    """The device's compiler casts only between floats and signed integers."""
+    wide, bits = "double" if type_ is F64 else "float", _type(source).bits
+    unsigned = unsigned and not _is_natural(writer, source)
+    number = _read(writer, source, unsigned)
+    if unsigned and bits == 64:
+        return _narrow(writer, _helper(writer, f"FromUint64<{wide}>", number), type_)
+    return _narrow(
+        writer, call(wide, call("int64_t" if bits == 32 else "int32_t", number) if unsigned else number), type_
+    )
+
+
+def _to_integer(writer: FunctionWriter, source: Value, type_: ScalarType, unsigned: bool) -> Expr:
+    if unsigned and type_.bits == 64:
+        held, result = "uint64_t", _helper(writer, "ToUint64", widened(writer, source))
+    else:
+        held = "int64_t" if type_.bits + unsigned > 32 else "int32_t"
+        result = call(held, widened(writer, source))
+    return result if held == spell(type_) else _convert(result, type_)
+
+
 def _cast(writer: FunctionWriter, op: Operation) -> Expr:
     name, source, type_ = op.name.removeprefix("arith."), op["source"], _type(op.result)
     if name == "bitcast":
         return _helper(writer, f"BitCast<{spell(type_)}>", writer.expression(source))
     if name in CASTS:
-        if spell(source.type) == spell(type_):
-            return writer.expression(source)
-        return _convert(_read(writer, source, CASTS[name].unsigned), type_)
+        return _integer_cast(writer, source, type_, CASTS[name].unsigned)
     if name in ("sitofp", "uitofp"):
-        return _narrow(call("double" if type_ is F64 else "float", _read(writer, source, name == "uitofp")), type_)
-    if type_.is_float:
-        return (
-            call(spell(type_), _wide(writer, source))
-            if type_ is not F32 or source.type is F64
-            else _wide(writer, source)
-        )
-    result = call(_integer_name(type_, name == "fptoui"), _wide(writer, source))
-    return result if result.text.startswith(spell(type_)) else _convert(result, type_)
+        return _to_float(writer, source, type_, name == "uitofp")
+    if not type_.is_float:
+        return _to_integer(writer, source, type_, name == "fptoui")
+    result = widened(writer, source)
+    return (
+        call(spell(type_), result)
+        if F64 in (source.type, type_) and type_ is not BF16
+        else _narrow(writer, result, type_)
+    )
 
 
 def select(writer: FunctionWriter, op: Operation) -> Expr:
@@ -183,5 +248,4 @@ HANDLERS = {
     **{f"arith.{name}_extended": _extended for name in ("addui", "mulsi", "mului")},
     "arith.cmpi": _defining(_compare_integers),
     "arith.cmpf": _defining(_compare_floats),
-    "arith.constant": lambda writer, op: None,  # written where it is used
 }

@@ -30,6 +30,7 @@ _QUALIFIERS = {
 }
 _ORDERS = {"row_major": "RowMajor", "col_major": "ColMajor", "none_box": "NoneBox"}
 _PADS, _COMPACT = ("Null", "Zero", "Max", "Min"), ("Null", "Normal", "RowPlusOne")
+_USUAL_LAYOUTS = {Space.VEC: "ND", Space.MAT: "NZ"}
 _TILE_DEFAULTS = ("SLayout::NoneBox", "512", "PadValue::Null", "CompactMode::Null")
 
 
@@ -64,8 +65,15 @@ def _tile(tile: TileType) -> str:
 
 @lru_cache(maxsize=4096)
 def tile_alias(tile: TileType) -> tuple[str, str]:
-    """A name such as VecF32_16x64, and the type that it stands for."""
-    return f"{_tile_role(tile)}{type_tag(tile.element)}_{tile.rows}x{tile.cols}", _tile(tile)
+    """A name such as VecF32_16x64, with a suffix for each unusual part, and the type that it stands for."""
+    parts = [f"{_tile_role(tile)}{type_tag(tile.element)}", f"{tile.rows}x{tile.cols}"]
+    if tile.layout != _USUAL_LAYOUTS.get(tile.space, tile.layout):
+        parts.append(tile.layout.capitalize())
+    if tile.valid != tile.shape:
+        sizes = "x".join("N" if size is None else str(size) for size in tile.valid)
+        parts.append("Dyn" if sizes == "NxN" else f"Valid{sizes}")
+    parts += [f"Pad{_PADS[tile.pad]}"] * bool(tile.pad) + ["Compact"] * bool(tile.compact)
+    return "_".join(parts), _tile(tile)
 
 
 def _tile_role(tile: TileType) -> str:
@@ -134,4 +142,5 @@ def string_literal(text: str) -> str:
 
 
 def comment(text: str) -> str:
-    return "// " + "".join(each if " " <= each <= "~" and each not in "\\?" else " " for each in text).rstrip()
+    """Text that cannot end or prolong a `//` comment."""
+    return "".join(each if " " <= each <= "~" and each not in "\\?" else " " for each in text).rstrip()

@@ -4,87 +4,95 @@ Both styles come from one spelling of each intrinsic, so that the style cannot c
 """
 
 from functools import cache
+from typing import NamedTuple
 
 from ptogen.dialects.pto.sync import pipe_of
 from ptogen.emitter.spelling import comment
-from ptogen.emitter.writer import EventType, FunctionWriter
+from ptogen.emitter.statements import Call
+from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import ViewType
 from ptogen.target import FLAG_IDS, Arch, Pipe
 
-_SIGNAL_KINDS = ("AllCores", "BothVectors", "CrossCore")  # by FFTS mode
+_SIGNAL_NAMES = ("all_cores", "both_vectors", "signal")  # by FFTS mode
+Intrinsic = tuple[str, str]  # a function, and its arguments with `{}` for each parameter and `{id}`
 
 
-def _word(pipe: Pipe) -> str:
-    return pipe.name.capitalize()
+class Events(NamedTuple):
+    """A kind of event, and the macro that declares those of one pipe or pair of pipes."""
+
+    macro: str
+    parameters: tuple[str, ...]
+    id_type: str
+    set: Intrinsic | None
+    wait: Intrinsic | None
+
+    @property
+    def definition(self) -> str:
+        calls = (f"{each[0]}({each[1]})" if each else "" for each in (self.set, self.wait))
+        return ", ".join(call.format(*self.parameters, id=f"{self.id_type}(id)") for call in calls)
 
 
-def _statement(writer: FunctionWriter, op: Operation, text: str) -> None:
+_FLAGS = Events("FLAGS", ("from", "to"), "event_t", ("set_flag", "{}, {}, {id}"), ("wait_flag", "{}, {}, {id}"))
+_INTRA_BLOCK = Events(
+    "INTRA_BLOCK", ("pipe",), "int", ("set_intra_block", "{}, {id}"), ("wait_intra_block", "{}, {id}")
+)
+_SIGNALS = Events("SIGNALS", ("pipe", "mode"), "int", ("ffts_cross_core_sync", "{}, getFFTSMsg({}, {id})"), None)
+# This wait holds the whole core. A5's wait_flag_dev takes a pipe, so there the built-in itself is called.
+_WAITS = {
+    Arch.A3: Events("WAITS", (), "int", None, ("wait_flag_dev", "{id}")),
+    Arch.A5: Events("A5_WAITS", (), "int", None, ("__builtin_cce_wait_flag_dev", "{id}")),
+}
+EVENTS = {each.macro: each for each in (_FLAGS, _INTRA_BLOCK, _SIGNALS, *_WAITS.values())}
+
+
+def _call(writer: FunctionWriter, op: Operation, function: str, arguments: str) -> None:
     guards = op.attrs.get("guards") if writer.shared.options.annotate_sync else None
-    writer.line(f"{text};  {comment(guards)}" if guards else f"{text};")
+    writer.statements.append(Call(writer.origin, function, arguments, comment(guards) if guards else ""))
 
 
-def _event(writer: FunctionWriter, op: Operation, event: EventType, hint: str, id_: str | Value, sets: bool) -> None:
-    """`event` has `{id}` in its calls, and `id_` is a constant's text or a run-time value."""
-    shared, is_static = writer.shared, isinstance(id_, str)
-    id_text = id_ if isinstance(id_, str) else f"static_cast<{event.id_type}>({writer.integer(id_)})"
-    if shared.options.sync_style == "intrinsic":
-        _statement(writer, op, (event.set_call if sets else event.wait_call).format(id=id_text))
+def _event(writer: FunctionWriter, op: Operation, kind: Events, hint: str, id_: int | Value, *arguments: str) -> None:
+    sets = "set" in op.name
+    id_text = str(id_) if isinstance(id_, int) else writer.integer(id_)
+    if writer.shared.options.sync_style == "tsync":
+        event = f"{writer.events(hint, kind.macro, *arguments)}[{id_text}]"
+        _call(writer, op, f"{event}.Set" if sets else "TSYNC", "" if sets else event)
         return
-    if is_static:
-        name = writer.once(*_constant_event(event.name, hint, id_text), "{type} {name};")
-    else:
-        event = event._replace(name=f"{event.name}At", is_static=False)
-        name = f"ptogen::{event.name}{{{id_text}}}"
-        if not sets:  # TSYNC takes only a variable
-            name = writer.temporary(f"{hint}_now", f"ptogen::{event.name}", f"{{{id_text}}}")
-    shared.events[event.name] = event
-    _statement(writer, op, f"{name}.Set()" if sets else f"TSYNC({name})")
+    if isinstance(id_, Value) and id_.constant not in range(FLAG_IDS):
+        id_text = f"static_cast<{kind.id_type}>({id_text})"
+    elif kind is _FLAGS:
+        id_text = f"EVENT_ID{id_text}"
+    intrinsic = kind.set if sets else kind.wait
+    assert intrinsic
+    _call(writer, op, intrinsic[0], intrinsic[1].format(*arguments, id=id_text))
 
 
 @cache
-def _constant_event(type_name: str, hint: str, id_text: str) -> tuple[str, str]:
-    """A name for its variable, and its type."""
-    return f"{hint}_{id_text.removeprefix('EVENT_ID')}", f"ptogen::{type_name}<{id_text}>"
-
-
-@cache
-def _flag_event(source: Pipe, target: Pipe) -> tuple[EventType, str]:
-    calls = (f"{verb}_flag({source}, {target}, {{id}})" for verb in ("set", "wait"))
-    event = EventType(f"{_word(source)}To{_word(target)}", "event_t", True, *calls)
-    return event, f"{source.name}_to_{target.name}".lower()
+def _flag_hint(source: Pipe, target: Pipe) -> str:
+    return f"{source.name}_to_{target.name}".lower()
 
 
 def _flag(writer: FunctionWriter, op: Operation) -> None:
-    event, hint = _flag_event(pipe_of(op, "src_pipe"), pipe_of(op, "dst_pipe"))
-    id_: str | Value = op["event_id"] if op.operands else op.attrs["event_id"]
-    if isinstance(id_, Value) and id_.constant in range(FLAG_IDS):
-        id_ = f"EVENT_ID{id_.constant}"
-    _event(writer, op, event, hint, id_, "set" in op.name)
+    source, target = pipe_of(op, "src_pipe"), pipe_of(op, "dst_pipe")
+    id_ = op["event_id"] if op.operands else int(op.attrs["event_id"].removeprefix("EVENT_ID"))
+    _event(writer, op, _FLAGS, _flag_hint(source, target), id_, source, target)
 
 
 def _signal(writer: FunctionWriter, op: Operation) -> None:
-    pipe, sets = pipe_of(op, "pipe"), "set" in op.name
+    pipe, id_ = pipe_of(op, "pipe"), op["event_id_dyn"] if op.operands else int(op.attrs["event_id"])
     if "intra_block" in op.name and writer.arch is Arch.A5:
-        calls = (f"{verb}_intra_block({pipe}, {{id}})" for verb in ("set", "wait"))
-        event, hint = EventType(f"IntraBlock{_word(pipe)}", "int", True, *calls), f"intra_block_{pipe.name}"
-    elif sets:
-        mode = 0 if "cross_block" in op.name else 2 if "intra_block" in op.name else op.attr("ffts_mode")
-        signal = f"ffts_cross_core_sync({pipe}, getFFTSMsg({'FFTS_MODE_VAL' if mode == 2 else int(mode)}, {{id}}))"
-        event = EventType(f"{_SIGNAL_KINDS[mode]}From{_word(pipe)}", "int", True, signal, "")
-        hint = f"signal_from_{pipe.name}"
+        _event(writer, op, _INTRA_BLOCK, f"intra_block_{pipe.name.lower()}", id_, pipe)
+    elif "set" in op.name:
+        mode = 0 if "cross_block" in op.name else 2 if "intra_block" in op.name else int(op.attr("ffts_mode"))
+        hint = f"{_SIGNAL_NAMES[mode]}_from_{pipe.name.lower()}"
+        _event(writer, op, _SIGNALS, hint, id_, pipe, "FFTS_MODE_VAL" if mode == 2 else str(mode))
     else:
-        # This wait holds the whole core. A5's wait_flag_dev takes a pipe, so there the built-in itself is called.
-        builtin = "__builtin_cce_" if writer.arch is Arch.A5 else ""
-        event = EventType("CrossCoreWait" + "A5" * bool(builtin), "int", True, "", f"{builtin}wait_flag_dev({{id}})")
-        hint = "signal"
-    id_ = op["event_id_dyn"] if op.operands else str(int(op.attrs["event_id"]))
-    _event(writer, op, event, hint.lower(), id_, sets)
+        _event(writer, op, _WAITS[writer.arch], "signals", id_)
 
 
 def _buffer(writer: FunctionWriter, op: Operation) -> None:
     id_ = writer.integer(op["buf_id"]) if op.operands else int(op.attrs["buf_id"])
-    _statement(writer, op, f"{op.name[4:11]}({pipe_of(op, 'op_type')}, {id_}, {int(op.attr('mode'))})")
+    _call(writer, op, op.name[4:11], f"{pipe_of(op, 'op_type')}, {id_}, {int(op.attr('mode'))}")
 
 
 def flush_cache(writer: FunctionWriter) -> None:
@@ -114,7 +122,7 @@ HANDLERS = {
     **{f"pto.{verb}_buf{dynamic}": _buffer for verb in ("get", "rls") for dynamic in ("", "_dyn")},
     **{f"pto.{verb}_{reach}_block": _signal for verb in ("set", "wait") for reach in ("cross", "intra")},
     **dict.fromkeys(["pto.sync.set", "pto.sync.wait"], _signal),
-    "pto.barrier": lambda writer, op: _statement(writer, op, f"pipe_barrier({pipe_of(op, 'pipe')})"),
+    "pto.barrier": lambda writer, op: _call(writer, op, "pipe_barrier", pipe_of(op, "pipe")),
     "pto.cmo.cacheinvalid": _invalidate,
     "pto.fence.barrier_all": _fence,
     "pto.set_ffts": _set_ffts,

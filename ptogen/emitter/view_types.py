@@ -52,8 +52,14 @@ def _spelling(element: ScalarType, shape: tuple[Size, ...], strides: tuple[Size,
         arguments = [_initializer(full_shape), _initializer(full_strides)]
     while arguments and arguments[-1] == "{}":
         arguments.pop()
+    *sizes_text, pitch = (str(size) if _is_static(size) else "N" for size in (*shape, strides[-2:][0]))
+    hint = [f"Gm{type_tag(element)}", "x".join(sizes_text)]
+    if layout != "nd":
+        hint.append(layout.title().replace("_", ""))
+    elif len(shape) > 1 and shape[-2] != 1 and pitch != sizes_text[-1]:
+        hint.append(f"Pitch{pitch}")
     return Spelling(
-        f"Gm{type_tag(element)}_{'x'.join(str(size) if _is_static(size) else 'N' for size in shape)}",
+        "_".join(hint),
         f"GlobalTensor<{', '.join([element_text, *parts, *[layout_text] * (layout != 'nd')])}>",
         "".join(f", {each}" for each in arguments),
     )

@@ -1,18 +1,21 @@
-"""The state of writing one function: its lines, names and aliases, and what each value is called."""
+"""The state of writing one function: its statements, names and aliases, and what each value is called."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, count
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.emitter.expressions import ATOM, UNARY, Expr, Size, product, text_of
-from ptogen.emitter.lines import Line
 from ptogen.emitter.names import Names, identifier
+from ptogen.emitter.ranges import Ranges
 from ptogen.emitter.spelling import Unsupported, integer_literal, literal, spell, tile_alias
+from ptogen.emitter.statements import Assignment, Call, Declaration, Jump, Section, Statement
+from ptogen.emitter.stems import has_name, stem_of
 from ptogen.emitter.view_types import View, open_view
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import ScalarType, TileType, Type, ViewType
@@ -20,24 +23,8 @@ from ptogen.options import Options
 from ptogen.target import Arch
 
 _INLINE_LENGTH = 60
-_FALLBACK_NAMES: dict[type, str] = {TileType: "tile", ViewType: "view"}
 _REPOINTING = ("pto.tpop", "pto.tassign")
 _REPEATS_OPERANDS = ("pto.make_tensor_view", "pto.alloc_multi_tile", "pto.alloc_tile", "scf.for")
-
-
-def _has_name(value: Value) -> bool:
-    """The input's numbers mean nothing, and change whenever it is printed again."""
-    return value.name[:1] not in "0123456789"
-
-
-class EventType(NamedTuple):
-    """One of the small types that stand for a flag; see templates/event.hpp.j2."""
-
-    name: str
-    id_type: str
-    is_static: bool
-    set_call: str
-    wait_call: str
 
 
 class Shared(NamedTuple):
@@ -48,16 +35,8 @@ class Shared(NamedTuple):
     function_names: Mapping[str, str]
     handlers: Mapping[str, Callable[[FunctionWriter, Operation], None]]
     supports: set[str]
-    events: dict[str, EventType]
-
-
-class Preamble(NamedTuple):
-    """The aliases and events that a function, or a section of it, names once at its top."""
-
-    position: int
-    depth: int
-    names: dict[str, str]
-    lines: list[Line]
+    events: set[str]  # the macros that declare them
+    origins: list[Operation]
 
 
 class FunctionWriter:
@@ -66,25 +45,33 @@ class FunctionWriter:
         self.shared = shared
         self.arch = shared.arch
         self.op = function  # the op being written
+        self.origin = len(shared.origins)  # and its number
+        shared.origins.append(function)
         self.ops = function.walk()
-        self.lines: list[Line] = []
-        self.depth = 1
+        self.statements: list[Statement] = []  # of the innermost open block
+        self.ranges = Ranges()
         self.names = Names(set(shared.function_names.values()))
         self.expressions: dict[Value, Expr] = {}
         self.views: dict[Value, View] = {}
         self.addresses: dict[Value, Size] = {}  # of tiles that keep theirs
         self.labels: dict[Block, str] = {}
         self.repointed = {value for op in self.ops if op.name in _REPOINTING for value in op.operands}
-        self._numbers: dict[str, Iterator[int]] = defaultdict(count)
         self._types: dict[Value, str] = {}
-        self._preambles: list[Preamble] = []
+        self._sections: list[Section] = []
         operands = [op.operands * 2 if op.name in _REPEATS_OPERANDS else op.operands for op in self.ops]
         self._uses = Counter(chain.from_iterable(operands))
 
+    @cached_property
+    def _first_users(self) -> dict[Value, Operation]:
+        return {value: op for op in reversed(self.ops) for value in op.operands}
+
     def block(self, ops: Sequence[Operation]) -> None:
-        outer, handlers = self.op, self.shared.handlers
+        outer, handlers, origins = (self.op, self.origin), self.shared.handlers, self.shared.origins
         for op in ops:
-            self.op = op
+            if op.name == "arith.constant":  # written where it is used
+                continue
+            self.op, self.origin = op, len(origins)
+            origins.append(op)
             try:
                 handler = op.definition.emit or handlers.get(op.name)
                 if handler is None:
@@ -92,52 +79,48 @@ class FunctionWriter:
                 handler(self, op)
             except Unsupported as fault:
                 raise op.error(str(fault)) from None
-        self.op = outer
+        self.op, self.origin = outer
 
     @contextmanager
-    def braces(self, opening: str, closing: str = "}") -> Iterator[None]:
-        if opening:
-            self.line(opening)
-        self.depth += 1
+    def nested(self) -> Iterator[list[Statement]]:
+        """Collects the statements of an inner scope."""
+        outer, self.statements = self.statements, []
         self.names.open()
-        yield
+        yield self.statements
         self.names.close()
-        self.depth -= 1
-        if closing:
-            self.line(closing)
+        self.statements = outer
 
     @contextmanager
-    def preamble(self) -> Iterator[None]:
-        preamble = Preamble(len(self.lines), self.depth, {}, [])
-        self._preambles.append(preamble)
-        yield
-        self._preambles.pop()
-        if preamble.lines:
-            ordered = sorted(preamble.lines, key=lambda line: not line.text.startswith("using"))
-            self.lines[preamble.position : preamble.position] = [*ordered, Line(0, "", self.op)]
-
-    def once(self, hint: str, type_text: str, declaration: str) -> str:
-        """Declares something in the preamble, unless it is there. `declaration` has a `{name}` and a `{type}`."""
-        for preamble in self._preambles:
-            if type_text in preamble.names:
-                return preamble.names[type_text]
-        preamble = self._preambles[-1]
-        name = preamble.names[type_text] = self.names.fresh(hint, lasting=True)
-        text = declaration.format(name=name, type=type_text)
-        preamble.lines.append(Line(preamble.depth, text, self.function, name, True))
-        return name
+    def section(self, macro: str, *, has_braces: bool) -> Iterator[Section]:
+        with self.nested() as body:
+            self._sections.append(Section(self.origin, macro, has_braces, {}, {}, body))
+            yield self._sections[-1]
+            self._sections.pop()
 
     def alias(self, hint: str, type_text: str) -> str:
-        return self.once(hint, type_text, "using {name} = {type};")
+        for section in self._sections:
+            if type_text in section.aliases:
+                return section.aliases[type_text]
+        name = self._sections[-1].aliases[type_text] = self.names.fresh(hint, lasting=True)
+        return name
 
-    def line(self, text: str, owner: str = "") -> None:
-        self.lines.append(Line(self.depth, text, self.op, owner))
-
-    def directive(self, text: str) -> None:
-        self.lines.append(Line(0, text, self.op))
+    def events(self, hint: str, *declaration: str) -> str:
+        """Names the events that a macro declares with these arguments."""
+        events = self._sections[-1].events
+        if declaration not in events:
+            events[declaration] = self.names.fresh(hint, lasting=True)
+            self.shared.events.add(declaration[0])
+        return events[declaration]
 
     def call(self, function: str, arguments: Sequence[str], template: Sequence[str] = ()) -> None:
-        self.line(f"{function}{'<' + ', '.join(template) + '>' if template else ''}({', '.join(arguments)});")
+        function = f"{function}<{', '.join(template)}>" if template else function
+        self.statements.append(Call(self.origin, function, ", ".join(arguments)))
+
+    def assign(self, target: str, value: str) -> None:
+        self.statements.append(Assignment(self.origin, target, value))
+
+    def jump(self, keyword: str, operand: str = "") -> None:
+        self.statements.append(Jump(self.origin, keyword, operand))
 
     def require(self, support: str) -> None:
         self.shared.supports.add(support)
@@ -181,14 +164,12 @@ class FunctionWriter:
 
     def name(self, value: Value) -> str:
         """Gives the value a variable's name, without declaring it."""
-        fallback = _FALLBACK_NAMES.get(type(value.type), "v")
-        stem = identifier(value.name, fallback) if _has_name(value) else f"{fallback}{next(self._numbers[fallback])}"
-        name = self.names.fresh(stem)
+        name = self.names.fresh(identifier(value.name if has_name(value) else stem_of(value, self._first_users), "v"))
         self.expressions[value] = Expr(name)
         return name
 
     def variable(self, name: str, type_text: str, initializer: str, *, droppable: bool = True) -> str:
-        self.lines.append(Line(self.depth, f"{type_text} {name}{initializer};", self.op, name * droppable, droppable))
+        self.statements.append(Declaration(self.origin, type_text, name, initializer, droppable))
         return name
 
     def declare(self, value: Value, type_text: str, initializer: str = "") -> str:
@@ -206,21 +187,33 @@ class FunctionWriter:
 
     def define(self, value: Value, result: Expr) -> None:
         """The same, but a short computation without a name of its own is written where it is used."""
-        if not _has_name(value) and self._uses[value] <= 1 and len(result.text) <= _INLINE_LENGTH:
+        is_short = len(result.text) <= _INLINE_LENGTH if self._uses[value] <= 1 else result.text.isidentifier()
+        if is_short and not has_name(value):
             self.expressions[value] = result
         else:
             self.constant(value, result)
 
-    def declare_tile(self, value: Value, valid_rows: Value | None = None, valid_cols: Value | None = None) -> str:
-        tile = value.tile
-        sizes = []
-        for axis, valid in (0, valid_rows), (1, valid_cols):
-            if tile.valid[axis] is None:
-                size, scale = self.size(valid) if valid else tile.shape[axis], tile.packing[axis]
-                text = text_of(size if scale == 1 else product(size, scale))
-                # Without the plus, `Tile t(int64_t(n))` would declare a function.
-                sizes.append(f"+{text}" if text.startswith("int64_t(") else text)
-        return self.variable(self.name(value), self.type_of(value), f"({', '.join(sizes)})" if sizes else "")
+    def declare_tile(
+        self,
+        value: Value,
+        valid_rows: Value | None = None,
+        valid_cols: Value | None = None,
+        binding: tuple[str, str] = ("", ""),
+    ) -> str:
+        """`binding` is the instruction that gives the tile its bytes, and that instruction's source."""
+        tile, initializer = value.tile, ""
+        if None in tile.valid:
+            sizes = []
+            for axis, valid in (0, valid_rows), (1, valid_cols):
+                if tile.valid[axis] is None:
+                    size, scale = self.size(valid) if valid else tile.shape[axis], tile.packing[axis]
+                    text = text_of(size if scale == 1 else product(size, scale))
+                    # Without the plus, `Tile t(int64_t(n))` would declare a function.
+                    sizes.append(f"+{text}" if text.startswith("int64_t(") else text)
+            initializer = f"({', '.join(sizes)})"
+        name = self.name(value)
+        self.statements.append(Declaration(self.origin, self.type_of(value), name, initializer, True, *binding))
+        return name
 
     def declare_view(self, value: Value, like: Value | None = None) -> str:
         assert isinstance(value.type, ViewType)

@@ -151,8 +151,8 @@ def test_the_two_sync_styles_are_equal(name):
 
 def test_every_number_and_statement_of_a_compiled_kernel_counts():
     head, mark, body = (GOLDEN / "gated_halves.cpp").read_text().partition("__global__")
-    body = re.sub("//.*", "", body)
-    statements = re.finditer(r"^ +(?:T[A-Z]+\(|\w+\.Set\(|pipe_barrier).*\n", body, re.MULTILINE)
+    body = re.sub("//.*", "", body).replace("; TASSIGN", ";\n    TASSIGN")
+    statements = re.finditer(r"^ +(?:T[A-Z]+\(|\S+\.Set\(|pipe_barrier).*\n", body, re.MULTILINE)
     mutants = [body[: each.start()] + body[each.end() :] for each in statements]
     numbers = re.finditer(r"(?<![\w.])\d+\b", body)
     mutants += [body[: each.start()] + str(2 * int(each[0]) or 32) + body[each.end() :] for each in numbers]

@@ -1,8 +1,13 @@
 """Each golden is compared with its C++, then built, run and compared with NumPy."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support.snippets import GOLDEN
+
+from ptogen.cli.main import main
 
 rng = np.random.default_rng(0)
 
@@ -37,3 +42,15 @@ def test_a_golden_computes_what_numpy_does(source, run_kernel):
     arguments, result, expected = globals()[source.stem]()
     run_kernel(source, *arguments)
     np.testing.assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize("name", ["gated_halves", "transposed_product"])
+def test_a_golden_of_the_first_release_still_runs_and_compares(name, run_kernel, tmp_path):
+    old = shutil.copy(Path(__file__).parent / "released" / f"{name}.cpp.txt", tmp_path / f"{name}.cpp")
+    arguments, result, expected = globals()[name]()
+    run_kernel(old, *arguments)
+    np.testing.assert_array_equal(result, expected)
+    for suffix in ".pto", ".flags":
+        shutil.copy(GOLDEN / f"{name}{suffix}", tmp_path)
+    assert main(["golden", str(tmp_path)]) == 1
+    assert main(["golden", str(tmp_path), "--structural"]) == 0

@@ -2,7 +2,9 @@
 
 import itertools
 import operator
+import re
 
+import ml_dtypes
 import numpy as np
 import pytest
 from support.snippets import function, loaded
@@ -154,3 +156,31 @@ def test_bit_counts_wide_products_and_special_constants():
     loaded(function(body, "%out: !pto.ptr<i64>, %a: i64, %b: i64")).launch(out, a, b)
     products = [signed(a * b, 64), a * b >> 64, a * (b % 2**64) >> 64]
     assert out.tolist() == [7, 8, a.bit_count(), *products, -(2**63), -(2**52)]
+
+
+@pytest.mark.parametrize("type_", ["bf16", "i8", "i32", "i64"])
+def test_bf16_and_unsigned_scalars_convert_without_the_casts_that_the_device_lacks(type_):
+    widen, narrow = ("extf", "truncf") if type_ == "bf16" else ("uitofp", "fptoui")
+    body = f"""%c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        scf.for %i = %c0 to %n step %c1 {{
+          %held = pto.load_scalar %x[%i] : !pto.ptr<{type_}> -> {type_}
+          %real = pto.load_scalar %y[%i] : !pto.ptr<f32> -> f32
+          %wide = arith.{widen} %held : {type_} to f32
+          %cut = arith.{narrow} %real : f32 to {type_}
+          pto.store_scalar %wide, %y[%i] : !pto.ptr<f32>, f32
+          pto.store_scalar %cut, %x[%i] : !pto.ptr<{type_}>, {type_}
+        }}"""
+    kernel = loaded(function(body, f"%x: !pto.ptr<{type_}>, %y: !pto.ptr<f32>, %n: index"))
+    assert not re.search(r"\bfloat\((uint|held)|(uint\d+|bfloat16)_t\(real", kernel.cpp)
+    if type_ == "bf16":
+        y = np.float32([1 + 2**-8, 1 + 3 * 2**-8, -1.004, 3.4e38, np.nan, 1e-40])
+        x = y.astype(ml_dtypes.bfloat16)[::-1].copy()
+    else:
+        top = 1 << WIDTHS[type_] - 1
+        x = np.array([0, 3, top - 1, top, top + (top >> 24) + 1, 2 * top - 1], f"uint{WIDTHS[type_]}")
+        y = np.float32([0, 2.75, top / 2, top, 1.5 * top, 1.99 * top])
+    expected = y.astype(x.dtype).astype(np.float64), x.astype(np.float32)
+    kernel.launch(x.view(x.dtype.name.removeprefix("u")) if type_ != "bf16" else x, y, len(x))
+    np.testing.assert_array_equal(x.astype(np.float64), expected[0])
+    np.testing.assert_array_equal(y, expected[1])

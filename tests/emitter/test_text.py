@@ -1,5 +1,6 @@
 """How the C++ reads, and that nothing from the input becomes code in it."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -7,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from support.snippets import EXAMPLES, compiled, function, loaded
+from support.snippets import EXAMPLES, GOLDEN, compiled, function, loaded
 
 import ptogen
 
@@ -59,7 +60,7 @@ def test_names_that_cpp_cannot_have_still_build_and_stay_apart():
     assert out[0] == 2 * (len(HARD_NAMES) + 1)
 
 
-@pytest.mark.parametrize("name", ["exp", "main", "class", "TADD"])
+@pytest.mark.parametrize("name", ["exp", "main", "class", "TADD", "max"])
 def test_a_function_name_that_is_taken_changes_with_a_warning(name):
     program = compiled(function("", name=name))
     assert f"void {name}(" not in program.cpp
@@ -93,8 +94,8 @@ def test_the_default_style_has_no_raw_flag_in_the_kernel():
     cpp = ptogen.compile(EXAMPLES / "matmul_relu.pto", insert_sync=True)
     support, body = cpp.split("__global__")
     assert not re.search("set_flag|wait_flag|ffts_cross_core_sync", body)
-    assert "TSYNC(signal_0);" in body
-    assert "ffts_cross_core_sync(PIPE_FIX, " in support
+    assert "TSYNC(signals[0]);" in body
+    assert "ffts_cross_core_sync(pipe, " in support and "(signal_from_fix, PIPE_FIX, " in body
 
 
 @pytest.mark.parametrize("arch", ["a3", "a5"])
@@ -117,9 +118,60 @@ def test_both_sync_styles_make_the_same_machine_events(name, arch):
 
 def test_a_variable_named_like_an_event_does_not_hide_it():
     body = """scf.if %c {
-          %mte2_to_v_0 = arith.addi %n, %n : index
-          pto.store_scalar %c, %out[%mte2_to_v_0] : !pto.ptr<i1>, i1
+          %mte2_to_v = arith.addi %n, %n : index
+          pto.store_scalar %c, %out[%mte2_to_v] : !pto.ptr<i1>, i1
         }
         pto.set_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]
         pto.wait_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]"""
     assert loaded(function(body, "%out: !pto.ptr<i1>, %n: index, %c: i1")).launch(np.zeros(3, bool), 1, True).sets == 1
+
+
+def test_events_expand_to_intrinsics_with_literal_pipes():
+    cpp = ptogen.compile(EXAMPLES / "matmul_relu.pto", insert_sync=True)
+    assert cpp[: cpp.index("__global__")].count("\n") < 20
+    command = ["g++", "-xc++", "-E", "-P", "-D__DAV_CUBE__", "-"]
+    expanded = subprocess.check_output(command, input=re.sub("#include.*", "", cpp), text=True)
+    assert "set_flag(PIPE_MTE2, PIPE_MTE1, " in expanded and "ffts_cross_core_sync(PIPE_FIX, " in expanded
+
+
+def test_an_edit_renames_nothing_else_though_every_number_changes():
+    def lines(steps):
+        body, number = "%c1 = arith.constant 1 : index\n%c64 = arith.constant 64 : index\n", itertools.count()
+        body += "%all = pto.make_tensor_view %x, shape = [%n], strides = [%c1] : !pto.tensor_view<?xf32>\n"
+        for step in steps:
+            tile, part, kind = next(number), next(number), "!pto.tile_buf<vec, 1x64xf32>"
+            body += f"""%at{step} = arith.constant {256 * step} : i64
+                %from{step} = arith.constant {64 * step} : index
+                %{tile} = pto.alloc_tile addr = %at{step} : {kind}
+                %{part} = pto.partition_view %all, offsets = [%from{step}], sizes = [%c64]
+                    : !pto.tensor_view<?xf32> -> !pto.partition_tensor_view<64xf32>
+                pto.tload ins(%{part} : !pto.partition_tensor_view<64xf32>) outs(%{tile} : {kind})
+            """
+        return set(compiled(function(body, "%x: !pto.ptr<f32>, %n: index")).cpp.splitlines())
+
+    before, after = lines(range(1, 9)), lines(range(9))
+    assert len(after - before) == 3 and before < after
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("%0 = arith.extsi %a : i32 to i64\n%r = arith.muli %0, %0 : i64", "r = a_i64 * a_i64;"),
+        ('%r = arith.addi %b, %b {overflowFlags = "nsw"} : i64', "r = b + b;"),
+        ("%r = arith.addi %b, %b : i64", "r = int64_t(uint64_t(b) + uint64_t(b));"),
+        ("%0 = pto.get_block_idx\n%k = arith.constant 3 : i64\n%r = arith.remui %0, %k : i64", "r = block % 3;"),
+        ("%k = arith.constant 3 : i64\n%r = arith.remui %b, %k : i64", "r = int64_t(uint64_t(b) % 3u);"),
+    ],
+)
+def test_only_what_can_wrap_is_written_to_wrap(body, expected):
+    body += "\n%c0 = arith.constant 0 : index\npto.store_scalar %r, %out[%c0] : !pto.ptr<i64>, i64"
+    assert expected in compiled(function(body, "%out: !pto.ptr<i64>, %a: i32, %b: i64")).cpp
+
+
+def test_comments_tell_a_test_generator_the_sizes_and_the_sub_block_parameter():
+    cpp = (GOLDEN / "gated_halves.cpp").read_text()
+    assert re.findall(r"(\w+) = GlobalTensor<\w+, Shape<(\d+)>, Stride<1>>\((\w+),", cpp) == [
+        ("view", "128", "x"),
+        ("out_part", "64", "out"),
+    ]
+    assert "%subblock_idx" in compiled(function("", "%__pypto_spmd_subblock_idx: i32")).cpp
