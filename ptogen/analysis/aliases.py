@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ptogen.dialects.control import branch_targets
+from ptogen.dialects.func import MAY_ALIAS
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import MultiTileType, PointerType, ShapedType, TileType, ViewType
+from ptogen.target import Space
 
 # Ops whose result is a window on their first operand.
 WINDOWS = frozenset(
@@ -26,6 +28,11 @@ def is_handle(value: Value) -> bool:
     return isinstance(value.type, _HANDLES)
 
 
+def is_array(value: Value) -> bool:
+    """Whether it is a pointer to, or a view of, global memory."""
+    return isinstance(value.type, ViewType) or (isinstance(value.type, PointerType) and value.type.space is Space.GM)
+
+
 def source_of(value: Value) -> Value | None:
     op = value.op
     return op.operands[0] if op is not None and op.name in WINDOWS and is_handle(op.operands[0]) else None
@@ -36,6 +43,12 @@ def same_object(value: Value) -> Value:
     while value.op is not None and value.op.name == "pto.tassign":
         value = value.op.operands[0]
     return value
+
+
+def aliased_parameters(function: Operation, is_called: bool) -> set[Value]:
+    """Those that may point into one another's arrays. A caller can pass anything."""
+    listed = function.attrs.get(MAY_ALIAS, ())
+    return {value for at, value in enumerate(function.body.arguments) if is_called or at in listed}
 
 
 class Aliases:

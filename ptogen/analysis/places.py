@@ -1,6 +1,6 @@
 """The bytes behind each tile, view and pointer of a function.
 
-Different pointer parameters of a kernel are taken not to overlap. Those of a called function may.
+Pointer parameters of a kernel are taken not to overlap, but for those that it lists in `pto.may_alias`.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from math import inf
 
-from ptogen.analysis.aliases import ALLOCATIONS, Aliases, is_handle, same_object, source_of
+from ptogen.analysis.aliases import ALLOCATIONS, Aliases, aliased_parameters, is_handle, same_object, source_of
 from ptogen.analysis.footprint import MAX_SLOTS, Footprint, Slot, Window, anywhere
 from ptogen.analysis.integers import Integers
 from ptogen.analysis.views import View
@@ -29,7 +29,7 @@ class Places:
     def __init__(self, function: Operation, ops: list[Operation], integers: Integers, is_called: bool) -> None:
         self.function = function
         self.integers = integers
-        self.is_called = is_called
+        self.aliased = aliased_parameters(function, is_called)
         self.aliases = Aliases(ops)
         self.known: dict[Value, Footprints] = {}
         self.moves: dict[Value, list[Callable[[], Footprints]]] = defaultdict(list)  # every place a tile is given
@@ -125,7 +125,7 @@ class Places:
             return [Footprint(space, unknown(0, inf), bytes_of(value)) if op is None else anywhere(space)]
         if op is None:
             width = 0 if isinstance(value.type, PointerType) else inf
-            return [Footprint(space, unknown(), width) if self.is_called else Footprint(value, ZERO, width)]
+            return [Footprint(space, unknown(), width) if value in self.aliased else Footprint(value, ZERO, width)]
         if op.name in ("pto.inttoptr", "pto.castptr"):
             address = self.integers[op.operands[0]]
             for symbol, factor in address.terms.items():
@@ -135,7 +135,7 @@ class Places:
         return self.any_global()
 
     def any_global(self) -> Footprints:
-        parameters = [] if self.is_called else self.function.body.arguments
+        parameters = [each for each in self.function.body.arguments if each not in self.aliased]
         return [
             anywhere(Space.GM),
             *(anywhere(each) for each in parameters if is_handle(each) and space_of(each) is Space.GM),

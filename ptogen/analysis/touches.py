@@ -74,15 +74,13 @@ class Touches:
 
     def leave_out_uncontested(self, ops: list[Operation]) -> None:
         """Skips the arrays that are only read, or that only the scalar unit touches, which saves most of the work."""
-        if self.places.is_called:
-            return
-        arrays = {value: value for value in self.places.function.body.arguments}
+        arrays = {value: value for value in self.places.function.body.arguments if value not in self.places.aliased}
         written, queued = set(), set()
         for op in ops:
             for value in () if op.name in INERT else op.operands:
                 if not isinstance(value.type, (ViewType, PointerType)):
                     continue
-                if value not in arrays:  # it may be any of them
+                if value not in arrays:  # it may be any of several
                     return
                 if op.name in WINDOWS and is_handle(op.result):
                     arrays[op.result] = arrays[value]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ptogen.dialects.constraints import type_rule
 from ptogen.ir.attributes import Tagged, TypedFloat, TypedInt, spell_attribute, typed
 from ptogen.ir.definition import ANY, FLOAT, INTEGER, SCALAR, Attribute, Kind, OpDef, Operand, Rule, define
 from ptogen.ir.nodes import Operation
@@ -34,14 +35,6 @@ def wrap(number: int, type_: Type) -> int:
     return (folding.as_unsigned if type_.is_unsigned else folding.wrap)(number, type_.bits)
 
 
-def as_signed(number: int, type_: ScalarType) -> int:
-    return folding.as_signed(number, type_.bits)
-
-
-def as_unsigned(number: int, type_: ScalarType) -> int:
-    return folding.as_unsigned(number, type_.bits)
-
-
 def predicate(op: Operation) -> str:
     """A comparison's predicate as a word; the generic form numbers them."""
     words = INTEGER_PREDICATES if op.name == "arith.cmpi" else FLOAT_PREDICATES
@@ -54,7 +47,6 @@ def function_of(op: Operation) -> str:
     return f"cmpi.{predicate(op)}" if op.name == "arith.cmpi" else op.name.removeprefix("arith.")
 
 
-INTEGER_OPS = {name: (op.summary, op.unsigned, op.meaning) for name, op in BINARY.items()}
 _FLOAT_OPS = {
     "addf": "Adds.",
     "subf": "Subtracts.",
@@ -66,7 +58,6 @@ _FLOAT_OPS = {
     "minnumf": "The smaller float, passing over a NaN.",
     "maxnumf": "The larger float, passing over a NaN.",
 }
-INTEGER_CASTS = {name: cast.unsigned for name, cast in CASTS.items()}
 
 
 def _read_operands(parser: Parser, op: Operation) -> None:
@@ -154,6 +145,7 @@ def _write_constant(printer: Printer, op: Operation) -> str:
     return f"{printer.attributes(op, ['value'])} {spell_attribute(value)}"
 
 
+@type_rule
 def _constant_fits(op: Operation, arch: Arch) -> str | None:
     value, type_ = op.attrs["value"], op.result.type
     if isinstance(value, str) or not SCALAR.accepts(type_):
@@ -164,6 +156,7 @@ def _constant_fits(op: Operation, arch: Arch) -> str | None:
     return None
 
 
+@type_rule
 def one_type(op: Operation, arch: Arch) -> str | None:
     values = op.operands if op.results[0].type is I1 else [*op.operands, op.result]
     if any(value.type is not values[0].type for value in values):
@@ -171,11 +164,13 @@ def one_type(op: Operation, arch: Arch) -> str | None:
     return None
 
 
+@type_rule
 def _known_predicate(op: Operation, arch: Arch) -> str | None:
     words = INTEGER_PREDICATES if op.name == "arith.cmpi" else FLOAT_PREDICATES
     return None if predicate(op) in words else f"the predicate must be one of {', '.join(words)}"
 
 
+@type_rule
 def _select_types(op: Operation, arch: Arch) -> str | None:
     same = op["true_value"].type == op["false_value"].type == op.result.type
     return None if same else "both choices and the result must have one type"
@@ -187,9 +182,10 @@ def _widths(compare: Callable[[int, int], bool], words: str) -> Rule:
         assert isinstance(source, ScalarType) and isinstance(result, ScalarType)
         return None if compare(source.bits, result.bits) else f"the result must be {words} {source}, not {result}"
 
-    return rule
+    return type_rule(rule)
 
 
+@type_rule
 def _one_index(op: Operation, arch: Arch) -> str | None:
     return None if INDEX in (op["source"].type, op.result.type) else "the source or the result must be an index"
 

@@ -12,6 +12,7 @@ from ptogen.parser.syntax import Custom, Format
 from ptogen.target import Arch
 
 WRITES_BACK = "ptogen.writes_back"  # marks a return that first writes the scalar cache back; other tools may drop it
+MAY_ALIAS = "pto.may_alias"  # on a kernel: the positions of the pointer parameters that may overlap
 _SIGNATURE = ("sym_name", "function_type", "sym_visibility", "arg_attrs", "res_attrs")
 
 
@@ -111,6 +112,9 @@ def _body_fits_signature(op: Operation, arch: Arch) -> str | None:
     listed = op.attrs.get("arg_attrs", [])
     if not all(isinstance(each, dict) for each in listed):
         return "arg_attrs must hold a dictionary for each parameter"
+    aliased = op.attrs.get(MAY_ALIAS, [])
+    if not all(isinstance(at, int) and 0 <= at < len(op.attrs["function_type"].inputs) for at in aliased):
+        return f"{MAY_ALIAS} must list positions of parameters, from 0"
     if op.regions[0] and tuple(each.type for each in op.body.arguments) != op.attrs["function_type"].inputs:
         return "the body's arguments differ from the function's type"
     return None
@@ -137,6 +141,7 @@ define(
             Attribute("sym_visibility", choices={word: word for word in ("public", "private", "nested")}),
             Attribute("arg_attrs", list),
             Attribute("res_attrs", list),
+            Attribute(MAY_ALIAS, list),
             Attribute("pto.kernel_kind", choices={"cube": "", "vector": ""}, spelling="#pto.kernel_kind<{}>"),
         ],
         regions=1,

@@ -16,7 +16,7 @@ from ptogen.parser.scanner import END
 Lookup = Callable[[str], OpDef | None]
 Argument = tuple[str, Type]  # a name with its `%`, and a type
 _SEGMENT_ATTRIBUTES = ("operandSegmentSizes", "operand_segment_sizes")
-_ISOLATED = ("func.func", "tt.func", "builtin.module")
+_ISOLATED = ("func.func", "tt.func", "builtin.module", "block.kernel")
 _MAX_RESULTS = 4096
 
 
@@ -28,6 +28,7 @@ class Parser(Cursor):
         self._scope: list[str] = []
         self._labels: dict[str, tuple[Block, Location]] = {}
         self.result_count = 0  # how many results the op being read is given names for
+        self.has_inferred = False  # a result type has been worked out from operands, whose values may count
 
     def at_value(self) -> bool:
         """Whether an operand follows, as opposed to the results of the next op."""
@@ -201,7 +202,7 @@ class Parser(Cursor):
         token = tokens[self.position]
         definition = DEFINITIONS.get(token) or self._find(token)
         self.position += 1
-        op = Operation(definition, location)
+        op = definition.node(definition, location)
         self.result_count = len(names)
         if token[0] == '"':
             self._generic(op)

@@ -3,9 +3,10 @@
 Where that is asked for, so is a line that seems to hold exactly one op. Such a token starts with its line break.
 """
 
+from __future__ import annotations
+
 import re
 from array import array
-from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate, islice
 
@@ -49,20 +50,25 @@ def _tokens(by_lines: bool) -> re.Pattern[str]:
     return re.compile(f"({_OP_LINE}|{_TOKEN})" if by_lines else f"({_TOKEN})", re.ASCII | re.VERBOSE)
 
 
-def scan(source: Source, by_lines: bool) -> tuple[list[str], Sequence[int]]:
+def split_tokens(text: str, by_lines: bool, start: int = 0) -> tuple[list[str], array[int]]:
+    """The tokens and the offset of each, followed by that of the end. The text has no comments."""
+    parts = _tokens(by_lines).split(text.replace("\xa0", " "), maxsplit=MAX_TOKENS + 1)
+    return parts[1::2], array("l", islice(accumulate(map(len, parts), initial=start), 1, None, 2))
+
+
+def scan(source: Source, by_lines: bool) -> tuple[list[str], array[int]]:
     """The tokens, followed by END, and the offset of each. Comments and the resource section are left out."""
     text = source.text
     if text.count("\n") > MAX_LINES:
         raise error(Source(source.name, "").at_line(1), f"the input has more than the limit of {MAX_LINES:,} lines")
     if "//" in text or "{-#" in text:
         text = _STRING_OR_COMMENT.sub(_blank_comment, text)
-    parts = _tokens(by_lines).split(text.replace("\xa0", " "), maxsplit=MAX_TOKENS + 1)
-    offsets = array("l", islice(accumulate(map(len, parts)), 0, None, 2))
-    if len(parts) // 2 > MAX_TOKENS:
+    tokens, offsets = split_tokens(text, by_lines)
+    if len(tokens) > MAX_TOKENS:
         raise error(Location(source, offsets[-2]), f"the input has more than the limit of {MAX_TOKENS:,} tokens")
     # Twice END, so that looking one token ahead is always safe.
     offsets[-1:] = array("l", [len(text.rstrip())] * 2)
-    return [*parts[1::2], END, END], offsets
+    return [*tokens, END, END], offsets
 
 
 def is_loc(text: str) -> bool:

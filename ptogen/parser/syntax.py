@@ -14,7 +14,7 @@ from ptogen.ir.types import Type
 from ptogen.parser.parser import Parser
 
 _ITEM = re.compile(r"\s*(?:\(\?|\?\)|->|\{\}|[%$&]?[\w.]+|\S)")
-Infer = Callable[[Operation], Sequence[Type]]
+Infer = Callable[[Operation], Sequence[Type]] | Sequence[Type]
 
 
 class Custom(NamedTuple):
@@ -72,7 +72,8 @@ class Format:
         if parser.tokens[parser.position] == "{":
             op.attrs.update(parser.dictionary())
         if self.infer and not op.results:
-            for type_ in self.infer(op):
+            parser.has_inferred |= callable(self.infer)
+            for type_ in self.infer(op) if callable(self.infer) else self.infer:
                 op.add_result(type_)
 
     def _parse(self, items: tuple[_Item, ...], parser: Parser, op: Operation) -> None:
@@ -149,4 +150,4 @@ def _inline_attribute(printer: Printer, op: Operation, name: str) -> str:
 
 def gives(*types: Type) -> Infer:
     """The `infer` of an op whose result types never change."""
-    return lambda op: types
+    return types

@@ -13,13 +13,23 @@ def choose_arch(module: Module, options: Options) -> Arch:
     """The option wins over the module's own `pto.target_arch`."""
     if options.arch:
         return options.arch
-    for op in [module, *module.body.ops]:
-        named = op.attrs.get("pto.target_arch")
-        if named is not None:
-            if not isinstance(named, str) or named.lower() not in ARCH_SPELLINGS:
-                raise op.error(f"pto.target_arch must be one of {', '.join(ARCH_SPELLINGS)}")
-            return ARCH_SPELLINGS[named.lower()]
-    return Arch.A5 if str(module.attrs.get("pto.device-spec")).startswith(_A5_DEVICES) else Arch.A3
+    scopes: list[Operation] = [module]
+    named: dict[Arch, Operation] = {}
+    for scope in scopes:
+        scopes += [op for block in scope.blocks for op in block.ops] if scope.name == module.name else []
+        if (spelling := scope.attrs.get("pto.target_arch")) is not None:
+            if not isinstance(spelling, str) or spelling.lower() not in ARCH_SPELLINGS:
+                raise scope.error(f"pto.target_arch must be one of {', '.join(ARCH_SPELLINGS)}")
+            named.setdefault(ARCH_SPELLINGS[spelling.lower()], scope)
+        elif str(scope.attrs.get("pto.device-spec")).startswith(_A5_DEVICES):
+            named.setdefault(Arch.A5, scope)
+    if len(named) > 1:
+        (first, earlier), (second, later) = named.items()
+        raise later.error(
+            f"this is for {second.title}, but one C++ file is for one generation; split the input, or give --pto-arch",
+            note(earlier.location, f"this is for {first.title}"),
+        )
+    return next(iter(named), Arch.A3)
 
 
 def _rename(scope: Operation, function: Operation, name: str) -> None:

@@ -3,27 +3,19 @@
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
-from importlib import import_module
-from typing import NamedTuple
 
 from ptogen.files import write_atomically
 from ptogen.ir.nodes import Module
-from ptogen.ir.printer import print_ir
 from ptogen.options import Options
-
-
-class Pass(NamedTuple):
-    name: str
-    function: str  # MODULE:NAME, imported only if the pass runs, since start-up counts
-    wanted: Callable[[Options], bool] = lambda options: True
-
+from ptogen.passes import manager
+from ptogen.passes.manager import Pass
 
 # What a kernel means is settled by these.
 PREPARATION = (
     Pass("flatten", "ptogen.passes.flatten:flatten"),
     Pass("orient-left-tiles", "ptogen.passes.left_tiles:orient_left_tiles"),
     Pass("verify", "ptogen.passes.verify:verify"),
+    Pass("mark-aliases", "ptogen.passes.aliasing:mark_aliases", lambda options: bool(options.may_alias)),
     Pass("normalize", "ptogen.passes.normalize:normalize"),
     Pass("fold", "ptogen.passes.fold:fold"),
     Pass("infer-layouts", "ptogen.passes.layouts:infer_layouts"),
@@ -54,15 +46,5 @@ def show_result(name: str, options: Options, text: Callable[[], str], source: st
     write_atomically(os.path.join(options.dump_dir, f"{stem}{'.' * bool(stem)}{name}.mlir"), text())
 
 
-@cache
-def _resolve(function: str) -> Callable[[Module, Options], None]:
-    home, _, entry = function.partition(":")
-    found: Callable[[Module, Options], None] = getattr(import_module(home), entry)
-    return found
-
-
 def run_passes(module: Module, options: Options, passes: tuple[Pass, ...] = PIPELINE) -> None:
-    for name, function, wanted in passes:
-        if wanted(options):
-            _resolve(function)(module, options)
-            show_result(name, options, lambda: print_ir(module), module.location.file)
+    manager.run_passes(module, options, passes)

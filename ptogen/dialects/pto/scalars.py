@@ -2,6 +2,7 @@
 
 import re
 
+from ptogen.dialects.constraints import type_rule
 from ptogen.dialects.pto.views import ADDRESS, indices
 from ptogen.ir.definition import INDEX_KIND, POINTER, SCALAR, TILE, Attribute, Kind, OpDef, Operand, Use, define
 from ptogen.ir.nodes import Operation, Value
@@ -30,6 +31,7 @@ def _holds(op: Operation, element: Type) -> str | None:
     return None if moved == element else f"the elements are {element}, not {moved}"
 
 
+@type_rule
 def _check_pointer(op: Operation, arch: Arch) -> str | None:
     pointer = op["ptr"].type
     assert isinstance(pointer, PointerType)
@@ -45,6 +47,7 @@ def _check_element(op: Operation, arch: Arch) -> str | None:
     return _holds(op, tile.element)
 
 
+@type_rule
 def _check_array(op: Operation, arch: Arch) -> str | None:
     array, count = op.result.type, 1
     assert isinstance(array, ShapedType)
@@ -72,11 +75,13 @@ def _bad_field(type_: Type) -> Type | None:
     return None if _STORABLE.fullmatch(str(type_)) else type_
 
 
+@type_rule
 def _check_fields(op: Operation, arch: Arch) -> str | None:
     bad = _bad_field(op.result.type)
     return f"a struct holds integers of 8 to 64 bits, f16, bf16, f32, f64 and other structs, not {bad}" if bad else None
 
 
+@type_rule
 def _check_path(op: Operation, arch: Arch) -> str | None:
     field = op["s"].type
     for step in op.attrs["path"]:
@@ -88,6 +93,7 @@ def _check_path(op: Operation, arch: Arch) -> str | None:
     )
 
 
+@type_rule
 def _check_format(op: Operation, arch: Arch) -> str | None:
     type_ = op["scalar"].type
     assert isinstance(type_, ScalarType)

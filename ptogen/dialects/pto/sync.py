@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ptogen.dialects.constraints import Constraint, type_rule
 from ptogen.ir.builder import make
 from ptogen.ir.definition import INDEX_KIND, VIEW, Advice, Attribute, OpDef, Operand, define
 from ptogen.ir.nodes import Block, Operation
@@ -101,6 +102,7 @@ def _check_cross_core(op: Operation, arch: Arch) -> str | None:
     return None if op.attr("ffts_mode") in (0, 1, 2) else "ffts_mode is 0, 1 or 2"
 
 
+@type_rule
 def _check_ffts(op: Operation, arch: Arch) -> str | None:
     type_ = op["ffts"].type
     if isinstance(type_, PointerType | ShapedType) and str(type_.element) in ("i64", "ui64", "si64", "i8", "ui8"):
@@ -130,12 +132,14 @@ def _read_invalidate(parser: Parser, op: Operation) -> None:
     parser.type_of(op["addr"])
 
 
+@type_rule
 def _check_invalidate(op: Operation, arch: Arch) -> str | None:
     if op.operands and not (isinstance(op["addr"].type, PointerType) or VIEW.accepts(op["addr"].type)):
         return "the line is named by a pointer or a tensor view"
     return None
 
 
+_FLAG_RULE = Constraint("", _check_flag, lambda op, arch: op.operands)
 _PIPE_PAIR = [_pipe("src_pipe"), _pipe("dst_pipe")]
 for _verb, _old_verb, _summary in (
     ("set", "record", "Raises a flag once the source pipe's earlier work is complete"),
@@ -147,7 +151,7 @@ for _verb, _old_verb, _summary in (
             f"{_summary}.",
             attributes=[*_PIPE_PAIR, _EVENT, _GUARDS],
             syntax=Format("[$src_pipe, $dst_pipe, $event_id]"),
-            rules=[_check_flag],
+            rules=[_FLAG_RULE],
         )
     )
     define(
@@ -157,7 +161,7 @@ for _verb, _old_verb, _summary in (
             [Operand("event_id", INDEX_KIND)],
             attributes=[*_PIPE_PAIR, _GUARDS],
             syntax=Format("[$src_pipe, $dst_pipe, %event_id]"),
-            rules=[_check_flag],
+            rules=[_FLAG_RULE],
         )
     )
     define(
@@ -166,7 +170,7 @@ for _verb, _old_verb, _summary in (
             f"{_summary}; the pipes are named by kinds of instruction.",
             attributes=[_kind("src_op"), _kind("dst_op"), _EVENT],
             syntax=Format("[$src_op, $dst_op, $event_id]"),
-            rules=[_check_flag],
+            rules=[_FLAG_RULE],
         )
     )
 _MODE = Attribute("mode", int, default=0)

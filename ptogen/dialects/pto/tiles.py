@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ptogen.dialects.constraints import type_rule
 from ptogen.dialects.control import first_source
 from ptogen.dialects.pto.views import ADDRESS, indices
 from ptogen.ir.definition import (
@@ -78,10 +79,12 @@ def layout_fault(value: Value) -> str | None:
     return None
 
 
+@type_rule
 def _check_layout(op: Operation, arch: Arch) -> str | None:
     return layout_fault(op.result)
 
 
+@type_rule
 def _fits_a_memory(op: Operation, arch: Arch) -> str | None:
     """The planner weighs the tiles that are used; this also catches one that is not."""
     tile = slot_type(op.result)
@@ -90,12 +93,14 @@ def _fits_a_memory(op: Operation, arch: Arch) -> str | None:
     return f"the tile has {tile.bytes} bytes, but {tile.space.memory} has only {MEMORY_BYTES[arch][tile.space]}"
 
 
+@type_rule
 def _advise_layout(op: Operation, arch: Arch) -> str | None:
     """ptoas checks the layout only where a tile is allocated."""
     fault = _check_layout(op, arch)
     return Advice(fault) if fault else None
 
 
+@type_rule
 def _check_valid_operands(op: Operation, arch: Arch) -> str | None:
     tile = slot_type(op.result)
     for role, valid in zip(VALID_ROLES, tile.valid, strict=True):
@@ -130,6 +135,7 @@ def _check_address(op: Operation, arch: Arch) -> str | None:
     return None
 
 
+@type_rule
 def _check_slots(op: Operation, arch: Arch) -> str | None:
     padded = slot_type(op.result).compact == 2
     return "slots cannot have compact=2 (row plus one); use separate tiles" if padded else None
@@ -203,6 +209,7 @@ def _check_valid_shape(op: Operation, arch: Arch) -> str | None:
     return _valid_fits(op, tile)
 
 
+@type_rule
 def _check_reshape(op: Operation, arch: Arch) -> str | None:
     source, result = op["src"].tile, op.result.tile
     if source.space is not result.space:
@@ -214,6 +221,7 @@ def _check_reshape(op: Operation, arch: Arch) -> str | None:
     return None
 
 
+@type_rule
 def _check_bitcast(op: Operation, arch: Arch) -> str | None:
     source, result = op["src"].tile, op.result.tile
     if replace(source, element=result.element) != result:
@@ -221,6 +229,7 @@ def _check_bitcast(op: Operation, arch: Arch) -> str | None:
     return None if result.bytes <= source.bytes else f"{result.element} takes more bytes than the source has"
 
 
+@type_rule
 def _check_assign(op: Operation, arch: Arch) -> str | None:
     return None if op.result.type == op["tile"].type else f"the result must be {op['tile'].type} too"
 

@@ -1,5 +1,6 @@
 """Pointers and views of global memory."""
 
+from ptogen.dialects.constraints import type_rule
 from ptogen.dialects.control import first_source
 from ptogen.ir.definition import ANY, INDEX_KIND, INTEGER, POINTER, VIEW, Attribute, Kind, OpDef, Operand, define
 from ptogen.ir.nodes import Operation, Value
@@ -52,10 +53,12 @@ def _read_offset_pointer(parser: Parser, op: Operation) -> None:
     op.add_result(op["ptr"].type)
 
 
+@type_rule
 def _same_pointer(op: Operation, arch: Arch) -> str | None:
     return None if op.result.type == op["ptr"].type else f"the result must be {op['ptr'].type} too"
 
 
+@type_rule
 def _check_view(op: Operation, arch: Arch) -> str | None:
     pointer, view = op["ptr"].type, op.result.type
     assert isinstance(pointer, PointerType) and isinstance(view, ViewType)
@@ -92,6 +95,7 @@ def _check_axis(op: Operation, arch: Arch) -> str | None:
     return None if axis is None or 0 <= axis < len(view.shape) else f"the view has no dimension {axis}"
 
 
+@type_rule
 def _check_cast(op: Operation, arch: Arch) -> str | None:
     types = op["input"].type, op.result.type
     if all(INTEGER.accepts(each) for each in types) or not all(
@@ -103,6 +107,7 @@ def _check_cast(op: Operation, arch: Arch) -> str | None:
     return None
 
 
+@type_rule
 def _check_address(op: Operation, arch: Arch) -> str | None:
     pointer = op.result.type
     assert isinstance(pointer, PointerType)

@@ -18,7 +18,8 @@ from ptogen.passes.memory.pinned import PINNED, pinned_range
 from ptogen.passes.memory.planner import OutOfMemory, Planner, Ranges
 from ptogen.passes.memory.validation import address_faults
 
-__all__ = ["OutOfMemory", "plan_memory"]
+__all__ = ["OutOfMemory", "plan_memory", "shortage"]
+_Plans = dict[Operation, tuple[Planner, Addresses]]
 
 
 def plan_memory(module: Module, options: Options) -> None:
@@ -28,17 +29,15 @@ def plan_memory(module: Module, options: Options) -> None:
     if errors := [fault for fault in faults if fault.severity == "error"]:
         raise CompileError(errors)
     module.warnings += faults
-    plans: dict[Operation, tuple[Planner, Addresses]] = {}
-    for function in calls.callees_first():
+    for function in calls.ops:
         for op in overwriting_live_tiles(function, calls):
             if options.sync == "none":
                 module.warn(op, f"{op.name} overwrites UB from 184 KiB, where a tile holds data; give it a tmp tile")
             else:
                 give_own_scratch(op)
                 calls.ops[function] = function.walk()
-        if any(needs_address(op) for op in calls.ops[function] if op.name in PINNED):
-            planner = Planner(function, calls, options.sync != "none", _taken_elsewhere(function, calls, plans))
-            plans[function] = planner, planner.plan()
+    if isinstance(plans := _plans(calls, options), OutOfMemory):
+        raise plans
     for function, (planner, addresses) in plans.items():
         _assign(function, addresses)
         module.warnings += planner.warnings
@@ -46,7 +45,24 @@ def plan_memory(module: Module, options: Options) -> None:
             _fence(module, function, calls, {buffer.op for buffer in addresses})
 
 
-def _taken_elsewhere(function: Operation, calls: Calls, plans: dict[Operation, tuple[Planner, Addresses]]) -> Ranges:
+def shortage(module: Module, options: Options) -> OutOfMemory | None:
+    """Why the tiles do not fit, if they do not. It changes nothing."""
+    plans = _plans(Calls(module), options)
+    return plans if isinstance(plans, OutOfMemory) else None
+
+
+def _plans(calls: Calls, options: Options) -> _Plans | OutOfMemory:
+    plans: _Plans = {}
+    for function in calls.callees_first():
+        if any(needs_address(op) for op in calls.ops[function] if op.name in PINNED):
+            planner = Planner(function, calls, options.sync != "none", _taken_elsewhere(function, calls, plans))
+            if isinstance(addresses := planner.plan(), OutOfMemory):
+                return addresses
+            plans[function] = planner, addresses
+    return plans
+
+
+def _taken_elsewhere(function: Operation, calls: Calls, plans: _Plans) -> Ranges:
     taken: Ranges = defaultdict(list)
     callees = calls.reached_from(function)
     callers = [other for other in calls.ops if function in calls.called and function in calls.reached_from(other)]

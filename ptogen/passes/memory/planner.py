@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from ptogen.analysis.aliases import Aliases
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
 from ptogen.analysis.reading import read_flows
@@ -18,11 +19,10 @@ from ptogen.passes.memory.buffers import RESERVATION, Buffer, find_lifetimes, ne
 from ptogen.passes.memory.own_sync import unordered_uses
 from ptogen.passes.memory.packing import Addresses, Memory
 from ptogen.passes.memory.pinned import Liveness, pinned_range, ranges
-from ptogen.passes.memory.validation import TOLERATED
+from ptogen.passes.memory.validation import TOLERATED, usable_sizes
 from ptogen.target import ALIGNMENT, KIB, LIBRARY_SCRATCH, MEMORY_BYTES, Arch, Space
 
 Ranges = dict[Space, list[range]]
-_A5_USABLE_UB = 248 * KIB  # the vendor's tools keep the rest
 _MOST_COMPARED = 1500  # buffers whose order under the kernel's own sync is worked out pair by pair
 _MOST_LISTED = 12
 
@@ -53,20 +53,33 @@ class Planner:
         find_lifetimes(self.buffers, self.ops, flows)
         return flows
 
-    def plan(self) -> Addresses:
+    def plan(self) -> Addresses | OutOfMemory:
         by_space: dict[Space, list[Buffer]] = defaultdict(list)
         for buffer in self.buffers:
             by_space[buffer.space].append(buffer)
         addresses: Addresses = {}
         for space, buffers in by_space.items():
-            found = next(filter(None, self._attempts(space, buffers)), None)
+            found = next(filter(None, (self._place(space, buffers, size) for size in self._sizes(space))), None)
             if found is None:
-                raise self._out_of_memory(space, buffers)
+                return self._out_of_memory(space, buffers)
             addresses |= {buffer: address if buffer.size else 0 for buffer, address in found.items()}
         return addresses
 
-    def _size(self, space: Space) -> int:
-        return _A5_USABLE_UB if (self.arch, space) == (Arch.A5, Space.VEC) else MEMORY_BYTES[self.arch][space]
+    def _sizes(self, space: Space) -> tuple[int, ...]:
+        functions = self.calls.ops if len(self.calls.called) else [self.function]
+        return usable_sizes(space, self.arch, (op for each in functions for op in self.calls.ops[each]))
+
+    def _place(self, space: Space, buffers: list[Buffer], size: int) -> Addresses | None:
+        found = next(filter(None, self._attempts(space, buffers, size)), None)
+        if not found or (self.arch, space) != (Arch.A3, Space.VEC):
+            return found
+        # A2/A3's padding addresses the byte after a full row, which faults past the end of UB.
+        pads = [op["dst"] for op in self.ops if op.name.startswith("pto.tfillpad")]
+        aliases = Aliases(self.ops if pads else ())
+        padded = {root.op for tile in pads for root in aliases.roots(tile)}
+        if any(buffer.op in padded and address + buffer.size == size for buffer, address in found.items()):
+            return next(filter(None, self._attempts(space, buffers, size - ALIGNMENT[space])), None)
+        return found
 
     def _never_free(self, space: Space) -> list[range]:
         taken = list(self.elsewhere.get(space, ()))
@@ -89,8 +102,8 @@ class Planner:
             self.warnings.append(Diagnostic("warning", loose.step.op.location, message))
         return list({range(int(each.low), int(each.high)) for each in bounded.values()})
 
-    def _attempts(self, space: Space, buffers: list[Buffer]) -> Iterator[Addresses | None]:
-        bare = Memory(self._size(space), ALIGNMENT[space], self._never_free(space))
+    def _attempts(self, space: Space, buffers: list[Buffer], size: int) -> Iterator[Addresses | None]:
+        bare = Memory(size, ALIGNMENT[space], self._never_free(space))
         pinned = _pinned(self.ops, space) + self._at_run_time_addresses(space)
         memory = bare._replace(reserved=bare.reserved + pinned)
         yield packing.apart(buffers, memory)
@@ -116,7 +129,7 @@ class Planner:
 
     def _out_of_memory(self, space: Space, buffers: list[Buffer]) -> OutOfMemory:
         live = packing.fullest_moment(buffers)
-        needed, size = sum(buffer.size for buffer in live), self._size(space)
+        needed, size = sum(buffer.size for buffer in live), self._sizes(space)[-1]
         taken = {at for each in self._never_free(space) + _pinned(self.ops, space) for at in each[::32] if at < size}
         message = f"the tiles do not fit in {space.memory}: "
         message += f"the {len(live)} that are live here need {_in_words(needed)} of its {_in_words(size)}"

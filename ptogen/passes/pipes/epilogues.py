@@ -3,7 +3,7 @@
 from ptogen.diagnostics import error, note
 from ptogen.dialects.pto.instructions.fixpipe import QUANTISATIONS, Epilogue, epilogue_of
 from ptogen.dialects.pto.instructions.pipes import init_of
-from ptogen.dialects.pto.instructions.rules import element_of, listed
+from ptogen.dialects.pto.instructions.rules import dtype, listed
 from ptogen.ir.nodes import Block, Operation
 from ptogen.ir.types import TileType
 from ptogen.passes.pipes.pairing import Channel
@@ -34,8 +34,8 @@ def _fault(step: Operation, epilogue: Epilogue, first_pop: Operation) -> str | N
     if not isinstance(tile, TileType):
         return "the entries of this pipe must be tiles"
     if step.name == "pto.tpush":
-        sources = [element_of(first_pop["tile"].type)] if epilogue.quant == "no_convert" else mode.source.split()
-        fits = tile.space is Space.ACC and element_of(tile) in sources
+        sources = [str(dtype(first_pop["tile"].type))] if epilogue.quant == "no_convert" else mode.source.split()
+        fits = tile.space is Space.ACC and str(dtype(tile)) in sources
         return (
             None if fits else f"with quant = {epilogue.quant} the push takes {listed(sources, 'or')} in acc, not {tile}"
         )

@@ -9,8 +9,9 @@ from ptogen.ir.nodes import Module, Operation
 from ptogen.options import Options
 from ptogen.passes.sync.barriers import drain_at_exits, fence_everything, fence_the_opaque
 from ptogen.passes.sync.buffer_ids import insert_buffer_ids
+from ptogen.passes.sync.coherence import flush_between_cores
 from ptogen.passes.sync.flags import Flag, insert_flags
-from ptogen.passes.sync.scalar_cache import cache_flushes
+from ptogen.passes.sync.scalar_cache import cache_flushes, widen_stores_to_lines
 from ptogen.target import FLAG_IDS, Arch
 
 
@@ -27,10 +28,12 @@ def insert_sync(module: Module, options: Options) -> None:
         below = set().union(*(inserted[callee] for callee in calls.reached_from(function)))
         for flow in flows[function]:
             flushes = cache_flushes(flow)
+            widen_stores_to_lines(flow)
             taken = below | (shared if function in linked else _own_flags(flow))
             for piece in segments(flow) if options.sync != "barriers" and not is_irregular(function, calls) else ():
                 inserted[function] |= insert_flags(piece, taken, options, starts_with_barrier=piece is not flow)
             flushes.apply()
+        flush_between_cores(function, calls)
         drain_at_exits(function, calls)
 
 

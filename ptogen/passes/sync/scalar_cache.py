@@ -6,15 +6,16 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
 
+from ptogen.analysis.aliases import is_array
 from ptogen.analysis.flow import Access, Flow, Loop, Node
-from ptogen.analysis.places import space_of
+from ptogen.analysis.footprint import Footprint
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Operation
 from ptogen.passes.sync.edits import Edits
-from ptogen.target import Pipe, Space
+from ptogen.target import Pipe
 
 _LINE = 64
-_SCALAR_ACCESSES = ("pto.load_scalar", "pto.store_scalar")
+SCALAR_ACCESSES = ("pto.load_scalar", "pto.store_scalar")
 
 
 class _Transfers:
@@ -32,11 +33,20 @@ class _Transfers:
         return bisect_left(self.numbers, first) < bisect_left(self.numbers, end)
 
 
+def widen_stores_to_lines(flow: Flow) -> None:
+    """A scalar store takes its whole line into the cache, so it must also wait for transfers to the bytes beside it."""
+    for access in flow.accesses:
+        old = access.footprint
+        if access.step.op.name == "pto.store_scalar" and old.exact and is_array(access.step.op["ptr"]):
+            spare = _LINE - int(old.width)
+            access.footprint = Footprint(old.memory, old.start - spare, old.width + 2 * spare)
+
+
 def cache_flushes(flow: Flow) -> Edits:
     """Drops the cache before scalar accesses that follow a transfer's write, and writes it back after scalar stores
     that a transfer follows. Apply the edits after the flags, so that they stand between those and the accesses."""
     edits = Edits()
-    scalar = [each for each in flow.accesses if each.step.op.name in _SCALAR_ACCESSES]
+    scalar = [each for each in flow.accesses if each.step.op.name in SCALAR_ACCESSES]
     queued: dict[Hashable, list[Access]] = defaultdict(list)
     for access in flow.accesses if scalar else ():
         if access.pipe is not Pipe.S:
@@ -46,18 +56,18 @@ def cache_flushes(flow: Flow) -> Edits:
     last_stores: dict[Hashable, Node] = {}  # one for each stretch of a sequence that has no transfer
     for access in scalar:
         memory = access.footprint.memory
-        if memory not in queued or space_of(access.step.op["ptr"]) is not Space.GM:
+        if memory not in queued or not is_array(access.step.op["ptr"]):
             continue
         nest = _outermost_loop(access.step)
         if writes[memory].share_a_line_with(access) and writes[memory].any_in(0, nest.end):
             op = _widest_without(flow, access.step, writes[memory], only_loops=True).op
-            edits.before[op] = [_flush(op)]
+            edits.before[op] = [invalidation(op)]
         every = transfers[memory]
         if access.writes and every.share_a_line_with(access) and every.any_in(nest.first, len(flow.accesses)):
             node = _widest_without(flow, access.step, every, only_loops=False)
             last_stores[memory, node.parent, bisect_left(every.numbers, node.end)] = node
     for node in last_stores.values():
-        edits.after[node.op] = [_flush(node.op), make("pto.fence.barrier_all", node.op.location, scope="gm")]
+        edits.after[node.op] = write_back(node.op)
     return edits
 
 
@@ -78,5 +88,9 @@ def _widest_without(flow: Flow, step: Node, transfers: _Transfers, only_loops: b
     return widest
 
 
-def _flush(beside: Operation) -> Operation:
+def invalidation(beside: Operation) -> Operation:
     return make("pto.cmo.cacheinvalid", beside.location)
+
+
+def write_back(beside: Operation) -> list[Operation]:
+    return [invalidation(beside), make("pto.fence.barrier_all", beside.location, scope="gm")]
