@@ -1,0 +1,217 @@
+"""An ATen graph, ready to run: its segments as kernels, and between them what the host does."""
+
+import operator
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy
+import torch
+from torch.fx import GraphModule, Node
+from torch.fx.node import map_arg
+
+from ptogen.diagnostics import CompileError, CompileWarning, Diagnostic
+from ptogen.runner.kernel import Kernel
+from ptogen.runner.report import KernelError, Report
+from ptogen.tensor.frontends.torch.importer import Function, UnsupportedOp, import_segment, why_not_lowered
+from ptogen.tensor.frontends.torch.metadata import SYMBOLIC, Layout, location_of, module_of, op_name, plain, span_of
+from ptogen.tensor.frontends.torch.partition import (
+    Segment,
+    base_of,
+    is_number,
+    is_read,
+    operands_of,
+    partition,
+    tensors_of,
+)
+from ptogen.torch_backend.attribution import work_of
+from ptogen.torch_backend.builds import build
+from ptogen.torch_backend.config import Config
+from ptogen.torch_backend.summary import Work, attribute, record_host_op
+
+
+class Frame:
+    """The values of one call. A view or a size is worked out when it is asked for."""
+
+    def __init__(self, graph: GraphModule, inputs: Sequence[Any]) -> None:
+        self._graph = graph
+        self.values: dict[Node, Any] = {}
+        self._sizes: dict[sympy.Basic, Any] = {}
+        for node, value in zip(graph.graph.find_nodes(op="placeholder"), inputs, strict=True):
+            self.learn(node, value)
+
+    def learn(self, node: Node, value: Any) -> None:
+        """Takes a value from outside, and the symbols that it shows."""
+        self.values[node] = value
+        traced = node.meta.get("val")
+        pairs = [(traced, value)]
+        if isinstance(traced, torch.Tensor) and traced._has_symbolic_sizes_strides:
+            pairs = list(zip((*traced.shape, *traced.stride()), (*value.shape, *value.stride()), strict=True))
+        elif isinstance(traced, list | tuple):
+            pairs = list(zip(traced, value, strict=True))
+        for size, number in pairs:
+            if isinstance(size, SYMBOLIC) and size.node.expr.is_Symbol:
+                self._sizes.setdefault(size.node.expr, sympy.sympify(number))
+
+    def number(self, size: Any) -> Any:
+        if not isinstance(size, sympy.Basic):
+            return size
+        if size not in self._sizes:
+            self._sizes[size] = size.xreplace(self._sizes)
+        return plain(self._sizes[size])
+
+    def numbers(self, sizes: Sequence[Any]) -> list[Any]:
+        return [size if type(size) is int else self.number(size) for size in sizes]
+
+    def __getitem__(self, node: Node) -> Any:
+        if node in self.values:
+            return self.values[node]
+        if node.op == "get_attr":
+            return torch.fx.graph_module._get_attr(self._graph, node.target)
+        return self.number(plain(node.meta["val"])) if is_number(node) else self.call(node)
+
+    def call(self, node: Node) -> Any:
+        arguments, keywords = map_arg((node.args, node.kwargs), self.__getitem__)
+        return node.target(*arguments, **keywords)
+
+    def in_layout(self, tensor: torch.Tensor, layout: Layout) -> torch.Tensor:
+        """Kernels and views count on the strides that tracing gave, which one of torch's own ops may not keep to."""
+        strides = self.numbers(layout.strides)
+        if all(size == 1 or a == b for size, a, b in zip(tensor.shape, tensor.stride(), strides, strict=True)):
+            return tensor
+        return torch.empty_strided(tensor.shape, strides, dtype=tensor.dtype).copy_(tensor)
+
+
+@dataclass
+class CompiledSegment:
+    function: Function
+    kernel: Kernel | None  # None if every result is empty
+
+    @cached_property
+    def work(self) -> list[Work]:
+        assert self.kernel is not None
+        return work_of(self.function, self.kernel)
+
+    def inputs(self, frame: Frame) -> list[object]:
+        arrays = []
+        for node, layout in self.function.arrays:
+            tensor = frame.in_layout(frame[node].detach().resolve_neg(), layout)
+            arrays.append(tensor.as_strided((span_of(tensor.shape, tensor.stride()) if tensor.numel() else 0,), (1,)))
+        return [*arrays, *frame.numbers(self.function.numbers)]
+
+    def check(self, arguments: Sequence[object], settings: Mapping[str, Any]) -> Report:
+        assert self.kernel is not None
+        report = self.kernel.check(*arguments, **settings)
+        attribute(report, self.work)
+        return report
+
+    def run(self, frame: Frame, settings: Mapping[str, Any]) -> None:
+        results = self.function.results
+        tensors = [
+            torch.empty_permuted(frame.numbers(layout.shape), layout.order, dtype=layout.dtype, device="cpu")
+            for _, layout in results
+        ]
+        if self.kernel is not None:
+            written = [
+                x.permute(layout.order) for x, (_, layout) in zip(tensors, results, strict=True) if not layout.is_empty
+            ]
+            report = self.check([*self.inputs(frame), *written], settings)
+            if not report.ok:
+                failure, work = KernelError(report), self.work[len(report.runs) - 1]
+                failure.add_note(f"in {work.op} at {work.place}{f' ({work.module})' * bool(work.module)}")
+                raise failure
+        for tensor, (node, layout) in zip(tensors, results, strict=True):
+            frame.values[node] = frame.in_layout(tensor, layout)
+
+
+class Executable:
+    """It compiles at its first call, so that a refusal reaches the user as it is, and not wrapped by Dynamo."""
+
+    _boxed_call = True  # AOTAutograd passes one list, which may be cleared to free the inputs early
+
+    def __init__(self, graph: GraphModule, config: Config, whole_name: str | None = None) -> None:
+        self.graph = graph
+        self._config = config
+        self._whole_name = whole_name
+        self._refused: set[Node] = set()
+
+    def _is_chosen(self, node: Node) -> bool:
+        names = {op_name(node), str(getattr(node.target, "overloadpacket", ""))}
+        return not names.isdisjoint(self._config.host_ops)
+
+    def _on_host(self, node: Node) -> bool:
+        return self._is_chosen(node) or node in self._refused or bool(self._config.falls_back and why_not_lowered(node))
+
+    @cached_property
+    def steps(self) -> list[CompiledSegment | Node]:
+        while True:
+            try:
+                steps = self._compiled()
+            except UnsupportedOp as refusal:
+                if self._config.falls_back and refusal.node not in self._refused:
+                    self._refused.add(refusal.node)
+                    continue
+                raise self._with_advice(refusal) from None
+            _warn_of_f64([node for step in steps if isinstance(step, CompiledSegment) for node in step.function.nodes])
+            return steps
+
+    def _with_advice(self, refusal: UnsupportedOp) -> CompileError:
+        [first] = refusal.diagnostics
+        if self._whole_name or self._config.falls_back:
+            return CompileError([first])
+        advice = f'to run it in eager torch, give torch.compile options={{"host_ops": ["{op_name(refusal.node)}"]}}'
+        return CompileError([first._replace(message=f"{first.message}; {advice}")])
+
+    def _compiled(self) -> list[CompiledSegment | Node]:
+        parts = partition(self.graph.graph, self._on_host, whole=self._whole_name is not None)
+        functions = {part: import_segment(part, self._whole_name) for part in parts if isinstance(part, Segment)}
+        working = {part: function for part, function in functions.items() if not function.is_idle}
+        built = build(list(working.values()), self._config.options, self._config.progress)
+        kernels = dict(zip(working, built, strict=True))
+        return [CompiledSegment(functions[part], kernels.get(part)) if part in functions else part for part in parts]
+
+    @cached_property
+    def _dead_after(self) -> list[list[Node]]:
+        """For each step, the values that nothing needs once it is done."""
+        last_reader: dict[Node, int] = {}
+        for number, step in enumerate([*self.steps, self.graph.graph.output_node()]):
+            nodes = [node for node, _ in step.function.arrays] if isinstance(step, CompiledSegment) else None
+            read = operands_of(step) if nodes is None else map(base_of, nodes)
+            last_reader |= dict.fromkeys(read, number)
+        dead: list[list[Node]] = [[] for _ in range(len(self.steps) + 1)]
+        for node, number in last_reader.items():
+            dead[number].append(node)
+        return dead
+
+    def __call__(self, inputs: list[Any]) -> Any:
+        frame = Frame(self.graph, inputs)
+        inputs.clear()
+        for step, dead in zip(self.steps, self._dead_after, strict=False):
+            if isinstance(step, CompiledSegment):
+                step.run(frame, self._config.settings)
+            else:
+                _run_on_host(step, frame)
+            for node in dead:
+                if node.op != "get_attr" and tensors_of(node):
+                    del frame.values[node]
+        return map_arg(self.graph.graph.output_node().args[0], frame.__getitem__)
+
+
+def _run_on_host(node: Node, frame: Frame) -> None:
+    frame.learn(node, frame.call(node))
+    if isinstance(traced := node.meta.get("val"), torch.Tensor) and traced.layout is torch.strided:
+        frame.values[node] = frame.in_layout(frame.values[node], Layout.of(traced))
+    if not is_read(node) and node.target is not operator.getitem:
+        record_host_op(op_name(node), module_of(node))
+
+
+def _warn_of_f64(nodes: Sequence[Node]) -> None:
+    """Not of single numbers, since Dynamo passes Python's floats as such."""
+    for node in nodes:
+        tensors = (tensor for each in (node, *node.all_input_nodes) for tensor in tensors_of(each))
+        if any(tensor.dtype is torch.float64 and tensor.ndim for tensor in tensors):
+            message = f"no core has f64, so {op_name(node)} and any other op on it is computed in f32"
+            warnings.warn(str(Diagnostic("warning", location_of(node), message)), CompileWarning, stacklevel=2)
+            return
