@@ -6,9 +6,9 @@ from math import inf
 
 from ptogen.dialects.arith import function_of
 from ptogen.ir.nodes import Block, Value
-from ptogen.ir.types import ScalarType
+from ptogen.ir.types import INDEX, ScalarType
 from ptogen.symbolic.folding import wrap
-from ptogen.symbolic.polynomials import Polynomial
+from ptogen.symbolic.polynomials import Polynomial, unknown
 from ptogen.symbolic.values import FUNCTIONS, Computation, IntegerAnalysis
 
 _KNOWN_RANGES = {
@@ -56,6 +56,22 @@ class Integers(IntegerAnalysis[Value]):
                     return True
             inner = outer
         return False
+
+
+class Ranges(Integers):
+    """Needs no reader, and is sound for folding: only `index` is taken not to overflow, and names promise nothing."""
+
+    def may_wrap(self, value: Value) -> bool:
+        return value.type is not INDEX
+
+    def definition(self, value: Value) -> Polynomial | Computation | None:
+        if value.op is not None:
+            return super().definition(value)
+        loop = value.block.parent if value.block else None
+        counts = loop is not None and loop.name == "scf.for" and "unsignedCmp" not in loop.attrs
+        if counts and loop is not None and value is loop.body.arguments[0]:
+            return unknown(self[loop["lower"]].low, inf, self.depth(value))
+        return IntegerAnalysis.unknown(self, value)
 
 
 def loop_depth(block: Block | None) -> int:

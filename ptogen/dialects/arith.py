@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ptogen.dialects.constraints import type_rule
-from ptogen.ir.attributes import Tagged, TypedFloat, TypedInt, spell_attribute, typed
+from ptogen.ir.attributes import Tagged, TypedFloat, TypedInt, spell_attribute, tagged, typed
 from ptogen.ir.definition import ANY, FLOAT, INTEGER, SCALAR, Attribute, Kind, OpDef, Operand, Rule, define
 from ptogen.ir.nodes import Operation
 from ptogen.ir.printer import Printer
@@ -62,7 +62,7 @@ _FLOAT_OPS = {
 
 
 def _read_operands(parser: Parser, op: Operation) -> None:
-    """Reads up to and including the colon. Overflow and fast-math hints only allow optimisations, and are dropped."""
+    """Reads up to and including the colon. Hints only allow optimisations, so all but `nsw` are dropped."""
     values, declared = parser.values(), op.definition.operand_order
     if len(values) != len(declared):
         raise op.error(f"takes {len(declared)} operands, not {len(values)}")
@@ -70,7 +70,8 @@ def _read_operands(parser: Parser, op: Operation) -> None:
     if parser.accept(":"):
         return
     while parser.peek().startswith(_HINT_WORDS):
-        parser.take()
+        if "nsw" in parser.take():
+            op.attrs["overflowFlags"] = tagged("nsw", "arith.overflow", "#arith.overflow<nsw>")
     if op.name == "arith.truncf" and parser.peek()[0].isalpha():
         op.attrs["roundingmode"] = parser.take()
     op.attrs.update(parser.dictionary())

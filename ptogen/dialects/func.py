@@ -13,6 +13,7 @@ from ptogen.target import Arch
 
 WRITES_BACK = "ptogen.writes_back"  # marks a return that first writes the scalar cache back; other tools may drop it
 MAY_ALIAS = "pto.may_alias"  # on a kernel: the positions of the pointer parameters that may overlap
+LOWERED = "ptogen.lowered"  # on a module that the tensor level has made
 _SIGNATURE = ("sym_name", "function_type", "sym_visibility", "arg_attrs", "res_attrs")
 
 

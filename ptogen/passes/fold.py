@@ -2,40 +2,22 @@
 
 from collections.abc import Hashable
 
-from ptogen.analysis.integers import Integers
+from ptogen.analysis.integers import Ranges
 from ptogen.dialects.arith import function_of, wrap
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Block, Module, Operation, Value
-from ptogen.ir.types import I1, INDEX, ScalarType, Type
+from ptogen.ir.types import ScalarType, Type
 from ptogen.options import Options
 from ptogen.symbolic import folding
-from ptogen.symbolic.polynomials import Polynomial, unknown
-from ptogen.symbolic.values import Computation
 
 _CORE_NUMBERS = ("pto.get_block_idx", "pto.get_block_num", "pto.get_subblock_idx", "pto.get_subblock_num")
 _RUN_TIME_IDS = {f"pto.{name}_dyn" for name in ("set_flag", "wait_flag", "get_buf", "rls_buf")}
 _SHARED = ("arith.", "math.", *_CORE_NUMBERS)
 
 
-class _Ranges(Integers):
-    """Sound for folding: only `index` is taken not to overflow, and a parameter's name promises nothing."""
-
-    def may_wrap(self, value: Value) -> bool:
-        return value.type is not INDEX
-
-    def definition(self, value: Value) -> Polynomial | Computation | None:
-        if value.op is not None:
-            return super().definition(value)
-        loop = value.block.parent if value.block else None
-        counts = loop is not None and loop.name == "scf.for" and "unsignedCmp" not in loop.attrs
-        if counts and loop is not None and value is loop.body.arguments[0]:
-            return unknown(self[loop["lower"]].low)
-        return unknown(0, 1) if value.type is I1 else unknown()
-
-
 class _Folder:
     def __init__(self) -> None:
-        self.ranges = _Ranges()
+        self.ranges = Ranges()
         self.constants: dict[Hashable, Operation] = {}
         self.replacements: dict[Value, Value] = {}
 
@@ -123,20 +105,22 @@ def _drop_unused(block: Block, used: set[Value]) -> None:
 
 
 def fold(module: Module, options: Options) -> None:
-    _fold(module.functions)
+    for function in module.functions:
+        fold_function(function)
 
 
 def fold_flag_ids(module: Module, options: Options) -> None:
     """Sync computes a run-time id afresh for each set and wait."""
-    _fold([each for each in module.functions if each.find(_RUN_TIME_IDS)])
+    for function in module.functions:
+        if function.find(_RUN_TIME_IDS):
+            fold_function(function)
 
 
-def _fold(functions: list[Operation]) -> None:
-    for function in functions:
-        folder = _Folder()
-        for block in function.blocks:
-            folder.block(block, {})
-        function.body.set_ops([*folder.constants.values(), *function.body.ops])
-        used: set[Value] = set()
-        for block in reversed(function.blocks):
-            _drop_unused(block, used)
+def fold_function(function: Operation) -> None:
+    folder = _Folder()
+    for block in function.blocks:
+        folder.block(block, {})
+    function.body.set_ops([*folder.constants.values(), *function.body.ops])
+    used: set[Value] = set()
+    for block in reversed(function.blocks):
+        _drop_unused(block, used)

@@ -21,6 +21,10 @@ PREPARATION = (
     Pass("infer-layouts", "ptogen.passes.layouts:infer_layouts"),
     Pass("cover-with-sections", "ptogen.passes.sections:cover_with_sections"),
     Pass("lower-pipes", "ptogen.passes.pipes:lower_pipes"),
+    Pass("rotate-carried-tiles", "ptogen.passes.tiles.carried:rotate_carried_tiles"),
+    Pass("expand-reshapes", "ptogen.passes.tiles.reshapes:expand_reshapes"),
+    Pass("pack-cube-tiles", "ptogen.passes.tiles.packing:pack_cube_tiles"),
+    Pass("check-partitions", "ptogen.passes.view_checks:check_partitions"),
     Pass("bind-scale-addresses", "ptogen.passes.scale_addresses:bind_scale_addresses"),
     Pass("add-scratch-tiles", "ptogen.passes.scratch:add_scratch_tiles"),
 )

@@ -5,6 +5,7 @@ from ptogen.dialects.control import first_source
 from ptogen.ir.definition import ANY, INDEX_KIND, INTEGER, POINTER, VIEW, Attribute, Kind, OpDef, Operand, define
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import I64, PointerType, ShapedType, Type, ViewType
+from ptogen.ir.writer import Writer
 from ptogen.parser.parser import Parser
 from ptogen.parser.syntax import Custom, Format
 from ptogen.target import Arch
@@ -114,7 +115,19 @@ def _check_address(op: Operation, arch: Arch) -> str | None:
     return "a pointer cannot be to index; use i64" if pointer.element.name == "index" else None
 
 
+def _emit_check(writer: Writer, op: Operation) -> None:
+    writer.require("in_view")
+    writer.call("PTOGEN_IN_VIEW", [writer.integer(value) for value in op.operands])
+
+
 for _definition in (
+    OpDef(
+        "pto.check_partition",
+        "Has the emulator warn if these elements of an axis lie outside its extent. The compiler inserts it.",
+        [Operand(role, INDEX_KIND) for role in ("offset", "size", "extent")],
+        syntax=Format(" %offset, %size, %extent"),
+        emit=_emit_check,
+    ),
     OpDef(
         "pto.addptr",
         "Moves a pointer by a number of elements.",
