@@ -6,7 +6,7 @@ from functools import lru_cache
 import pyparsing as pp
 
 Place = tuple[str, int, int]
-_LIBRARY_FOLDERS = ("/triton/language/", "/site-packages/torch/")
+_LIBRARY_FOLDERS = ("/triton/language/", "/site-packages/torch/", "/ptogen/npu/")
 
 
 def _grammar() -> pp.ParserElement:
