@@ -11,6 +11,7 @@ from ptogen.options import options_from_keywords
 if TYPE_CHECKING:
     from ptogen.audit.api import Audit, explain
     from ptogen.exporting.api import export
+    from ptogen.npu.api import emulate
     from ptogen.runner import (
         ArgumentError,
         Finding,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
         load,
         record,
     )
+    from ptogen.torch_backend.summary import Summary, summarize
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,15 +35,25 @@ __all__ = [
     "Kernel",
     "KernelError",
     "Report",
+    "Summary",
     "ToolchainError",
     "compile",
+    "emulate",
     "explain",
     "export",
     "generate_inputs",
     "load",
     "record",
+    "summarize",
 ]
-_HOMES = {"Audit": "ptogen.audit.api", "explain": "ptogen.audit.api", "export": "ptogen.exporting.api"}
+_HOMES = {
+    "Summary": "ptogen.torch_backend.summary",
+    "summarize": "ptogen.torch_backend.summary",
+    "emulate": "ptogen.npu.api",
+    "Audit": "ptogen.audit.api",
+    "explain": "ptogen.audit.api",
+    "export": "ptogen.exporting.api",
+}
 
 
 def compile(path: StrPath, **options: Any) -> str:

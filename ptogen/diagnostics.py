@@ -29,8 +29,26 @@ class Source:
         end = self.text.find("\n", start)
         return self.text[start:] if end < 0 else self.text[start:end]
 
+    def shown(self, location: Location) -> Location:
+        """Where a message about this place points."""
+        return location
+
     def at_line(self, line: int, column: int = 1) -> Location:
         return Location(self, self.line_starts[min(max(line, 1), len(self.line_starts)) - 1] + column - 1)
+
+
+class TracedSource(Source):
+    """IR that was made from Python, which is all that the user has seen."""
+
+    def shown(self, location: Location) -> Location:
+        import linecache
+
+        origin = location.origin
+        lines = linecache.getlines(origin.file) if origin else []
+        if not origin or not 0 < origin.line <= len(lines):
+            return location
+        column = min(max(origin.column, 1), len(lines[origin.line - 1]))
+        return Source(origin.file, "".join(lines)).at_line(origin.line, column)
 
 
 class Origin(NamedTuple):
@@ -99,9 +117,10 @@ class Diagnostic(NamedTuple):
 
     def __str__(self) -> str:
         # Front ends show only the first line, so their own place goes on it.
-        origin = self.location.origin
-        text = printable(f"{self.location}: {self.severity}: {self.message}{f' (from {origin})' if origin else ''}")
-        excerpt = [self.location.excerpt()] if self.location.source.text else []
+        place = self.location.source.shown(self.location)
+        origin = place.origin
+        text = printable(f"{place}: {self.severity}: {self.message}{f' (from {origin})' if origin else ''}")
+        excerpt = [place.excerpt()] if place.source.text else []
         return "\n".join([text, *excerpt, *map(str, self.notes)])
 
 

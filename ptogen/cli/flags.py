@@ -43,7 +43,10 @@ class Parser(argparse.ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         words, actions = list(args), self._option_string_actions
         given, idle = set(), []
-        for position, word in enumerate(words[: words.index("--") if "--" in words else None]):
+        passes_words_on = any(action.nargs == argparse.REMAINDER for action in self._actions)
+        for position, word in enumerate(
+            () if passes_words_on else words[: words.index("--") if "--" in words else None]
+        ):
             name, equals, value = word.partition("=")
             name = f"-{name}" if name not in actions and f"-{name}" in actions else name
             if name in actions:

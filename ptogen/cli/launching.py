@@ -49,11 +49,15 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-cycles", type=positive, metavar="N", help="an estimate above this is a finding")
 
 
+def add_isa_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("instruction library").add_argument
+    add("--isa", metavar="DIR", help="run on the library in DIR/include (default: PTOGEN_ISA, else ours)")
+
+
 def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
     add_compile_flags(parser)
     add_data_arguments(parser)
-    add = parser.add_argument_group("instruction library").add_argument
-    add("--isa", metavar="DIR", help="run on the library in DIR/include (default: PTOGEN_ISA, else ours)")
+    add_isa_arguments(parser)
 
     add = parser.add_argument_group("C++ input").add_argument
     add("-I", dest="include_dirs", metavar="DIR", help="look for headers here", **REPEATED)

@@ -18,7 +18,7 @@ from ptogen.diagnostics import CompileError, error, printable, suggestion
 from ptogen.errors import ArgumentError, OverwriteError, ToolchainError
 from ptogen.files import read_source
 
-COMMANDS = ("compile", "run", "check", "audit", "diff", "golden", "export", "shim", "examples")
+COMMANDS = ("compile", "run", "check", "audit", "diff", "golden", "export", "exec", "shim", "examples")
 REFUSED, WRONG_USAGE, INTERNAL_ERROR, INTERRUPTED = 1, 2, 70, 130
 _EPILOG = """\
 example:
@@ -74,6 +74,7 @@ def _run(name: str, words: Sequence[str]) -> int:
         parser.error(printable(f"unrecognized arguments: {' '.join(unknown)}{near}"))
     for flag in arguments.idle:
         complain(f"ptogen {name}: note: {flag} changes nothing in ptogen")
+    arguments.words = list(words)
     results = arguments.results = Results(arguments)
     try:
         status: int = command.run(arguments)
@@ -87,14 +88,19 @@ def _run(name: str, words: Sequence[str]) -> int:
     return status
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def _tune_process(*, is_ours: bool) -> None:
     # Importing and compiling make many objects and free few, so frequent collections would only rescan them.
     gc.set_threshold(100_000)
-    if argv is None:  # the process is ours, and its last collection would be time wasted
+    if is_ours:  # its last collection would be time wasted
         atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs the threads that NumPy would start
+
+
+def main(argv: Sequence[str] | None = None) -> int:
     tame_streams()
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] != ["exec"]:  # there the process is the user's program's
+        _tune_process(is_ours=argv is None)
     if words[:1] == ["help"]:
         words = [*words[1:2], "--help"]
     try:

@@ -4,6 +4,7 @@ import numbers
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,12 @@ MOST_BLOCKS = (1 << 31) - 1
 _FFTS_AREA = np.zeros(256, np.uint64)
 
 
+class Interior(np.ndarray[Any, Any]):
+    """An array that stands for a pointer into a larger one, all of which the kernel may touch."""
+
+    whole: Array
+
+
 @dataclass
 class Packed:
     slots: bytes = b""
@@ -26,10 +33,12 @@ class Packed:
 
     def add_array(self, array: Array, name: str) -> None:
         self.regions.append(region_of(array, name, len(self.slots)))
-        self.add_number(self.regions[-1].address)
+        self.add_number(array.ctypes.data)
 
 
 def region_of(array: Array, name: str, slot: int | None = None) -> Region:
+    if isinstance(array, Interior):
+        return region_of(array.whole, name, slot)
     size = array.nbytes
     if size and not array.flags.c_contiguous:
         size = array.itemsize + sum((n - 1) * stride for n, stride in zip(array.shape, array.strides, strict=True))

@@ -16,6 +16,7 @@ from ptogen.files import StrPath, read_source
 from ptogen.options import Options
 from ptogen.program import Kernel as CompiledKernel
 from ptogen.program import Program
+from ptogen.runner.aliasing import SyncedKernel
 from ptogen.runner.kernel import Binary, DeviceKernel, Kernel
 from ptogen.runner.planned import PlannedKernel
 from ptogen.runner.stub import StubKernel
@@ -55,7 +56,7 @@ def load_file(
 def load_source(file: Source, options: Options, kernel: str | None = None) -> Kernel:
     from ptogen.compiler import compile_source  # C++ input does without the compiler
 
-    return load_program(compile_source(file, options), kernel, options.isa)
+    return load_program(compile_source(file, options), kernel, options.isa, has_inserted_sync=options.sync != "none")
 
 
 def load_cpp(
@@ -75,14 +76,17 @@ def load_cpp(
     return (StubKernel if chosen.is_stub else DeviceKernel)(Binary(source, signatures, source.file), chosen)
 
 
-def load_program(program: Program, kernel: str | None = None, isa: str | None = None) -> Kernel:
+def load_program(
+    program: Program, kernel: str | None = None, isa: str | None = None, *, has_inserted_sync: bool = False
+) -> Kernel:
     input = program.module.location.source
     source = CppSource(Source(f"{input.name}.cpp", program.cpp), program.arch, isa=isa_folder(isa))
     binary = Binary(source, [signature_of(each) for each in program.kernels], input, program)
     if program.launches is not None:
         return PlannedKernel(binary, _planned_name(program, kernel), program.launches)
     aliases = {alias: each.name for each in program.kernels for alias in each.other_names}
-    return DeviceKernel(binary, _choose(binary.signatures, kernel and aliases.get(kernel, kernel), input))
+    chosen = _choose(binary.signatures, kernel and aliases.get(kernel, kernel), input)
+    return (SyncedKernel if has_inserted_sync else DeviceKernel)(binary, chosen)
 
 
 def isa_folder(chosen: str | None) -> Path | None:

@@ -7,7 +7,6 @@ import contextlib
 import ctypes
 import math
 import mmap
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -78,7 +77,7 @@ def far_apart(slots: bytes, regions: Sequence[Region]) -> Iterator[tuple[bytes, 
         for region in group.regions:
             assert region.slot is not None
             addresses[id(region)] = address = group.copy + region.address - group.begin
-            new_slots[region.slot : region.slot + SLOT] = address.to_bytes(SLOT, sys.byteorder)
+            memoryview(new_slots).cast("Q")[region.slot // SLOT] += address - region.address
     try:
         yield bytes(new_slots), [_placed(region, addresses.get(id(region), region.address)) for region in regions]
     finally:

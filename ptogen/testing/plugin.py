@@ -1,6 +1,9 @@
 """The pytest plugin. It loads nothing heavy until a test asks, since it is present in every session."""
 
+import os
+import shlex
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,8 @@ import ptogen
 from ptogen.files import StrPath, inputs_under
 from ptogen.options import KEYWORDS, with_keywords
 
+_SESSION = pytest.StashKey[Any]()
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("ptogen")
@@ -17,6 +22,36 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--structural-goldens", action="store_true", help="compare goldens by meaning, as `ptogen diff` does"
     )
+    group.addoption(
+        "--ptogen-exec", action="store_true", help="run Triton's launches on the emulator, as `ptogen exec`"
+    )
+    group.addoption("--ptogen-flags", default="", metavar="FLAGS", help="the options of `ptogen exec` for that")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A conftest.py may already import torch_npu."""
+    given, inherited = early_config.known_args_namespace, os.environ.get("PTOGEN_EXEC")
+    is_worker = inherited is not None and "PYTEST_XDIST_WORKER" in os.environ
+    if not (given.ptogen_exec or given.ptogen_flags or is_worker):
+        return
+    from ptogen.cli.exec import session_for
+    from ptogen.cli.terminal import UsageError
+    from ptogen.errors import ArgumentError, ToolchainError
+
+    stack = ExitStack()
+    early_config.add_cleanup(stack.close)
+    try:
+        early_config.stash[_SESSION] = stack.enter_context(
+            session_for(shlex.split(given.ptogen_flags or inherited or ""))
+        )
+    except (UsageError, ArgumentError, ToolchainError) as failure:
+        raise pytest.UsageError(f"--ptogen-exec: {failure}") from None
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    if _SESSION in config.stash and config.stash[_SESSION].kernels:
+        terminalreporter.write_line(str(config.stash[_SESSION]))
 
 
 @pytest.fixture

@@ -1,18 +1,20 @@
-"""A `@triton.jit` function to Triton IR, with Triton's own front end and no GPU."""
+"""A call of a `@triton.jit` function, bound and specialised as Triton's own launch would."""
 
-import inspect
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from ptogen.diagnostics import CompileError, Source, error
 from ptogen.errors import ArgumentError
+from ptogen.tensor.frontends import triton_stages
+from ptogen.tensor.frontends.triton_stages import launch_options
 
 _TRITON_TYPES = {
     "bool": "i1",
+    "int1": "i1",
     "int8": "i8",
     "int16": "i16",
     "int32": "i32",
@@ -28,15 +30,6 @@ _TRITON_TYPES = {
     "float8_e4m3fn": "fp8e4nv",
     "float8_e5m2": "fp8e5",
 }
-# Launch options that tune a GPU and mean nothing to a block program.
-_GPU_OPTIONS = frozenset(
-    {
-        *("num_warps", "num_stages", "num_ctas", "maxnreg", "ir_override", "enable_fp_fusion", "extern_libs"),
-        *("launch_cooperative_grid", "launch_pdl", "waves_per_eu", "matrix_instr_nonkdim", "kpack"),
-    }
-)
-# The first architecture for which Triton keeps descriptors and accepts fp8.
-_NOMINAL_CAPABILITY = 90
 _CONSTANT = "constexpr"
 
 
@@ -48,12 +41,13 @@ class Specialisation:
     named: dict[str, Any]  # every argument, which is what a grid given as a function receives
     signature: dict[str, Any]  # the type of each; for a tuple, a tuple of types
     keeps_assertions: bool
+    hooks: tuple[Callable[[], object], ...] = ()  # to run before each launch
 
     @property
     def name(self) -> str:
         return str(self.function.__name__)
 
-    @property
+    @cached_property
     def constants(self) -> dict[tuple[int, ...], Any]:
         """By the number of the parameter, and then the place in a tuple."""
         return {path: value for path, type_, value in self._leaves() if type_ == _CONSTANT}
@@ -65,15 +59,15 @@ class Specialisation:
         spread = ([each.base, *each.shape, *each.strides] if _is_descriptor(each) else [each] for each in values)
         return [part for parts in spread for part in parts]
 
-    @property
-    def key(self) -> str:
+    @cached_property
+    def key(self) -> Hashable:
         """Equal for calls that share their Triton IR."""
-        return repr((self.signature, self.constants, self.keeps_assertions))
+        return _identity((self.function, repr(self.signature), *self.constants.values(), self.keeps_assertions))
 
     def _leaves(self) -> Iterator[tuple[tuple[int, ...], str, Any]]:
         def visit(path: tuple[int, ...], type_: Any, value: Any) -> Iterator[tuple[tuple[int, ...], str, Any]]:
             if isinstance(type_, str):
-                yield path, type_, value.item() if isinstance(value, np.generic) else value
+                yield path, type_, _plain(value)
             else:
                 for place, pair in enumerate(zip(type_, value, strict=True)):
                     yield from visit((*path, place), *pair)
@@ -85,83 +79,79 @@ def is_triton_function(candidate: object) -> bool:
     return hasattr(candidate, "fn") and any(base.__module__.startswith("triton.") for base in type(candidate).__mro__)
 
 
+def configurations(function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Iterator[Specialisation]:
+    """The calls that `autotune` may choose among, after `heuristics`; for a plain function, the one call."""
+    if hasattr(function, "params"):
+        yield specialise(function, arguments, keywords)
+        return
+    if not hasattr(function, "fn"):
+        raise ArgumentError(f"{function.__name__} was made for Triton's interpreter; unset TRITON_INTERPRET")
+    keywords, positional = dict(keywords), dict(zip(function.arg_names, arguments, strict=False))
+    for name, heuristic in getattr(function, "values", {}).items():
+        keywords[name] = heuristic(positional | keywords)
+    if not hasattr(function, "configs"):
+        yield from configurations(function.fn, arguments, keywords)
+        return
+    configs, prune = function.configs, function.early_config_prune
+    for config in (prune and len(configs) > 1 and prune(configs, positional, **keywords)) or configs:
+        chosen = {"num_warps": config.num_warps, "num_stages": config.num_stages} | config.kwargs | keywords
+        hooks = (partial(config.pre_hook, positional | chosen),) if config.pre_hook else ()
+        for call in configurations(function.fn, arguments, chosen):
+            yield replace(call, hooks=hooks + call.hooks)
+
+
 def specialise(function: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Specialisation:
     """Binds a call as Triton would: constexprs, None and integers equal to 1 become constants."""
-    keywords = dict(keywords)
-    while not hasattr(function, "params"):
-        if not hasattr(function, "fn"):
-            raise ArgumentError(f"{function.__name__} was made for Triton's interpreter; unset TRITON_INTERPRET")
-        _apply_decorator(function, arguments, keywords)
-        function = function.fn
-    options = {name: keywords.pop(name, None) for name in {"debug", *_GPU_OPTIONS}.difference(function.arg_names)}
+    own = {
+        name: value for name, value in keywords.items() if name in function.arg_names or name not in launch_options()
+    }
     try:
-        bound = inspect.signature(function.fn).bind(*arguments, **keywords)
+        bound = function.signature.bind(*arguments, **own)
     except TypeError as fault:
         raise ArgumentError(f"{function.__name__}({', '.join(function.arg_names)}): {fault}") from None
     bound.apply_defaults()
     signature = {each.name: _type_of(each, bound.arguments[each.name]) for each in function.params}
-    return Specialisation(function, dict(bound.arguments), signature, options.get("debug") is not False)
+    keeps_assertions = "debug" in own or keywords.get("debug") is not False
+    return Specialisation(function, dict(bound.arguments), signature, keeps_assertions)
 
 
 def triton_ir(call: Specialisation) -> str:
-    """The text that Triton's first stage prints, with Python lines as locations."""
-    from triton._C.libtriton import ir
-    from triton.backends.compiler import GPUTarget
-    from triton.compiler.compiler import ASTSource, make_backend
-    from triton.compiler.errors import CompilationError
-
-    target = GPUTarget("cuda", _NOMINAL_CAPABILITY, 32)
-    backend = make_backend(target)
-    options = backend.parse_options(
-        {"sanitize_overflow": False, "enable_fp_fusion": False, "debug": call.keeps_assertions}
-    )
-    context = ir.context()
-    ir.load_dialects(context)
-    backend.load_dialects(context)
-    if "constexprs" in inspect.signature(ASTSource).parameters:
-        source = ASTSource(call.function, call.signature, call.constants)
-    else:  # Triton 3.2, which has no tuples
-        passed = {name: type_ for name, type_ in call.signature.items() if type_ != _CONSTANT}
-        source = ASTSource(call.function, passed, {name: call.named[name] for name in call.named.keys() - passed})
-    known = {"target": target, "options": options, "context": context, "module_map": backend.get_module_map()}
-    known["codegen_fns"] = _call_with_known(backend.get_codegen_implementation, known)
-    try:
-        module = _call_with_known(source.make_ir, known)
-    except CompilationError as fault:
-        raise _refusal(call.function.fn, fault) from fault
-    known |= {"mod": module, "metadata": {}, "opt": options, "capability": _NOMINAL_CAPABILITY}
-    return str(_call_with_known(backend.make_ttir, known).str())
+    return triton_stages.triton_ir(call.function, call.signature, call.constants, call.keeps_assertions)
 
 
-def _call_with_known(function: Any, known: Mapping[str, Any]) -> Any:
-    """Triton's releases differ in which of these values each stage takes."""
-    return function(**{name: known[name] for name in inspect.signature(function).parameters})
+def _identity(value: Any) -> Hashable:
+    """A name does not tell two functions apart, nor `==` the numbers 0.0 and -0.0, or 1 and True."""
+    if isinstance(value, tuple | list):
+        return type(value), tuple(map(_identity, value))
+    if hasattr(value, "used_global_vals"):
+        return value, _globals_of(value)
+    return _Same(value) if callable(value) or " at 0x" in repr(value) else repr(value)
 
 
-def _refusal(function: Any, fault: Any) -> CompileError:
-    """At the kernel's own line, with the innermost cause. Triton counts lines from the `def`."""
-    lines, first = inspect.getsourcelines(function)
-    skipped = next(number for number, line in enumerate(lines) if line.lstrip().startswith("def "))
-    indent, node = lines[skipped].index("def "), fault.node
-    while fault.__cause__:
-        fault = fault.__cause__
-    source = Source(function.__code__.co_filename, "\n" * (first - 1) + "".join(lines))
-    where = source.at_line(
-        first + skipped + getattr(node, "lineno", 1) - 1, indent + getattr(node, "col_offset", 0) + 1
-    )
-    return error(where, f"Triton: {getattr(fault, 'error_message', fault) or 'a static assertion fails'}")
+def _globals_of(function: Any) -> tuple[str, ...]:
+    """The present values of the global constants that the function and its callees read."""
+    assert function.cache_key  # which lists them
+    return tuple(repr(scope.get(name)) for (name, _), (_, scope) in function.used_global_vals.items())
 
 
-def _apply_decorator(decorated: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
-    positional = dict(zip(decorated.arg_names, arguments, strict=False))
-    for name, heuristic in getattr(decorated, "values", {}).items():
-        keywords[name] = heuristic(positional | keywords)
-    if hasattr(decorated, "configs"):  # Nothing is timed here, so `autotune` yields the first that is not pruned.
-        configs, prune = decorated.configs, decorated.early_config_prune
-        config, *_ = (prune and len(configs) > 1 and prune(configs, positional, **keywords)) or configs
-        keywords.update({"num_warps": config.num_warps, "num_stages": config.num_stages} | config.kwargs | keywords)
-        if config.pre_hook:
-            config.pre_hook(positional | keywords)
+class _Same:
+    """Equal only to the same object, which it keeps alive so that its address is not used again."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.value is self.value
+
+
+def _plain(value: Any) -> Any:
+    """Without the wrappers that Triton takes around a number."""
+    if type(value).__name__ == "constexpr":
+        return _plain(value.value)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _is_descriptor(value: Any) -> bool:
@@ -169,8 +159,9 @@ def _is_descriptor(value: Any) -> bool:
 
 
 def _type_of(parameter: Any, value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    if parameter.is_constexpr or value is None or isinstance(value, str) or is_triton_function(value):
+    if parameter.is_constexpr or type(value).__name__ in ("constexpr", "dtype", "NoneType", "str"):
+        return _CONSTANT
+    if is_triton_function(value := _plain(value)):
         return _CONSTANT
     if isinstance(value, tuple):
         types = [_type_of(parameter, each) for each in value]
@@ -181,7 +172,7 @@ def _type_of(parameter: Any, value: Any) -> Any:
         return f"tensordesc<{_element_type(parameter, value.base)}{list(value.block_shape)}>"
     if hasattr(value, "dtype"):
         return f"*{_element_type(parameter, value)}"
-    if parameter.annotation_type:
+    if getattr(parameter, "annotation_type", None):
         return str(parameter.annotation_type)
     if isinstance(value, bool):
         return "i1"
@@ -196,6 +187,8 @@ def _type_of(parameter: Any, value: Any) -> Any:
 
 def _element_type(parameter: Any, array: Any) -> str:
     name = str(array.dtype).removeprefix("torch.")
+    if name in _TRITON_TYPES.values():  # from triton.reinterpret
+        return name
     if name not in _TRITON_TYPES:
         raise ArgumentError(f"argument `{parameter.name}` holds {name}; these are taken: {', '.join(_TRITON_TYPES)}")
     return _TRITON_TYPES[name]

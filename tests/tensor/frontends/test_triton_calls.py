@@ -7,14 +7,14 @@ import pytest
 from support.importing import interpreted
 
 import ptogen
-from ptogen.tensor.frontends.triton_jit import specialise, triton_ir
+from ptogen.tensor.frontends.triton_jit import configurations, triton_ir
 
 triton = pytest.importorskip("triton")
 tl = pytest.importorskip("triton.language")
 
 
 def run(kernel, *arguments, grid=(), **keywords):
-    call = specialise(kernel, arguments, keywords)
+    (call,) = configurations(kernel, arguments, keywords)
     interpreted(triton_ir(call), *call.arguments, grid=grid)
 
 
@@ -30,7 +30,8 @@ def tuned(x, bias, count, step, wide: tl.int64, BLOCK: tl.constexpr, EVEN: tl.co
 
 
 def test_a_call_is_specialised_as_triton_does():
-    call = specialise(tuned, [np.zeros(64, np.float16), None, np.int32(64), 1, 1], {"num_warps": 8, "waves_per_eu": 2})
+    arguments, options = [np.zeros(64, np.float16), None, np.int32(64), 1, 1], {"num_warps": 8, "multibuffer": True}
+    call, _ = configurations(tuned, arguments, options)
     passed = {name: type_ for name, type_ in call.signature.items() if type_ != "constexpr"}
     assert passed == {"x": "*fp16", "count": "i32", "wide": "i64"}
     assert list(call.constants.values()) == [None, 1, 32, True]
@@ -50,7 +51,7 @@ def accumulate(out, count, BLOCK: tl.constexpr):
 
 def test_autotune_prunes_and_runs_the_hook_of_its_configuration():
     out = np.full(8, 5, np.float32)
-    run(accumulate, out, 8, grid=(3,))
+    ptogen.load(accumulate)[(3,)](out, 8)
     assert (out == 3).all()
 
 
@@ -137,3 +138,96 @@ def test_f64_is_warned_of():
     with pytest.warns(ptogen.CompileWarning, match="no core has f64"):
         ptogen.load(halve).launch(x)
     assert x == 0.5
+
+
+def scaler(factor):
+    @triton.jit
+    def scaled(value):
+        return value * factor
+
+    return scaled
+
+
+OFFSET = tl.constexpr(0.0)
+
+
+@triton.jit
+def apply(x, FUNCTION: tl.constexpr):
+    tl.store(x, FUNCTION(tl.load(x)) + OFFSET)
+
+
+def test_a_variant_serves_only_its_own_functions_and_constants(monkeypatch):
+    kernel, x = ptogen.load(apply), np.ones(1, np.float32)
+    for factor, value in (2.0, 2), (3.0, 6):
+        kernel.launch(x, scaler(tl.constexpr(factor)))
+        assert x == value
+    kernel.launch(x, doubled)
+    monkeypatch.setitem(globals(), "OFFSET", tl.constexpr(1.0))
+    kernel.launch(x, doubled)
+    assert x == 25
+
+
+@triton.autotune([triton.Config({"BLOCK": size}) for size in (8, 3, 2048, 16)], key=["count"])
+@triton.jit
+def increment(x, chosen, count, BLOCK: tl.constexpr):
+    for start in range(0, count, BLOCK):
+        at = start + tl.arange(0, BLOCK)
+        tl.store(x + at, tl.load(x + at) + 1)
+    tl.store(chosen, BLOCK)
+
+
+def test_autotune_takes_the_lowest_estimate_and_its_trials_leave_no_trace():
+    x, chosen = np.zeros(4096, np.float32), np.zeros(1, np.int32)
+    ptogen.load(increment).launch(x, chosen, len(x))
+    assert chosen == 2048 and (x == 1).all()
+
+
+@triton.jit
+def shift(x, amount):
+    tl.store(x, tl.load(x) + amount)
+
+
+def test_a_constexpr_object_and_a_reinterpreted_tensor_are_arguments():
+    x = pytest.importorskip("torch").tensor([0x3F800000]).int()
+    ptogen.load(shift).launch(triton.reinterpret(x, tl.float32), tl.constexpr(1.0), sanitize_overflow=False)
+    assert x == 0x40000000
+
+
+@triton.jit
+def collide(x):
+    tl.store(x + tl.arange(0, 8), tl.program_id(0))
+
+
+@triton.jit
+def collide_knowingly(x):
+    tl.store(x + tl.arange(0, 8), 1)  # ptogen: waive race
+
+
+def test_a_finding_stands_at_the_python_line_where_a_comment_can_waive_it():
+    x = np.zeros(8, np.int32)
+    with pytest.raises(ptogen.KernelError, match=rf"^{__file__}:{line_of(collide, 2)}:.*race.*\n.*tl.store"):
+        ptogen.load(collide).launch(x, blocks=2)
+    assert ptogen.load(collide_knowingly).launch(x, blocks=2).waived
+
+
+class Backwards:
+    def __init__(self, tensor):
+        self.tensor, self.dtype, self.element_size = tensor, tensor.dtype, tensor.element_size
+
+    def data_ptr(self):
+        return self.tensor[-1:].data_ptr()
+
+
+@triton.jit
+def flipped(last, out):
+    tl.store(out + tl.arange(0, 8), tl.load(last - tl.arange(0, 8)))
+
+
+def test_a_librarys_pointer_into_a_tensor_reaches_all_of_it():
+    torch = pytest.importorskip("torch")
+    x, out = torch.arange(8.0), torch.zeros(16)
+    ptogen.load(flipped).launch(Backwards(x), out)
+    assert torch.equal(out[:8], x.flip(0))
+    assert [each.kind for each in ptogen.load(flipped).check(Backwards(x[1:].clone()), out).findings] == [
+        "out-of-bounds"
+    ]
