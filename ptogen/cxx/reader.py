@@ -76,7 +76,7 @@ def read(source: CppSource, core: CoreKind) -> Unit:
     flags += [f"-I{folder}" for folder in (PRELUDE.parent, *PROJECT_SEARCH_PATH)]
     flags += [f"-isystem{folder}" for folder in system]
     flags += ["-include-pch", str(_precompiled_header(flags)), "-Xclang", "-fno-validate-pch"]
-    flags += ["-include", _MACROS_FILE]
+    flags += ["-include", "builtins/all.hpp"] * source.uses_builtins + ["-include", _MACROS_FILE]
     files = {_MAIN_FILE: source.standard_text, _MACROS_FILE: source.macros}
     parsed = _parse(files, ["-xc++", *source.flags(), *flags])
     return Unit(source, parsed, (*OUR_FOLDERS, _MACROS_FILE, *(f"{folder}/" for folder in system)))

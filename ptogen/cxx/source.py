@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from ptogen.cxx.builtins import calls_builtins
 from ptogen.cxx.cache import key_of
-from ptogen.cxx.headers import OUR_FOLDERS, PRELUDE_DIR, header_keys, key_of_files
+from ptogen.cxx.headers import BUILTINS_DIR, OUR_FOLDERS, PRELUDE_DIR, header_keys, key_of_files
 from ptogen.cxx.launch_syntax import rewrite_launches
 from ptogen.cxx.toolchain import CompilerRefusal, find_compiler
 from ptogen.diagnostics import Location, Source
@@ -18,6 +19,7 @@ from ptogen.target import Arch
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".hpp", ".h")
 PRELUDE = PRELUDE_DIR / "prelude.hpp"
 BUILTINS_PRELUDE = PRELUDE_DIR / "builtins_prelude.hpp"
+_BOTH_PRELUDE = PRELUDE_DIR / "builtins_beside_prelude.hpp"
 STANDARD = "-std=c++20"
 _GENERATIONS = {Arch.A3: (2201, 220), Arch.A5: (3101, 310)}
 
@@ -41,7 +43,7 @@ class CppSource:
     include_dirs: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()
     isa: Path | None = None
-    _header_keys: dict[CoreKind, str] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _headers: dict[CoreKind, list[str] | None] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def standard_text(self) -> str:
@@ -53,7 +55,7 @@ class CppSource:
 
     @property
     def prelude(self) -> Path:
-        return BUILTINS_PRELUDE if self.isa else PRELUDE
+        return BUILTINS_PRELUDE if self.isa else _BOTH_PRELUDE if self.uses_builtins else PRELUDE
 
     @property
     def macros(self) -> str:
@@ -61,30 +63,46 @@ class CppSource:
         pairs = (define.partition("=") for define in self.defines)
         return "".join(f"#define {name} {value if equals else 1}\n" for name, equals, value in pairs)
 
+    @cached_property
+    def uses_builtins(self) -> bool:
+        if self.isa:
+            return True
+        headers = {path for core in (CoreKind.CUBE, CoreKind.VECTOR) for path in self._found_headers(core) or ()}
+        texts = (Path(path).read_text(errors="replace") for path in sorted(headers))
+        return calls_builtins("\n".join([self.standard_text, *texts]))
+
     def key(self, core: CoreKind) -> str:
         """For what is built from the text for this kind of core."""
-        parts = header_keys().declarations, self.standard_text, self.arch.value, self.defines, self.prelude.name
-        return key_of(*parts, self.key_of_headers(core))
+        ours = header_keys(self.uses_builtins).declarations
+        return key_of(
+            ours, self.standard_text, self.arch.value, self.defines, self.prelude.name, self.key_of_headers(core)
+        )
 
     def key_of_headers(self, core: CoreKind) -> str:
-        """The compiler is asked anew for each source: only it can follow macros, conditions and shadowing."""
-        if not (self.search_path or self.isa):
-            return ""
-        if core not in self._header_keys:
-            try:
-                # Where a file was found counts too, since line tables name it by its folder's number.
-                headers = self.headers(core)
-                places = [[path.startswith(f"{folder}/") for folder in self.search_path] for path in headers]
-                self._header_keys[core] = key_of(key_of_files(headers), places)
-            except CompilerRefusal:  # nothing tells what it reads, so no earlier answer can be trusted
-                self._header_keys[core] = os.urandom(16).hex()
-        return self._header_keys[core]
+        headers = self._found_headers(core)
+        if headers is None:  # nothing tells what it reads, so no earlier answer can be trusted
+            return os.urandom(16).hex()
+        # Where a file was found counts too, since line tables name it by its folder's number.
+        places = [[path.startswith(f"{folder}/") for folder in self.search_path] for path in headers]
+        return key_of(key_of_files(headers), places)
 
     def headers(self, core: CoreKind) -> list[str]:
         """The included files that are neither the emulator's nor the system's. Raises CompilerRefusal."""
-        flags = [*target_flags(self.arch, core), "-include", str(self.prelude), *self.flags()]
+        prelude = BUILTINS_PRELUDE if self.isa else PRELUDE
+        flags = [*target_flags(self.arch, core), "-include", str(prelude), *self.flags()]
         found = find_compiler().dependencies(flags, self.macros + self.standard_text)
         return [path for path in found if not os.path.normpath(path).startswith(OUR_FOLDERS)]
+
+    def _found_headers(self, core: CoreKind) -> list[str] | None:
+        """The compiler is asked anew for each source: only it can follow macros, conditions and shadowing."""
+        if not (self.search_path or self.isa):
+            return []
+        if core not in self._headers:
+            try:
+                self._headers[core] = self.headers(core)
+            except CompilerRefusal:
+                self._headers[core] = None
+        return self._headers[core]
 
     def location(self, header: str | None, line: int, column: int = 1) -> Location:
         """A place in the text, or in a header that it includes. Without a column, the line's first word."""
@@ -94,7 +112,7 @@ class CppSource:
 
     def flags(self) -> list[str]:
         # The chosen library comes first, in case the vendor's is on the search path too.
-        library = [self.isa / "include"] if self.isa else []
+        library = [BUILTINS_DIR / "shims", self.isa / "include"] if self.isa else []
         return [f"-I{path}" for path in (*library, INCLUDE_DIR, *self.search_path)]
 
 

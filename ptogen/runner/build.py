@@ -15,7 +15,7 @@ from ptogen.cxx.source import CoreKind, CppSource, target_flags
 from ptogen.cxx.toolchain import Compiler, CompilerRefusal, find_compiler
 from ptogen.diagnostics import error
 from ptogen.errors import ToolchainError
-from ptogen.runner.library import library_to_link, loaded_library, open_library
+from ptogen.runner.library import builtins_path, library_to_link, loaded_builtins, loaded_library, open_library
 
 # Line tables name the source and its search path by these, so that a build is valid wherever the files lie.
 MAIN_FILE = "ptogen-kernel.cpp"
@@ -27,14 +27,21 @@ _MACROS_FILE = "ptogen-macros.hpp"
 _COMPILE = [
     *("-gdwarf-4", "-g1"),  # addr2line 2.40 mixes up the files of a version 5 line table
     *("-O0", "-fvisibility=hidden", "-fwrapv", "-ffp-contract=off"),
+    *("-fno-omit-frame-pointer", "-ftrivial-auto-var-init=pattern"),  # for call chains, and to find unset locals
+    "-fno-trapping-math",  # folds 0.0 / 0.0 to the NaN that the device's compiler gives, whose sign a sort sees
     *("-fpermissive", "-Wno-narrowing"),  # the device's compiler takes conversions that need these
 ]
-# The compiler calls sim/entry/hooks.hpp for each scalar access, and the prelude for a bad index of a local array.
+# The compiler calls sim/entry/hooks.hpp for each scalar access, and kernel_glue.hpp for the other faults it checks.
 _WATCHING = ["asan-instrumentation-with-call-threshold=0", "asan-stack=0", "asan-globals=0"]
-_WATCH_WITH_GCC = ["-fsanitize=kernel-address,bounds", *(f"--param={setting}" for setting in _WATCHING)]
+_WATCH_WITH_GCC = [
+    "-fsanitize=kernel-address,bounds,return,integer-divide-by-zero",
+    "-fsanitize=signed-integer-overflow",  # under -fwrapv, only the lowest integer over -1
+    *(f"--param={setting}" for setting in _WATCHING),
+]
 _WATCH_WITH_CLANG = [
     # Its kernel-address does not see a half being assigned. -Xclang keeps the sanitizer's own library out.
-    *("-Xclang", "-fsanitize=address,array-bounds", "-Xclang", "-fsanitize-recover=address,array-bounds"),
+    *("-Xclang", "-fsanitize=address,array-bounds,return,integer-divide-by-zero"),
+    *("-Xclang", "-fsanitize-recover=address,array-bounds,integer-divide-by-zero"),
     *(flag for setting in (*_WATCHING, "asan-guard-against-version-mismatch=0") for flag in ("-mllvm", f"-{setting}")),
 ]
 _HOOKS = [
@@ -66,6 +73,8 @@ def build_images(
     """Each image has an entry for every signature that runs on its kind of core."""
     find_compiler()
     loaded_library()
+    if source.uses_builtins:
+        loaded_builtins(source.arch)
     if len(cores) < 2:
         return {core: _build_image(source, signatures, core) for core in cores}
     with ThreadPoolExecutor(len(cores)) as pool:
@@ -83,10 +92,11 @@ def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreK
         draft.with_name(_MACROS_FILE).write_text(source.macros, encoding="utf-8")
         maps = [f"-fdebug-prefix-map={path}={SEARCH_FOLDER.format(n)}" for n, path in enumerate(source.search_path)]
         maps += [f"-fdebug-prefix-map={source.isa}={ISA_FOLDER}"] if source.isa else []
-        header = _precompiled_header(compiler, flags, source.prelude).with_suffix("")
+        header = _precompiled_header(compiler, flags, source).with_suffix("")
         command = [*flags, "-include", str(header), "-include", _MACROS_FILE, *source.flags(), *maps, MAIN_FILE]
+        libraries = [library_to_link(), *([builtins_path(source.arch)] if source.uses_builtins else [])]
         try:
-            compiler.run([*command, *_LINK, library_to_link(), "-lgcc", "-o", draft.name], draft.parent)
+            compiler.run([*command, *_LINK, *libraries, "-lgcc", "-o", draft.name], draft.parent)
         except CompilerRefusal as refusal:
             raise _located(str(refusal), source) from None
 
@@ -132,12 +142,12 @@ def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
     return render(f"runner/{_ENTRIES.name}", entries=entries)
 
 
-def _precompiled_header(compiler: Compiler, flags: list[str], prelude: Path) -> Path:
+def _precompiled_header(compiler: Compiler, flags: list[str], source: CppSource) -> Path:
     def build(draft: Path) -> None:
-        compiler.run([*flags, "-xc++-header", prelude, "-o", draft], draft.parent)
-        require_unchanged_headers()
+        compiler.run([*flags, "-xc++-header", source.prelude, "-o", draft], draft.parent)
+        require_unchanged_headers(source.uses_builtins)
 
-    key = cache.key_of(compiler.identity, flags, prelude.name, header_keys().declarations)
+    key = cache.key_of(compiler.identity, flags, source.prelude.name, header_keys(source.uses_builtins).declarations)
     return cache.obtain(f"{key}.hpp.gch", build)
 
 

@@ -7,6 +7,25 @@ namespace ptosim {
 struct ControlRegister {
     uint64_t bits;
 };
+
+// Of A2/A3. It starts in normal mode with every lane on, which is all zeros here.
+struct VectorMask {
+    bool counts;  // `low` is a number of elements, not a bit for each lane
+    uint64_t off[2];
+
+    uint64_t low() const { return ~off[0]; }
+    uint64_t high() const { return ~off[1]; }
+    bool is_full() const { return !counts && !(off[0] | off[1]); }
+    void reset() { *this = {}; }
+};
+
+// What a store to GM does with the values that are there.
+enum class Atomic : uint8_t { None, Add, Max, Min };
+
+// What surrounds a feature map.
+struct Padding {
+    uint64_t bits;
+};
 }  // namespace ptosim
 
 PTOSIM_API uint64_t get_ctrl() { return ptosim::core_local<ptosim::ControlRegister>().bits; }
@@ -14,13 +33,15 @@ PTOSIM_API void set_ctrl(uint64_t bits) { ptosim::core_local<ptosim::ControlRegi
 constexpr uint64_t sbitset1(uint64_t bits, int index) { return bits | uint64_t{1} << index; }
 constexpr uint64_t sbitset0(uint64_t bits, int index) { return bits & ~(uint64_t{1} << index); }
 
-// Tile instructions take their extent and padding from their tiles and their atomic mode from their arguments, so the
-// resets with which kernels begin have nothing to change.
-inline void set_mask_norm() {}
-inline void set_mask_count() {}
-inline void set_vector_mask(uint64_t, uint64_t) {}
-inline void set_atomic_none() {}
-inline void set_padding(uint64_t) {}
+PTOSIM_API void set_mask_norm() { ptosim::core_local<ptosim::VectorMask>().counts = false; }
+PTOSIM_API void set_mask_count() { ptosim::core_local<ptosim::VectorMask>().counts = true; }
+PTOSIM_API void set_vector_mask(uint64_t high, uint64_t low) {
+    ptosim::VectorMask& mask = ptosim::core_local<ptosim::VectorMask>();
+    mask.off[0] = ~low;
+    mask.off[1] = ~high;
+}
+PTOSIM_API void set_atomic_none() { ptosim::core_local<ptosim::Atomic>() = ptosim::Atomic::None; }
+PTOSIM_API void set_padding(uint64_t bits) { ptosim::core_local<ptosim::Padding>().bits = bits; }
 
 PTOSIM_API void trap() {
     PTOSIM_CALL("trap");

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ptogen.cxx.builtins import tile_type_of
 from ptogen.cxx.reader import Cursor, Kind, Unit, descendants, kind_of, read
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.diagnostics import Location
@@ -104,6 +105,8 @@ class Side:
             ffts_positions = {0} if name in ("set_ffts_base_addr", "InitAddr") else set()
             if name.isupper() and name != "TASSIGN":
                 body.tile_types.update(_TILE_TYPE.findall(callee.type.get_canonical().spelling))
+            elif tile_type := tile_type_of(name):
+                body.tile_types.add(tile_type)
         if ffts_positions:
             parameters = list(function.get_arguments())
             for position, argument in enumerate(call.get_arguments()):
