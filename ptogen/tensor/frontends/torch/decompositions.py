@@ -78,6 +78,46 @@ def _gelu(x: Any, approximate: str = "none") -> Any:
     return (wide * 0.5 * (torch.erf(wide * math.sqrt(0.5)) + 1)).to(x.dtype)
 
 
+@_adding_to(_OURS, aten.as_strided_scatter.default)
+def _strided_scatter(x: Any, source: Any, size: Any, stride: Any, storage_offset: Any = None) -> Any:
+    if not x.is_contiguous() or x.storage_offset():
+        return NotImplemented
+    places = torch.arange(x.numel(), dtype=torch.int32).as_strided(size, stride, storage_offset or 0)
+    return x.flatten().index_put((places,), source).view(x.shape)
+
+
+@_adding_to(_OURS, aten.diagonal_scatter.default)
+def _diagonal_scatter(x: Any, source: Any, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Any:
+    steps, moved = torch.arange(source.shape[-1], dtype=torch.int32), x.movedim((dim1, dim2), (-2, -1))
+    indices = [*[None] * (x.ndim - 2), steps + max(-offset, 0), steps + max(offset, 0)]
+    return aten.index_put(moved, indices, source.to(x.dtype)).movedim((-2, -1), (dim1, dim2))
+
+
+@_adding_to(_OURS, aten.masked_scatter.default)
+def _masked_scatter(x: Any, mask: Any, source: Any) -> Any:
+    x, mask = torch.broadcast_tensors(x, mask)
+    if not source.numel():
+        return x.clone()
+    ranks = (mask.flatten().cumsum(0, dtype=torch.int32) - 1).clamp(min=0).view(mask.shape)
+    return torch.where(mask, source.flatten()[ranks], x)
+
+
+@_adding_to(_OURS, aten.index_reduce.default)
+def _index_reduce(x: Any, dim: int, index: Any, source: Any, reduce: str, include_self: bool = True) -> Any:
+    along = [-1 if axis == dim % x.ndim else 1 for axis in range(x.ndim)]
+    return x.scatter_reduce(dim, index.view(along).expand(source.shape), source, reduce, include_self=include_self)
+
+
+@_adding_to(_OURS, aten.addbmm.default)
+def _sum_of_products(x: Any, left: Any, right: Any, beta: Any = 1, alpha: Any = 1) -> Any:
+    return torch.addmm(x, left.transpose(0, 1).flatten(1), right.flatten(0, 1), beta=beta, alpha=alpha)
+
+
+@_adding_to(_OURS, aten._cdist_forward.default)
+def _distances(x: Any, y: Any, power: float, compute_mode: int | None) -> Any:
+    return torch.linalg.vector_norm(x.unsqueeze(-2) - y.unsqueeze(-3), power, -1)
+
+
 # No core has complex numbers, so they are pairs of floats, and complex tensors are only ever views of real ones.
 
 _COMPLEX_TYPES = (torch.complex32, torch.complex64, torch.complex128)

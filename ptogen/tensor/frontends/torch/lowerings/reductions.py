@@ -174,6 +174,18 @@ def _ranked(g: Context, x: Tensor, rank: Size, axis: int, keepdim: bool) -> list
     return [window(each, axis % each.rank, rank - 1, 1) for each in _sort(g, x, axis)]
 
 
+@lowers(aten.median.default, aten.median.dim, anchor=True)
+def _median(g: Context, x: Tensor, axis: int | None = None, keepdim: bool = False) -> Tensor | list[Tensor]:
+    """The lower of two, or the first NaN."""
+    rows, along = (reshaped(x, [math.prod(x.shape)]), 0) if axis is None or not x.rank else (x, axis)
+    middle, top = _ranked(g, rows, (rows.shape[along] + 1) // 2, along, True), _extremum("max", rows, along)
+
+    def chosen(number: int) -> Tensor:
+        return g.generate(top[0].shape, lambda at: top[0][at].is_nan().select(top[number][at], middle[number][at]))
+
+    return chosen(0) if axis is None else [chosen(0), chosen(1)]
+
+
 @lowers(aten.searchsorted.Tensor)
 def _search(g: Context, edges: Tensor, x: Tensor, right: bool = False, side: str | None = None, **_: Any) -> Tensor:
     """Counts the edges before each value, so their order does not matter."""

@@ -222,6 +222,23 @@ def _adaptive_pool_gradient(g: Context, rank: int, gradient: Tensor, x: Tensor) 
     return _averaged(gradient, x.shape[-rank:], _adaptive_spans(x.shape[-rank:], gradient.shape[-rank:]), backward=True)
 
 
+def _adaptive_max_pool(g: Context, rank: int, x: Tensor, counts: Sizes) -> list[Tensor]:
+    """Every window is read at the greatest length, by repeating its last element."""
+    plane, counts = x.shape[-rank:], g.shape[-rank:]
+    longest = [size // count + 2 * (size % count != 0) for size, count in zip(plane, counts, strict=True)]
+
+    def place(at: Position, within: Position) -> Position:
+        spans = (span(index) for span, index in zip(_adaptive_spans(plane, counts), at[-rank:], strict=True))
+        return [*at[:-rank], *((start + tap).minimum(end - 1) for (start, end, _), tap in zip(spans, within, strict=True))]
+
+    def position(at: Position, within: Position) -> Scalar:
+        own = place(at, within)
+        return first_position(x[own], best[at], g.scalar(flattened(own[-rank:], plane), "i32"))
+
+    best = g.reduce("max", g.shape, longest, lambda at, within: x[place(at, within)])
+    return [best, g.reduce("min", g.shape, longest, position)]
+
+
 def _in_2d_and_3d(name: str, function: Callable[..., Any]) -> None:
     for rank in (2, 3):
         op = getattr(aten, name.format(rank))
@@ -234,3 +251,5 @@ _in_2d_and_3d("avg_pool{}d", _average_pool)
 _in_2d_and_3d("avg_pool{}d_backward", _average_pool_gradient)
 _in_2d_and_3d("_adaptive_avg_pool{}d", _adaptive_pool)
 _in_2d_and_3d("_adaptive_avg_pool{}d_backward", _adaptive_pool_gradient)
+_in_2d_and_3d("adaptive_max_pool{}d", _adaptive_max_pool)
+_in_2d_and_3d("adaptive_max_pool{}d_backward", _max_pool_gradient)
