@@ -129,10 +129,9 @@ class CompiledSegment:
 class Executable:
     """It compiles at its first call, so that a refusal reaches the user as it is, and not wrapped by Dynamo."""
 
-    _boxed_call = True  # AOTAutograd passes one list, which may be cleared to free the inputs early
-
     def __init__(self, graph: GraphModule, config: Config, whole_name: str | None = None) -> None:
         self.graph = graph
+        self._boxed_call = True  # AOTAutograd then passes one list, which may be cleared to free the inputs early
         self._config = config
         self._whole_name = whole_name
         self._refused: set[Node] = set()

@@ -79,9 +79,12 @@ def partition(graph: Graph, on_host: Callable[[Node], bool], whole: bool = False
     """The segments and the host's ops, in order. With `whole`, only the host's ops cut."""
     steps: list[Segment | Node] = []
     homes: dict[Node, Segment] = {}
-    for node in graph.nodes:
-        if node.op != "call_function" or is_view(node) or is_number(node) or _packet(node) in _NOTHING_TO_DO:
-            continue
+    working = [
+        node
+        for node in graph.nodes
+        if node.op == "call_function" and not (is_view(node) or is_number(node) or _packet(node) in _NOTHING_TO_DO)
+    ]
+    for node in working:
         if node.target is operator.getitem and node.args[0] in homes:
             segment = homes[node.args[0]]
         elif node.target is operator.getitem or is_read(node) or on_host(node):
@@ -93,7 +96,7 @@ def partition(graph: Graph, on_host: Callable[[Node], bool], whole: bool = False
             steps.append(segment := Segment())
         segment.nodes.append(node)
         homes[node] = segment
-    readers = (node for node in graph.nodes if not is_view(node) and not is_number(node))
+    readers = [*working, graph.output_node()]
     read = {each for node in readers for each in operands_of(node) if homes.get(each) is not homes.get(node)}
     for node, segment in homes.items():
         if node in read:

@@ -229,7 +229,10 @@ def _adaptive_max_pool(g: Context, rank: int, x: Tensor, counts: Sizes) -> list[
 
     def place(at: Position, within: Position) -> Position:
         spans = (span(index) for span, index in zip(_adaptive_spans(plane, counts), at[-rank:], strict=True))
-        return [*at[:-rank], *((start + tap).minimum(end - 1) for (start, end, _), tap in zip(spans, within, strict=True))]
+        return [
+            *at[:-rank],
+            *((start + tap).minimum(end - 1) for (start, end, _), tap in zip(spans, within, strict=True)),
+        ]
 
     def position(at: Position, within: Position) -> Scalar:
         own = place(at, within)
