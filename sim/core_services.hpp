@@ -66,6 +66,14 @@ T& core_local() {
     return *static_cast<T*>(core_storage(&key, sizeof(T)));
 }
 
+// The same for the cores of a block together.
+void* block_storage(const void* key, size_t bytes);
+template <typename T>
+T& block_local() {
+    static char key;
+    return *static_cast<T*>(block_storage(&key, sizeof(T)));
+}
+
 // What -ftrivial-auto-var-init=pattern fills a kernel's locals with.
 #if defined(__clang__)
 constexpr unsigned kUnsetByte = 0xAA;
@@ -100,5 +108,7 @@ void at_core_end(void (*check)());
 
 // Standard output, kept in block order however many host threads run.
 void print(const char* format, ...) __attribute__((format(printf, 1, 2)));
+// Lets a launcher that knows the source say here which line and pass the text that follows comes from.
+void print_place();
 
 }  // namespace ptosim

@@ -178,6 +178,11 @@ struct Instruction {
     }
 };
 
+// Tell a debugger the whole tiles and the views of the current call, destination first. `layout` gives all but the
+// address and the valid shape, and `dtype` is spelled as in "f16".
+void note_tile(const Matrix& layout, const char* dtype, const void* data, int32_t rows, int32_t cols);
+void note_view(const void* data, const char* dtype);
+
 // Inside a body: declares an access whose place depends on data, as in a gather or scatter. If this returns false the
 // range is out of bounds, has been reported, and must be left alone. An on-chip write counts as written.
 bool touch(const Range& range, Use use);

@@ -33,6 +33,7 @@ class _Launch(ctypes.Structure):
         ("arguments", ctypes.POINTER(ctypes.c_char_p)),
         ("arrays", ctypes.POINTER(_Array)),
         ("costs", ctypes.c_char_p),
+        ("journal", ctypes.c_void_p),
         ("schedule_seed", ctypes.c_uint64),
         ("time_limit", ctypes.c_double),
         *((name, ctypes.c_uint32) for name in ("array_count", "blocks", "devices", "arch", "options", "threads")),

@@ -94,6 +94,12 @@ inline int check_array_bounds(Core& core, int64_t start, Span bytes, Use use) {
 // Empty, after a report, if `bytes` of the operand that starts at host address `start` may not be accessed.
 inline std::optional<Home> find_home(Core& core, int64_t start, Span bytes, Use use) {
     const int memory = core.block.chip->memory_at(start);
+    if (0 <= start && start < Chip::kWildAddress) {
+        report(core, rules::kNoAddress,
+               formatted("%s %s an operand that has no address", core.origin().name, action_of(use)),
+               "give a tile its place with TASSIGN, and a GlobalTensor a pointer to an array");
+        return std::nullopt;
+    }
     if (memory == kNotOnChip) {
         const int array = check_array_bounds(core, start, bytes, use);
         return array < 0 ? std::nullopt : std::optional<Home>({kNotOnChip, array, 0});

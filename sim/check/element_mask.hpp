@@ -28,6 +28,8 @@ class ElementMask {
         });
     }
 
+    uint8_t& at(int64_t r, int64_t c) { return row(r)[c]; }
+
     // Marks the elements that depend on a marked element of `source`.
     void add(const ElementMask& source, Flow flow) {
         if (flow == Flow::Element) {

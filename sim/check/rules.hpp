@@ -56,6 +56,7 @@ inline constexpr Rule kUnsetLocal = {Fault::Uninitialized, Grade::Warning, "unse
 inline constexpr Rule kPastMemory = {Fault::OutOfBounds, Grade::Error, "past-memory"};
 inline constexpr Rule kMissingMemory = {Fault::OutOfBounds, Grade::Error, "missing-memory"};
 inline constexpr Rule kOutsideArray = {Fault::OutOfBounds, Grade::Error, "outside-array"};
+inline constexpr Rule kNoAddress = {Fault::OutOfBounds, Grade::Error, "no-address"};
 inline constexpr Rule kReadOnly = {Fault::OutOfBounds, Grade::Error, "read-only"};
 
 inline constexpr Rule kAlignment = {Fault::Misaligned, Grade::Error, "alignment"};

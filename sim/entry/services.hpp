@@ -54,14 +54,9 @@ PTOSIM_BODY void flush_scalar_cache(const void* pointer) {
     machine::perform_cache_flush(machine::current_core(), machine::host_address(pointer));
 }
 
-PTOSIM_BODY void* core_storage(const void* key, size_t bytes) {
-    auto& storage = machine::current_core().storage;
-    for (auto& [known, held] : storage) {
-        if (known == key) return held.data();
-    }
-    return storage
-        .emplace_back(key, std::vector<machine::QueuedOp::Bytes>(bytes / sizeof(machine::QueuedOp::Bytes) + 1))
-        .second.data();
+PTOSIM_BODY void* core_storage(const void* key, size_t bytes) { return machine::current_core().storage.at(key, bytes); }
+PTOSIM_BODY void* block_storage(const void* key, size_t bytes) {
+    return machine::current_core().block.storage.at(key, bytes);
 }
 
 PTOSIM_BODY void fault(Fault kind, const char* format, ...) {
@@ -97,13 +92,19 @@ PTOSIM_BODY void halt() { machine::halt_block(machine::current_core()); }
 PTOSIM_BODY void print(const char* format, ...) {
     constexpr size_t kMostHeldBytes = 1 << 20;
     machine::Core& core = machine::current_core();
-    std::string& output = core.block.output;
+    machine::Block& block = core.block;
+    if (block.run.journal) return;
     va_list values;
     va_start(values, format);
-    output += machine::format_list(format, values);
+    block.output.text += machine::format_list(format, values);
     va_end(values);
-    if (output.size() > kMostHeldBytes) machine::meet_other_blocks(core);
-    if (core.block.admitted) std::fputs(std::exchange(output, {}).c_str(), stdout);
+    if (block.output.text.size() > kMostHeldBytes) machine::meet_other_blocks(core);
+    if (block.admitted) block.run.output.take(block.output);
+}
+PTOSIM_BODY void print_place() {
+    machine::Core& core = machine::current_core();
+    if (!core.block.run.has(PTOSIM_NAMED_PRINTS) || core.block.run.journal) return;
+    core.block.output.places.push_back({core.block.output.text.size(), core.origin(), core.on(core.active_pipe())});
 }
 
 PTOSIM_BODY void raise_flag(Pipe source, Pipe target, int id, Author author) {
@@ -136,6 +137,14 @@ PTOSIM_BODY void submit(const Instruction& instruction, const void* arguments, s
     PTOSIM_CALL("an instruction");
     machine::issue_instruction(machine::current_core(), instruction, arguments, argument_bytes);
 }
+PTOSIM_BODY void note_tile(const Matrix& layout, const char* dtype, const void* data, int32_t rows, int32_t cols) {
+    machine::Core& core = machine::current_core();
+    if (!core.block.run.journal) return;
+    Matrix tile = layout;
+    tile.data = const_cast<void*>(data), tile.rows = rows, tile.cols = cols;
+    machine::note_operand(core, tile, dtype);
+}
+PTOSIM_BODY void note_view(const void* data, const char* dtype) { note_tile({}, dtype, data, 0, 0); }
 PTOSIM_BODY bool touch(const Range& range, Use use) {
     return machine::touch_from_body(machine::current_core(), range, use);
 }

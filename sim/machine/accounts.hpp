@@ -22,8 +22,7 @@ class Accounts {
 
     void retire(std::unique_ptr<Block> block) {
         any_halted_ |= block->halted;
-        std::fwrite(block->output.data(), 1, block->output.size(), stdout);
-        if (!block->output.empty()) std::fflush(stdout);
+        run_.output.take(block->output);
         add_to_totals(*block);
         for (const auto& core : block->cores) run_.history.end_core(core->actor);
         if (block->joined_barrier) return lingering_.push_back(std::move(block));

@@ -57,6 +57,7 @@ struct Block {
     Pool<Chip>::Lease chip;
     std::vector<std::unique_ptr<Core>> cores;
     std::map<std::tuple<int, int, int>, Rendezvous> rendezvous;
+    Storage storage;
 
     // Scheduling.
     bool admitted = false, ended = false, halted = false;
@@ -82,7 +83,7 @@ struct Block {
 
     Counts counts;
     std::vector<TraceEvent> trace;
-    std::string output;
+    Output output;
 
   private:
     void add_core(Seat seat, CoreKind kind, ptosim_entry entry) {

@@ -93,6 +93,7 @@ inline void resume(Core& core) {
 // What a block that has ended no longer needs.
 inline void end_block(Block& block) {
     block.ended = true;
+    if (block.run.journal) block.run.journal->end_step();
     for (const auto& core : block.cores) core->fiber.reset();
     for (auto& history : block.histories) history.reset();
     block.chip.reset();

@@ -3,6 +3,7 @@
 
 #include "../check/bounds.hpp"
 #include "../check/ordering.hpp"
+#include "journaling.hpp"
 #include "signal_words.hpp"
 #include "trace.hpp"
 #include "turns.hpp"
@@ -18,6 +19,7 @@ inline bool touch_from_body(Core& core, const Range& range, Use use) {
     if (!home) return false;
     Block& block = core.block;
     PipeState& pipe = *core.running_pipe;
+    if (block.run.journal) journal_lone_access(core, range, use, *home);
     for_each_strip(range, [&](const Strip& strip) {
         Access access = access_by(core, pipe, core.origin(), use);
         access.strip = strip.shifted(-home->base);

@@ -6,6 +6,7 @@
 
 #include "../host/fiber.hpp"
 #include "../support/random.hpp"
+#include "../support/storage.hpp"
 #include "channel.hpp"
 #include "statistics.hpp"
 
@@ -32,14 +33,10 @@ struct Op {
 };
 
 struct QueuedOp {
-    struct alignas(16) Bytes {
-        char bytes[16];
-    };
-
     Op op;
     Clock scalar_clock;  // as it was at issue
     std::unique_ptr<Instruction> instruction;
-    std::vector<Bytes> arguments;
+    std::vector<AlignedBytes> arguments;
 };
 
 struct PipeState {
@@ -90,6 +87,13 @@ struct Snapshot {
     bool was_raced = false;  // the next instruction reads them with no barrier
 };
 
+// A whole tile or view of a call, kept for the journal until the call's instructions have run.
+struct NotedOperand {
+    uint32_t sequence;
+    Matrix elements;
+    const char* dtype;
+};
+
 struct Core {
     static constexpr int kCounterIds = kCrossCoreIds, kScalarRuns = 8;
 
@@ -123,7 +127,8 @@ struct Core {
     SiteTotals* call_totals = nullptr;
     std::unordered_map<const void*, SiteTotals> sites;
     SiteTotals* recent_sites[1024] = {};
-    std::vector<std::pair<const void*, std::vector<QueuedOp::Bytes>>> storage;
+    Storage storage;
+    std::vector<NotedOperand> noted;
     std::vector<std::pair<void (*)(), Origin>> final_checks;
 
     // The pipes.

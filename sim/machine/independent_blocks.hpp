@@ -17,7 +17,7 @@ namespace ptosim::machine {
 class IndependentBlocks {
   public:
     explicit IndependentBlocks(Run& run)
-        : run_(run), may_hire_(run.block_count() > 1 && run.launch.schedule_seed == 0) {}
+        : run_(run), may_hire_(run.block_count() > 1 && run.launch.schedule_seed == 0 && !run.journal) {}
     IndependentBlocks(const IndependentBlocks&) = delete;
     IndependentBlocks& operator=(const IndependentBlocks&) = delete;
     ~IndependentBlocks() { dismiss_helpers(); }

@@ -103,7 +103,7 @@ inline void enqueue(Core& core, PipeState& pipe, const Op& op) {
     if (op.type != OpType::Work) return;
     if (!queued.instruction) queued.instruction = std::make_unique<Instruction>(pipe.pipe);
     *queued.instruction = *op.instruction;
-    queued.arguments.resize(op.argument_bytes / sizeof(QueuedOp::Bytes) + 1);
+    queued.arguments.resize(op.argument_bytes / sizeof(AlignedBytes) + 1);
     if (op.argument_bytes) std::memcpy(queued.arguments.data(), op.arguments, op.argument_bytes);
     queued.op.instruction = queued.instruction.get();
     queued.op.arguments = queued.arguments.data();

@@ -8,6 +8,8 @@
 
 #include "../check/global_history.hpp"
 #include "../host/modules.hpp"
+#include "../report/journal.hpp"
+#include "../report/output.hpp"
 #include "channel.hpp"
 #include "statistics.hpp"
 
@@ -62,6 +64,8 @@ struct Run {
     Findings findings;
     GlobalHistory history{arrays, findings};
     Totals totals;
+    Output output;
+    const std::unique_ptr<Journal> journal = launch.journal ? std::make_unique<Journal>(*launch.journal) : nullptr;
     std::map<std::tuple<uint32_t, CoreKind, int>, Rendezvous> barriers;  // by device, kind of core and id
     std::map<int64_t, SignalWord> signal_words;
 };

@@ -15,6 +15,10 @@ inline void perform_scalar_access(Core& core, int64_t start, int64_t size, Use u
     const bool in_gm = home->memory == kNotOnChip;
     const Span bytes = {start - home->base, start - home->base + size};
     add_scalar_access(core, *home, bytes, use);
+    if (block.run.journal) {
+        block.run.journal->begin_step();
+        journal_lone_access(core, Range(reinterpret_cast<const void*>(start), size), use, *home);
+    }
 
     const Cycles cost = in_gm ? block.run.costs.scalar_gm : block.run.costs.scalar_ub;
     core.scalar().free_at += cost;
@@ -65,9 +69,7 @@ inline bool is_program_data(Core& core, int64_t address) {
     };
     // The launch's state lies on the launcher's stack, below its callers' frames.
     if (lies_in(&block.run, kLauncherStackBytes) || lies_in(&core.identity, sizeof core.identity)) return true;
-    for (const auto& [key, held] : core.storage) {
-        if (lies_in(held.data(), held.size() * sizeof held[0])) return true;
-    }
+    if (core.storage.holds(address) || block.storage.holds(address)) return true;
     if (address < block.static_data.begin || block.static_data.end <= address) {
         block.static_data = segment_at(address).span;
     }

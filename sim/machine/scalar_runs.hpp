@@ -32,6 +32,7 @@ inline void check_scalar_run(Core& core, const ScalarRun& run) {
 inline void flush_scalar_runs(Core& core) {
     constexpr int64_t kLeastRegular = 4;  // any two addresses have a stride, which says nothing
     if (core.scalar_run_count == 0) return;
+    if (core.block.run.journal) core.block.run.journal->end_step();  // the last store has happened by now
     for (int i = 0; i < core.scalar_run_count; ++i) {
         ScalarRun& run = core.scalar_runs[i];
         const Strip whole = run.strip;

@@ -4,6 +4,7 @@
 #include "../check/garbage_flow.hpp"
 #include "../check/ordering.hpp"
 #include "../check/overlap.hpp"
+#include "journaling.hpp"
 #include "signal_words.hpp"
 #include "stale_reads.hpp"
 #include "turns.hpp"
@@ -83,11 +84,12 @@ inline void perform_work(Core& core, PipeState& pipe, const Op& op) {
             order_instruction(core, pipe, op, repeats_of(instruction, extent));
             follow_garbage(core, instruction, op.arguments);
         }
-        if (instruction.body && pipe.pipe == Pipe::V && block.run.launch.schedule_seed != 0) {
-            compute_perhaps_stale(core, op, pipe.epoch);
-        } else if (instruction.body) {
-            instruction.body(op.arguments);
-        }
+        const auto compute = [&] {
+            if (!instruction.body) return;
+            const bool may_be_stale = pipe.pipe == Pipe::V && block.run.launch.schedule_seed != 0;
+            may_be_stale ? compute_perhaps_stale(core, op, pipe.epoch) : instruction.body(op.arguments);
+        };
+        block.run.journal ? journal_instruction(core, instruction, compute) : compute();
         overwrite_scratch(core);
         if (block.run.checks) spoil_temporaries(core);
         for (const Piece& piece : block.pieces) {

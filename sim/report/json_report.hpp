@@ -23,6 +23,8 @@ class JsonReport {
             write_waits();
             if (run.has(PTOSIM_SITES)) write_sites();
             if (run.has(PTOSIM_TRACE)) write_trace();
+            if (run.journal) write_shapes();
+            if (!run.output.places.empty()) write_output();
         });
     }
 
@@ -124,13 +126,51 @@ class JsonReport {
         });
     }
 
+    void write_shapes() {
+        constexpr const char* kOrders[] = {"ND", "DN", "NZ", "ZN", "ZZ", "NN"};
+        json_.key("shapes").objects(run_.journal->shapes(), [&](const Shape& shape) {
+            json_.field("name", shape.instruction).field("dtype", shape.dtype);
+            if (const Range& range = shape.operand.range; !shape.operand.is_matrix) {
+                json_.field("bytes", range.bytes).key("axes").list([&] {
+                    for (int i = 0; i < range.axis_count; ++i) write_pair(range.axes[i].count, range.axes[i].stride);
+                });
+                return;
+            }
+            const Matrix& matrix = shape.operand.matrix;
+            json_.field("order", kOrders[static_cast<int>(matrix.order)]).field("bits", matrix.element_bits);
+            json_.key("window"), write_pair(matrix.rows, matrix.cols);
+            json_.key("first"), write_pair(matrix.first_row, matrix.first_col);
+            json_.key("full"), write_pair(matrix.full_rows, matrix.full_cols);
+            json_.key("box"), write_pair(matrix.box_rows, matrix.box_cols);
+        });
+    }
+
+    void write_output() {
+        const Output& output = run_.output;
+        const std::string_view text = output.text;
+        json_.key("output").list([&] {
+            size_t done = 0;
+            for (const Output::Place& place : output.places) {
+                json_.value(text.substr(done, place.offset - done)).object([&] {
+                    write_who(place.origin, place.actor);
+                });
+                done = place.offset;
+            }
+            json_.value(text.substr(done));
+        });
+    }
+
+    void write_pair(int64_t first, int64_t second) {
+        json_.list([&] { json_.value(first).value(second); });
+    }
+
     void write_bytes(const TraceEvent::Bytes& access) {
         constexpr const char* kUses[] = {"read", "write", "atomic", "tmp", "scratch", "signal"};
         const Strip& strip = access.strip;
         json_.field("use", kUses[static_cast<int>(access.use)]).field("space", label(access.space));
         json_.field("array", access.array).field("offset", strip.begin).field("bytes", strip.run);
         json_.key("axes").list([&] {
-            if (strip.count > 1) json_.list([&] { json_.value(strip.count).value(strip.stride); });
+            if (strip.count > 1) write_pair(strip.count, strip.stride);
         });
     }
 
