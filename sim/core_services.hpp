@@ -60,18 +60,20 @@ void flush_scalar_cache(const void* pointer);
 // One zero-filled T for each core, fresh in each launch: control registers, event counters and the like. It belongs
 // to the scalar program, so copy what a body needs into its arguments.
 void* core_storage(const void* key, size_t bytes);
+constexpr uintptr_t hash_of(const char* text) { return *text ? (hash_of(text + 1) ^ *text) * 0x100000001b3 : 1; }
 template <typename T>
 T& core_local() {
-    static char key;
-    return *static_cast<T*>(core_storage(&key, sizeof(T)));
+    // By name, since a kernel and the prebuilt bodies would each have their own copy of a static.
+    constexpr uintptr_t kKey = hash_of(__PRETTY_FUNCTION__);
+    return *static_cast<T*>(core_storage(reinterpret_cast<const void*>(kKey), sizeof(T)));
 }
 
 // The same for the cores of a block together.
 void* block_storage(const void* key, size_t bytes);
 template <typename T>
 T& block_local() {
-    static char key;
-    return *static_cast<T*>(block_storage(&key, sizeof(T)));
+    constexpr uintptr_t kKey = hash_of(__PRETTY_FUNCTION__);
+    return *static_cast<T*>(block_storage(reinterpret_cast<const void*>(kKey), sizeof(T)));
 }
 
 // What -ftrivial-auto-var-init=pattern fills a kernel's locals with.

@@ -35,7 +35,18 @@ extern "C" __attribute__((used)) PTOSIM_API void __wrap_exit(int status) {
     ptosim::halt();
 }
 
+#define PTOGEN_IN_VIEW(offset, size, extent) ptogen::check_in_view(offset, size, extent)
+
 namespace ptogen {
+
+// Only the compiler knows a partition's view, so its C++ asks for this where an offset may leave it.
+PTOSIM_API void check_in_view(int64_t offset, int64_t size, int64_t extent) {
+    PTOSIM_CALL("a partition");
+    if (size <= 0 || (0 <= offset && offset + size <= extent)) return;
+    ptosim::warn(ptosim::Fault::OutOfBounds,
+                 "the partition takes elements %ld to %ld of an axis of %ld, so it leaves its view", offset,
+                 offset + size, extent);
+}
 
 // Eight bytes that hold an argument, or the address of one that is larger.
 struct Slot {

@@ -4,37 +4,34 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ptogen.diagnostics import Diagnostic, Source, printable
+from ptogen.diagnostics import Diagnostic, Location, Source, printable
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import MultiTileType, TileType
 from ptogen.runner.sites import Site
 
+_MOST_SHOWN = 40
 _CORE_NAMES = {"cube": "the cube core", "vector0": "vector core 0", "vector1": "vector core 1"}
 
 
 @dataclass(frozen=True)
 class Party:
-    """One instruction's part in a finding. `facts` is the emulator's record of it (docs/machine-model.md)."""
+    """One instruction's part in a finding. `facts` is the emulator's record of it (docs/machine-model.md).
+
+    `definitions` are the lines that set its operands, where those matter.
+    """
 
     site: Site | None
     facts: Mapping[str, Any]
+    definitions: tuple[Location, ...] = ()
 
     @property
     def tile(self) -> str | None:
         """The name of the operand that holds the bytes at fault."""
-        operation = self.site and self.site.operation
-        if not operation or self.facts.get("space") in (None, "GM"):
-            return None
-        tiles = [
-            (value, operation.definition.operand[role].use if role in operation.definition.operand else Use.NONE)
-            for value, role in zip(operation.operands, operation.roles, strict=True)
-            if isinstance(value.type, TileType) and _is_in(value.type, self.facts["space"])
-        ]
-        tiles = [(value, use) for value, use in tiles if _may_hold(value, self.facts.get("address", 0))]
-        wanted = Use.READ if "read" in self.facts.get("action", "") else Use.WRITE
-        tiles = [(value, use) for value, use in tiles if use & wanted] or tiles
-        return " or ".join(dict.fromkeys(f"%{value.name}" for value, _ in tiles if value.name)) or None
+        space, address = self.facts.get("space", "GM"), self.facts.get("address", 0)
+        return tile_name(
+            self.site and self.site.operation, space, address, is_read="read" in self.facts.get("action", "")
+        )
 
     @property
     def iteration(self) -> str | None:
@@ -63,6 +60,8 @@ class Party:
         fields = {name: value for name, value in self.facts.items() if name != "site"}
         if inner := self.site and self.site.in_library:
             fields["library"] = {"file": inner.file, "line": inner.line}
+        if self.definitions:
+            fields["definitions"] = [each.line for each in self.definitions]
         return fields | place_to_json(self.site) | {"tile": self.tile, "iteration": self.iteration}
 
 
@@ -76,13 +75,14 @@ class Finding:
     cure: str
     count: int
     parties: tuple[Party, ...]
-    severity: Literal["error", "warning"]
+    severity: Literal["error", "warning", "note"]
     input: Source
 
     @property
     def lines(self) -> list[int]:
         """Its lines in the input file; a party in a header has none."""
-        locations = (party.site.location for party in self.parties if party.site)
+        locations = [party.site.location for party in self.parties if party.site]
+        locations += [location for party in self.parties for location in party.definitions]
         return list(dict.fromkeys(location.line for location in locations if location.file == self.input.name))
 
     def is_waived_by(self, waivers: Iterable[str]) -> bool:
@@ -94,11 +94,16 @@ class Finding:
         first = self.parties[0].site if self.parties else None
         lines = [self._at(first, self.severity, f"{self.kind}: {self.message}{repeats}")]
         lines += [printable(f"      = {party}") for party in self.parties[:1]]
-        for number, party in enumerate(self.parties):
+        for number, party in enumerate(self.parties[:_MOST_SHOWN]):
             lines += [self._at(party.site, "note", str(party))] if number else []
             if party.site and party.site.in_library:
                 note = f"in the library, {party.facts.get('name', 'it')} is issued here"
                 lines.append(str(Diagnostic("note", party.site.in_library, note)))
+            if party.definitions:
+                numbers = ", ".join(str(each.line) for each in party.definitions)
+                lines.append(f"      = its operands are set at line{'s' * (len(party.definitions) > 1)} {numbers}")
+        if len(self.parties) > _MOST_SHOWN:
+            lines.append(f"      = and {len(self.parties) - _MOST_SHOWN} more, which the JSON lists")
         lines += [printable(f"      = cure: {self.cure}")] if self.cure else []
         return "\n".join(lines)
 
@@ -130,6 +135,18 @@ def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
         known = merged.get(key)
         merged[key] = replace(known, count=known.count + finding.count) if known else finding
     return list(merged.values())
+
+
+def tile_name(operation: Operation | None, memory: str, address: int, *, is_read: bool) -> str | None:
+    if not operation:
+        return None
+    tiles = [
+        (value, operation.definition.operand[role].use if role in operation.definition.operand else Use.NONE)
+        for value, role in zip(operation.operands, operation.roles, strict=True)
+        if isinstance(value.type, TileType) and _is_in(value.type, memory) and _may_hold(value, address)
+    ]
+    tiles = [(value, use) for value, use in tiles if use & (Use.READ if is_read else Use.WRITE)] or tiles
+    return " or ".join(dict.fromkeys(f"%{value.name}" for value, _ in tiles if value.name)) or None
 
 
 def name_in_input(name: str, site: Site | None) -> str:

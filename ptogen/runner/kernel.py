@@ -1,7 +1,7 @@
 """A built kernel, ready to launch."""
 
 import abc
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -14,14 +14,16 @@ from ptogen.program import Program
 from ptogen.runner import machine
 from ptogen.runner.arguments import Packed, checked_array, checked_blocks, pack, region_of
 from ptogen.runner.build import Image, build_images
+from ptogen.runner.printing import print_held_output
 from ptogen.runner.recording import recorded
 from ptogen.runner.regions import Region
 from ptogen.runner.report import KernelError, Record, Report
-from ptogen.runner.settings import Settings
+from ptogen.runner.settings import VALUE_SETTINGS, Settings
 from ptogen.runner.sites import Locator
 from ptogen.waivers import unwaived, waivers_in
 
 Blocks = int | Sequence[int] | None
+_RESERVED = Settings.__dataclass_fields__.keys() - VALUE_SETTINGS
 
 
 class Binary:
@@ -82,12 +84,26 @@ class Kernel(Launchable):
 
     def check(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
         rest = (each.name for each in self.parameters[len(arguments) :])
-        named = takewhile(lambda name: name in settings and name not in Settings.__dataclass_fields__, rest)
+        named = takewhile(lambda name: name in settings and name not in _RESERVED, rest)
         arguments += tuple(settings.pop(name) for name in named)
         if not settings.keys() <= Settings.__dataclass_fields__.keys():
             self._refuse_misplaced(settings, len(arguments))
         chosen = self._settings(settings)
-        return recorded(Report(self.run(arguments, blocks, chosen), self.binary.locator, chosen))
+        return self._report(lambda: self.run(arguments, blocks, chosen), arguments, chosen)
+
+    def _report(self, launch: Callable[[], list[Record]], arguments: Sequence[object], settings: Settings) -> Report:
+        locator = self.binary.locator
+        if settings.asks_about_values:
+            from ptogen.runner.debugging.session import debugged
+
+            report = debugged(launch, self._bound(arguments), locator, settings)
+        else:
+            report = Report(launch(), locator, settings)
+        print_held_output(report.runs, locator)
+        return recorded(report)
+
+    def _bound(self, arguments: Sequence[object]) -> list[tuple[Parameter, object]]:
+        return list(zip(self.parameters, arguments, strict=False))  # the launch refuses a wrong count
 
     def _settings(self, keywords: Mapping[str, Any]) -> Settings:
         chosen = Settings.from_keywords(keywords)
@@ -110,8 +126,10 @@ class Kernel(Launchable):
     ) -> Report:
         """Run on as many devices as there are argument lists. `windows` are arrays reached by address alone."""
         chosen = self._settings(settings)
-        runs = self.run_on_devices(arguments, blocks, windows or {}, chosen)
-        return _passed(recorded(Report(runs, self.binary.locator, chosen)))
+        first = arguments[0] if arguments else ()  # `expect` and `why` name the arrays of device 0
+        return _passed(
+            self._report(lambda: self.run_on_devices(arguments, blocks, windows or {}, chosen), first, chosen)
+        )
 
     @abc.abstractmethod
     def run(self, arguments: Sequence[object], blocks: Blocks, settings: Settings) -> list[Record]:
@@ -149,12 +167,19 @@ class DeviceKernel(Kernel):
         return [machine.run(self.entries, slots, regions, arch, checked_blocks(blocks), settings)]
 
     def pack(self, values: Sequence[object]) -> Packed:
+        return pack(self.name, self._parameters_for(values), values)
+
+    def _bound(self, arguments: Sequence[object]) -> list[tuple[Parameter, object]]:
+        given = (each for each in self._parameters_for(arguments) if each.supplier is Supplier.CALLER)
+        return list(zip(given, arguments, strict=False))
+
+    def _parameters_for(self, values: Sequence[object]) -> Sequence[Parameter]:
         parameters = self.signature.parameters
         if len(values) != len(self.parameters) and self.program is None:
             # Hand-written hosts pass the FFTS address, and their argument lists should carry over.
             as_written = [replace(each, supplier=Supplier.CALLER) for each in parameters]
             parameters = tuple(as_written) if len(values) == len(as_written) else parameters
-        return pack(self.name, parameters, values)
+        return parameters
 
 
 def _regions_of_all(devices: Sequence[Packed]) -> list[Region]:

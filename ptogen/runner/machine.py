@@ -1,10 +1,12 @@
 """The emulator's C interface (sim/abi.hpp), from Python."""
 
+import contextlib
 import ctypes
 import json
 import threading
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 from ptogen.cxx.source import CoreKind
 from ptogen.errors import ArgumentError
@@ -14,7 +16,7 @@ from ptogen.runner.settings import Settings
 from ptogen.runner.staging import far_apart
 from ptogen.target import Arch
 
-_NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS, _CALL_CHAINS = 1, 2, 4, 8, 16, 32
+_NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS, _CALL_CHAINS, _NAMED_PRINTS = (1 << bit for bit in range(7))
 _INTERRUPTED, _REFUSED = 2, 3
 
 
@@ -40,6 +42,36 @@ class _Launch(ctypes.Structure):
     )
 
 
+class Launch(NamedTuple):
+    """It has a block of packed arguments for each device. With None for `regions`, any host memory may be touched."""
+
+    entries: Mapping[CoreKind, int]
+    arguments: Sequence[bytes]
+    regions: Sequence[Region] | None
+    arch: Arch
+    blocks: int
+
+    def run(self, settings: Settings, journal: int | None = None) -> dict[str, Any]:
+        """Returns the emulator's report. `journal` is the address of a ptosim_journal."""
+        if self.regions is None or len(self.arguments) > 1:  # devices find each other's memory by offsets
+            return _run_in_place(self, settings, journal)
+        with far_apart(self.arguments[0], self.regions) as (slots, moved):
+            return _run_in_place(self._replace(arguments=[slots], regions=moved), settings, journal)
+
+
+Launcher = Callable[[Launch, Settings], dict[str, Any]]
+_launcher: ContextVar[Launcher] = ContextVar("launcher", default=Launch.run)
+
+
+@contextlib.contextmanager
+def launching_through(launcher: Launcher) -> Iterator[None]:
+    token = _launcher.set(launcher)
+    try:
+        yield
+    finally:
+        _launcher.reset(token)
+
+
 def run(
     entries: Mapping[CoreKind, int],
     arguments: Sequence[bytes],
@@ -48,25 +80,14 @@ def run(
     blocks: int,
     settings: Settings,
 ) -> dict[str, Any]:
-    """Run one launch, with a block of packed arguments for each device, and return the emulator's report.
-
-    With None for `regions`, any memory of the host may be touched.
-    """
-    if regions is None or len(arguments) > 1:  # devices find each other's memory by offsets, so it must stay put
-        return _run_in_place(entries, arguments, regions, arch, blocks, settings)
-    with far_apart(arguments[0], regions) as (slots, moved):
-        return _run_in_place(entries, [slots], moved, arch, blocks, settings)
+    """Run one `Launch`, and return the emulator's report."""
+    launch = Launch(entries, arguments, regions, arch, blocks)
+    return launch.run(settings) if regions is None else _launcher.get()(launch, settings)
 
 
-def _run_in_place(
-    entries: Mapping[CoreKind, int],
-    arguments: Sequence[bytes],
-    regions: Sequence[Region] | None,
-    arch: Arch,
-    blocks: int,
-    settings: Settings,
-) -> dict[str, Any]:
-    options = _CALL_CHAINS | _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
+def _run_in_place(request: Launch, settings: Settings, journal: int | None) -> dict[str, Any]:
+    entries, arguments, regions, arch, blocks = request
+    options = _CALL_CHAINS | _NAMED_PRINTS | _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
     options |= _SITES * settings.profile | _TRACE * settings.trace
     options |= _INTERRUPTS * (threading.current_thread() is threading.main_thread())
     arrays = [_Array(region.address, region.size, region.name.encode(), region.read_only) for region in regions or ()]
@@ -74,6 +95,7 @@ def _run_in_place(
         arguments=(ctypes.c_char_p * len(arguments))(*arguments),
         arrays=None if regions is None else (_Array * max(len(arrays), 1))(*arrays),
         costs=",".join(f"{name}={value}" for name, value in settings.costs.items()).encode() or None,
+        journal=journal,
         schedule_seed=settings.schedule_seed,
         time_limit=settings.time_limit,
         array_count=len(arrays),
@@ -91,6 +113,7 @@ def _run_in_place(
     finally:
         library.ptosim_free(text)
     if status == _INTERRUPTED:
+        print(*(piece for piece in report.get("output", ()) if isinstance(piece, str)), sep="", end="")
         raise KeyboardInterrupt
     if status == _REFUSED:
         raise ArgumentError(report["error"])

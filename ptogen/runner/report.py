@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ptogen.diagnostics import counted
 from ptogen.files import StrPath, write_atomically
@@ -10,6 +10,9 @@ from ptogen.runner.findings import Finding, Party, merge_repeats, place_to_json,
 from ptogen.runner.settings import Settings
 from ptogen.runner.sites import Locator
 from ptogen.runner.timeline import perfetto_trace, summary
+
+if TYPE_CHECKING:
+    from ptogen.runner.debugging.dumps import Dump
 
 Record = dict[str, Any]
 _COSTLIEST_WAITS = 10
@@ -25,6 +28,9 @@ class Report:
         self.runs = runs
         self._locator = locator
         self.settings = settings
+        self.value_findings: list[Finding] = []  # mismatches and NaNs, which the emulator knows nothing of
+        self.histories: list[Finding] = []
+        self.dumps: list[Dump] = []
         self.cycles, self.instructions, self.sets, self.barriers = (
             sum(run.get(name, 0) for run in runs) for name in ("cycles", "instructions", "sets", "barriers")
         )
@@ -44,7 +50,7 @@ class Report:
     @property
     def ok(self) -> bool:
         may_fail = any(run["findings"] or (run["warnings"] and self.settings.warnings_as_errors) for run in self.runs)
-        return not (may_fail and self.findings)
+        return not ((may_fail or self.value_findings) and self.findings)
 
     @property
     def microseconds(self) -> float:
@@ -102,7 +108,8 @@ class Report:
         fields: Record = {name: [finding.to_json() for finding in found] for name, found in lists.items()}
         fields |= {name: getattr(self, name) for name in ("cycles", "instructions", "sets", "barriers", "pipes")}
         waits = [{key: wait[key] for key in wait if key != "site"} | place_to_json(wait["site"]) for wait in self.waits]
-        return fields | {"waits": waits}
+        asked = {name: [each.to_json() for each in getattr(self, name)] for name in ("histories", "dumps")}
+        return fields | {"waits": waits} | {name: answers for name, answers in asked.items() if answers}
 
     def verdict(self) -> str:
         counts = [counted(len(self.findings), "finding") if self.findings else "no findings"]
@@ -112,7 +119,7 @@ class Report:
         return f"{', '.join(counts)}; an estimated {self.cycles:,} cycles ({self.microseconds:,.1f} us)"
 
     def __str__(self) -> str:
-        return "\n".join([*map(str, self.findings + self.warnings), self.verdict()])
+        return "\n".join([*map(str, self.findings + self.warnings + self.histories), self.verdict()])
 
     def __repr__(self) -> str:
         return f"<Report: {self.verdict()}>"
@@ -122,7 +129,7 @@ class Report:
         errors = self._findings("findings", "error")
         warnings = self._findings("warnings", "error" if self.settings.warnings_as_errors else "warning")
         judged: dict[str, list[Finding]] = {"error": [], "warning": [], "waived": []}
-        found = errors + warnings
+        found = errors + self.value_findings + warnings
         if found:
             from ptogen.runner.cures import with_placed_cures  # a clean run of C++ does without the dialect
 

@@ -1,6 +1,7 @@
 """How a launch is run and judged."""
 
 import math
+import numbers
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +9,11 @@ from typing import Any
 
 from ptogen.diagnostics import suggestion
 from ptogen.errors import ArgumentError
+from ptogen.files import StrPath
 
 _WAIVER = re.compile(r"[a-z][a-z-]*:[1-9]\d*")
+# A kernel's own parameter of such a name comes first.
+VALUE_SETTINGS = ("expect", "rtol", "atol", "why", "find_nan", "dump", "dump_block", "dump_iteration")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,18 @@ class Settings:
     trace: bool = False
     time_limit: float = 30.0
     threads: int = 0
+    expect: Mapping[Any, Any] | StrPath | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    why: Sequence[str] = ()
+    find_nan: bool = False
+    dump: Sequence[int] = ()
+    dump_block: int | None = None
+    dump_iteration: int | None = None
+
+    @property
+    def asks_about_values(self) -> bool:
+        return self.expect is not None or bool(self.why or self.find_nan or self.dump)
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> "Settings":
@@ -36,8 +52,16 @@ class Settings:
         return cls(**keywords)
 
     def __post_init__(self) -> None:
-        if isinstance(self.waive, str):
-            object.__setattr__(self, "waive", (self.waive,))
+        for name in "waive", "why", "dump":
+            if isinstance(getattr(self, name), str | int):
+                object.__setattr__(self, name, (getattr(self, name),))
+        if not all(isinstance(line, numbers.Integral) and int(line) > 0 for line in self.dump):
+            raise ArgumentError(f"dump takes line numbers, not {self.dump!r}")
+        for name, needed in ("rtol", "expect"), ("atol", "expect"), ("dump_block", "dump"), ("dump_iteration", "dump"):
+            if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
+                raise ArgumentError(f"{name} must be a number from 0 up, not {value}")
+            if value is not None and not getattr(self, needed):
+                raise ArgumentError(f"{name} has no use without {needed}")
         for waiver in self.waive:
             if not _WAIVER.fullmatch(str(waiver)):
                 raise ArgumentError(f"a waiver is KIND:LINE, as in race:41, not {waiver!r}")

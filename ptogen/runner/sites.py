@@ -68,7 +68,8 @@ class Locator:
             operation = self.origins.get(line)
             return Site(operation.location, line, operation) if operation else None
         if os.path.basename(file) == MAIN_FILE and 0 < line <= len(self.source.file.line_starts):
-            return Site(self.source.location(None, line), line)
+            is_helper = self.source.file.line_text(line).lstrip().startswith("PTOGEN_")  # ours, in C++ that we wrote
+            return None if is_helper else Site(self.source.location(None, line), line)
         if header := _IN_SEARCH_FOLDER.fullmatch(file):
             with contextlib.suppress(CompileError):  # the header has been removed since
                 path = os.path.normpath(self.source.search_path[int(header[1])] / header[2])
