@@ -6,30 +6,35 @@ run with chosen values shows it; otherwise it is reported as undecided.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.checking.balance import Balance
 from ptogen.analysis.checking.findings import Finding
 from ptogen.analysis.checking.needless import find_needless
 from ptogen.analysis.checking.races import cross_core_waits, describe, find_conflicts
+from ptogen.analysis.checking.signals import unanswered_waits
 from ptogen.analysis.checking.trials import trials
 from ptogen.analysis.cures import Cures
 from ptogen.analysis.flow import Branch, Flow, Node
 from ptogen.analysis.hazards import Hazards
 from ptogen.analysis.reading import read_flows
 from ptogen.ir.nodes import Module, Operation
+from ptogen.target import Core
 
 __all__ = ["Finding", "check_module"]
 _MOST_ACCESSES = 30_000
 _MOST_FRUITLESS_OPS = 5_000  # of trials that add nothing to a function that is known to be wrong
 
 
-def check_module(module: Module) -> list[Finding]:
-    """The module's tiles must have their addresses."""
+def check_module(module: Module, kernels: Iterable[Mapping[Core, Operation]] = ()) -> list[Finding]:
+    """The module's tiles must have their addresses. `kernels` says which functions are launched together."""
     calls = Calls(module)
     findings = [finding for function in module.functions for finding in _check_function(function, calls)]
-    findings = sorted({each.identity: each for each in findings}.values(), key=lambda each: each.op.location.offset)
+    findings += [finding for kernel in kernels for finding in unanswered_waits(kernel, module.arch)]
+    findings = sorted(
+        {each.subject: each for each in reversed(findings)}.values(), key=lambda each: each.op.location.offset
+    )
     return list(_with_cures(findings, module)) if findings else []
 
 
@@ -49,8 +54,8 @@ def _check_function(function: Operation, calls: Calls) -> list[Finding]:
     needless: list[Finding] = []
     for flow in read_flows(function, calls, only_contested=True):
         if len(flow.accesses) > _MOST_ACCESSES:
-            limit = f"a function may have at most {_MOST_ACCESSES} operands that touch memory"
-            return [Finding("undecided", False, function, limit)]
+            limit = f"at most {_MOST_ACCESSES:,} operands that touch memory, and this has {len(flow.accesses):,}"
+            raise function.error(f"`check` takes {limit}; `ptogen run` has no such limit")
         hazards, balance = Hazards(flow), Balance(flow)
         found = _suspicions(flow, hazards, balance)
         suspicions += found
@@ -82,10 +87,12 @@ def _suspicions(flow: Flow, hazards: Hazards, balance: Balance) -> list[Finding]
     found = [each._replace(certain=each.certain and flags_are_plain) for each in balance.findings.values()]
     waits_pair_plainly = not balance.has_early_wait or any(each.kind == "deadlock" for each in found)
     waits = cross_core_waits(flow)
+    races: dict[Hashable, Finding] = {}
     for conflict in find_conflicts(flow, hazards):
         is_guarded = _is_guarded(conflict.earlier.step) or _is_guarded(conflict.later.step)
-        found.append(describe(conflict, flow, flags_are_plain and waits_pair_plainly and not is_guarded, waits))
-    return found
+        race = describe(conflict, flow, flags_are_plain and waits_pair_plainly and not is_guarded, waits)
+        races.setdefault((race.subject, race.certain), race)
+    return [*found, *races.values()]
 
 
 def _is_guarded(node: Node) -> bool:

@@ -30,6 +30,14 @@ class Finding(NamedTuple):
         return self.kind, self.op.location.offset, *(op.location.offset for op, _ in self.notes[:1])
 
     @property
+    def subject(self) -> Hashable:
+        """Equal for the races of one instruction with one pipe, of which the nearest in each direction is reported."""
+        if self.gap is None:
+            return self.identity
+        at = self.op.location.offset
+        return self.kind, self.is_error, at, self.gap, self.notes[0][0].location.offset < at
+
+    @property
     def lines(self) -> list[int]:
         return sorted({op.location.line for op in (self.op, *(op for op, _ in self.notes))})
 

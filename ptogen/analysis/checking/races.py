@@ -6,15 +6,14 @@ from bisect import bisect_right
 from collections.abc import Collection
 
 from ptogen.analysis.checking.findings import Finding
+from ptogen.analysis.checking.signals import WAITS
 from ptogen.analysis.flow import Access, Flow, Loop, Signal, Step
-from ptogen.analysis.hazards import Hazards, valid_shape
+from ptogen.analysis.hazards import CHAINED_REPEATS, Hazards, valid_shape
 from ptogen.analysis.ordering import Conflict, ConflictSearch, Known
 from ptogen.analysis.wording import action
 from ptogen.ir.definition import Use
 from ptogen.ir.types import TileType
-from ptogen.target import Core, Pipe
-
-CROSS_CORE_WAITS = ("pto.sync.wait", "pto.wait_cross_block", "pto.wait_intra_block")
+from ptogen.target import REPEAT_BYTES, Core, Pipe
 
 
 class _Search(ConflictSearch):
@@ -61,12 +60,24 @@ def _is_allowed(earlier: Access, later: Access) -> bool:
 def _is_error(conflict: Conflict) -> bool:
     earlier, later = conflict.earlier, conflict.later
     if earlier.pipe is later.pipe:
-        return earlier.pipe is Pipe.V and earlier.writes and Use.READ in later.use
+        return earlier.pipe is Pipe.V and earlier.writes and Use.READ in later.use and not _is_spaced(conflict)
     return earlier.pipe is not Pipe.S
 
 
+def _is_spaced(conflict: Conflict) -> bool:
+    """Whether a long vector instruction runs between the two, which the vendor's own kernels rely on."""
+    first, last = conflict.earlier.step, conflict.later.step
+    if conflict.carried or first.parent is not last.parent:
+        return False
+    nodes = first.parent.nodes
+    start, stop = (bisect_right(nodes, step.before.order, key=lambda node: node.before.order) for step in (first, last))
+    accesses = (each for node in nodes[start : stop - 1] if isinstance(node, Step) for each in node.accesses)
+    tiles = (each.value.tile for each in accesses if each.pipe is Pipe.V and each.value and each.use is Use.WRITE)
+    return any(tile.valid == tile.shape and tile.bytes >= CHAINED_REPEATS * REPEAT_BYTES for tile in tiles)
+
+
 def cross_core_waits(flow: Flow) -> list[int]:
-    return [at for op, at in flow.textual_order.items() if op.name in CROSS_CORE_WAITS]
+    return [at for op, at in flow.textual_order.items() if op.name in WAITS]
 
 
 def describe(conflict: Conflict, flow: Flow, paths_are_real: bool, waits: list[int]) -> Finding:
