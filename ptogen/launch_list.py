@@ -4,8 +4,9 @@ import base64
 import json
 from typing import Any
 
+from ptogen import launch_plan
 from ptogen.diagnostics import error
-from ptogen.launch_plan import Argument, ConstantData, Dimension, Formula, GridSize, KernelArgument, Scratch
+from ptogen.launch_plan import ConstantData, KernelArgument
 from ptogen.program import Program
 
 
@@ -19,20 +20,9 @@ def launch_list(program: Program) -> str:
     constants: dict[bytes, int] = {}
 
     def encoded(value: KernelArgument) -> Any:
-        match value:
-            case Argument(name):
-                return {"argument": name}
-            case Dimension(name, axis):
-                return {"argument": name, "axis": axis}
-            case GridSize(axis):
-                return {"grid": axis}
-            case Formula(operator, left, right):
-                return [operator, encoded(left), encoded(right)]
-            case Scratch(index):
-                return {"scratch": index}
-            case ConstantData(data):
-                return {"constant": constants.setdefault(data, len(constants))}
-        return value
+        if isinstance(value, ConstantData):
+            return {"constant": constants.setdefault(value.data, len(constants))}
+        return launch_plan.encoded(value)
 
     launches = []
     for launch in plan.launches:
@@ -40,13 +30,8 @@ def launch_list(program: Program) -> str:
         arguments = ["ffts" if is_ffts else encoded(next(given)) for is_ffts in takes_ffts[launch.kernel]]
         launch_entry = {"kernel": functions[launch.kernel], "cores": cores[launch.kernel]}
         launches.append(launch_entry | {"blocks": encoded(launch.grid[0]), "arguments": arguments})
-    parameters = [
-        {"name": each.name, "dtype": each.dtype, "array": each.is_array, "result": each.is_result}
-        | ({} if each.shape is None else {"shape": list(map(encoded, each.shape))})
-        for each in plan.parameters
-    ]
     description = {
-        "parameters": parameters,
+        "parameters": [each.encoded() for each in plan.parameters],
         "equal": [[encoded(rule.left), encoded(rule.right)] for rule in plan.requirements],
         "scratch_bytes": list(map(encoded, plan.scratch_bytes)),
         "launches": launches,

@@ -4,82 +4,51 @@ Grids, scratch sizes and size arguments are `Size` expressions over what the cal
 every shape. A Triton kernel is a plan of one launch whose grid comes from the caller.
 """
 
-import operator
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+from ptogen.symbolic.polynomials import Atom, Compound, Polynomial, extreme, polynomial
 
 
-@dataclass(frozen=True)
-class Argument:
+class Given(Atom):
+    """A number that the launcher reads off the call."""
+
+
+class Argument(Given):
     """The caller's argument `name`, passed on as it is: an array's address, or a number."""
 
-    name: str
-
-    def __str__(self) -> str:
-        return self.name
+    def __init__(self, name: str) -> None:
+        self.key = self.name = name
 
 
-@dataclass(frozen=True)
-class Dimension:
+class Dimension(Given):
     """The length of one axis of the caller's array `name`."""
 
-    name: str
-    axis: int
+    low = 0
 
-    def __str__(self) -> str:
-        return f"{self.name}.shape[{self.axis}]"
+    def __init__(self, name: str, axis: int) -> None:
+        self.key, self.name, self.axis = f"{name}.shape[{axis}]", name, axis
 
 
-@dataclass(frozen=True)
-class GridSize:
+class GridSize(Given):
     """One of the three axes of the grid that the caller asks for; an axis left out is 1."""
 
-    axis: int
+    low = 0
 
-    def __str__(self) -> str:
-        return f"grid[{self.axis}]"
-
-
-@dataclass(frozen=True)
-class Formula:
-    """Two sizes joined by one of `OPERATORS`. Build it with `formula`, which folds numbers."""
-
-    operator: str
-    left: "Size"
-    right: "Size"
-
-    def __str__(self) -> str:
-        if self.operator.isalpha():
-            return f"{self.operator}({self.left}, {self.right})"
-        return f"({self.left} {self.operator} {self.right})"
+    def __init__(self, axis: int) -> None:
+        self.key, self.axis = f"grid[{axis}]", axis
 
 
-Size = int | Argument | Dimension | GridSize | Formula
-
-OPERATORS: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "ceildiv": lambda left, right: -(-left // right),
-    "min": min,
-    "max": max,
-}
+Size = int | Polynomial  # in `Given` atoms
 
 
-def formula(name: str, left: Size, right: Size) -> Size:
-    if isinstance(left, int) and isinstance(right, int):
-        return OPERATORS[name](left, right)
-    if (name in ("+", "-") and right == 0) or (name in ("*", "//", "ceildiv") and right == 1):
-        return left
-    if (name == "+" and left == 0) or (name == "*" and left == 1):
-        return right
-    return Formula(name, left, right)
-
-
-def size_product(sizes: Sequence[Size]) -> Size:
-    return formula("*", size_product(sizes[:-1]), sizes[-1]) if sizes else 1
+def as_size(number: Polynomial | Given | int) -> Size:
+    """An int where it is known."""
+    number = polynomial(number)
+    return number if number.terms else number.constant
 
 
 @dataclass(frozen=True)
@@ -91,17 +60,14 @@ class Call:
     grid: Sequence[int] = ()
 
     def evaluate(self, size: Size) -> int:
-        match size:
-            case int():
-                return size
-            case Argument(name):
-                return int(self.numbers[name])
-            case Dimension(name, axis):
-                return self.shapes[name][axis]
-            case GridSize(axis):
-                return self.grid[axis] if axis < len(self.grid) else 1
-            case Formula(name, left, right):
-                return OPERATORS[name](self.evaluate(left), self.evaluate(right))
+        return size if isinstance(size, int) else size.evaluate(self._given)
+
+    def _given(self, atom: Atom) -> int:
+        if isinstance(atom, Dimension):
+            return self.shapes[atom.name][atom.axis]
+        if isinstance(atom, GridSize):
+            return self.grid[atom.axis] if atom.axis < len(self.grid) else 1
+        return int(self.numbers[atom.key])
 
 
 @dataclass(frozen=True)
@@ -109,6 +75,7 @@ class Scratch:
     """The address of the plan's scratch buffer number `index`."""
 
     index: int
+    per_block: int = field(default=0, compare=False)  # its bytes for each block, if they grow with the blocks
 
     def __str__(self) -> str:
         return f"scratch[{self.index}]"
@@ -124,7 +91,70 @@ class ConstantData:
         return f"constant[{len(self.data)} bytes]"
 
 
-KernelArgument = Size | Scratch | ConstantData
+KernelArgument = Size | Argument | Scratch | ConstantData
+
+
+class BadEncoding(ValueError):
+    pass
+
+
+def encoded(value: KernelArgument | Atom) -> Any:
+    """As numbers, lists and dictionaries: the form that both the launch list and the attributes of block IR have."""
+    match value:
+        case Argument(name=name):
+            return {"argument": name}
+        case Dimension(name=name, axis=axis):
+            return {"argument": name, "axis": axis}
+        case GridSize(axis=axis):
+            return {"grid": axis}
+        case Scratch(index):
+            return {"scratch": index}
+        case ConstantData(data):
+            return {"constant": data}
+        case Compound(function=function, parts=parts):
+            return [function, *map(encoded, parts)]
+        case Polynomial():
+            terms = [
+                _joined("*", [factor] * (factor != 1 or not atoms) + list(map(encoded, atoms)))
+                for atoms, factor in value.monomials()
+            ]
+            return _joined("+", terms or [0])
+    return value
+
+
+def _joined(operator: str, parts: list[Any]) -> Any:
+    return reduce(lambda left, right: [operator, left, right], parts)
+
+
+def decoded(form: Any) -> KernelArgument:
+    match form:
+        case {"argument": str(name), **rest} if not rest:
+            return Argument(name)
+        case {"scratch": int(index)}:
+            return Scratch(index)
+        case {"constant": bytes(data)}:
+            return ConstantData(data)
+        case {"constant": str(text)} if re.fullmatch("0x([0-9a-f]{2})*", text):
+            return ConstantData(bytes.fromhex(text[2:]))
+    return decoded_size(form)
+
+
+def decoded_size(form: Any) -> Size:
+    match form:
+        case int():
+            return form
+        case {"argument": str(name), "axis": int(axis)}:
+            return polynomial(Dimension(name, axis))
+        case {"argument": str(name)}:
+            return polynomial(Argument(name))
+        case {"grid": int(axis)}:
+            return polynomial(GridSize(axis))
+        case ["+" | "*" | "//" | "min" | "max" as operator, left, right]:
+            x, y = polynomial(decoded_size(left)), polynomial(decoded_size(right))
+            if operator.isalpha():
+                return as_size(extreme(operator, x, y))
+            return as_size(x + y if operator == "+" else x * y if operator == "*" else x // y)
+    raise BadEncoding(f"{str(form)[:60]} is no size")
 
 
 @dataclass(frozen=True)
@@ -140,6 +170,18 @@ class HostParameter:
     is_array: bool
     shape: tuple[Size, ...] | None = None
     is_result: bool = False
+
+    def encoded(self) -> dict[str, Any]:
+        shape = {} if self.shape is None else {"shape": list(map(encoded, self.shape))}
+        return {"name": self.name, "dtype": self.dtype, "array": self.is_array, "result": self.is_result} | shape
+
+    @classmethod
+    def decoded(cls, form: Any) -> "HostParameter":
+        match form:
+            case {"name": str(name), "dtype": str(dtype), "array": bool(is_array), "result": bool(is_result)}:
+                shape = tuple(map(decoded_size, form["shape"])) if isinstance(form.get("shape"), list) else None
+                return cls(name, dtype, is_array, shape, is_result)
+        raise BadEncoding(f"{str(form)[:60]} is no parameter")
 
 
 @dataclass(frozen=True)
@@ -162,6 +204,9 @@ class Launch:
     kernel: str
     grid: tuple[Size, ...]
     arguments: tuple[KernelArgument, ...]
+    programs: Size = 0  # how many of the source's its blocks share out; it is right with any number of blocks
+    written: tuple[int, ...] = ()  # the positions of the arrays that it may write
+    i32_offsets: tuple[int, ...] = ()  # and of those that it addresses in 32 bits
 
 
 @dataclass
@@ -170,6 +215,8 @@ class LaunchPlan:
     launches: list[Launch] = field(default_factory=list)
     scratch_bytes: list[Size] = field(default_factory=list)
     requirements: list[Requirement] = field(default_factory=list)
+    may_alias: frozenset[str] = frozenset()  # arrays that may overlap each other; no other that is written may
+    in_place: list[tuple[str, str]] = field(default_factory=list)  # an input and a result that may be one array
 
     def add_scratch(self, size: Size) -> Scratch:
         """A new buffer that lives through all launches and starts with arbitrary contents."""

@@ -137,6 +137,8 @@ def spell_attribute(value: Any) -> str:
             return "@" + spell_name(value)
         case str():
             return spell_string(value)
+        case bytes():
+            return f'"0x{value.hex()}"'
         case DenseArray():
             return f"array<{value.element}{': ' if value else ''}{', '.join(map(spell_attribute, value))}>"
         case list() | tuple():

@@ -35,13 +35,23 @@ def new_module(location: Location = NOWHERE) -> Module:
     return module
 
 
-class Builder:
-    """Appends to `block`, giving each operation `location`."""
+class InsertionPoint:
+    """Where a builder works: at the end of `block`, giving each operation `location`."""
 
     def __init__(self, block: Block, location: Location = NOWHERE) -> None:
         self.block = block
         self.location = location
 
+    @contextmanager
+    def inside(self, block: Block) -> Iterator[Block]:
+        outer, self.block = self.block, block
+        try:
+            yield block
+        finally:
+            self.block = outer
+
+
+class Builder(InsertionPoint):
     def op(self, op_name: str, results: Sequence[Type] = (), /, **fields: Any) -> Operation:
         return self.block.append(make(op_name, self.location, results, **fields))
 
@@ -83,11 +93,3 @@ class Builder:
         op.add_region([Block()])
         op.add_region([Block()] if with_else or results else [])
         return op
-
-    @contextmanager
-    def inside(self, block: Block) -> Iterator[None]:
-        outer, self.block = self.block, block
-        try:
-            yield
-        finally:
-            self.block = outer

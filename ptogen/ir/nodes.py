@@ -4,21 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from ptogen.diagnostics import CompileError, Diagnostic, Location, error
 from ptogen.ir.attributes import Attributes
-from ptogen.ir.types import TileType, Type
+from ptogen.ir.types import ScalarType, TileType, Type
 from ptogen.target import Arch
 
 if TYPE_CHECKING:
     from ptogen.ir.definition import OpDef
+
+Node = TypeVar("Node", bound="Operation")
 
 
 class Value:
     """An operation's result or a block's argument. `name` is the source's, without `%`, and need not be unique."""
 
     __slots__ = ("block", "name", "op", "type")
+
+    # Of a scalar, a pointer or a tensor of fixed shape.
+    dtype = cast(ScalarType, property(attrgetter("type.element")))
+    shape = cast(tuple[int, ...], property(attrgetter("type.shape")))
+    size = cast(int, property(attrgetter("type.size")))
+    on_cube = cast(bool, property(attrgetter("type.on_cube")))
 
     def __init__(self, type_: Type, name: str = "", op: Operation | None = None, block: Block | None = None) -> None:
         self.type = type_
@@ -37,6 +45,10 @@ class Value:
         """The value of an `arith.constant`, else None."""
         op = self.op
         return op.attrs["value"] if op is not None and op.name == "arith.constant" else None
+
+    def like(self) -> Value:
+        """A new value of the same type and name."""
+        return Value(self.type, self.name)
 
     def __repr__(self) -> str:
         return f"%{self.name}"
@@ -79,6 +91,23 @@ class Block:
         self.ops = list(ops)
         for op in self.ops:
             op.parent = self
+
+    @property
+    def yields(self) -> list[Value]:
+        """The operands of its terminator."""
+        return self.ops[-1].operands
+
+    def walk(self) -> list[Operation]:
+        """Every operation inside, each before what it holds. The list is a snapshot."""
+        found = []
+        for op in self.ops:
+            found.append(op)
+            if op.regions:
+                op._collect(found)
+        return found
+
+    def find(self, kind: type[Node]) -> list[Node]:
+        return [op for op in self.walk() if isinstance(op, kind)]
 
 
 Region = list[Block]  # empty for a missing `else` or a function without a body
@@ -214,9 +243,9 @@ class Operation:
         for op in self.walk():
             op.operands = [replacements.get(value, value) for value in op.operands]
 
-    def clone(self, values: dict[Value, Value]) -> Operation:
+    def clone(self, values: dict[Value, Value]) -> Self:
         """A deep copy whose operands are looked up in `values`, which gains the copy's own values."""
-        copy = Operation(self.definition, self.location)
+        copy = type(self)(self.definition, self.location)
         copy.operands = [values.get(value, value) for value in self.operands]
         copy.roles, copy.attrs, copy.successors = list(self.roles), dict(self.attrs), self.successors
         for result in self.results:
@@ -231,6 +260,10 @@ class Operation:
                     inner.successors = [twins[target] for target in op.successors]
             copy.add_region(list(twins.values()))
         return copy
+
+    def result_hint(self) -> str:
+        """What the printer calls a result that has no name."""
+        return ""
 
     def error(self, message: str, *notes: Diagnostic) -> CompileError:
         return error(self.location, f"{self.name}: {message}", *notes)

@@ -21,7 +21,8 @@ class Printer:
 
     def value(self, value: Value) -> str:
         if value not in self._names:
-            self._names[value] = self._fresh("%" + (value.name if _VALUE_NAME.fullmatch(value.name) else ""))
+            name = value.name or (value.op.result_hint() if value.op else "")
+            self._names[value] = self._fresh("%" + (name if _VALUE_NAME.fullmatch(name) else ""))
         return self._names[value]
 
     def label(self, block: Block) -> str:
@@ -79,7 +80,7 @@ class Printer:
         return "\n".join([*lines, outer + "}"])
 
     def operation(self, op: Operation) -> str:
-        if op.name == "func.func":
+        if op.name in ("func.func", "block.kernel"):
             self._in_scope, self._counts = {}, {}
         results = f"{self.values(op.results)} = " if op.results else ""
         custom = op.definition.syntax.print(self, op) if op.definition.syntax else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
@@ -9,6 +10,7 @@ from typing import Literal
 from ptogen.target import Space
 
 Shape = tuple[int | None, ...]
+ON_CUBE = "#block.cube"  # marks a tensor that lives in the cube core's memories
 
 
 class Type:
@@ -18,10 +20,12 @@ class Type:
 class ScalarType(Type):
     """There is one object for each spelling, so `is` compares them. `bits` is what one element takes in memory."""
 
-    __slots__ = ("bits", "bytes", "is_float", "is_integer", "is_unsigned", "name")
+    __slots__ = ("bits", "bytes", "element", "is_float", "is_integer", "is_unsigned", "name")
+    shape, size, on_cube = (), 1, False  # as a block
 
     def __init__(self, name: str, bits: int, is_float: bool) -> None:
         self.name = name
+        self.element = self
         self.bits = bits
         self.bytes = (bits + 7) // 8
         self.is_float = is_float
@@ -83,6 +87,7 @@ class _Compound(Type):
 class PointerType(_Compound):
     element: ScalarType
     space: Space = Space.GM
+    shape, size, on_cube = (), 1, False  # as a block
 
     def _spell(self) -> str:
         return f"!pto.ptr<{self.element}{'' if self.space is Space.GM else f', {self.space}'}>"
@@ -198,6 +203,14 @@ class ShapedType(_Compound):
     element: Type
     extras: tuple[str, ...] = ()
     ranked: bool = True
+
+    @cached_property
+    def size(self) -> int:
+        return math.prod(size or 0 for size in self.shape)
+
+    @cached_property
+    def on_cube(self) -> bool:
+        return ON_CUBE in self.extras
 
     def _spell(self) -> str:
         sizes = spell_shape(self.shape, self.element) if self.ranked else f"*x{self.element}"

@@ -26,9 +26,6 @@ class Writer(Protocol):
     def alias(self, hint: str, type_text: str) -> str:
         """Names a C++ type, once in the function."""
 
-    def line(self, text: str) -> None:
-        """Writes one statement, with its semicolon."""
-
     def call(self, function: str, arguments: Sequence[str], template: Sequence[str] = ()) -> None:
         """Writes `function<template>(arguments);`."""
 

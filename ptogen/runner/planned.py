@@ -7,23 +7,14 @@ import numpy as np
 
 from ptogen.cxx.signature import Parameter, Supplier
 from ptogen.errors import ArgumentError
-from ptogen.launch_plan import (
-    Argument,
-    Call,
-    ConstantData,
-    Formula,
-    GridSize,
-    KernelArgument,
-    LaunchPlan,
-    Scratch,
-    Size,
-)
+from ptogen.launch_plan import Argument, Call, ConstantData, GridSize, KernelArgument, LaunchPlan, Scratch, Size
 from ptogen.runner import machine
 from ptogen.runner.arguments import check_count, checked_array, checked_blocks, checked_number, pack
 from ptogen.runner.dtypes import Array
 from ptogen.runner.kernel import Binary, Blocks, DeviceKernel, Kernel
 from ptogen.runner.report import Record
 from ptogen.runner.settings import Settings
+from ptogen.symbolic.polynomials import polynomial
 
 _SCRATCH_ALIGNMENT = 512
 
@@ -45,7 +36,7 @@ class PlannedKernel(Kernel):
 
         def value_of(argument: KernelArgument) -> object:
             match argument:
-                case Argument(name):
+                case Argument(name=name):
                     return arrays[name] if name in arrays else call.numbers[name]
                 case Scratch(index):
                     return scratch[index]
@@ -104,9 +95,7 @@ def _as_the_caller_sees(parameters: Sequence[Parameter], arguments: Sequence[Ker
 
 
 def _reads_grid(size: Size) -> bool:
-    return (
-        _reads_grid(size.left) or _reads_grid(size.right) if isinstance(size, Formula) else isinstance(size, GridSize)
-    )
+    return any(isinstance(atom, GridSize) for atom in polynomial(size).atoms())
 
 
 def _grid(blocks: Blocks) -> tuple[int, ...]:

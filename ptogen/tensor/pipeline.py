@@ -1,176 +1,154 @@
-"""From a tensor-level module to the PTO dialect: the passes in order, tried with smaller blocks until a kernel fits."""
+"""From a tensor-level module to the PTO dialect: the passes in order, under the first schedule that fits."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ptogen.diagnostics import error
+from ptogen.ir.attributes import UNIT
 from ptogen.ir.builder import new_module
 from ptogen.ir.nodes import Module, Operation
-from ptogen.ir.printer import print_ir
-from ptogen.launch_plan import Launch, LaunchPlan
+from ptogen.launch_plan import LaunchPlan
 from ptogen.options import Options
-from ptogen.passes.memory import OutOfMemory, plan_memory
+from ptogen.passes.manager import Pass, run_passes, show_result
+from ptogen.passes.memory import OutOfMemory, shortage
 from ptogen.passes.multi_buffer import double_buffer
 from ptogen.passes.occupancy import Occupancy, room
-from ptogen.passes.pipeline import show_result
 from ptogen.passes.scratch import add_scratch_tiles
 from ptogen.target import Arch, Space
 from ptogen.tensor.block import ops
-from ptogen.tensor.block.printer import print_kernel, print_program
-from ptogen.tensor.block.program import BlockProgram, Kernel
+from ptogen.tensor.block.kernel import Kernel, kernels_of, plan_of
 from ptogen.tensor.frontends.importing import import_program
-from ptogen.tensor.lowering.kernel import lower_kernel
-from ptogen.tensor.transforms.choose_transfers import choose_transfers
-from ptogen.tensor.transforms.dots import normalise_dots
-from ptogen.tensor.transforms.drop_bounds import drop_bounds
-from ptogen.tensor.transforms.drop_wraps import drop_wraps
-from ptogen.tensor.transforms.expand_atomics import expand_atomics
-from ptogen.tensor.transforms.expand_blocks import expand_blocks
-from ptogen.tensor.transforms.expand_fp8 import expand_fp8
-from ptogen.tensor.transforms.expand_math import expand_math
-from ptogen.tensor.transforms.flatten import flatten
-from ptogen.tensor.transforms.job import Job
-from ptogen.tensor.transforms.map_grid import flatten_grid, map_grid
-from ptogen.tensor.transforms.merge_programs import merge_programs
-from ptogen.tensor.transforms.narrow_f64 import narrow_f64, warn_of_f64
-from ptogen.tensor.transforms.pipeline_cores import pipeline_cores
-from ptogen.tensor.transforms.place import place
-from ptogen.tensor.transforms.simplify import share, simplify
-from ptogen.tensor.transforms.skip_masks import skip_masks
-from ptogen.tensor.transforms.split_blocks import split_blocks
-from ptogen.tensor.transforms.split_vector import split_vector
-from ptogen.tensor.transforms.straighten_sorts import straighten_sorts
-from ptogen.tensor.transforms.widen_types import widen_types
+from ptogen.tensor.lowering.kernel import LOWERED, lower_kernel
+from ptogen.tensor.schedule import Schedule, first_schedule, smaller_schedule
+from ptogen.tensor.transforms.narrow_f64 import warn_of_f64
 
-
-class BlockPass(NamedTuple):
-    name: str
-    run: Callable[[Job], None]
-    when_off: Callable[[Job], None] | None = None  # None: it cannot be switched off
-
-
-def _nothing(job: Job) -> None:
-    """What an optimisation does when it is switched off."""
-
-
-BLOCK_PASSES = (
-    BlockPass("simplify", simplify),
-    BlockPass("narrow-f64", narrow_f64),
-    BlockPass("normalise-dots", normalise_dots),
-    BlockPass("expand-fp8", expand_fp8),
-    BlockPass("expand-atomics", expand_atomics),
-    BlockPass("straighten-sorts", straighten_sorts, _nothing),
-    BlockPass("drop-bounds", drop_bounds, _nothing),
-    BlockPass("drop-wraps", drop_wraps, _nothing),
-    BlockPass("map-grid", map_grid, flatten_grid),
-    BlockPass("split-blocks", split_blocks, _nothing),
-    BlockPass("flatten-blocks", flatten),
-    BlockPass("choose-transfers", choose_transfers),
-    BlockPass("place", place),
-    BlockPass("split-vector", split_vector, _nothing),
-    BlockPass("pipeline-cores", pipeline_cores, _nothing),
-    BlockPass("skip-masks", skip_masks, _nothing),
-    BlockPass("expand-blocks", expand_blocks),
-    BlockPass("expand-math", expand_math),
-    BlockPass("simplify-expansions", simplify),
-    BlockPass("widen-types", widen_types),
-    BlockPass("share", share),
+MULTI_BUFFER = "multi-buffer"  # it works on the selected PTO instructions
+OPTIONAL_PASSES = (
+    *("merge-programs", "relax-extrema", "straighten-sorts", "drop-bounds", "drop-wraps", "map-grid", "split-blocks"),
+    *("split-vector", "pipeline-cores", "skip-masks", MULTI_BUFFER),
 )
-MERGE_PROGRAMS, MULTI_BUFFER = "merge-programs", "multi-buffer"  # these two come before and after the others
-OPTIONAL_PASSES = (MERGE_PROGRAMS, *(each.name for each in BLOCK_PASSES if each.when_off), MULTI_BUFFER)
-SHOWN_PASSES = ("import", MERGE_PROGRAMS, *(each.name for each in BLOCK_PASSES), MULTI_BUFFER)
 
-# In elements. The first tries take blocks that might just fit: for the cube in L1, and for a vector core in UB.
-_FIRST_LIMIT_WITH_DOTS, _FIRST_LIMIT = 65536, 16384
-_SMALLEST_PIPELINED, _SMALLEST_LIMIT = 4096, 64
+
+def _pass(name: str, home: str = "") -> Pass:
+    """Runs on each kernel. `home` is MODULE:FUNCTION in `transforms`, where those are not both the pass's name."""
+    home = home or "{0}:{0}".format(name.replace("-", "_"))
+    return Pass(
+        name, f"ptogen.tensor.transforms.{home}", lambda options: name not in options.disabled_passes, "block.kernel"
+    )
+
+
+MERGE_PROGRAMS = _pass("merge-programs")  # it adds kernels, so it comes before any schedule is chosen
+SCHEDULED_PASSES = (
+    _pass("simplify"),
+    _pass("narrow-f64"),
+    _pass("normalise-dots", "dots:normalise_dots"),
+    _pass("expand-fp8"),
+    _pass("expand-atomics"),
+    _pass("straighten-sorts"),
+    _pass("drop-bounds"),
+    _pass("drop-wraps"),
+    _pass("map-grid"),
+    _pass("flatten-grid", "map_grid:flatten_grid")._replace(
+        wanted=lambda options: "map-grid" in options.disabled_passes
+    ),
+    _pass("split-blocks"),
+    _pass("flatten-blocks", "flatten:flatten"),
+    _pass("choose-transfers"),
+    _pass("place"),
+    _pass("split-vector"),
+    _pass("pipeline-cores"),
+    _pass("skip-masks"),
+    _pass("expand-blocks"),
+    _pass("expand-math"),
+    _pass("simplify-expansions", "simplify:simplify"),
+    _pass("widen-types"),
+    _pass("share", "simplify:cse_licm_dce"),
+)
+BLOCK_PASSES = (MERGE_PROGRAMS, *SCHEDULED_PASSES)
+LOWER_TO_PTO = Pass("lower-to-pto", "ptogen.tensor.lowering.kernel:lower_to_pto")  # for `ptogen opt`
+SHOWN_PASSES = ("import", *(each.name for each in BLOCK_PASSES), MULTI_BUFFER)
 _SURELY_FITS = 0.8  # of a memory; if the estimate is higher, the planner is asked
 
 
-def lower(module: Module, options: Options) -> tuple[Module, LaunchPlan]:
+class Lowered(NamedTuple):
+    kernel: Kernel  # after the passes
+    function: Operation
+    shortage: OutOfMemory | None  # why it does not fit on chip
+
+
+def lower(
+    module: Module, options: Options, schedules: Mapping[str, Schedule] | None = None
+) -> tuple[Module, LaunchPlan]:
+    """`schedules` fixes those of some kernels, by name."""
     for name in sorted(options.disabled_passes.difference(OPTIONAL_PASSES)):
         raise error(
             module.location, f"there is no pass '{name}' to disable; these can be: {', '.join(OPTIONAL_PASSES)}"
         )
-    program = import_program(module, options)
-    warn_of_f64(program, module)
-    lowered, plan = lower_program(program, module.arch, options)
-    lowered.location, lowered.warnings = module.location, module.warnings
-    return lowered, plan
+    tilings = {name: each.tiling for name, each in (schedules or {}).items() if each.tiling}
+    program = import_program(module, options, tilings)
+    warn_of_f64(program)
+    return lower_program(program, options, schedules)
 
 
-def lower_program(program: BlockProgram, arch: Arch, options: Options) -> tuple[Module, LaunchPlan]:
+def lower_program(
+    program: Module, options: Options, schedules: Mapping[str, Schedule] | None = None
+) -> tuple[Module, LaunchPlan]:
     """A module without addresses or flags inside a core, and how to launch it."""
-    show_result("import", options, lambda: print_program(program))
-    module = new_module()
-    module.arch = arch
-    plan = replace(program.plan, launches=[], scratch_bytes=list(program.plan.scratch_bytes))
-    kernels = {kernel.name: kernel for kernel in program.kernels}
-    work = [(kernels[launch.kernel], launch) for launch in program.plan.launches]
-    # A graph's tiles are chosen by its importer.
-    if MERGE_PROGRAMS not in options.disabled_passes and all(each.shape is None for each in plan.parameters):
-        work = [variant for kernel, launch in work for variant in merge_programs(kernel, launch)]
-    show_result(MERGE_PROGRAMS, options, lambda: "\n".join(print_kernel(kernel) for kernel, _ in work))
-    for kernel, launch in work:
-        job, function = _fit(kernel, launch, arch, options)
-        module.body.append(function)
-        plan.launches.append(job.launch(plan))
-    show_result(MULTI_BUFFER, options, lambda: print_ir(module))
+    show_result("import", program, options)
+    run_passes(program, options, [MERGE_PROGRAMS])
+    fitted = [_fitted(kernel, options, (schedules or {}).get(kernel.sym_name)) for kernel in kernels_of(program)]
+    plan = plan_of(program, [each.kernel for each in fitted])
+    if options.print_after:  # once more, with only the schedules that were taken
+        for kernel, each in zip(kernels_of(program), fitted, strict=True):
+            kernel.block_limit, kernel.pipelined = each.kernel.block_limit, each.kernel.pipelined
+        run_passes(program, options, SCHEDULED_PASSES)
+    for each in fitted:
+        if each.shortage:
+            raise each.shortage
+    module = _module_of([each.function for each in fitted], program.arch)
+    module.location, module.warnings = program.location, program.warnings
+    module.attrs = program.attrs | {LOWERED: UNIT}
+    show_result(MULTI_BUFFER, module, options)
     return module, plan
 
 
-def _fit(kernel: Kernel, launch: Launch, arch: Arch, options: Options) -> tuple[Job, Operation]:
-    has_dots = bool(kernel.body.find(ops.Dot))
-    limit, disabled = _FIRST_LIMIT_WITH_DOTS if has_dots else _FIRST_LIMIT, options.disabled_passes
-    while True:
-        job = Job(replace(kernel, parameters=list(kernel.parameters)), arch, launch.grid, [*launch.arguments], limit)
-        shown = list(run_block_passes(job, disabled, options.print_after))
-        try:
-            function = _lowered(job, options)
-        except OutOfMemory:
-            can_split = job.block_limit > _SMALLEST_LIMIT and "split-blocks" not in disabled
-            is_pipelined = has_dots and "pipeline-cores" not in disabled
-            if is_pipelined and not (can_split and job.block_limit > _SMALLEST_PIPELINED):
-                disabled |= {"pipeline-cores"}
-            elif can_split:
-                limit = job.block_limit // 2
-            else:
-                raise
-            continue
-        for name, text in shown:
-            show_result(name, options, text.__str__, kernel.name)
-        return job, function
-
-
-def run_block_passes(job: Job, disabled: frozenset[str], shown: frozenset[str]) -> Iterator[tuple[str, str]]:
-    """Yields the name and the result of each pass that is to be shown."""
-    for name, run, when_off in BLOCK_PASSES:
-        (when_off if when_off and name in disabled else run)(job)
-        if shown & {name, "all"}:
-            yield name, print_kernel(job.kernel)
-
-
-def _lowered(job: Job, options: Options) -> Operation:
-    """With as much double buffering as fits."""
-    plain = lower_kernel(job)
+def lower_with(kernel: Kernel, schedule: Schedule, options: Options) -> Lowered:
+    """Leaves `kernel` as it is. Tiles get as much double buffering as fits."""
+    arch, kernel = kernel.arch, kernel.clone({})
+    kernel.block_limit, kernel.pipelined = schedule.block_limit, schedule.pipelined
+    run_passes(_module_of([kernel], arch), options._replace(print_after=frozenset()), SCHEDULED_PASSES)
+    plain = lower_kernel(kernel)
     spared = frozenset(Space if MULTI_BUFFER in options.disabled_passes else ())
     while True:
         function = plain.clone({})
-        double_buffer(function, job.arch, spared)
-        try:
-            occupancy = Occupancy(function)
-            if any(occupancy.peak(space) > _SURELY_FITS * room(job.arch, space) for space in occupancy.bytes):
-                _plan(function, job.arch, options)
-            return function
-        except OutOfMemory as refusal:
-            if refusal.space in spared:
-                raise
-            spared |= {refusal.space}
+        double_buffer(function, arch, spared)
+        lacking = _shortage(function, arch, options)
+        if lacking is None or lacking.space in spared:
+            return Lowered(kernel, function, lacking)
+        spared |= {lacking.space}
 
 
-def _plan(function: Operation, arch: Arch, options: Options) -> None:
-    trial = new_module()
-    trial.arch = arch
-    trial.body.append(function.clone({}))
+def _fitted(kernel: Kernel, options: Options, fixed: Schedule | None) -> Lowered:
+    schedule = fixed or first_schedule(bool(kernel.body.find(ops.Dot)), options.disabled_passes)
+    while (lowered := lower_with(kernel, schedule, options)).shortage and not fixed:
+        smaller = smaller_schedule(schedule, lowered.kernel.largest_block, options.disabled_passes)
+        if smaller is None:
+            break
+        schedule = smaller
+    return lowered
+
+
+def _shortage(function: Operation, arch: Arch, options: Options) -> OutOfMemory | None:
+    occupancy = Occupancy(function)
+    if all(occupancy.peak(space) <= _SURELY_FITS * room(arch, space) for space in occupancy.bytes):
+        return None
+    trial = _module_of([function.clone({})], arch)
     add_scratch_tiles(trial, options)
-    plan_memory(trial, options._replace(sync="flags", level=2))
+    return shortage(trial, options._replace(sync="flags", level=2))
+
+
+def _module_of(ops: list[Operation], arch: Arch) -> Module:
+    module = new_module()
+    module.arch = arch
+    module.body.set_ops(ops)
+    return module

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ptogen.ir.types import F16, F32, I32
 from ptogen.tensor.block.access import Access, Axis
-from ptogen.tensor.block.values import DType
 from support.block_programs import Sample, dense
 
 
@@ -27,10 +27,10 @@ def matmul(name="matmul", shape=(70, 40, 50), block=32, tail=None, wraps=False):
         start = b.index("addi", b.index("muli", first, n), column)
         return [b.dot(x, b.load(Access(right, start, (Axis(32, n, high=depth), Axis(block, 1, high=columns)))), total)]
 
-    [total] = b.loop(0, k, 32, [b.constant(0, DType.F32, (block, block))], step)
+    [total] = b.loop(0, k, 32, [b.constant(0, F32, (block, block))], step)
     axes = (Axis(block, n, high=rows), Axis(block, 1, high=columns))
     place = Access(b.array(np.zeros(shape[:2], np.float16)), b.index("addi", b.index("muli", row, n), column), axes)
-    b.store(place, b.convert(tail(b, total) if tail else total, DType.F16))
+    b.store(place, b.convert(tail(b, total) if tail else total, F16))
     return b
 
 
@@ -48,10 +48,10 @@ def attention_like(name="attention", steps=5, rows=32):
         start = b.index("muli", number, 256)
         score = b.dot(query, b.transpose(b.load(dense(keys, (16, 16), start))))
         top = b.expand_dims(b.reduce([score], 1, "maxnumf")[0], 1)
-        weights = b.convert(b.map("subf", score, top), DType.F16)
+        weights = b.convert(b.map("subf", score, top), F16)
         return [b.dot(weights, b.load(dense(values, (16, 16), start)), b.map("addf", total, top))]
 
-    b.output(b.loop(0, b.number(steps), 1, [b.constant(0, DType.F32, (rows, 16))], step)[0])
+    b.output(b.loop(0, b.number(steps), 1, [b.constant(0, F32, (rows, 16))], step)[0])
     return b
 
 
@@ -69,7 +69,7 @@ def ticket_counter(name="tickets"):
     """Atomics that the device lacks, on addresses that repeat."""
     b = Sample(name, (3,))
     counter = Access(b.array(np.zeros(1, np.int32)))
-    b.output(b.atomic("addi", counter, b.constant(2, DType.I32)))
+    b.output(b.atomic("addi", counter, b.constant(2, I32)))
     bins = Axis(6, 1, indices=b.given(np.array([0, 2, 2, 1, 0, 2], np.int32)))
     largest = Access(b.array(np.zeros(3, np.int32)), 0, (bins,))
     b.output(b.atomic("maxsi", largest, b.map("addi", b.iota(6), b.program_id(0))))

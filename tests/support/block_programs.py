@@ -1,25 +1,25 @@
 """Small block programs for tests, and the three ways to run one: as it is, after the passes, and on the emulator."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from ptogen.diagnostics import NOWHERE
 from ptogen.emitter.file import emit
-from ptogen.launch_plan import Argument, HostParameter, Launch, LaunchPlan
+from ptogen.ir.printer import print_ir
+from ptogen.ir.types import I32
+from ptogen.launch_plan import LaunchPlan
 from ptogen.options import Options
-from ptogen.passes.pipeline import run_passes
+from ptogen.passes.manager import run_passes
+from ptogen.passes.pipeline import PIPELINE
 from ptogen.target import Arch
 from ptogen.tensor import pipeline
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.interpreter import interpret
+from ptogen.tensor.block.kernel import block_program, kernels_of
 from ptogen.tensor.block.numpy_functions import NUMPY_TYPES
-from ptogen.tensor.block.printer import print_kernel
-from ptogen.tensor.block.program import BlockProgram
-from ptogen.tensor.block.values import DType
-from ptogen.tensor.transforms.job import Job
+from support.importing import imported
 
 DTYPES = {np.dtype(numpy_type): dtype for dtype, numpy_type in NUMPY_TYPES.items()}
 
@@ -37,13 +37,13 @@ class Sample(Builder):
         self.arguments = {}
 
     def array(self, contents):
-        name = f"{self.kernel.name}_{len(self.arguments)}"
+        name = f"{self.kernel.sym_name}_{len(self.arguments)}"
         self.arguments[name] = np.ascontiguousarray(contents)
         return self.buffer(name, DTYPES[contents.dtype])
 
-    def number(self, number, dtype=DType.I32):
+    def number(self, number, dtype=I32):
         """A scalar that is known only at run time."""
-        name = f"{self.kernel.name}_{len(self.arguments)}"
+        name = f"{self.kernel.sym_name}_{len(self.arguments)}"
         self.arguments[name] = number
         return self.scalar(name, dtype)
 
@@ -56,14 +56,13 @@ class Sample(Builder):
         self.store(dense(buffer, value.shape, self.index("muli", self.program_id(0), value.size)), value)
 
 
-def program_of(samples):
-    parameters = [
-        HostParameter(each.name, str(each.dtype), isinstance(sample.arguments[each.name], np.ndarray))
-        for sample in samples
-        for each in sample.kernel.parameters
-    ]
-    launches = [Launch(each.kernel.name, each.grid, tuple(map(Argument, each.arguments))) for each in samples]
-    return BlockProgram([sample.kernel for sample in samples], LaunchPlan(parameters, launches))
+def program_of(samples, arch=Arch.A3):
+    kernels = [sample.kernel.clone({}) for sample in samples]
+    for kernel, sample in zip(kernels, samples, strict=True):
+        kernel.set_sizes(sample.grid)
+    program = block_program(kernels, LaunchPlan([each for kernel in kernels for each in kernel.host_parameters()]))
+    program.arch = arch
+    return program
 
 
 def _outcome(samples, run):
@@ -81,26 +80,25 @@ def interpreted(samples, program=None):
 
 
 def after_passes(sample, last="share", limit=65536, off=("split-vector",), arch=Arch.A3):
-    """The job when the pass `last` has run. The interpreter has one vector core, hence the default for `off`."""
-    kernel = replace(sample.kernel, parameters=list(sample.kernel.parameters))
-    job = Job(kernel, arch, sample.grid, list(map(Argument, sample.arguments)), limit)
-    next(pipeline.run_block_passes(job, frozenset(off), frozenset({last})))
-    return job
+    """The program when the pass `last` has run. The interpreter has one vector core, hence the default for `off`."""
+    program, passes = program_of([sample], arch), pipeline.SCHEDULED_PASSES
+    kernels_of(program)[0].block_limit = limit
+    count = [each.name for each in passes].index(last) + 1
+    run_passes(program, Options(disabled_passes=frozenset(off)), passes[:count])
+    return program
 
 
 def checked_text(sample, last, **choices):
-    """The kernel after a pass, once the interpreter has found that it still computes the same."""
-    job = after_passes(sample, last, **choices)
-    plan = replace(program_of([sample]).plan, launches=[])
-    plan.launches.append(job.launch(plan))
-    assert_same(interpreted([sample], BlockProgram([job.kernel], plan)), interpreted([sample]))
-    return print_kernel(job.kernel)
+    """The IR after a pass, once it has been read back and the interpreter has found that it computes the same."""
+    text = print_ir(after_passes(sample, last, **choices))
+    assert_same(interpreted([sample], imported(text)), interpreted([sample]))
+    return text
 
 
 def compiled(samples, arch, off=()):
     options = Options(arch=arch, sync="flags", disabled_passes=frozenset(off))
-    module, plan = pipeline.lower_program(program_of(samples), arch, options)
-    run_passes(module, options)
+    module, plan = pipeline.lower_program(program_of(samples, arch), options)
+    run_passes(module, options, PIPELINE)
     return emit(module, options)._replace(launches=plan)
 
 

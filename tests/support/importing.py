@@ -5,22 +5,24 @@ import json
 import ml_dtypes
 import numpy as np
 
+from ptogen.compiler import lookup_tensor_op
 from ptogen.diagnostics import Source
 from ptogen.dialects import parse
 from ptogen.options import Options
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.interpreter import interpret
 from ptogen.tensor.frontends.importing import from_torch, import_program
-from ptogen.tensor.frontends.syntax import lookup
 
 
 def imported(text, name="input.mlir", **options):
     source = Source(name, text)
-    return import_program(parse(from_torch(source) if "!torch." in text else source, lookup), Options(**options))
+    return import_program(
+        parse(from_torch(source) if "!torch." in text else source, lookup_tensor_op), Options(**options)
+    )
 
 
 def accesses(program):
-    return [op.access for kernel in program.kernels for op in kernel.body.walk() if isinstance(op, ops.MemoryOp)]
+    return [op.access for op in program.body.find(ops.MemoryOp)]
 
 
 def is_transfer(access):

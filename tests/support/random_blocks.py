@@ -5,14 +5,15 @@ import random
 
 import numpy as np
 
+from ptogen.ir.types import BF16, F16, F32, I1, I8, I16, I32, I64
 from ptogen.tensor.block import functions
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.numpy_functions import NUMPY_TYPES
-from ptogen.tensor.block.values import DType, resized
+from ptogen.tensor.block.types import resized
 from support.block_programs import Sample
 
-FLOATS = [DType.F32, DType.F32, DType.F16, DType.BF16]
-INTEGERS = [DType.I32, DType.I32, DType.I8, DType.I16, DType.I64]
+FLOATS = [F32, F32, F16, BF16]
+INTEGERS = [I32, I32, I8, I16, I64]
 SIZES = [1, 2, 3, 5, 8, 16, 17, 32, 40, 64]
 EXACT = ["addf", "subf", "mulf", "maxnumf", "minimumf"]
 
@@ -38,15 +39,15 @@ class _Generator:
         return self.random.random() < probability
 
     def dtype(self):
-        return self.choice([*FLOATS, *INTEGERS, DType.I1])
+        return self.choice([*FLOATS, *INTEGERS, I1])
 
     def shape(self):
         shape = tuple(self.choice(SIZES) for _ in range(self.choice([1, 2, 2, 2, 3, 4])))
         return shape if math.prod(shape) <= 4096 else self.shape()
 
     def contents(self, shape, dtype):
-        largest = 2 if dtype is DType.I1 else 5 if dtype.is_float or self.chance(0.5) else 2 ** (dtype.bits - 1)
-        return self.numbers.integers(0 if dtype is DType.I1 else -largest, largest, shape).astype(NUMPY_TYPES[dtype])
+        largest = 2 if dtype is I1 else 5 if dtype.is_float or self.chance(0.5) else 2 ** (dtype.bits - 1)
+        return self.numbers.integers(0 if dtype is I1 else -largest, largest, shape).astype(NUMPY_TYPES[dtype])
 
     def maybe_unknown(self, number):
         return self.b.number(number) if self.chance(0.3) else number
@@ -71,7 +72,7 @@ class _Generator:
         if not self.chance(0.2):
             return None
         shape = tuple(size if self.chance(0.6) else 1 for size in shape)
-        return self.b.given(self.contents(shape if self.chance(0.8) else (), DType.I1))
+        return self.b.given(self.contents(shape if self.chance(0.8) else (), I1))
 
     def loaded(self, shape, dtype):
         b, (strides, span), axes = self.b, self.strides(shape), []
@@ -99,7 +100,7 @@ class _Generator:
             for size, stride in zip(value.shape, strides, strict=True)
         )
         buffer = b.array(self.contents(span * b.grid[0], value.dtype))
-        if value.dtype is DType.F32 and self.chance(0.2):
+        if value.dtype is F32 and self.chance(0.2):
             b.atomic("addf", Access(buffer, 0, axes, mask=self.mask(value.shape)), self.small(value))
         else:
             b.store(Access(buffer, b.index("muli", b.program_id(0), span), axes, mask=self.mask(value.shape)), value)
@@ -109,7 +110,7 @@ class _Generator:
         b = self.b
         if value.dtype.is_float:
             value = b.map("minnumf", b.map("maxnumf", value, -4.0), 4.0)
-        elif value.dtype is not DType.I1:
+        elif value.dtype is not I1:
             value = b.map("minsi", b.map("maxsi", value, -4), 4)
         return b.convert(value, dtype or value.dtype)
 
@@ -121,9 +122,9 @@ class _Generator:
             return (
                 value
                 if value.dtype is dtype
-                else self.small(value, dtype if dtype is not DType.I1 else DType.I32)
-                if dtype is not DType.I1
-                else self.b.map("cmpi.sgt", self.small(value, DType.I32), 0)
+                else self.small(value, dtype if dtype is not I1 else I32)
+                if dtype is not I1
+                else self.b.map("cmpi.sgt", self.small(value, I32), 0)
             )
         if self.chance(0.25):
             return self.b.constant(self.random.randint(-3, 4), dtype)
@@ -146,7 +147,7 @@ class _Generator:
         b, other = self.b, self.partner(pool, value.shape, value.dtype)
         if value.dtype.is_float:
             return b.map(self.choice(EXACT), *self.random.sample([self.small(value), self.small(other)], 2))
-        if value.dtype is DType.I1:
+        if value.dtype is I1:
             return b.map(self.choice(["andi", "ori", "xori"]), value, other)
         function = self.choice(sorted(functions.INTEGER_BINARY | functions.INTEGER_UNARY))
         if function in functions.INTEGER_UNARY:
@@ -172,7 +173,7 @@ class _Generator:
         dtype = self.choice([*FLOATS, *INTEGERS])
         if not value.dtype.is_float and not dtype.is_float:
             return self.b.convert(value, dtype, signed=self.chance(0.5))
-        if not value.dtype.is_float and dtype is DType.F32 and value.dtype is not DType.I64:
+        if not value.dtype.is_float and dtype is F32 and value.dtype is not I64:
             return self.b.convert(value, dtype, signed=self.chance(0.5))
         return self.small(value, dtype)
 
@@ -182,9 +183,9 @@ class _Generator:
             return b.broadcast(value, self.shape())
         axis = self.random.randrange(len(value.shape))
         if value.dtype.is_float:
-            value, function = self.small(value, DType.F32), self.choice(["addf", "maxnumf", "minimumf"])
+            value, function = self.small(value, F32), self.choice(["addf", "maxnumf", "minimumf"])
         else:
-            function = self.choice(["andi", "ori", "xori"] + ["addi", "maxsi", "minui"] * (value.dtype is not DType.I1))
+            function = self.choice(["andi", "ori", "xori"] + ["addi", "maxsi", "minui"] * (value.dtype is not I1))
         if self.chance(0.3):
             return b.scan([value], axis, function, reverse=self.chance(0.3))[0]
         [total] = b.reduce([value], axis, function)
@@ -217,7 +218,7 @@ class _Generator:
         return b.broadcast(b.expand_dims(value, axis), (*shape[:axis], 2, *shape[axis:]))
 
     def product(self, pool, value):
-        b, dtype = self.b, self.choice([*FLOATS, DType.F16, DType.I8])
+        b, dtype = self.b, self.choice([*FLOATS, F16, I8])
         if len(value.shape) not in (2, 3) or max(value.shape) > 64 or (len(value.shape) == 3 and value.shape[0] > 3):
             value = self.loaded((self.choice(SIZES), self.choice(SIZES)), dtype)
         else:
@@ -228,7 +229,7 @@ class _Generator:
             return b.dot(self.loaded((*batch, other, rows), dtype), value)
         if self.chance(0.6) or self.depth > 1:
             return b.dot(value, self.loaded((*batch, columns, other), dtype))
-        first = self.partner(pool, (*batch, rows, other), DType.F32 if dtype.is_float else DType.I32)
+        first = self.partner(pool, (*batch, rows, other), F32 if dtype.is_float else I32)
         first = b.broadcast(
             self.small(first) if self.chance(0.5) else b.constant(0, first.dtype), (*batch, rows, other)
         )
@@ -243,10 +244,10 @@ class _Generator:
         self.depth += 1
         self.grow(pool, 3)
         self.depth -= 1
-        b, last = self.b, self.small(pool[-1], DType.I32)
+        b, last = self.b, self.small(pool[-1], I32)
         if last.shape != model.shape and last.shape:
             [last] = b.reduce([b.reshape(last, (last.size,))], 0, "addi")
-        total = b.map("addi", self.small(model, DType.I32), b.map("remsi", last, 3))
+        total = b.map("addi", self.small(model, I32), b.map("remsi", last, 3))
         return b.convert(total, model.dtype)
 
     def looped(self, pool, value):
@@ -254,12 +255,12 @@ class _Generator:
         if self.chance(0.8):
             return b.loop(0, trips, 1, [value], lambda counter, each: [self.like([*pool, each], each)])[0]
         return b.while_loop(
-            [b.constant(0, DType.I32), value],
+            [b.constant(0, I32), value],
             lambda counter, each: [b.compare("slt", counter, trips), counter, each],
             lambda counter, each: [b.map("addi", counter, 1), self.like([*pool, each], each)],
         )[1]
 
     def branched(self, pool, value):
         b, scalars = self.b, [each for each in pool if not each.shape]
-        number = self.small(self.choice(scalars), DType.I32) if scalars and self.chance(0.5) else b.program_id(0)
+        number = self.small(self.choice(scalars), I32) if scalars and self.chance(0.5) else b.program_id(0)
         return b.branch(b.map("cmpi.sgt", number, 0), lambda: [self.like([*pool], value)], lambda: [value])[0]

@@ -3,7 +3,7 @@
 from ptogen.tensor.addressing.accesses import structure_accesses
 from ptogen.tensor.addressing.advances import carry_scalars
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.program import Kernel
+from ptogen.tensor.block.kernel import Kernel
 
 
 def recover_transfers(kernel: Kernel) -> None:

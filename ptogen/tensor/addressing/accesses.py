@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import reduce
 
+from ptogen.ir.nodes import Block, Value
+from ptogen.ir.types import I32, I64
 from ptogen.tensor.addressing.layout import long_axes
 from ptogen.tensor.addressing.linear import Linear, LinearForms
 from ptogen.tensor.addressing.masks import Bound, conjuncts
@@ -10,20 +12,20 @@ from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import repeated_scalar
-from ptogen.tensor.block.values import DType, Index, Value
+from ptogen.tensor.block.types import Index
 
 
-def structure_accesses(b: Builder, region: ops.Region) -> None:
-    pending, region.ops = region.ops, []
+def structure_accesses(b: Builder, region: Block) -> None:
+    pending, region.ops = region.ops[:-1], region.ops[-1:]
     with b.inside(region):
         for op in pending:
             b.location = op.location
             if isinstance(op, ops.MemoryOp):
                 forms = LinearForms(b)
                 op.access = _with_strides(forms, _with_bounds(forms, op.access))
-            for inner in op.regions:
+            for inner in op.blocks:
                 structure_accesses(b, inner)
-            region.ops.append(op)
+            b.append(op)
 
 
 def _with_bounds(forms: LinearForms, access: Access) -> Access:
@@ -82,7 +84,7 @@ def _indexed(forms: LinearForms, axis: Axis, terms: dict[Value, Index]) -> Axis:
 
 
 def _total(b: Builder, terms: dict[Value, Index]) -> Value:
-    dtype = DType.I64 if any(block.dtype is DType.I64 for block in terms) else DType.I32
+    dtype = I64 if any(block.dtype is I64 for block in terms) else I32
     products = [b.map("muli", b.convert(block, dtype), b.as_value(factor, dtype)) for block, factor in terms.items()]
     return reduce(lambda left, right: b.map("addi", left, right), products)
 

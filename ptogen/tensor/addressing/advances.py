@@ -3,21 +3,21 @@
 That keeps `pointers += BLOCK_K * stride` as regular inside the loop as `pointers` was before it.
 """
 
+from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import repeated_scalar
-from ptogen.tensor.block.values import Value
 
 # "addi" or "subi", and a scalar.
 _Steps = list[tuple[str, Value]]
 
 
-def carry_scalars(b: Builder, region: ops.Region) -> None:
-    pending, region.ops = region.ops, []
+def carry_scalars(b: Builder, region: Block) -> None:
+    pending, region.ops = region.ops[:-1], region.ops[-1:]
     with b.inside(region):
         for op in pending:
             b.location = op.location
-            for inner in op.regions:
+            for inner in op.blocks:
                 carry_scalars(b, inner)
             after = []
             for position, result in enumerate(op.results):
@@ -25,23 +25,24 @@ def carry_scalars(b: Builder, region: ops.Region) -> None:
                     op.results[position] = advance = Value(result.dtype)
                     advance.op = op
                     after.append(_define(b, result, start, advance))
-            region.ops += [op, *after]
+            for each in op, *after:
+                b.append(each)
 
 
-def _carry_scalar(b: Builder, op: ops.Op, position: int) -> Value | None:
+def _carry_scalar(b: Builder, op: Operation, position: int) -> Value | None:
     """If it can be done, rewrites all but the result, and returns the block that the scalar is added to."""
     if isinstance(op, ops.If):
-        (start, first), (other, second) = (_peeled(arm.yields[position]) for arm in op.regions)
+        (start, first), (other, second) = (_peeled(arm.yields[position]) for arm in op.blocks)
         if start is not other:
             return None
-        for arm, steps in zip(op.regions, (first, second), strict=True):
+        for arm, steps in zip(op.blocks, (first, second), strict=True):
             with b.inside(arm):
                 arm.yields[position] = _advanced(b, b.constant(0, start.dtype), steps)
         return start
     if isinstance(op, ops.For):
-        operand, places = position + 3, [(op.regions[0], position + 1, position)]
+        operand, places = position + 3, [(op.body, position + 1, position)]
     elif isinstance(op, ops.While) and position < len(op.operands):
-        operand, places = position, [(op.regions[0], position, position + 1), (op.regions[1], position, position)]
+        operand, places = position, [(op.body, position, position + 1), (op.blocks[1], position, position)]
     else:
         return None
     if any(_peeled(body.yields[given])[0] is not body.arguments[taken] for body, taken, given in places):
@@ -53,7 +54,8 @@ def _carry_scalar(b: Builder, op: ops.Op, position: int) -> Value | None:
         with b.inside(body):
             body.yields[given] = _advanced(b, advance, _peeled(body.yields[given])[1])
         body.arguments[taken] = advance
-        body.ops.insert(0, _define(b, block, start, advance))
+        advance.block = body
+        body.set_ops([_define(b, block, start, advance), *body.ops])
     return start
 
 
@@ -77,7 +79,7 @@ def _advanced(b: Builder, advance: Value, steps: _Steps) -> Value:
     return advance
 
 
-def _define(b: Builder, block: Value, start: Value, advance: Value) -> ops.Op:
-    op = ops.Map([start, advance], [block], "addi")
+def _define(b: Builder, block: Value, start: Value, advance: Value) -> Operation:
+    op = ops.Map.of("addi", [start, advance], block)
     op.location = b.location
     return op

@@ -1,15 +1,15 @@
 """How the ops that only rearrange a block move its axes."""
 
+from ptogen.ir.nodes import Operation, Value
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import Value
 
 
 def long_axes(value: Value) -> list[int]:
     return [axis for axis, size in enumerate(value.shape) if size > 1]
 
 
-def moved_axes(op: ops.Op | None) -> dict[int, int] | None:
+def moved_axes(op: Operation | None) -> dict[int, int] | None:
     """Where each axis longer than 1 ends up, or None if `op` does more than move and repeat whole axes."""
     if isinstance(op, ops.Broadcast):
         return {axis: axis for axis in long_axes(op.operands[0])}
@@ -22,7 +22,7 @@ def moved_axes(op: ops.Op | None) -> dict[int, int] | None:
     return None
 
 
-def moved(b: Builder, part: Value, op: ops.Op) -> Value:
+def moved(b: Builder, part: Value, op: Operation) -> Value:
     """Rearranges a value that broadcasts to the operand of `op`, so that it broadcasts to the result."""
     if isinstance(op, ops.Transpose):
         return b.transpose(part, op.order)

@@ -5,10 +5,11 @@ Like Triton's own analyses, this takes address arithmetic of 32 bits or more not
 
 from dataclasses import dataclass, field
 
+from ptogen.ir.nodes import Value
 from ptogen.tensor.addressing.layout import moved, moved_axes
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import Index, Value
+from ptogen.tensor.block.types import Index
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I1
 from ptogen.tensor.addressing.layout import moved, moved_axes
 from ptogen.tensor.addressing.linear import Linear, LinearForms
 from ptogen.tensor.block import ops
-from ptogen.tensor.block.values import DType, Index, Value
+from ptogen.tensor.block.types import Index
 
 _OPPOSITE = {"cmpi.slt": "cmpi.sge", "cmpi.sle": "cmpi.sgt", "cmpi.ne": "cmpi.eq", "andi": "ori"}
 _OPPOSITE |= {second: first for first, second in _OPPOSITE.items()}
@@ -34,7 +36,7 @@ def conjuncts(forms: LinearForms, mask: Value, negated: bool = False) -> list[Bo
         if op.function == "xori" and ops.constant_of(op.operands[1]) == 1:
             return conjuncts(forms, op.operands[0], not negated)
         function = _OPPOSITE.get(op.function) if negated else op.function
-        if function == "andi" or (function == "muli" and mask.dtype is DType.I1):
+        if function == "andi" or (function == "muli" and mask.dtype is I1):
             return [part for operand in op.operands for part in conjuncts(forms, operand, negated)]
         if function in _OPPOSITE and function != "ori" and op.operands[0].dtype.bits >= 32:
             bounds = _compared(forms, function, forms.difference(*map(forms.of, op.operands)))

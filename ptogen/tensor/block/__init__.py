@@ -1,1 +1,5 @@
-"""The block program: the middle form that every tensor-level importer builds and that lowers to the PTO dialect."""
+"""The `block` dialect: kernels that run once for each point of a grid, on immutable blocks of a fixed shape."""
+
+from ptogen.tensor.block.syntax import lookup
+
+__all__ = ["lookup"]

@@ -1,9 +1,39 @@
 """Which elements of global memory a load, store or atomic touches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from ptogen.tensor.block.values import Buffer, Index, Shape, Value
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import ScalarType
+from ptogen.tensor.block.types import Index, Shape
+
+
+class Buffer:
+    """An array parameter, read as elements of `dtype`. It has no shape: an `Access` addresses it by element."""
+
+    __slots__ = ("dtype", "parameter")
+
+    def __init__(self, parameter: Value, dtype: ScalarType) -> None:
+        self.parameter = parameter
+        self.dtype = dtype
+
+    def viewed_as(self, dtype: ScalarType) -> "Buffer":
+        return Buffer(self.parameter, dtype)
+
+    @property
+    def memory(self) -> Value:
+        """The same for any two buffers of a kernel that may share bytes."""
+        body = self.parameter.block
+        assert body and body.parent
+        aliases = [body.arguments[at] for at in body.parent.attrs.get("may_alias", ())]
+        return aliases[0] if self.parameter in aliases else self.parameter
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Buffer) and (self.parameter, self.dtype) == (other.parameter, other.dtype)
+
+    def __hash__(self) -> int:
+        return hash(self.parameter)
 
 
 @dataclass(frozen=True)
@@ -60,27 +90,20 @@ class Access:
     def shape(self) -> Shape:
         return tuple(axis.size for axis in self.axes)
 
-    def values(self) -> Iterator[Value]:
+    def parts(self) -> list[Index | None]:
+        """All that it holds but the buffer, in one list."""
         parts = [self.offset, self.offsets, self.mask]
         for axis in self.axes:
-            parts += (axis.stride, axis.low, axis.high, axis.first, axis.modulus, axis.indices)
-        return (part for part in parts if isinstance(part, Value))
+            parts += (axis.size, axis.stride, axis.low, axis.high, axis.first, axis.modulus, axis.indices)
+        return parts
+
+    @classmethod
+    def of_parts(cls, buffer: Buffer, parts: Sequence[Any]) -> "Access":
+        axes = tuple(Axis(*parts[at : at + 7]) for at in range(3, len(parts), 7))
+        return cls(buffer, parts[0], axes, parts[1], parts[2])
+
+    def values(self) -> list[Value]:
+        return [part for part in self.parts() if isinstance(part, Value)]
 
     def substituted(self, new: Callable[[Value], Value]) -> "Access":
-        def index(part: Index) -> Index:
-            return new(part) if isinstance(part, Value) else part
-
-        axes = tuple(
-            Axis(
-                axis.size,
-                index(axis.stride),
-                index(axis.low),
-                None if axis.high is None else index(axis.high),
-                index(axis.first),
-                None if axis.modulus is None else index(axis.modulus),
-                axis.indices and new(axis.indices),
-            )
-            for axis in self.axes
-        )
-        offsets, mask = self.offsets and new(self.offsets), self.mask and new(self.mask)
-        return Access(self.buffer, index(self.offset), axes, offsets, mask)
+        return self.of_parts(self.buffer, [new(part) if isinstance(part, Value) else part for part in self.parts()])

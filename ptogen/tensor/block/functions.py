@@ -1,6 +1,6 @@
 """The functions that `Map` applies to each element. Names and meanings are those of MLIR's `arith` and `math`."""
 
-from ptogen.tensor.block.values import DType
+from ptogen.ir.types import F32, I1, ScalarType
 
 INTEGER_BINARY = frozenset(
     {
@@ -51,9 +51,9 @@ ATOMICS = frozenset(
 WITHOUT_SCALAR_FORM = (FLOAT_UNARY - {"negf"}) | {"remf", "powf", "atan2"}
 
 
-def casts_between(source: DType, target: DType, signed: bool) -> list[tuple[str, DType]]:
+def casts_between(source: ScalarType, target: ScalarType, signed: bool) -> list[tuple[str, ScalarType]]:
     """The casts that keep a number, as C's do, each with its result's type. An i1 counts as 0 or 1."""
-    sign = "si" if signed and source is not DType.I1 else "ui"
+    sign = "si" if signed and source is not I1 else "ui"
     if source is target:
         return []
     if source.is_float != target.is_float:
@@ -61,5 +61,5 @@ def casts_between(source: DType, target: DType, signed: bool) -> list[tuple[str,
     if not source.is_float:
         return [("trunci" if target.bits < source.bits else f"ext{sign}", target)]
     if source.bits == target.bits:
-        return [("extf", DType.F32), ("truncf", target)]
+        return [("extf", F32), ("truncf", target)]
     return [("extf" if target.bits > source.bits else "truncf", target)]

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ptogen.ir.nodes import Block, Module, Value
+from ptogen.ir.types import PointerType, ScalarType
 from ptogen.launch_plan import Argument, Call, ConstantData, KernelArgument, Scratch
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block.access import Access
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel, kernels_of, plan_of
 from ptogen.tensor.block.numpy_functions import NUMPY_TYPES, Array, apply
-from ptogen.tensor.block.ops import Op, Region
-from ptogen.tensor.block.program import BlockProgram, Kernel
-from ptogen.tensor.block.values import Buffer, DType, Index, Number, Value, round_up
+from ptogen.tensor.block.types import Index, Number, round_up
 
 _NEVER_WRITTEN = 0xFF  # a NaN in every float type
 
@@ -21,9 +23,9 @@ class InterpreterError(Exception):
     """The program left an array, failed a check, or was called with shapes that it does not take."""
 
 
-def interpret(program: BlockProgram, *arguments: Array | Number, grid: Sequence[int] = ()) -> None:
+def interpret(program: Module, *arguments: Array | Number, grid: Sequence[int] = ()) -> None:
     """Follows the launch plan, in place on C-contiguous arrays. Results are arrays too, after the inputs."""
-    plan = program.plan
+    plan = plan_of(program)
     given = dict(zip((parameter.name for parameter in plan.parameters), arguments, strict=True))
     shapes = {name: each.shape for name, each in given.items() if isinstance(each, np.ndarray)}
     call = Call(shapes, {name: each for name, each in given.items() if not isinstance(each, np.ndarray)}, grid)
@@ -34,7 +36,7 @@ def interpret(program: BlockProgram, *arguments: Array | Number, grid: Sequence[
 
     def resolve(argument: KernelArgument) -> Array | Number:
         match argument:
-            case Argument(name):
+            case Argument(name=name):
                 return given[name]
             case Scratch(index):
                 return scratch[index]
@@ -42,10 +44,9 @@ def interpret(program: BlockProgram, *arguments: Array | Number, grid: Sequence[
                 return np.frombuffer(data, np.uint8)
         return call.evaluate(argument)
 
-    kernels = {kernel.name: kernel for kernel in program.kernels}
-    for launch in plan.launches:
+    for kernel, launch in zip(kernels_of(program), plan.launches, strict=True):
         sizes = [call.evaluate(size) for size in launch.grid]
-        interpret_kernel(kernels[launch.kernel], [resolve(argument) for argument in launch.arguments], sizes)
+        interpret_kernel(kernel, [resolve(argument) for argument in launch.arguments], sizes)
 
 
 def interpret_kernel(kernel: Kernel, arguments: Sequence[Array | Number], grid: Sequence[int]) -> None:
@@ -53,11 +54,11 @@ def interpret_kernel(kernel: Kernel, arguments: Sequence[Array | Number], grid: 
     for place in itertools.product(*map(range, reversed(sizes))):
         program = _Program(place[::-1], sizes)
         for parameter, argument in zip(kernel.parameters, arguments, strict=True):
-            if isinstance(parameter, Buffer):
+            if isinstance(parameter.type, PointerType):
                 program.memory[parameter] = np.asarray(argument).reshape(-1).view(np.uint8)
             else:
                 program.values[parameter] = np.array(argument).astype(NUMPY_TYPES[parameter.dtype])
-        program.run(kernel.body, [])
+        program.run(kernel.body, None)
 
 
 class _Program:
@@ -66,14 +67,15 @@ class _Program:
     def __init__(self, place: Sequence[int], grid: Sequence[int]) -> None:
         self.place = place
         self.grid = grid
-        self.memory: dict[Buffer, Array] = {}
+        self.memory: dict[Value, Array] = {}
         self.values: dict[Value, Array] = {}
         self.in_flight: dict[machine_ops.Channel, deque[Array]] = defaultdict(deque)
 
-    def run(self, region: Region, arguments: Sequence[Array]) -> list[Array]:
-        self.values.update(zip(region.arguments, arguments, strict=True))
-        for op in region.ops:
-            outcome = self.execute(op, [self.values[operand] for operand in op.operands])
+    def run(self, region: Block, arguments: Sequence[Array] | None) -> list[Array]:
+        self.values.update(() if arguments is None else zip(region.arguments, arguments, strict=True))
+        for op in region.ops[:-1]:
+            assert isinstance(op, Op)
+            outcome = self.execute(op, [self.values[operand] for operand in op.data])
             for result, array in zip(op.results, outcome, strict=True):
                 self.values[result] = np.asarray(array)
         return [self.values[value] for value in region.yields]
@@ -83,19 +85,19 @@ class _Program:
             case ops.For():
                 start, stop, step, *carried = operands
                 for counter in range(int(start), int(stop), int(step)):
-                    carried = self.run(op.regions[0], [np.array(counter, start.dtype), *carried])
+                    carried = self.run(op.body, [np.array(counter, start.dtype), *carried])
                 return carried
             case ops.While():
-                while (tested := self.run(op.regions[0], operands))[0]:
-                    operands = self.run(op.regions[1], tested[1:])
+                while (tested := self.run(op.body, operands))[0]:
+                    operands = self.run(op.blocks[1], tested[1:])
                 return tested[1:]
             case ops.If():
-                return self.run(op.regions[0 if operands[0] else 1], [])
+                return self.run(op.blocks[0 if operands[0] else 1], [])
             case ops.Reduce():
-                return [np.take(each, -1, op.axis) for each in self.scan(op.regions[0], operands, op.axis)]
+                return [np.take(each, -1, op.axis) for each in self.scan(op.body, operands, op.axis)]
             case ops.Scan():
                 flipped = (op.axis,) if op.reverse else ()
-                scanned = self.scan(op.regions[0], [np.flip(each, flipped) for each in operands], op.axis)
+                scanned = self.scan(op.body, [np.flip(each, flipped) for each in operands], op.axis)
                 return [np.flip(each, flipped) for each in scanned]
             case ops.Assert():
                 if not operands[0]:
@@ -107,7 +109,7 @@ class _Program:
             case machine_ops.Send():
                 self.in_flight[op.channel].append(operands[0])
                 if len(self.in_flight[op.channel]) > op.channel.depth:
-                    raise InterpreterError(f"{op.location}: {op.channel} overflows")
+                    raise InterpreterError(f"{op.location}: channel {op.number} overflows")
                 return []
             case machine_ops.Receive():
                 return [self.in_flight[op.channel].popleft()]
@@ -148,7 +150,7 @@ class _Program:
         with np.errstate(all="ignore"):
             return np.asarray(sum(addend, left @ right)).astype(dtype)
 
-    def scan(self, combiner: Region, operands: list[Array], axis: int) -> list[Array]:
+    def scan(self, combiner: Block, operands: list[Array], axis: int) -> list[Array]:
         """By doubling, so that the combiner runs on whole arrays a few times."""
         running = [np.moveaxis(each, axis, 0).copy() for each in operands]
         distance = 1
@@ -167,7 +169,9 @@ class _Program:
         touched = addresses[live]
         if touched.size and not 0 <= touched.min() <= touched.max() < len(memory):
             span = f"{touched.min()} to {touched.max()}"
-            raise InterpreterError(f"{op.location}: touches elements {span} of {buffer.name}, which has {len(memory)}")
+            raise InterpreterError(
+                f"{op.location}: touches elements {span} of {buffer.parameter.name}, which has {len(memory)}"
+            )
         if isinstance(op, ops.Store):
             if op.adds:
                 np.add.at(memory, touched, operands[0][live])
@@ -201,7 +205,7 @@ class _Program:
         return addresses, live
 
 
-def _update(memory: Array, function: str, dtype: DType, address: int, value: Array, *expected: Array) -> Array:
+def _update(memory: Array, function: str, dtype: ScalarType, address: int, value: Array, *expected: Array) -> Array:
     old = np.array(memory[address])
     if function not in ("cas", "exchange"):
         memory[address] = apply(function, [old, np.asarray(value)], dtype)

@@ -1,21 +1,22 @@
 """Operations that passes bring in as a block program nears the machine. Importers never make them."""
 
-from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
+from typing import NamedTuple
 
+from ptogen.ir.nodes import Value
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Iota, Op
-from ptogen.tensor.block.values import Value, round_up
+from ptogen.tensor.block.declaration import Field, Op
+from ptogen.tensor.block.ops import Iota
+from ptogen.tensor.block.types import block_value, round_up
 
 
-class Route(Enum):
-    TO_VECTOR = "cube to vector"
-    TO_CUBE = "vector to cube"
-    WITHIN_VECTOR = "vector to vector"
+class Route(StrEnum):
+    TO_VECTOR = "to_vector"
+    TO_CUBE = "to_cube"
+    WITHIN_VECTOR = "within_vector"
 
 
-@dataclass(eq=False)
-class Channel:
+class Channel(NamedTuple):
     """A queue of blocks with one `Send` and one `Receive`. With a depth of 1 the two cores meet at each block."""
 
     number: int
@@ -23,37 +24,39 @@ class Channel:
     depth: int = 1
     is_split: bool = False  # each vector core has half of the rows
 
-    def __str__(self) -> str:
-        return f"#{self.number} ({self.route.value}, depth {self.depth}{', split' * self.is_split})"
-
 
 class ChannelOp(Op):
-    fields = ("channel",)
     has_effect = True
-    channel: Channel
+    number = Field(int)
+    route = Field(str)
+    depth = Field(int, 1)
+    split = Field(bool, False)
+
+    @property
+    def channel(self) -> Channel:
+        return Channel(self.number, Route(self.route), self.depth, self.split)
 
 
-class Send(ChannelOp):
+class Send(ChannelOp, name="send", arity=1):
     """Puts the operand into the channel."""
 
 
-class Receive(ChannelOp):
+class Receive(ChannelOp, name="receive", arity=0):
     """Takes the oldest block from the channel."""
 
 
-class VectorId(Op):
+class VectorId(Op, name="vector_id", arity=0):
     """Which of a block's two vector cores this is, as i32."""
 
 
-class UnsharedIota(Iota):
+class UnsharedIota(Iota, name="unshared_iota", arity=0):
     """One that is never merged with another, so that what is made of it takes memory only for a short while."""
 
 
-class Pick(Op):
+class Pick(Op, name="pick", arity=2):
     """For each i32 index i of the second operand, the first operand's element (i // pitch, i % pitch)."""
 
-    fields = ("pitch",)
-    pitch: int
+    pitch = Field(int)
 
 
 def pitch_of(value: Value) -> int:
@@ -62,13 +65,13 @@ def pitch_of(value: Value) -> int:
 
 
 def pick(b: Builder, source: Value, indices: Value) -> Value:
-    return b.append(Pick([source, indices], [Value(source.dtype, indices.shape)], pitch_of(source))).result
+    return b.append(Pick.create([source, indices], [block_value(source.dtype, indices.shape)], pitch_of(source))).result
 
 
 def send(b: Builder, channel: Channel, value: Value) -> None:
-    b.append(Send([value], [], channel))
+    b.append(Send.create([value], [], *channel))
 
 
 def receive(b: Builder, channel: Channel, like: Value) -> Value:
-    result = Value(like.dtype, like.shape, like.name, channel.route is Route.TO_CUBE)
-    return b.append(Receive([], [result], channel)).result
+    result = block_value(like.dtype, like.shape, like.name, channel.route is Route.TO_CUBE)
+    return b.append(Receive.create([], [result], *channel)).result

@@ -8,22 +8,23 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from ptogen.tensor.block.values import DType
+from ptogen.ir.types import BF16, F16, F32, F64, I1, I8, I16, I32, I64, ScalarType
+from ptogen.tensor.block.types import F8E4M3, F8E5M2
 
 Array = NDArray[Any]
 
-NUMPY_TYPES: dict[DType, Any] = {
-    DType.I1: np.bool_,
-    DType.I8: np.int8,
-    DType.I16: np.int16,
-    DType.I32: np.int32,
-    DType.I64: np.int64,
-    DType.F8E4M3: ml_dtypes.float8_e4m3fn,
-    DType.F8E5M2: ml_dtypes.float8_e5m2,
-    DType.F16: np.float16,
-    DType.BF16: ml_dtypes.bfloat16,
-    DType.F32: np.float32,
-    DType.F64: np.float64,
+NUMPY_TYPES: dict[ScalarType, Any] = {
+    I1: np.bool_,
+    I8: np.int8,
+    I16: np.int16,
+    I32: np.int32,
+    I64: np.int64,
+    F8E4M3: ml_dtypes.float8_e4m3fn,
+    F8E5M2: ml_dtypes.float8_e5m2,
+    F16: np.float16,
+    BF16: ml_dtypes.bfloat16,
+    F32: np.float32,
+    F64: np.float64,
 }
 
 
@@ -101,16 +102,16 @@ _RELATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def apply(function: str, operands: list[Array], dtype: DType) -> Array:
+def apply(function: str, operands: list[Array], dtype: ScalarType) -> Array:
     """Floats are computed in f64 and rounded once."""
     with np.errstate(all="ignore"):
         exact = np.asarray(_exact(function, operands, dtype))
-        if dtype is DType.I1 and exact.dtype != np.bool_:
+        if dtype is I1 and exact.dtype != np.bool_:
             exact = np.asarray(exact.astype(np.int64) & 1)
         return exact.astype(NUMPY_TYPES[dtype])
 
 
-def _exact(function: str, operands: list[Array], dtype: DType) -> Any:
+def _exact(function: str, operands: list[Array], dtype: ScalarType) -> Any:
     first = operands[0]
     if function == "select":
         return np.where(*operands)

@@ -1,100 +1,57 @@
-"""The operations of a block program. Make them with `Builder`, which checks shapes and types."""
+"""The operations of the block dialect. Make them with `Builder`, which checks shapes and types."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from typing import Any, Self
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
+from ptogen.diagnostics import NOWHERE
+from ptogen.ir.nodes import Block, Value
+from ptogen.tensor.block.access import Access, Buffer
+from ptogen.tensor.block.declaration import Field, Op
+from ptogen.tensor.block.functions import ARITY
+from ptogen.tensor.block.types import Number
 
-from ptogen.tensor.block.access import Access
-from ptogen.tensor.block.values import Number, Value
-
-if TYPE_CHECKING:
-    from ptogen.diagnostics import Location
-
-
-Kind = TypeVar("Kind", bound="Op")
+_DYNAMIC = "%"
 
 
-class Region:
-    """Ops in order. They see `arguments` and the values of enclosing regions, and hand back `yields`."""
-
-    def __init__(self, arguments: list[Value] | None = None) -> None:
-        self.arguments: list[Value] = arguments or []
-        self.ops: list[Op] = []
-        self.yields: list[Value] = []
-
-    def walk(self) -> Iterator[Op]:
-        """Every op inside, parents before their children."""
-        for op in self.ops:
-            yield op
-            for region in op.regions:
-                yield from region.walk()
-
-    def find(self, kind: type[Kind]) -> list[Kind]:
-        return [op for op in self.walk() if isinstance(op, kind)]
+class Yield(Op, name="yield"):
+    """Ends each block, and hands its operands back."""
 
 
-class Op:
-    """Subclasses name their attributes in `fields`, which is all that copying and printing need to know."""
-
-    fields: ClassVar[tuple[str, ...]] = ()
-    has_effect: ClassVar[bool] = False
-    location: Location
-
-    def __init__(self, operands: list[Value], results: list[Value], *attributes: object) -> None:
-        self.operands = operands
-        self.results = results
-        self.regions: list[Region] = []
-        for result in results:
-            result.op = self
-        for name, attribute in zip(self.fields, attributes, strict=True):
-            setattr(self, name, attribute)
-
-    @property
-    def result(self) -> Value:
-        return self.results[0]
-
-    def inputs(self) -> list[Value]:
-        """The values that the op itself reads; its regions may read more."""
-        return self.operands
-
-    def substitute(self, new: Callable[[Value], Value]) -> None:
-        self.operands = [new(operand) for operand in self.operands]
-
-    def copied(self, new: Callable[[Value], Value], fresh: Callable[[Value], Value] = Value.like) -> Self:
-        """The same op on other inputs, with fresh results and without its regions."""
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        twin.substitute(new)
-        twin.regions = []
-        twin.results = [fresh(result) for result in self.results]
-        for result in twin.results:
-            result.op = twin
-        return twin
+def new_block(arguments: Sequence[Value] = (), yields: Sequence[Value] = ()) -> Block:
+    block = Block()
+    block.arguments = list(arguments)
+    for argument in arguments:
+        argument.block = block
+    block.append(Yield.create(list(yields), []))
+    return block
 
 
-class Constant(Op):
+def set_yields(block: Block, values: Sequence[Value]) -> None:
+    block.ops[-1].operands, block.ops[-1].roles = list(values), ["values"] * len(values)
+
+
+class Constant(Op, name="constant", arity=0):
     """A scalar. A constant block is a `Broadcast` of one."""
 
-    fields = ("number",)
-    number: Number
+    number = Field[Number]((int, float))
+
+    def result_hint(self) -> str:
+        return "cst" if isinstance(self.number, float) else f"c{self.number}"
 
 
-class ProgramId(Op):
+class ProgramId(Op, name="program_id", arity=0):
     """This program's place on one axis of the grid, as i32."""
 
-    fields = ("axis",)
-    axis: int
+    axis = Field(int)
 
 
-class NumPrograms(Op):
+class NumPrograms(Op, name="num_programs", arity=0):
     """The grid's size on one axis, as i32."""
 
-    fields = ("axis",)
-    axis: int
+    axis = Field(int)
 
 
-class Iota(Op):
+class Iota(Op, name="iota", arity=0):
     """0, 1, 2, ... as a one-dimensional i32 block."""
 
 
@@ -102,139 +59,164 @@ class Map(Op):
     """`function` (see functions.py) on each element. Operands broadcast: each is a scalar, or has the result's rank
     with some axes of size 1."""
 
-    fields = ("function",)
-    function: str
+    @classmethod
+    def of(cls, function: str, operands: list[Value], result: Value) -> "Map":
+        return cls(_MAPS[function], NOWHERE).connected(operands, [result])
+
+    @property
+    def function(self) -> str:
+        return self.name[6:]
 
 
-class Broadcast(Op):
+_MAPS = {function: Map.declare(function) for function in ARITY}
+
+
+class Broadcast(Op, name="broadcast", arity=1):
     """Repeats a scalar, or the axes of size 1 of a block of the same rank."""
 
 
-class Reshape(Op):
+class Reshape(Op, name="reshape", arity=1):
     """The same elements in row-major order. Reshaping a one-element block to `()` makes it a scalar."""
 
 
-class Transpose(Op):
+class Transpose(Op, name="transpose", arity=1):
     """Axis i of the result is axis `order[i]` of the operand."""
 
-    fields = ("order",)
-    order: tuple[int, ...]
+    order = Field[Sequence[int]]((tuple, list))
 
 
-class Slice(Op):
+class Slice(Op, name="slice", arity=1):
     """Along `axis`, the elements at `start`, `start + step`, ..., as many as the result has."""
 
-    fields = ("axis", "start", "step")
-    axis: int
-    start: int
-    step: int
+    axis = Field(int)
+    start = Field(int)
+    step = Field(int)
 
 
-class Concat(Op):
+class Concat(Op, name="concat"):
     """The operands end to end along `axis`."""
 
-    fields = ("axis",)
-    axis: int
+    axis = Field(int)
 
 
-class Take(Op):
+class Take(Op, name="take", arity=2):
     """`numpy.take_along_axis(source, indices, axis)`. The indices are i32 and in range."""
 
-    fields = ("axis",)
-    axis: int
+    axis = Field(int)
 
 
-class Reduce(Op):
+class Reduce(Op, name="reduce"):
     """Folds `axis` away in each operand at once.
 
     The one region is an associative and commutative combiner on scalars: it takes one element of each operand, then
     a second of each, and yields one of each. It holds only `Constant` and `Map`, and may read outer scalars.
     """
 
-    fields = ("axis",)
-    axis: int
+    region_words = ("with",)
+    axis = Field(int)
 
 
-class Scan(Op):
+class Scan(Op, name="scan"):
     """Inclusive running fold along `axis`, with a combiner as for `Reduce` that need not be commutative."""
 
-    fields = ("axis", "reverse")
-    axis: int
-    reverse: bool
+    region_words = ("with",)
+    axis = Field(int)
+    reverse = Field(bool, False)
 
 
-class Dot(Op):
+class Dot(Op, name="dot"):
     """`left @ right`, plus a third operand if there is one. Leading axes are a batch."""
 
 
 class MemoryOp(Op):
-    """An op on global memory. Those of one program take effect in order."""
+    """An op on global memory. Those of one program take effect in order.
 
-    fields: ClassVar[tuple[str, ...]] = ("access",)
-    access: Access
+    Its operands are its data, the array, and the values that stand for `%` in `address`.
+    """
 
-    def inputs(self) -> list[Value]:
-        return [*self.operands, *self.access.values()]
+    address = Field[tuple[int | str | None, ...]](tuple)
 
-    def substitute(self, new: Callable[[Value], Value]) -> None:
-        super().substitute(new)
-        self.access = self.access.substituted(new)
+    @classmethod
+    def at(cls, access: Access, data: list[Value], results: list[Value], *attributes: Any) -> Self:
+        op = cls.create(data, results, (), *attributes)
+        op.access = access
+        return op
+
+    @property
+    def data(self) -> list[Value]:
+        return self.operands[: -1 - self.address.count(_DYNAMIC)] if self.address else self.operands
+
+    @property
+    def buffer(self) -> Buffer:
+        return Buffer(self.operands[len(self.data)], self.operands[0].dtype)
+
+    @property
+    def access(self) -> Access:
+        values = iter(self.operands[len(self.data) + 1 :])
+        return Access.of_parts(self.buffer, [next(values) if part == _DYNAMIC else part for part in self.address])
+
+    @access.setter
+    def access(self, access: Access) -> None:
+        self.connected([*self.data, access.buffer.parameter, *access.values()], self.results)
+        self.address = tuple(_DYNAMIC if isinstance(part, Value) else part for part in access.parts())
 
 
-class Load(MemoryOp):
-    """Elements that are not live take the one operand, a scalar."""
+class Load(MemoryOp, name="load", arity=1):
+    """Elements that are not live take the first operand, a scalar."""
 
 
-class Store(MemoryOp):
+class Store(MemoryOp, name="store", arity=1):
     """Writes the live elements of the operand. Of several that go to one address, any one stays.
 
     With `adds`, they are added to memory atomically instead.
     """
 
-    fields = ("access", "adds")
     has_effect = True
-    adds: bool
+    adds = Field(bool, False)
 
 
-class Atomic(MemoryOp):
+class Atomic(MemoryOp, name="atomic"):
     """Applies `function` (see `ATOMICS`) to memory and the first operand, and gives the old contents (0 if not live).
 
     For "cas" the first operand is the new value and the second is what memory must hold.
     """
 
-    fields = ("access", "function")
     has_effect = True
-    function: str
+    function = Field(str)
 
 
-class Assert(Op):
+class Assert(Op, name="assert", arity=1):
     """Stops the kernel if the operand, a scalar i1, is false."""
 
-    fields = ("message",)
     has_effect = True
-    message: str
+    message = Field(str)
 
 
-class Print(Op):
+class Print(Op, name="print"):
     """Writes `format` as printf does, with a conversion for each operand, which are scalars."""
 
-    fields = ("format",)
     has_effect = True
-    format: str
+    format = Field(str)
 
 
-class For(Op):
+class For(Op, name="for"):
     """Operands: start, stop, a positive step, then the first carried values. The one region takes the counter and
     the carried values, and yields the next. The results are the last."""
 
+    region_words = ("do",)
 
-class While(Op):
+
+class While(Op, name="while"):
     """Operands: the first carried values. As in `scf.while`, the first region takes them and yields a condition, then
     the values that go to the second region, or to the results once it is false. The second yields the next."""
 
+    region_words = ("test", "do")
 
-class If(Op):
+
+class If(Op, name="if", arity=1):
     """Runs the first or the second region, by a scalar i1. The results are what it yields."""
+
+    region_words = ("then", "else")
 
 
 CONTROL = (For, While, If)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from ptogen.tensor.graph.expressions import Expression, Product, Read, Reduction, Rewriter, walk
-from ptogen.tensor.polynomials import ONE, ZERO, Bindings, Compound, Polynomial, Variable, divided, polynomial
+from ptogen.symbolic.polynomials import ONE, ZERO, Compound, Polynomial, Variable, polynomial
+from ptogen.tensor.graph.expressions import Bindings, Expression, Product, Read, Reduction, Rewriter, stride, walk
 
 Domain = tuple[Variable, ...]
 
@@ -36,15 +36,15 @@ def _positions(roots: Sequence[Expression]) -> Iterator[Polynomial]:
     for expression in walk(roots):
         for index in [expression.address] if isinstance(expression, Read) else expression.indices:
             yield index
-            yield from (part for atom in index.atoms() for part in atom.parts)
+            yield from (part for atom in index.atoms() if isinstance(atom, Compound) for part in atom.parts)
 
 
 def _split(variables: Domain, positions: list[Polynomial]) -> tuple[Domain, Bindings] | None:
     quotients = (atom for each in positions for atom in each.atoms() if isinstance(atom, Compound))
     for dividend, divisor in (atom.parts for atom in quotients if atom.function == "//"):
         for place, variable in enumerate(variables):
-            inner, rest = divided(divisor, dividend.stride(variable))
-            outer, left_over = divided(variable.extent, inner)
+            inner, rest = divisor.split(stride(dividend, variable))
+            outer, left_over = variable.extent.split(inner)
             if rest == left_over == ZERO and ONE not in (inner, outer) and (inner.number or 1) > 0:
                 parts = Variable(outer), Variable(inner)
                 joined = polynomial(parts[0]) * inner + polynomial(parts[1])
@@ -54,7 +54,7 @@ def _split(variables: Domain, positions: list[Polynomial]) -> tuple[Domain, Bind
 
 def _joined(variables: Domain, positions: list[Polynomial]) -> tuple[Domain, Bindings] | None:
     for outer, inner in permutations(variables, 2):
-        if all(each.stride(outer) == each.stride(inner) * inner.extent for each in positions):
+        if all(stride(each, outer) == stride(each, inner) * inner.extent for each in positions):
             both = Variable(outer.extent * inner.extent)
             kept = tuple(both if variable is inner else variable for variable in variables if variable is not outer)
             return kept, {outer: ZERO, inner: polynomial(both)}

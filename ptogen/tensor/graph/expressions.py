@@ -4,23 +4,44 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 from ptogen.diagnostics import Location
+from ptogen.ir.dataflow import post_order
+from ptogen.ir.types import I64, ScalarType
 from ptogen.launch_plan import KernelArgument
-from ptogen.tensor.block.values import DType, Number
-from ptogen.tensor.polynomials import ONE, ZERO, Atom, Bindings, Keyed, Polynomial, Variable, polynomial, product
+from ptogen.symbolic.polynomials import ONE, ZERO, Atom, Polynomial, Variable, polynomial, product
+from ptogen.tensor.block.types import Number
 
 _serials = itertools.count()
+Bindings = Mapping[Variable, Polynomial]
+
+
+class Keyed:
+    """Equal and ordered by `key`, which keeps both cheap and the generated code the same from run to run."""
+
+    key: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Keyed) and self.key == other.key
+
+    def __lt__(self, other: Keyed) -> bool:
+        return self.key < other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return self.key
 
 
 @dataclass(eq=False, repr=False)
 class Expression(Keyed):
     """Immutable. Two that compute the same in the same way are equal, wherever they come from."""
 
-    dtype: DType
+    dtype: ScalarType
     location: Location
     operands: tuple[Expression, ...] = field(default=(), kw_only=True)
     indices: tuple[Polynomial, ...] = field(default=(), kw_only=True)
@@ -131,13 +152,13 @@ class Piece:
     @property
     def parts(self) -> tuple[Expression, ...]:
         """The value, and the data that the indices depend on."""
-        return (self.value, *Position(DType.I64, self.value.location, indices=self.indices).children)
+        return (self.value, *Position(I64, self.value.location, indices=self.indices).children)
 
 
 class Tensor(Keyed):
     """Either data from outside (`source`), or pieces that are written in order. With neither, it is undefined."""
 
-    def __init__(self, dtype: DType, shape: Sequence[Polynomial], name: str, location: Location) -> None:
+    def __init__(self, dtype: ScalarType, shape: Sequence[Polynomial], name: str, location: Location) -> None:
         self.key = f"t{next(_serials):09}"
         self.dtype = dtype
         self.shape = tuple(shape)
@@ -151,6 +172,11 @@ class Tensor(Keyed):
     @property
     def size(self) -> Polynomial:
         return product(self.shape)
+
+
+def stride(index: Polynomial, variable: Variable) -> Polynomial:
+    """What multiplies `variable` where it stands by itself, outside any other atom."""
+    return index.split(variable)[0]
 
 
 def fresh_indices(shape: Sequence[Polynomial]) -> tuple[tuple[Variable, ...], tuple[Polynomial, ...]]:
@@ -194,20 +220,25 @@ class Rewriter:
         self._done: dict[Expression, Expression] = {}
 
     def __call__(self, expression: Expression) -> Expression:
-        if self._finish is None and expression.variables.isdisjoint(self._bindings):
-            return expression
-        if expression not in self._done:
-            operands, indices = tuple(map(self, expression.operands)), tuple(map(self.index, expression.indices))
-            new = expression
-            if (operands, indices) != (expression.operands, expression.indices):
-                new = replace(expression, operands=operands, indices=indices)
-            self._done[expression] = self._finish(new) if self._finish else new
-        return self._done[expression]
+        done = self._done
+        for each in post_order(expression, self._changing, done):
+            if self._finish is None and each.variables.isdisjoint(self._bindings):
+                done[each] = each
+                continue
+            operands, indices = tuple(done[part] for part in each.operands), tuple(map(self.index, each.indices))
+            new = each
+            if (operands, indices) != (each.operands, each.indices):
+                new = replace(each, operands=operands, indices=indices)
+            done[each] = self._finish(new) if self._finish else new
+        return done[expression]
+
+    def _changing(self, expression: Expression) -> tuple[Expression, ...]:
+        return () if self._finish is None and expression.variables.isdisjoint(self._bindings) else expression.children
 
     def index(self, index: Polynomial) -> Polynomial:
         if index.variables.isdisjoint(self._bindings) and not any(isinstance(each, Lookup) for each in index.atoms()):
             return index
-        return index.replaced(self._atom)
+        return index.substitute(self._atom)
 
     def _atom(self, atom: Atom) -> Polynomial:
         if isinstance(atom, Lookup):

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from ptogen.tensor.block.values import DType
+from ptogen.ir.types import F32, I8, I32, ScalarType
+from ptogen.symbolic.polynomials import Variable, polynomial
 from ptogen.tensor.frontends.semantics.scalars import identity
 from ptogen.tensor.graph.domains import Domain
 from ptogen.tensor.graph.expressions import (
@@ -21,7 +22,6 @@ from ptogen.tensor.graph.expressions import (
     walk,
 )
 from ptogen.tensor.graph.formulas import Formulas
-from ptogen.tensor.polynomials import Variable, polynomial
 
 _SPREAD_FROM = 1 << 18  # elements
 _EXTREMA = {"maximumf", "maxnumf", "maxsi", "minimumf", "minnumf", "minsi"}
@@ -29,7 +29,7 @@ _ASSOCIATIVE = _EXTREMA | {"addf", "addi", "mulf", "muli", "andi", "ori", "xori"
 _STRICTLY_BETTER = {"cmpf.ogt": "max", "cmpi.sgt": "max", "cmpf.olt": "min", "cmpi.slt": "min"}
 
 
-def states_of(f: Formulas, bound: Domain, dtypes: Sequence[DType]) -> list[Expression]:
+def states_of(f: Formulas, bound: Domain, dtypes: Sequence[ScalarType]) -> list[Expression]:
     positions = tuple(map(polynomial, bound))
     return [State(dtype, f.location, number, indices=positions) for number, dtype in enumerate(dtypes)]
 
@@ -71,7 +71,7 @@ def _term(step: Expression, state: Expression, states: Sequence[Expression]) -> 
 
 def _total(f: Formulas, bound: Domain, function: str, term: Expression, first: Expression | None) -> Expression:
     dtype = term.dtype
-    wide = DType.F32 if function in ("addf", "mulf") else dtype
+    wide = F32 if function in ("addf", "mulf") else dtype
     total: Expression
     if function.startswith("add") and _is_matrix_product(term, bound):
         factors = tuple(f.convert(factor, wide) for factor in term.operands)
@@ -114,12 +114,9 @@ def _is_matrix_product(term: Expression, bound: Domain) -> bool:
         each.operands[0] if isinstance(each, Apply) and each.function in ("extf", "extsi") else each
         for each in term.operands
     ]
-    if any(
-        each.operands or len(each.indices) < 2 or not (each.dtype.is_float or each.dtype is DType.I8)
-        for each in sources
-    ):
+    if any(each.operands or len(each.indices) < 2 or not (each.dtype.is_float or each.dtype is I8) for each in sources):
         return False
-    if term.function == "muli" and term.dtype is not DType.I32:
+    if term.function == "muli" and term.dtype is not I32:
         return False
     if any(len(index.variables) > 1 for each in sources for index in each.indices):
         return False
@@ -158,6 +155,6 @@ def _position_of_extremum(
     again = Variable(bound[0].extent)
     element = Rewriter({bound[0]: polynomial(again)})(element)
     is_best = f.map("cmpf.oeq" if element.dtype.is_float else "cmpi.eq", element, best)
-    places = f.map("select", is_best, f.position(polynomial(again), DType.I32), 2**31 - 1)
-    place = Reduction(DType.I32, f.location, "minsi", operands=(places,), bound=(again,))
+    places = f.map("select", is_best, f.position(polynomial(again), I32), 2**31 - 1)
+    place = Reduction(I32, f.location, "minsi", operands=(places,), bound=(again,))
     return f.map("select", f.map(test.function, best, starts[other]), f.convert(place, step.dtype), starts[number])

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ptogen.diagnostics import Location
+from ptogen.ir.dataflow import post_order
+from ptogen.ir.types import F32, F64, I1, I32, I64, ScalarType
 from ptogen.launch_plan import Argument
-from ptogen.tensor.block.folding import fold_numbers
+from ptogen.symbolic.folding import evaluate, wrap
+from ptogen.symbolic.polynomials import ONE, ZERO, Polynomial, extreme, polynomial
 from ptogen.tensor.block.functions import ARITY, CASTS, COMPARISONS, casts_between
-from ptogen.tensor.block.values import DType, Number, wrap
+from ptogen.tensor.block.types import Number
 from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Lookup, Parameter, Position, Reduction
-from ptogen.tensor.polynomials import ONE, ZERO, Given, Polynomial, extreme, is_non_negative, polynomial
 
 _SMALL = range(-(1 << 20), 1 << 20)  # constants that keep index arithmetic within 32 bits
 
 
-def computed_in(dtype: DType) -> DType:
-    return DType.F32 if dtype is DType.F64 else dtype
+def computed_in(dtype: ScalarType) -> ScalarType:
+    return F32 if dtype is F64 else dtype
 
 
 class Formulas:
@@ -23,12 +25,12 @@ class Formulas:
         self.location = location
         self._polynomials: dict[Expression, Polynomial] = {}
 
-    def constant(self, number: Number, dtype: DType) -> Expression:
+    def constant(self, number: Number, dtype: ScalarType) -> Expression:
         return Constant(
-            computed_in(dtype), self.location, float(number) if dtype.is_float else wrap(int(number), dtype)
+            computed_in(dtype), self.location, float(number) if dtype.is_float else wrap(int(number), dtype.bits)
         )
 
-    def position(self, index: Polynomial, dtype: DType = DType.I64) -> Expression:
+    def position(self, index: Polynomial, dtype: ScalarType = I64) -> Expression:
         return (
             Position(dtype, self.location, indices=(index,))
             if index.number is None
@@ -38,17 +40,17 @@ class Formulas:
     def number(self, value: Expression) -> Number | None:
         return value.number if isinstance(value, Constant) else None
 
-    def convert(self, value: Expression, dtype: DType, signed: bool = True) -> Expression:
+    def convert(self, value: Expression, dtype: ScalarType, signed: bool = True) -> Expression:
         for function, result in casts_between(value.dtype, computed_in(dtype), signed):
             value = self.map(function, value, dtype=result)
         return value
 
-    def map(self, function: str, *given: Expression | Number, dtype: DType | None = None) -> Expression:
+    def map(self, function: str, *given: Expression | Number, dtype: ScalarType | None = None) -> Expression:
         data = [each for each in given[function == "select" :] if isinstance(each, Expression)]
         if ARITY[function] != len(given) or any(each.dtype is not data[0].dtype for each in data):
             raise TypeError(f"{function} of {', '.join(str(each.dtype) for each in data)}")
         operands = [each if isinstance(each, Expression) else self.constant(each, data[0].dtype) for each in given]
-        result = DType.I1 if function in COMPARISONS else data[0].dtype
+        result = I1 if function in COMPARISONS else data[0].dtype
         result = computed_in(dtype) if dtype and function in CASTS else result
         simpler = self._simplified(function, operands, result)
         return simpler or Apply(result, self.location, function, operands=tuple(operands))
@@ -57,14 +59,14 @@ class Formulas:
         """For after inlining, which brings together what was in different tensors."""
         if isinstance(expression, Apply):
             return self._simplified(expression.function, expression.operands, expression.dtype) or expression
-        if isinstance(expression, Reduction) and (expression.function, expression.dtype) == ("addi", DType.I64):
+        if isinstance(expression, Reduction) and (expression.function, expression.dtype) == ("addi", I64):
             [term] = expression.operands
-            if isinstance(term, Apply) and term.function == "extui" and term.operands[0].dtype is DType.I1:
-                count = replace(expression, dtype=DType.I32, operands=(self.convert(term.operands[0], DType.I32),))
-                return self.convert(count, DType.I64)
+            if isinstance(term, Apply) and term.function == "extui" and term.operands[0].dtype is I1:
+                count = replace(expression, dtype=I32, operands=(self.convert(term.operands[0], I32),))
+                return self.convert(count, I64)
         return expression
 
-    def _simplified(self, function: str, operands: Sequence[Expression], dtype: DType) -> Expression | None:
+    def _simplified(self, function: str, operands: Sequence[Expression], dtype: ScalarType) -> Expression | None:
         first = operands[0]
         if function == "select":
             return operands[1 if first.number else 2] if isinstance(first, Constant) else None
@@ -74,21 +76,25 @@ class Formulas:
             return None
         numbers = [int(each.number) for each in operands if isinstance(each, Constant)]
         if len(numbers) == len(operands):
-            number = numbers[0] if function == "sitofp" and dtype is DType.F32 else fold_numbers(function, *numbers)
+            number = (
+                numbers[0]
+                if function == "sitofp" and dtype is F32
+                else evaluate(function, numbers, first.dtype.bits, dtype.bits)
+            )
             return None if number is None else self.constant(number, dtype)
         if not all(isinstance(each, Position | Constant) for each in operands) or any(n not in _SMALL for n in numbers):
             return None
         # Positions are 32-bit whatever their type says, and the vector unit has no 64-bit arithmetic.
         if function in ("addi", "subi", "muli") or (function in ("extsi", "trunci") and dtype.bits >= 32):
             return self.position(self._arithmetic(function, list(map(self.index, operands))) or ZERO, dtype)
-        if first.dtype is DType.I64 and (function == "sitofp" or function.startswith("cmpi")):
-            return self.map(function, *(self.position(self.index(each), DType.I32) for each in operands), dtype=dtype)
+        if first.dtype is I64 and (function == "sitofp" or function.startswith("cmpi")):
+            return self.map(function, *(self.position(self.index(each), I32) for each in operands), dtype=dtype)
         return None
 
     def index(self, value: Expression) -> Polynomial:
         """An integer as a polynomial, in which whatever depends on data is a `Lookup`."""
-        if value not in self._polynomials:
-            self._polynomials[value] = self._as_polynomial(value) or polynomial(Lookup(value))
+        for each in post_order(value, _integer_operands, self._polynomials):
+            self._polynomials[each] = self._as_polynomial(each) or polynomial(Lookup(each))
         return self._polynomials[value]
 
     def _as_polynomial(self, value: Expression) -> Polynomial | None:
@@ -97,11 +103,11 @@ class Formulas:
         if isinstance(value, Position):
             return value.indices[0]
         if isinstance(value, Parameter):
-            return polynomial(Given(Argument(value.name)))
-        if not isinstance(value, Apply) or any(each.dtype.is_float for each in (value, *value.operands)):
+            return polynomial(Argument(value.name))
+        if not (isinstance(value, Apply) and _integer_operands(value)):
             return None
         function, operands = value.function, [self.index(operand) for operand in value.operands]
-        is_truth = value.operands[-1].dtype is DType.I1
+        is_truth = value.operands[-1].dtype is I1
         if not is_truth and value.operands[-1].dtype.bits >= 32 and (value.dtype.bits >= 32 or "cmpi" in function):
             result = self._arithmetic(function, operands)
             if result is not None:
@@ -120,17 +126,22 @@ class Formulas:
             return left + right if function == "addi" else left - right if function == "subi" else left * right
         if function in ("minsi", "maxsi"):
             return extreme(function[:3], left, right)
-        if function == "divsi" and not is_non_negative(right) and all(map(is_known_at_launch, operands)):
+        if function == "divsi" and right.low < 0 and all(map(is_known_at_launch, operands)):
             sign = extreme("min", extreme("max", right, polynomial(-1)), ONE)
             return Formulas._arithmetic(function, [left * sign, extreme("max", right * sign, ONE)])
-        if not is_non_negative(right) or right == ZERO:
+        if right.low < 0 or right == ZERO:
             return None
         if function in ("floordivsi", "ceildivsi"):
             return (left if function == "floordivsi" else left + right - 1) // right
-        if function in ("divsi", "divui", "remsi", "remui") and (is_non_negative(left) or is_known_at_launch(left)):
+        if function in ("divsi", "divui", "remsi", "remui") and (left.low >= 0 or is_known_at_launch(left)):
             whole = extreme("max", left, ZERO) // right - extreme("max", ZERO - left, ZERO) // right
             return whole if function.startswith("div") else left - whole * right
         return None
+
+
+def _integer_operands(value: Expression) -> Sequence[Expression]:
+    on_integers = isinstance(value, Apply) and not any(each.dtype.is_float for each in (value, *value.operands))
+    return value.operands if on_integers else ()
 
 
 def is_known_at_launch(index: Polynomial) -> bool:

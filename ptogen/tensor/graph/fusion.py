@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ptogen.symbolic.polynomials import ONE, polynomial
 from ptogen.tensor.graph.domains import Domain
 from ptogen.tensor.graph.expressions import Expression, Piece, Position, Product, Read, Rewriter, Tensor, walk
 from ptogen.tensor.graph.formulas import Formulas
-from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest, Store, is_unwieldy, nest_of, unwidened
-from ptogen.tensor.polynomials import ONE, polynomial
+from ptogen.tensor.graph.nests import Nest, Store, estimate, is_unwieldy, nest_of, unwidened
 
 _MOST_STORES = 4
 
@@ -105,7 +105,7 @@ class _Fusion:
         direct = [operand for operand in _reads(*piece.parts) if operand not in before]
         for chosen in ([self._computed(each, before) for each in direct], direct):
             if works(chosen):
-                for operand in sorted(chosen, key=lambda each: -each.size.estimate(NOMINAL_SIZE)):
+                for operand in sorted(chosen, key=lambda each: -estimate(each.size)):
                     fewer = [each for each in chosen if each is not operand]
                     chosen = fewer if works(fewer) else chosen
                 self._store_only(before | set(chosen))

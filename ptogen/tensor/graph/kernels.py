@@ -2,28 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 
-from ptogen.launch_plan import Argument, KernelArgument, Launch, Size, formula
+from ptogen.ir.types import I64, ScalarType
+from ptogen.launch_plan import Argument, Given, KernelArgument, Size
+from ptogen.symbolic.polynomials import ONE, Polynomial, Variable, polynomial
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.program import Kernel
-from ptogen.tensor.block.values import DType, Index
+from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.types import Index
 from ptogen.tensor.graph import expressions as e
 from ptogen.tensor.graph.nests import Nest, Store
 from ptogen.tensor.graph.tiles import Carried, TileBuilder
-from ptogen.tensor.graph.tiling import Tiling
-from ptogen.tensor.polynomials import Given, Polynomial, Variable
+from ptogen.tensor.schedule import Tiling
 
 
-def kernel_of(name: str, nest: Nest, tiling: Tiling, homes: Mapping[e.Tensor, KernelArgument]) -> tuple[Kernel, Launch]:
+def kernel_of(name: str, nest: Nest, tiling: Tiling, homes: Mapping[e.Tensor, KernelArgument]) -> Kernel:
     b = Builder.for_kernel(name, nest.stores[0].target.location)
-    arguments: list[KernelArgument] = []
     buffers, numbers = {}, {}
     for tensor in sorted({*nest.reads(), *nest.writes()}):
         home = homes[tensor]
-        buffers[tensor] = b.buffer(home.name if isinstance(home, Argument) else tensor.name, tensor.dtype)
-        arguments.append(home)
+        buffers[tensor] = b.buffer(home.name if isinstance(home, Argument) else tensor.name, tensor.dtype, home)
     for key, (size, dtype) in _numbers(nest).items():
-        numbers[key] = b.scalar(key.replace(".shape[", "_size").rstrip("]"), dtype)
-        arguments.append(size)
+        numbers[key] = b.scalar(key.replace(".shape[", "_size").rstrip("]"), dtype, size)
     tiles = TileBuilder(b, nest, tiling, buffers, numbers)
     lanes = {variable: (axis, tiling.shape[axis]) for axis, variable in enumerate(nest.lanes) if variable}
     looped = [each for each in nest.swept if each not in lanes or _count(each, lanes[each][1]) != 1]
@@ -44,17 +42,19 @@ def kernel_of(name: str, nest: Nest, tiling: Tiling, homes: Mapping[e.Tensor, Ke
     tiles.hoist([part for store in inner for part in store.parts], looped)
     write([store for store in nest.stores if store not in inner])
     tiles.sweep(looped, lanes, [], lambda _: write(inner))
-    return b.kernel, Launch(name, (programs,), tuple(arguments))
+    b.kernel.set_sizes([programs])
+    b.kernel.tiled = True
+    return b.kernel
 
 
-def _count(variable: Variable, size: int) -> Size:
-    return formula("ceildiv", variable.extent.as_size(), size)
+def _count(variable: Variable, size: int) -> Polynomial:
+    return variable.extent.ceildiv(size)
 
 
 def _bind_grid(tiles: TileBuilder, variables: Sequence[Variable], lanes: Mapping[Variable, tuple[int, int]]) -> Size:
     """Gives each program its tile, and returns how many programs there are."""
     b = tiles.b
-    programs: Size = 1
+    programs = ONE
     rest: Index = b.program_id(0)
     spread = [each for each in variables if _count(each, lanes[each][1] if each in lanes else 1) != 1]
     for variable in reversed(variables):
@@ -64,7 +64,7 @@ def _bind_grid(tiles: TileBuilder, variables: Sequence[Variable], lanes: Mapping
             count = b.index("ceildivsi", tiles.scalar(variable.extent), size)
             place = rest if variable is spread[0] else b.index("remsi", rest, count)
             rest = b.index("divsi", rest, count)
-            programs = formula("*", _count(variable, size), programs)
+            programs *= _count(variable, size)
         if axis is None:
             tiles.bindings[variable] = place
         else:
@@ -72,7 +72,7 @@ def _bind_grid(tiles: TileBuilder, variables: Sequence[Variable], lanes: Mapping
     return programs
 
 
-def _numbers(nest: Nest) -> dict[str, tuple[Size, DType]]:
+def _numbers(nest: Nest) -> dict[str, tuple[KernelArgument, ScalarType]]:
     """The run-time sizes and the caller's numbers that the kernel needs."""
     expressions = list(e.walk(part for store in nest.stores for part in (store.target, store.value)))
     polynomials: list[Polynomial] = [variable.extent for variable in nest.variables]
@@ -80,7 +80,7 @@ def _numbers(nest: Nest) -> dict[str, tuple[Size, DType]]:
         polynomials += [each.address] if isinstance(each, e.Read) else each.indices
         polynomials += [variable.extent for variable in each.bound]
     atoms = sorted({atom for each in polynomials for atom in each.atoms() if isinstance(atom, Given)})
-    numbers: dict[str, tuple[Size, DType]] = {atom.key: (atom.size, DType.I64) for atom in atoms}
+    numbers: dict[str, tuple[KernelArgument, ScalarType]] = {atom.key: (polynomial(atom), I64) for atom in atoms}
     return numbers | {
         each.name: (Argument(each.name), each.dtype) for each in expressions if isinstance(each, e.Parameter)
     }

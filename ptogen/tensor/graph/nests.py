@@ -3,9 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ptogen.symbolic.polynomials import ONE, Compound, Polynomial, Variable
 from ptogen.tensor.graph.domains import Domain, straightened
-from ptogen.tensor.graph.expressions import Apply, Expression, Fold, Product, Read, Reduction, Tensor, walk
-from ptogen.tensor.polynomials import ONE, Variable
+from ptogen.tensor.graph.expressions import (
+    Apply,
+    Expression,
+    Fold,
+    Lookup,
+    Product,
+    Read,
+    Reduction,
+    Tensor,
+    stride,
+    walk,
+)
 
 NOMINAL_SIZE = 1024  # stands for a run-time size where a choice needs a number
 _MOST_EXPRESSIONS = 150
@@ -48,8 +59,12 @@ class Nest:
         return sorted({store.target.tensor for store in self.stores})
 
 
+def estimate(size: Polynomial) -> int:
+    return size.evaluate(lambda _: NOMINAL_SIZE) if size.terms else size.constant
+
+
 def length(variable: Variable) -> int:
-    return variable.extent.estimate(NOMINAL_SIZE)
+    return estimate(variable.extent)
 
 
 def unwidened(expression: Expression) -> Expression:
@@ -61,7 +76,7 @@ def unwidened(expression: Expression) -> Expression:
 def is_unwieldy(roots: Sequence[Expression]) -> bool:
     """Too much for one kernel. Reshapes that alternate with transposes would double an index at each step."""
     everything = list(walk(roots))
-    longest = max((len(index.key) for each in everything for index in each.indices), default=0)
+    longest = max((len(repr(index)) for each in everything for index in each.indices), default=0)
     return len(everything) > _MOST_EXPRESSIONS or longest > _LONGEST_INDEX
 
 
@@ -98,7 +113,7 @@ def cube_factors(product: Expression, row: Variable | None, column: Variable | N
     for factor in factors:
         if not factor.variables.issuperset(product.bound):
             return None
-        if any(not isinstance(atom, Variable) and atom.variables & moving for atom in factor.address.atoms()):
+        if any(isinstance(atom, Compound | Lookup) and atom.variables & moving for atom in factor.address.atoms()):
             return None
     for left, right in (factors, factors[::-1]):
         if left.variables & {row, column} == {row} and right.variables & {row, column} == {column}:
@@ -118,7 +133,7 @@ def _vector_lanes(
     variables: Domain, swept: Domain, sums: list[Expression], reads: list[Read]
 ) -> tuple[Variable | None, Variable | None]:
     def contiguous(variable: Variable) -> int:
-        return sum(read.address.stride(variable) == ONE for read in reads)
+        return sum(stride(read.address, variable) == ONE for read in reads)
 
     def best(candidates: Sequence[Variable]) -> Variable | None:
         return max(reversed(candidates), key=lambda each: (contiguous(each) > 0, length(each)), default=None)

@@ -2,41 +2,44 @@
 
 from collections.abc import Mapping, Sequence
 
-from ptogen.launch_plan import KernelArgument, Launch, LaunchPlan
+from ptogen.ir.nodes import Module
+from ptogen.launch_plan import KernelArgument, LaunchPlan
 from ptogen.target import Arch
 from ptogen.tensor.addressing import recover_transfers
-from ptogen.tensor.block.program import BlockProgram
+from ptogen.tensor.block.kernel import Kernel, block_program
 from ptogen.tensor.graph.expressions import Product, Reduction, Tensor
 from ptogen.tensor.graph.fusion import fuse
 from ptogen.tensor.graph.kernels import kernel_of
 from ptogen.tensor.graph.nests import Nest
-from ptogen.tensor.graph.tiling import Tiling, choose_tiling
+from ptogen.tensor.graph.tiling import choose_tiling
 from ptogen.tensor.graph.workspace import assign_homes
+from ptogen.tensor.schedule import Tiling
 
 
-def program_of(name: str, results: Sequence[Tensor], plan: LaunchPlan, arch: Arch) -> tuple[BlockProgram, str]:
+def program_of(
+    name: str, results: Sequence[Tensor], plan: LaunchPlan, arch: Arch, tilings: Mapping[str, Tiling]
+) -> tuple[Module, str]:
     nests, in_results = fuse(results)
     homes = assign_homes(nests, in_results, plan)
-    program, report = BlockProgram([], plan), []
+    kernels, report = [], []
     for number, nest in enumerate(nests):
-        tiling = choose_tiling(nest, arch)
-        kernel, launch = kernel_of(name if len(nests) == 1 else f"{name}_{number}", nest, tiling, homes)
+        symbol = name if len(nests) == 1 else f"{name}_{number}"
+        tiling = tilings.get(symbol) or choose_tiling(nest, arch)
+        kernels.append(kernel := kernel_of(symbol, nest, tiling, homes))
         recover_transfers(kernel)
-        program.kernels.append(kernel)
-        plan.launches.append(launch)
-        report += _described(nest, tiling, launch, homes)
+        report += _described(nest, tiling, kernel, homes)
     sizes = " + ".join(map(str, plan.scratch_bytes))
-    return program, "\n".join([*report, f"workspace: {f'{sizes} bytes' if sizes else 'none'}"])
+    return block_program(kernels, plan), "\n".join([*report, f"workspace: {f'{sizes} bytes' if sizes else 'none'}"])
 
 
-def _described(nest: Nest, tiling: Tiling, launch: Launch, homes: Mapping[Tensor, KernelArgument]) -> list[str]:
+def _described(nest: Nest, tiling: Tiling, kernel: Kernel, homes: Mapping[Tensor, KernelArgument]) -> list[str]:
     everything = nest.expressions()
     lines = sorted({each.location.line for each in everything if each.operands})
     products, reductions = (sum(isinstance(each, kind) for each in everything) for kind in (Product, Reduction))
     tile = "x".join(str(side) for side in (*tiling.shape, tiling.depth) if side)
     loops = " x ".join(f"{variable.extent}" for variable in nest.variables) or "1"
     return [
-        f"kernel {launch.kernel}: {loops} elements, tile {tile}, {launch.grid[0]} programs",
+        f"kernel {kernel.sym_name}: {loops} elements, tile {tile}, {kernel.sizes[0]} programs",
         f"  fuses lines {', '.join(map(str, lines)) or '(a copy)'}",
         f"  holds {products} matrix products and {reductions} reductions",
         f"  reads {', '.join(str(homes[tensor]) for tensor in nest.reads()) or 'nothing'}",

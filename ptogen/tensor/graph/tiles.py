@@ -6,14 +6,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from ptogen.tensor.block.access import Access, Axis
+from ptogen.ir.dataflow import post_order
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I1, I32
+from ptogen.launch_plan import Given
+from ptogen.symbolic.polynomials import ONE, Atom, Compound, Polynomial, Variable, polynomial
+from ptogen.tensor.block.access import Access, Axis, Buffer
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import Buffer, DType, Index, Value
+from ptogen.tensor.block.types import Index
 from ptogen.tensor.frontends.semantics.scalars import identity
 from ptogen.tensor.graph import expressions as e
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
-from ptogen.tensor.graph.tiling import GRAIN, Tiling, side_for
-from ptogen.tensor.polynomials import ONE, Atom, Compound, Given, Polynomial, Variable, polynomial
+from ptogen.tensor.graph.tiling import GRAIN, side_for
+from ptogen.tensor.schedule import Tiling
 
 _FUNCTIONS = {"//": "floordivsi", "min": "minsi", "max": "maxsi"}
 
@@ -98,10 +103,14 @@ class TileBuilder:
                 pending += expression.children
 
     def value(self, expression: e.Expression) -> Value:
-        if expression not in self._values:
-            outer, self.b.location = self.b.location, expression.location
-            self._values[expression] = self._built(expression)
-            self.b.location = outer
+        outer = self.b.location
+        for each in post_order(
+            expression, lambda each: each.operands if isinstance(each, e.Apply) else (), self._values
+        ):
+            if each not in self._values:
+                self.b.location = each.location
+                self._values[each] = self._built(each)
+        self.b.location = outer
         return self._values[expression]
 
     def _built(self, expression: e.Expression) -> Value:
@@ -136,7 +145,7 @@ class TileBuilder:
     def scalar(self, index: Polynomial) -> Index:
         """The value at the first element of the tile, if `index` is linear in the lanes."""
         total: Index = 0
-        for atoms, factor in index.terms.items():
+        for atoms, factor in index.monomials():
             term: Index = factor
             for atom in atoms:
                 term = self.b.index("muli", term, self._scalar_atom(atom))
@@ -159,15 +168,15 @@ class TileBuilder:
 
     def _live(self, lane: Lane) -> Value:
         if lane.live == lane.size:
-            return self.b.constant(1, DType.I1)
-        return self.b.map("cmpi.slt", self.b.iota(lane.size, lane.axis, 2), self.b.as_value(lane.live, DType.I32))
+            return self.b.constant(1, I1)
+        return self.b.map("cmpi.slt", self.b.iota(lane.size, lane.axis, 2), self.b.as_value(lane.live, I32))
 
     def _integers(self, index: Polynomial) -> Value:
         """The value at every element of the tile."""
         b = self.b
-        total = b.constant(0, DType.I32)
-        for atoms, factor in index.terms.items():
-            term = b.constant(factor, DType.I32)
+        total = b.constant(0, I32)
+        for atoms, factor in index.monomials():
+            term = b.constant(factor, I32)
             for atom in atoms:
                 term = b.map("muli", term, self._atom_integers(atom))
             total = b.map("addi", total, term)
@@ -176,10 +185,10 @@ class TileBuilder:
     def _atom_integers(self, atom: Atom) -> Value:
         b = self.b
         if isinstance(atom, e.Lookup):
-            return b.convert(self.value(atom.value), DType.I32)
+            return b.convert(self.value(atom.value), I32)
         if isinstance(atom, Compound) and self._lanes(atom.variables):
             return b.map(_FUNCTIONS[atom.function], *map(self._integers, atom.parts))
-        first = b.as_value(self._scalar_atom(atom), DType.I32)
+        first = b.as_value(self._scalar_atom(atom), I32)
         lane = self.bindings[atom] if isinstance(atom, Variable) else None
         return b.map("addi", b.iota(lane.size, lane.axis, 2), first) if isinstance(lane, Lane) else first
 
@@ -191,12 +200,16 @@ class TileBuilder:
             moving = [atom for atom in atoms if not atom.variables.isdisjoint(lanes)]
             return len(moving) <= 1 and all(isinstance(atom, Variable) for atom in moving)
 
-        regular = Polynomial(term for term in read.address.terms.items() if is_regular(term[0]))
+        regular = read.address - Polynomial(
+            0, {atom: by for atom, by in read.address.terms.items() if not is_regular(atom.factors)}
+        )
         axes = [Axis(1, 0), Axis(1, 0)]
         for variable, lane in lanes.items():
             axis = order.index(variable) if order else lane.axis
-            axes[axis] = Axis(lane.size, self.scalar(regular.stride(variable)), high=lane.live)
+            axes[axis] = Axis(lane.size, self.scalar(e.stride(regular, variable)), high=lane.live)
         offsets = None if regular == read.address else self._integers(read.address - regular)
+        if offsets:
+            self.b.kernel.mark(self.buffers[read.tensor].parameter, "i32_offsets")
         return Access(self.buffers[read.tensor], self.scalar(regular), tuple(axes) if lanes else (), offsets)
 
     # Folds
@@ -288,6 +301,6 @@ def _best_lane(total: e.Expression) -> Variable:
     reads = [each for each in e.walk(total.operands) if isinstance(each, e.Read)]
 
     def merit(variable: Variable) -> int:
-        return length(variable) * (8 if any(read.address.stride(variable) == ONE for read in reads) else 1)
+        return length(variable) * (8 if any(e.stride(read.address, variable) == ONE for read in reads) else 1)
 
     return max(total.bound, key=merit)

@@ -1,13 +1,13 @@
 """Chooses a kernel's tile: of those that fit on chip, the one with the fewest estimated cycles."""
 
-from dataclasses import dataclass
 from itertools import product
 
+from ptogen.symbolic.polynomials import Variable
 from ptogen.target import CUBE_CORES, MEMORY_BYTES, Arch, Space
-from ptogen.tensor.block.values import ceil_div, round_up
+from ptogen.tensor.block.types import ceil_div, round_up
 from ptogen.tensor.graph.expressions import Apply, Product, Read, Reduction
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
-from ptogen.tensor.polynomials import Variable
+from ptogen.tensor.schedule import Tiling
 
 GRAIN = 32  # elements: whole 32-byte blocks of any type, and whole fractals
 _SIDES = [1 << power for power in range(14)]
@@ -19,12 +19,6 @@ _BYTES_PER_CYCLE = 64
 _INSTRUCTION_CYCLES = 30
 _ELEMENTS_PER_CYCLE = 32
 _CUBE_BYTES_PER_CYCLE = 8192  # multiply-adds times the bytes of an operand
-
-
-@dataclass(frozen=True)
-class Tiling:
-    shape: tuple[int, int]
-    depth: int = 0  # of one step of a matrix product; 0 for a kernel that leaves the cube alone
 
 
 def side_for(variable: Variable, limit: int, grain: int = 1) -> int:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from ptogen.launch_plan import KernelArgument, LaunchPlan, Scratch
+from ptogen.launch_plan import KernelArgument, LaunchPlan, Scratch, as_size
+from ptogen.symbolic.polynomials import Polynomial, extreme
 from ptogen.tensor.graph.expressions import Tensor
-from ptogen.tensor.graph.nests import NOMINAL_SIZE, Nest
-from ptogen.tensor.polynomials import Polynomial, extreme
+from ptogen.tensor.graph.nests import Nest, estimate
 
 
 def assign_homes(
@@ -23,11 +23,7 @@ def assign_homes(
                 homes[tensor] = source
             elif tensor not in homes:
                 size = tensor.size * tensor.dtype.bytes
-                free = [
-                    (abs((sizes[i] - size).estimate(NOMINAL_SIZE)), i)
-                    for i, end in enumerate(busy_until)
-                    if end < number
-                ]
+                free = [(abs(estimate(sizes[i] - size)), i) for i, end in enumerate(busy_until) if end < number]
                 if free:
                     _, slot = min(free)
                     sizes[slot], busy_until[slot] = extreme("max", sizes[slot], size), last_use[tensor]
@@ -36,5 +32,5 @@ def assign_homes(
                     sizes.append(size)
                     busy_until.append(last_use[tensor])
                 homes[tensor] = Scratch(slot)
-    plan.scratch_bytes = [size.as_size() for size in sizes]
+    plan.scratch_bytes = list(map(as_size, sizes))
     return homes

@@ -3,8 +3,8 @@
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import F16, I32, ScalarType, TileType
 from ptogen.target import Arch, Space
-from ptogen.tensor.block.values import round_up
-from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter
+from ptogen.tensor.block.types import Index, round_up
+from ptogen.tensor.lowering.writer import Condition, PtoWriter
 from ptogen.tensor.transforms.residence import LONGEST_CUBE_STRIDE
 
 

@@ -13,12 +13,10 @@ from dataclasses import dataclass, replace
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I64, INDEX, MultiTileType, ShapedType, TileType
 from ptogen.target import CROSS_CORE_IDS, Arch, Core, Pipe, Space
-from ptogen.tensor.block import values as block
 from ptogen.tensor.block.machine_ops import Channel, Route
-from ptogen.tensor.block.values import Shape, round_up
+from ptogen.tensor.block.types import Index, Shape, round_up, slot_elements
 from ptogen.tensor.lowering import boxes, tiles
-from ptogen.tensor.lowering.writer import Index, PtoWriter, element_type
-from ptogen.tensor.transforms.job import slot_elements
+from ptogen.tensor.lowering.writer import PtoWriter
 
 _SENDING_PIPES = {Route.TO_VECTOR: Pipe.FIX, Route.TO_CUBE: Pipe.MTE3}
 _RECEIVING_PIPES_A5 = {Route.TO_VECTOR: Pipe.V, Route.TO_CUBE: Pipe.MTE1}
@@ -29,13 +27,13 @@ class Ring:
     """`storage` is a pointer to the workspace, or the slots on chip. `like` is the block as the cube has it."""
 
     channel: Channel
-    like: block.Value
+    like: Value
     flag: int
     storage: Value
 
 
-def allocate_slots(w: PtoWriter, channel: Channel, like: block.Value) -> Value:
-    element = element_type(like.dtype)
+def allocate_slots(w: PtoWriter, channel: Channel, like: Value) -> Value:
+    element = like.dtype
     if channel.route is Route.WITHIN_VECTOR:
         type_ = tiles.tile_type(element, *tiles.stored_shape(like.shape))
     elif channel.route is Route.TO_CUBE:

@@ -8,12 +8,13 @@ from typing import Generic, TypeVar
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import I1, I32, I64, PointerType
 from ptogen.tensor.block import machine_ops, ops
-from ptogen.tensor.block import values as block
-from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.block.access import Buffer
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.types import Index
 from ptogen.tensor.lowering.scalars import scalar_function
-from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter, element_type
+from ptogen.tensor.lowering.writer import Condition, PtoWriter
 
-Parameters = dict[block.Buffer | block.Value, Value]
+Parameters = dict[Value, Value]
 Form = TypeVar("Form")  # what stands for a block on one kind of core
 
 _CORE_NUMBERS = {ops.ProgramId: "block_idx", ops.NumPrograms: "block_num", machine_ops.VectorId: "subblock_idx"}
@@ -28,39 +29,38 @@ class CoreLowering(Generic[Form]):
     def __init__(self, w: PtoWriter, parameters: Parameters) -> None:
         self.w = w
         self.parameters = parameters
-        self.scalars = {key: value for key, value in parameters.items() if isinstance(key, block.Value)}
-        self.blocks: dict[block.Value, Form] = {}
-        self.regions: list[Region] = []  # those being lowered, the innermost last
+        self.scalars = dict(parameters)
+        self.blocks: dict[Value, Form] = {}
 
     def lower_block_op(self, op: Op) -> None:
         raise NotImplementedError
 
-    def home(self, variable: block.Value) -> Form | None:
+    def home(self, variable: Value) -> Form | None:
         """Where a variable lives, if that is known before its loop or branch."""
         raise NotImplementedError
 
-    def leave(self, homes: list[Form | None], values: list[block.Value]) -> list[Value]:
+    def leave(self, homes: list[Form | None], values: list[Value]) -> list[Value]:
         """Puts blocks into their variables, and returns the scalars that go with them."""
         raise NotImplementedError
 
-    def enter(self, homes: list[Form | None], variables: list[block.Value], scalars: list[Value]) -> None:
+    def enter(self, homes: list[Form | None], variables: list[Value], scalars: list[Value]) -> None:
         """Defines variables from their homes and those scalars."""
         raise NotImplementedError
 
-    def index(self, index: block.Index) -> Index:
+    def index(self, index: Index) -> Index:
         return index if isinstance(index, int) else self.w.as_index(self.scalars[index])
 
-    def condition(self, mask: block.Value | None) -> Condition:
+    def condition(self, mask: Value | None) -> Condition:
         """An access's mask, if it is a scalar."""
         return True if mask is None or mask.shape else self.scalars[mask]
 
-    def pointer(self, buffer: block.Buffer) -> Value:
-        pointer, type_ = self.parameters[buffer.parameter], PointerType(element_type(buffer.dtype))
+    def pointer(self, buffer: Buffer) -> Value:
+        pointer, type_ = self.parameters[buffer.parameter], PointerType(buffer.dtype)
         return pointer if pointer.type == type_ else self.w.value("pto.castptr", type_, pointer.name, input=pointer)
 
-    def lower_region(self, region: Region) -> None:
-        self.regions.append(region)
-        for op in region.ops:
+    def lower_region(self, region: Block) -> None:
+        for op in region.ops[:-1]:
+            assert isinstance(op, Op)
             self.w.location = op.location
             if isinstance(op, ops.For):
                 self.lower_for(op)
@@ -72,14 +72,13 @@ class CoreLowering(Generic[Form]):
                 self.w.op("cf.assert", condition=self.scalars[op.operands[0]], msg=op.message)
             elif isinstance(op, ops.Print):
                 self.lower_print(op)
-            elif isinstance(op, machine_ops.ChannelOp) or any(value.shape for value in (*op.results, *op.operands)):
+            elif isinstance(op, machine_ops.ChannelOp) or any(value.shape for value in (*op.results, *op.data)):
                 self.lower_block_op(op)
             else:
                 self.scalars[op.result] = self.scalar(op)
-        self.regions.pop()
 
     def scalar(self, op: Op) -> Value:
-        w, type_ = self.w, element_type(op.result.dtype)
+        w, type_ = self.w, op.result.dtype
         match op:
             case ops.Constant():
                 return w.constant(op.number, type_)
@@ -92,7 +91,7 @@ class CoreLowering(Generic[Form]):
         return w.cast("trunci", w.value(f"pto.get_{name}", I64, name), I32)
 
     def load_scalar(self, op: ops.Load) -> Value:
-        w, access, type_ = self.w, op.access, element_type(op.result.dtype)
+        w, access, type_ = self.w, op.access, op.result.dtype
 
         def load() -> Value:
             offset = w.at(self.index(access.offset))
@@ -112,20 +111,20 @@ class CoreLowering(Generic[Form]):
         for (start, end), operand in zip(pairwise([0, *starts[1:], len(op.format)]), op.operands, strict=True):
             self.w.op("pto.print", format=op.format[start:end], scalar=self.scalars[operand])
 
-    def homes(self, variables: Sequence[block.Value]) -> list[Form | None]:
+    def homes(self, variables: Sequence[Value]) -> list[Form | None]:
         return [self.home(variable) for variable in variables if variable.shape]
 
-    def carried(self, homes: list[Form | None], values: Sequence[block.Value]) -> list[Value]:
+    def carried(self, homes: list[Form | None], values: Sequence[Value]) -> list[Value]:
         extras = self.leave(homes, [value for value in values if value.shape])
         return [self.scalars[value] for value in values if not value.shape] + extras
 
-    def define(self, homes: list[Form | None], variables: Sequence[block.Value], carried: list[Value]) -> None:
+    def define(self, homes: list[Form | None], variables: Sequence[Value], carried: list[Value]) -> None:
         scalars = [variable for variable in variables if not variable.shape]
         for variable, value in zip(scalars, carried, strict=False):
             self.scalars[variable], value.name = value, variable.name
         self.enter(homes, [variable for variable in variables if variable.shape], carried[len(scalars) :])
 
-    def lower_body(self, op: Op, region: Region, homes: list[Form | None], target: Block) -> list[Value]:
+    def lower_body(self, op: Op, region: Block, homes: list[Form | None], target: Block) -> list[Value]:
         with self.w.inside(target):
             self.lower_region(region)
             self.w.location = op.location
@@ -134,13 +133,13 @@ class CoreLowering(Generic[Form]):
         return carried
 
     def lower_for(self, op: ops.For) -> None:
-        w, [body] = self.w, op.regions
+        w, body = self.w, op.body
         counter, *variables = body.arguments
         homes = self.homes(variables)
         start, stop, step = (w.at(self.index(bound)) for bound in op.operands[:3])
         loop = w.loop(start, stop, step, self.carried(homes, op.operands[3:]), counter.name or "i")
         with w.inside(loop.body):
-            self.scalars[counter] = w.cast("index_cast", loop.body.arguments[0], element_type(counter.dtype))
+            self.scalars[counter] = w.cast("index_cast", loop.body.arguments[0], counter.dtype)
         self.define(homes, variables, loop.body.arguments[1:])
         self.lower_body(op, body, homes, loop.body)
         self.define(homes, op.results, loop.results)
@@ -148,7 +147,7 @@ class CoreLowering(Generic[Form]):
     def lower_if(self, op: ops.If) -> Operation:
         homes = self.homes(op.results)
         branch = self.w.branch(self.scalars[op.operands[0]], with_else=True)
-        for region, arm in zip(op.regions, branch.blocks, strict=True):
+        for region, arm in zip(op.blocks, branch.blocks, strict=True):
             carried = self.lower_body(op, region, homes, arm)
         for value in carried:
             branch.add_result(value.type)
@@ -158,7 +157,7 @@ class CoreLowering(Generic[Form]):
         return branch
 
     def lower_while(self, op: ops.While) -> None:
-        w, (test, body) = self.w, op.regions
+        w, (test, body) = self.w, op.blocks
         entering, passed = self.homes(test.arguments), self.homes(op.results)
         firsts = self.carried(entering, op.operands)
         loop = w.op("scf.while", inits=firsts)

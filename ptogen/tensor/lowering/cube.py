@@ -8,13 +8,13 @@ from ptogen.ir.types import F16, I8, I32, TileType
 from ptogen.passes.multi_buffer import SELDOM_USED
 from ptogen.target import MEMORY_BYTES, Space
 from ptogen.tensor.block import machine_ops, ops
-from ptogen.tensor.block import values as block
-from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.types import Index
 from ptogen.tensor.lowering import boxes
 from ptogen.tensor.lowering.channels import CubeEnds
 from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.transfers import store_options
-from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter, element_type
+from ptogen.tensor.lowering.writer import Condition, PtoWriter
 
 
 class Total(NamedTuple):
@@ -41,47 +41,47 @@ class CubeLowering(CoreLowering[Form]):
         super().__init__(w, parameters)
         self.ends = ends
 
-    def type_of(self, space: Space, value: block.Value) -> TileType:
+    def type_of(self, space: Space, value: Value) -> TileType:
         rows, columns = value.shape
-        return boxes.boxed_type(space, element_type(value.dtype), rows, columns, self.w.arch)
+        return boxes.boxed_type(space, value.dtype, rows, columns, self.w.arch)
 
-    def total(self, value: block.Value) -> Total:
+    def total(self, value: Value) -> Total:
         form = self.blocks[value]
         assert isinstance(form, Total)
         return form
 
-    def operand(self, value: block.Value) -> Operand:
+    def operand(self, value: Value) -> Operand:
         form = self.blocks[value]
         assert not isinstance(form, Total)
         return form
 
-    def home(self, variable: block.Value) -> Form | None:
+    def home(self, variable: Value) -> Form | None:
         return None
 
-    def leave(self, homes: list[Form | None], values: list[block.Value]) -> list[Value]:
+    def leave(self, homes: list[Form | None], values: list[Value]) -> list[Value]:
         forms = [self.blocks[value] for value in values]
         homes[:] = [home or form for home, form in zip(homes, forms, strict=True)]
         return [self.flag(form.is_zero) for form in forms if isinstance(form, Total)]
 
-    def enter(self, homes: list[Form | None], variables: list[block.Value], scalars: list[Value]) -> None:
+    def enter(self, homes: list[Form | None], variables: list[Value], scalars: list[Value]) -> None:
         totals = [pair for pair in zip(homes, variables, strict=True) if isinstance(pair[0], Total)]
         for (home, variable), flag in zip(totals, scalars, strict=True):
             assert isinstance(home, Total)
             self.blocks[variable] = Total(home.tile, False if self.is_surely_added_to(variable) else flag)
 
-    def is_surely_added_to(self, result: block.Value) -> bool:
+    def is_surely_added_to(self, result: Value) -> bool:
         loop = result.op
         if not isinstance(loop, ops.For):
             return False
         start, stop = (self.scalars[bound].constant for bound in loop.operands[:2])
-        last = self.total(loop.regions[0].yields[loop.results.index(result)])
+        last = self.total(loop.body.yields[loop.results.index(result)])
         return start is not None and stop is not None and start < stop and last.is_zero is False
 
     def lower_if(self, op: ops.If) -> Operation:
         branch = super().lower_if(op)
         for position, result in enumerate(op.results):
             if result.shape and result not in self.blocks:
-                yielded = [self.operand(region.yields[position]) for region in op.regions]
+                yielded = [self.operand(region.yields[position]) for region in op.blocks]
                 then, otherwise = (
                     self.exported(each, branch, arm) for each, arm in zip(yielded, branch.blocks, strict=True)
                 )
@@ -145,7 +145,7 @@ class CubeLowering(CoreLowering[Form]):
             view = w.view(self.pointer(op.access.buffer), offset, rows, columns, stride)
             w.instruction("tstore", [w.corner(tile, rows, columns)], view, **store_options(op.adds))
 
-    def settled(self, value: block.Value) -> Value:
+    def settled(self, value: Value) -> Value:
         """The accumulator's tile, really holding zeros if nothing was added to it."""
         w, (tile, is_zero) = self.w, self.total(value)
         element, (rows, columns) = I8 if tile.tile.element is I32 else F16, tile.tile.shape

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import BF16, F16, F32, I8, I16, I32, I64, UI8, ScalarType
 from ptogen.target import Arch
-from ptogen.tensor.block.values import Shape, round_up
+from ptogen.tensor.block.types import Index, Shape, round_up
 from ptogen.tensor.lowering import tiles
 from ptogen.tensor.lowering.scalars import scalar_function
 from ptogen.tensor.lowering.tiles import is_tile, stored_shape, tile_type
-from ptogen.tensor.lowering.writer import Index, PtoWriter
+from ptogen.tensor.lowering.writer import PtoWriter
 
 # Each is the stem of a family: tadd, tadds, trowexpandadd, tcolexpandadd.
 _ARITHMETIC = {

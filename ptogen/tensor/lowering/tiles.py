@@ -7,7 +7,7 @@ that take a column read the same bytes through a column-major type.
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import F16, F32, I8, I16, I32, ScalarType, TileType
 from ptogen.target import Space
-from ptogen.tensor.block.values import Shape, ceil_div, round_up, squeezed
+from ptogen.tensor.block.types import Shape, ceil_div, round_up, squeezed
 from ptogen.tensor.lowering.writer import PtoWriter
 
 _FILLED_DIRECTLY = (F32, F16, I32, I16)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I32, TileType
 from ptogen.target import Arch
+from ptogen.tensor.block.types import Index
 from ptogen.tensor.lowering import tiles
-from ptogen.tensor.lowering.writer import Condition, Index, PtoWriter
+from ptogen.tensor.lowering.writer import Condition, PtoWriter
 
 _PADS = {0.0: 1, math.inf: 2, -math.inf: 3}
 _ANY_LENGTH = 2**31 - 1  # a kernel does not know how long its arrays are

@@ -1,9 +1,7 @@
 """The tiles that hold the variables of loops and branches, with as few copies into them as is safe."""
 
-from ptogen.ir.nodes import Block, Value
+from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.tensor.block import ops
-from ptogen.tensor.block import values as block
-from ptogen.tensor.block.dataflow import Use, nested
 from ptogen.tensor.lowering.tiles import copy
 from ptogen.tensor.lowering.writer import PtoWriter
 
@@ -14,21 +12,20 @@ _WORK_IN_PLACE = frozenset(
 )
 
 
-def passed_through(variable: block.Value, uses: dict[block.Value, list[Use]], around: ops.Region) -> block.Value | None:
+def passed_through(variable: Value, uses: dict[Value, list[Operation]]) -> Value | None:
     """A block that one arm of a branch yields as it is, and that dies there: the result can take over its tile."""
     branch = variable.op
     if not isinstance(branch, ops.If):
         return None
-    inside = set(nested(branch))
-    regions = {region for op in inside for region in op.regions}
-    for arm in branch.regions:
+    inside = set(branch.walk())
+    for arm in branch.blocks:
         value = arm.yields[branch.results.index(variable)]
         makes_its_own = isinstance(value.op, (ops.Map, ops.Load, ops.Reduce, *ops.CONTROL))
         if isinstance(value.op, ops.Map) and value.op.function == "bitcast":
             continue
-        is_here = value in around.arguments or (makes_its_own and value.op in around.ops)
-        places = {position for each in branch.regions for position, other in enumerate(each.yields) if other is value}
-        if is_here and len(places) == 1 and all(use.region in regions for use in uses[value]):
+        is_here = value.block is branch.parent or (makes_its_own and value.op and value.op.parent is branch.parent)
+        places = {position for each in branch.blocks for position, other in enumerate(each.yields) if other is value}
+        if is_here and len(places) == 1 and inside.issuperset(uses[value]):
             return value
     return None
 

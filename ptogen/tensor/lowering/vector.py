@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ptogen.ir.nodes import Value
+from ptogen.ir.dataflow import users_in
+from ptogen.ir.nodes import Block, Value
 from ptogen.ir.types import I32, TileType
 from ptogen.tensor.block import machine_ops, ops
-from ptogen.tensor.block import values as block
 from ptogen.tensor.block.access import Access
-from ptogen.tensor.block.dataflow import uses_in
-from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.block.declaration import Op
 from ptogen.tensor.lowering import tiles, transfers
 from ptogen.tensor.lowering.channels import VectorEnds
 from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.elementwise import Elementwise, Operand
 from ptogen.tensor.lowering.variables import assign, passed_through
-from ptogen.tensor.lowering.writer import PtoWriter, element_type
+from ptogen.tensor.lowering.writer import PtoWriter
 
 _COUNTING_SCRATCH = 192  # elements; with a temporary, tci runs on the vector unit
 
@@ -23,35 +22,35 @@ _COUNTING_SCRATCH = 192  # elements; with a temporary, tci runs on the vector un
 class VectorLowering(CoreLowering[Value]):
     """A block is a tile, or the scalar that all its elements are."""
 
-    def __init__(self, w: PtoWriter, parameters: Parameters, body: Region, ends: VectorEnds) -> None:
+    def __init__(self, w: PtoWriter, parameters: Parameters, body: Block, ends: VectorEnds) -> None:
         super().__init__(w, parameters)
         self.ends = ends
-        self.uses = uses_in(body)
+        self.uses = users_in(body)
 
-    def operand(self, value: block.Value) -> Operand:
+    def operand(self, value: Value) -> Operand:
         return Operand(self.blocks[value] if value.shape else self.scalars[value], value.shape)
 
-    def maker(self, value: block.Value) -> Elementwise:
-        return Elementwise(self.w, value.shape, element_type(value.dtype), value.name)
+    def maker(self, value: Value) -> Elementwise:
+        return Elementwise(self.w, value.shape, value.dtype, value.name)
 
-    def tile(self, value: block.Value) -> Value:
+    def tile(self, value: Value) -> Value:
         return self.maker(value).whole(self.operand(value))
 
-    def type_of(self, value: block.Value) -> TileType:
-        return tiles.tile_type(element_type(value.dtype), *tiles.stored_shape(value.shape))
+    def type_of(self, value: Value) -> TileType:
+        return tiles.tile_type(value.dtype, *tiles.stored_shape(value.shape))
 
-    def home(self, variable: block.Value) -> Value:
-        dying = passed_through(variable, self.uses, self.regions[-1])
+    def home(self, variable: Value) -> Value:
+        dying = passed_through(variable, self.uses)
         tile = self.blocks[dying] if dying else None
         if tile and tile.op and tile.op.name == "pto.alloc_tile":
             return tile
         return self.w.allocate(self.type_of(variable), variable.name)
 
-    def leave(self, homes: list[Value | None], values: list[block.Value]) -> list[Value]:
+    def leave(self, homes: list[Value | None], values: list[Value]) -> list[Value]:
         assign(self.w, [home for home in homes if home], [self.blocks[value] for value in values])
         return []
 
-    def enter(self, homes: list[Value | None], variables: list[block.Value], scalars: list[Value]) -> None:
+    def enter(self, homes: list[Value | None], variables: list[Value], scalars: list[Value]) -> None:
         self.blocks.update(zip(variables, filter(None, homes), strict=True))
 
     def lower_block_op(self, op: Op) -> None:
@@ -71,13 +70,13 @@ class VectorLowering(CoreLowering[Value]):
         if not op.results:
             self.ends.await_block(op.channel)
             return
-        users = [use.op for use in self.uses[op.result] if use.op]
+        users = [user for user in self.uses[op.result] if not isinstance(user, ops.Yield)]
         is_arithmetic = all(isinstance(user, ops.Map | ops.Reduce) and _stays_float(user) for user in users)
         self.blocks[op.result] = self.ends.receive(op.channel, self.type_of(op.result), is_arithmetic)
 
     def compute(self, op: Op) -> Value:
         w, maker = self.w, self.maker(op.result)
-        operands = [self.operand(operand) for operand in op.operands]
+        operands = [self.operand(operand) for operand in op.data]
         match op:
             case ops.Map():
                 return maker.apply(op.function, operands)
@@ -88,7 +87,7 @@ class VectorLowering(CoreLowering[Value]):
             case ops.Iota():
                 return w.instruction("tci", [w.constant(0, I32), maker.scratch(1, _COUNTING_SCRATCH)], maker.new())
             case ops.Reduce():
-                function = op.regions[0].ops[-1]
+                function = op.body.yields[0].op
                 assert isinstance(function, ops.Map)
                 return maker.reduce(function.function, self.tile(op.operands[0]), op.axis)
             case ops.Transpose():

@@ -8,17 +8,12 @@ from typing import Any
 from ptogen.ir.builder import Builder, make
 from ptogen.ir.definition import DEFINITIONS, assign_roles
 from ptogen.ir.nodes import Block, Operation, Value
-from ptogen.ir.types import INDEX, PointerType, ScalarType, TileType, Type, ViewType, scalar_type
+from ptogen.ir.types import INDEX, PointerType, TileType, Type, ViewType
+from ptogen.symbolic.folding import evaluate, fold
 from ptogen.target import Arch
-from ptogen.tensor.block.folding import fold_numbers
-from ptogen.tensor.block.values import DType
+from ptogen.tensor.block.types import Index
 
-Index = int | Value
 Condition = bool | Value
-
-
-def element_type(dtype: DType) -> ScalarType:
-    return scalar_type(dtype.value)
 
 
 class PtoWriter(Builder):
@@ -48,15 +43,9 @@ class PtoWriter(Builder):
         return self.cast("index_cast", integer, INDEX) if integer.constant is None else int(integer.constant)
 
     def index(self, function: str, left: Index, right: Index) -> Index:
-        if isinstance(left, int) and isinstance(right, int):
-            return int(fold_numbers(function, left, right) or 0)
-        if (function, right) in (("addi", 0), ("subi", 0), ("muli", 1)):
-            return left
-        if (function, left) in (("addi", 0), ("muli", 1)):
-            return right
-        if function == "muli" and 0 in (left, right):
-            return 0
-        return self.binary(f"arith.{function}", self.at(left), self.at(right))
+        numbers = [each if isinstance(each, int) else None for each in (left, right)]
+        folded = fold(function, [left, right], numbers)
+        return self.binary(f"arith.{function}", self.at(left), self.at(right)) if folded is None else folded
 
     def advanced(self, offset: Index, steps: Index, stride: Index) -> Index:
         return self.index("addi", offset, self.index("muli", steps, stride))
@@ -66,7 +55,7 @@ class PtoWriter(Builder):
 
     def test(self, predicate: str, left: Index, right: Index) -> Condition:
         if isinstance(left, int) and isinstance(right, int):
-            return bool(fold_numbers(f"cmpi.{predicate}", left, right))
+            return bool(evaluate(f"cmpi.{predicate}", [left, right]))
         return self.compare(predicate, self.at(left), self.at(right))
 
     def all_of(self, *conditions: Condition) -> Condition:

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ptogen.ir.dataflow import flows, remove_dead
+from ptogen.ir.nodes import Block, Operation, Value
+from ptogen.ir.types import I32
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import flows, remove_dead
-from ptogen.tensor.block.ops import Op, Region
-from ptogen.tensor.block.program import Kernel
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Index, Value
+from ptogen.tensor.block.types import Index, block_value
 
 # A dimension is named by one of its members: a block and one of its axes.
 Dimension = tuple[Value, int]
@@ -22,18 +24,18 @@ _MOST_COPIED = 64
 class Dimensions:
     """Ties together the axes that ops walk in step. Axes of size 1 and the cube's blocks are tied to nothing."""
 
-    def __init__(self, body: Region) -> None:
+    def __init__(self, body: Block) -> None:
         self._parents: dict[Dimension, Dimension] = {}
-        self._crossings: list[tuple[Op, Dimension, bool]] = []
+        self._crossings: list[tuple[Operation, Dimension, bool]] = []
         self.blocks: list[Value] = []
         for op in body.walk():
-            defined = [*op.results, *(argument for region in op.regions for argument in region.arguments)]
+            defined = [*op.results, *(argument for region in op.blocks for argument in region.arguments)]
             self.blocks += [value for value in defined if value.shape and not value.on_cube]
             if not any(value.on_cube for value in op.operands) or isinstance(op, ops.CONTROL):
                 self._visit(op)
         # Ops that mix a dimension's elements: in a way that can be done piece by piece, or in any other way.
-        self.folds: dict[Dimension, set[Op]] = {}
-        self.shuffles: dict[Dimension, set[Op]] = {}
+        self.folds: dict[Dimension, set[Operation]] = {}
+        self.shuffles: dict[Dimension, set[Operation]] = {}
         for op, member, is_fold in self._crossings:
             (self.folds if is_fold else self.shuffles).setdefault(self.of(*member), set()).add(op)
 
@@ -59,10 +61,10 @@ class Dimensions:
             if first.shape[one] == second.shape[other] > 1:
                 self._parents[self.of(first, one)] = self.of(second, other)
 
-    def _cross(self, op: Op, values: Sequence[Value], axis: int, is_fold: bool = False) -> None:
+    def _cross(self, op: Operation, values: Sequence[Value], axis: int, is_fold: bool = False) -> None:
         self._crossings += [(op, (value, axis), is_fold) for value in values if value.shape[axis] > 1]
 
-    def _visit(self, op: Op) -> None:
+    def _visit(self, op: Operation) -> None:
         match op:
             case ops.Map() | ops.Broadcast():
                 for operand in op.operands:
@@ -102,7 +104,7 @@ class Dimensions:
             for port in (*flow.sources, *flow.targets):
                 self._tie(port.value, flow.targets[0].value)
 
-    def _visit_reshape(self, op: Op, source: Value, result: Value) -> None:
+    def _visit_reshape(self, op: Operation, source: Value, result: Value) -> None:
         def places(value: Value) -> dict[tuple[int, int], int]:
             return {(math.prod(value.shape[:axis]), size): axis for axis, size in enumerate(value.shape)}
 
@@ -114,7 +116,7 @@ class Dimensions:
                 else:
                     self._cross(op, [value], axis)
 
-    def _visit_dot(self, op: Op, left: Value, right: Value, addend: Value | None = None) -> None:
+    def _visit_dot(self, op: Operation, left: Value, right: Value, addend: Value | None = None) -> None:
         rows, columns = len(left.shape) - 2, len(left.shape) - 1
         self._tie(left, op.result, [(axis, axis) for axis in range(columns)])
         self._tie(right, op.result, [(axis, axis) for axis in (*range(rows), columns)])
@@ -146,12 +148,12 @@ class PieceRewriter(Rewriter):
 
     def fresh(self, value: Value) -> Value:
         shape = (piece.size if piece else size for piece, size in zip(self.pieces_of(value), value.shape, strict=True))
-        return Value(value.dtype, tuple(shape), value.name, value.on_cube)
+        return block_value(value.dtype, tuple(shape), value.name, value.on_cube)
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         b = self.b
         if isinstance(op, ops.Iota) and (piece := self.pieces_of(op.result)[0]):
-            return [b.map("addi", b.iota(piece.size), b.as_value(piece.start, DType.I32))]
+            return [b.map("addi", b.iota(piece.size), b.as_value(piece.start, I32))]
         if isinstance(op, ops.MemoryOp):
             twin = op.copied(self.new, self.fresh)
             twin.access = self.piece_of_access(twin.access, block_of(op))
@@ -173,14 +175,13 @@ class PieceRewriter(Rewriter):
         return replace(access, offset=offset, axes=tuple(axes))
 
 
-def unshared(kernel: Kernel) -> Kernel:
+def unshare(kernel: Kernel) -> None:
     """Gives each user its own copy of a block made only of ranges and scalars.
 
     One `arange` that numbers both rows and columns would otherwise make them one dimension.
     """
-    kernel = _Unsharer(Builder(kernel)).rebuilt()
+    _Unsharer(Builder(kernel)).apply()
     remove_dead(kernel.body)
-    return kernel
 
 
 class _Unsharer(Rewriter):
@@ -201,7 +202,7 @@ class _Unsharer(Rewriter):
         return self.remade(value, {})
 
     def remade(self, value: Value, copies: dict[Value, Value]) -> Value:
-        if value not in self.synthetic or value.op is None:
+        if value not in self.synthetic or not isinstance(value.op, Op):
             return super().new(value)
         if value not in copies:
             inner = {} if isinstance(value.op, ops.Reshape) else copies

@@ -11,34 +11,36 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I32, I64
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import UNIT_AXIS, Access, Axis
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import written_buffers
-from ptogen.tensor.block.ops import Op, constant_of
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Index, Value
-from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.block.types import Index
 from ptogen.tensor.transforms.picks import small_quotient
 
 _WIDEST_STEP = 4  # beyond it, loading the gaps too costs more than it saves
 _LARGEST_SCATTERED = 2048  # elements whose addresses are worth holding at once
 
 
-def choose_transfers(job: Job) -> None:
-    job.kernel = _Chooser(job).rebuilt()
+def choose_transfers(kernel: Kernel) -> None:
+    _Chooser(kernel).apply()
 
 
 class _Chooser(Rewriter):
-    def __init__(self, job: Job) -> None:
-        super().__init__(Builder(job.kernel))
-        self.written = written_buffers(job.kernel.body)
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(Builder(kernel))
+        self.written = kernel.written()
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if not isinstance(op, ops.MemoryOp):
             return self.copy(op)
         b, access, operand = self.b, op.access.substituted(self.new), self.new(op.operands[0])
-        is_constant = access.buffer.parameter not in self.written
+        is_constant = access.buffer.memory not in self.written
         if not access.axes:
             offset = b.index("addi", access.offset, access.offsets or 0)
             access = Access(access.buffer, offset, () if is_constant else (UNIT_AXIS, UNIT_AXIS), mask=access.mask)
@@ -155,10 +157,10 @@ class _Loading(_Transfer):
 
     def scattered(self, access: Access) -> list[Value]:
         b = self.b
-        if access.buffer.dtype is DType.I64:
+        if access.buffer.dtype is I64:
             low, high = (b.load(half) for half in _halves(b, access))
-            block = b.map("shli", b.convert(high, DType.I64), 32)
-            block = b.map("ori", block, b.convert(low, DType.I64, signed=False))
+            block = b.map("shli", b.convert(high, I64), 32)
+            block = b.map("ori", block, b.convert(low, I64, signed=False))
         else:
             block = b.load(access)
         return [block] if constant_of(self.fill) == 0 else self.filled(access, block)
@@ -179,7 +181,7 @@ class _Loading(_Transfer):
         )
         size = max(2, (columns.size - 1) * abs(step) + 1)
         stretch = replace(access, offset=b.index("addi", access.offset, lowest), axes=(rows, Axis(size, 1, 0, length)))
-        places = b.map("subi", b.map("muli", b.iota(columns.size, 1, 2), step), b.as_value(lowest, DType.I32))
+        places = b.map("subi", b.map("muli", b.iota(columns.size, 1, 2), step), b.as_value(lowest, I32))
         places = b.map("minsi", b.map("maxsi", places, 0), size - 1)
         return self.filled(access, b.take(b.load(stretch), places, 1))
 
@@ -195,8 +197,8 @@ class _Loading(_Transfer):
             replace(self.unwrapped(access, 1), axes=(rows, Axis(columns.size, columns.stride, 0, before)))
         )
         [tail] = plain.move(replace(access, axes=(rows, Axis(columns.size, columns.stride, 0, after))))
-        beyond = b.map("subi", b.iota(columns.size, 1, 2), b.as_value(b.index("maxsi", before, 0), DType.I32))
-        places, period = b.map("maxsi", beyond, 0), b.as_value(columns.modulus, DType.I32)
+        beyond = b.map("subi", b.iota(columns.size, 1, 2), b.as_value(b.index("maxsi", before, 0), I32))
+        places, period = b.map("maxsi", beyond, 0), b.as_value(columns.modulus, I32)
         places = b.map("subi", places, b.map("muli", small_quotient(b, places, period), period))
         return self.filled(access, b.map("select", b.map("cmpi.slt", beyond, 0), head, b.take(tail, places, 1)))
 
@@ -216,15 +218,15 @@ class _Storing(_Transfer):
 
     def scattered(self, access: Access) -> list[Value]:
         b = self.b
-        if self.value.dtype is not DType.I64:
+        if self.value.dtype is not I64:
             return self.direct(access)
         for half, bits in zip(_halves(b, access), (self.value, b.map("shrsi", self.value, 32)), strict=True):
-            b.store(half, b.convert(bits, DType.I32))
+            b.store(half, b.convert(bits, I32))
         return []
 
 
 def _halves(b: Builder, scattered: Access) -> list[Access]:
     """The low and the high words of 64-bit elements, which no gather or scatter takes."""
     assert scattered.offsets
-    words, low = scattered.buffer.viewed_as(DType.I32), b.map("muli", scattered.offsets, 2)
+    words, low = scattered.buffer.viewed_as(I32), b.map("muli", scattered.offsets, 2)
     return [replace(scattered, buffer=words, offsets=offsets) for offsets in (low, b.map("addi", low, 1))]

@@ -5,10 +5,10 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ptogen.ir.nodes import Block, Value
+from ptogen.ir.types import I1, I32, I64
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Region
-from ptogen.tensor.block.values import DType, Value
 
 _NATIVE = frozenset({"addf", "addi", "maxnumf", "minnumf", "maximumf", "minimumf", "maxsi", "minsi"})
 _ORDER_ONLY: dict[str, Callable[..., Any]] = {
@@ -24,12 +24,12 @@ _ORDER_ONLY: dict[str, Callable[..., Any]] = {
 
 def native_function(op: ops.Reduce) -> str | None:
     """The function, if the combiner is just one that an instruction folds."""
-    [combiner] = op.regions
+    [combiner] = op.blocks
     inner = combiner.yields[0].op
     if len(op.operands) > 1 or not isinstance(inner, ops.Map) or set(inner.operands) != set(combiner.arguments):
         return None
     dtype = op.result.dtype
-    native = ("andi", "ori") if dtype is DType.I1 else () if dtype is DType.I64 else _NATIVE
+    native = ("andi", "ori") if dtype is I1 else () if dtype is I64 else _NATIVE
     return inner.function if inner.function in native else None
 
 
@@ -50,10 +50,10 @@ class PositionFinder(NamedTuple):
 
 def position_finder(op: ops.Reduce) -> PositionFinder | None:
     """A combiner that only compares like with like and selects is fixed by what it does in each order of its inputs."""
-    if len(op.operands) != 2 or op.operands[0].dtype in (DType.I1, DType.I64) or op.operands[1].dtype is not DType.I32:
+    if len(op.operands) != 2 or op.operands[0].dtype in (I1, I64) or op.operands[1].dtype is not I32:
         return None
     probes = list(itertools.product((10, 11), (0, 1), repeat=2))
-    outcomes = [_evaluate(op.regions[0], probe) for probe in probes]
+    outcomes = [_evaluate(op.body, probe) for probe in probes]
     for sign in 1, -1:
         expected = [max(probe[:2], probe[2:], key=lambda pair: (sign * pair[0], -pair[1])) for probe in probes]
         if outcomes == expected:
@@ -61,14 +61,14 @@ def position_finder(op: ops.Reduce) -> PositionFinder | None:
     return None
 
 
-def _evaluate(combiner: Region, numbers: tuple[int, ...]) -> tuple[Any, ...] | None:
+def _evaluate(combiner: Block, numbers: tuple[int, ...]) -> tuple[Any, ...] | None:
     known: dict[Value, Any] = dict(zip(combiner.arguments, numbers, strict=True))
-    for op in combiner.ops:
+    for op in combiner.ops[:-1]:
         if not (isinstance(op, ops.Map) and op.function in _ORDER_ONLY and known.keys() >= set(op.operands)):
             return None
         operands = [known[operand] for operand in op.operands]
         mixes_kinds = op.function.startswith("cmp") and abs(operands[0] - operands[1]) > 1
-        if mixes_kinds or (op.function in ("andi", "ori") and op.result.dtype is not DType.I1):
+        if mixes_kinds or (op.function in ("andi", "ori") and op.result.dtype is not I1):
             return None
         known[op.result] = _ORDER_ONLY[op.function](*operands)
     return tuple(known.get(value) for value in combiner.yields)

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
+from ptogen.ir.dataflow import users_in
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import BF16, F16, F32, I8, I32, I64, ScalarType
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import uses_in
-from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Value
-from ptogen.tensor.transforms.job import Job
 
-_CUBE_INPUTS = (DType.F16, DType.BF16, DType.F32, DType.I8)
+_CUBE_INPUTS = (F16, BF16, F32, I8)
 
 
 def suits_cube(dot: ops.Dot) -> bool:
@@ -19,15 +20,15 @@ def suits_cube(dot: ops.Dot) -> bool:
     return right.dtype in _CUBE_INPUTS and min(right.shape[-2:]) > 1
 
 
-def normalise_dots(job: Job) -> None:
-    if job.kernel.body.find(ops.Dot):
-        job.kernel = _Normaliser(job).rebuilt()
+def normalise_dots(kernel: Kernel) -> None:
+    if kernel.body.find(ops.Dot):
+        _Normaliser(kernel).apply()
 
 
 class _Normaliser(Rewriter):
-    def __init__(self, job: Job) -> None:
-        super().__init__(Builder(job.kernel))
-        self.uses = uses_in(job.kernel.body)
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(Builder(kernel))
+        self.uses = users_in(kernel.body)
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if isinstance(op, ops.Dot):
@@ -41,15 +42,17 @@ class _Normaliser(Rewriter):
         return self.copy(op)
 
     def carried(self, product: Value) -> list[Value]:
-        return [argument for argument in self.uses[product][0].region.arguments if argument.shape == product.shape]
+        block = self.uses[product][0].parent
+        assert block
+        return [argument for argument in block.arguments if argument.shape == product.shape]
 
-    def dot(self, dtype: DType, left: Value, right: Value, addend: Value | None = None) -> Value:
+    def dot(self, dtype: ScalarType, left: Value, right: Value, addend: Value | None = None) -> Value:
         b = self.b
-        total = DType.F32 if dtype.is_float else DType.I64 if dtype is DType.I64 else DType.I32
+        total = F32 if dtype.is_float else I64 if dtype is I64 else I32
         common = left.dtype
         if left.dtype.is_float and max(left.dtype.bits, right.dtype.bits) == 8:
-            common = DType.F16  # holds every fp8 value exactly
-        elif common is not right.dtype or common not in _CUBE_INPUTS or total is DType.I64:
+            common = F16  # holds every fp8 value exactly
+        elif common is not right.dtype or common not in _CUBE_INPUTS or total is I64:
             common = total
         product = b.dot(b.convert(left, common), b.convert(right, common), addend and b.convert(addend, total), total)
         return b.convert(product, dtype)

@@ -7,26 +7,31 @@ A Triton matmul often reads rows `(start + arange) % M` only to stay inside the 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ptogen.ir.dataflow import post_order
+from ptogen.ir.nodes import Value
+from ptogen.symbolic.polynomials import Atom
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Axis
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.integers import Integers
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import Index, Value
-from ptogen.tensor.transforms.axes import Dimension, Dimensions, block_of, unshared
-from ptogen.tensor.transforms.job import Job
-from ptogen.tensor.transforms.unknowns import Unknown, expanded
+from ptogen.tensor.block.types import Index
+from ptogen.tensor.transforms.axes import Dimension, Dimensions, block_of, unshare
 
 
-def drop_wraps(job: Job) -> None:
-    accesses = (op.access for op in job.kernel.body.find(ops.Load))
+def drop_wraps(kernel: Kernel) -> None:
+    accesses = (op.access for op in kernel.body.find(ops.Load))
     if any(axis.modulus is not None for access in accesses for axis in access.axes):
-        job.kernel = _Dropper(Builder(unshared(job.kernel))).rebuilt()
+        unshare(kernel)
+        _Dropper(Builder(kernel)).apply()
 
 
 class _Dropper(Rewriter):
     def __init__(self, builder: Builder) -> None:
         super().__init__(builder)
+        self.integers = Integers()
         self.dimensions = Dimensions(builder.kernel.body)
         self.accesses: dict[Dimension, list[tuple[ops.MemoryOp, Axis]]] = {}
         for op in builder.kernel.body.walk():
@@ -54,23 +59,21 @@ class _Dropper(Rewriter):
         for op, axis in self.accesses[dimension]:
             if axis.indices or op.access.offsets or op.access.mask:  # what was loaded might become an address
                 return False
-            if op.has_effect and not _ends_before_wrap(axis.end, wrapped):
+            if op.has_effect and not _ends_before_wrap(self.integers, axis.end, wrapped):
                 return False
         return True
 
 
-def _ends_before_wrap(end: Index, wrapped: Axis) -> bool:
+def _ends_before_wrap(integers: Integers, end: Index, wrapped: Axis) -> bool:
     assert wrapped.modulus is not None
-    period, first = expanded(wrapped.modulus), expanded(wrapped.first)
+    period, first = integers.of(wrapped.modulus), integers.of(wrapped.first)
     # Taking the remainder first only makes the wrap come later.
-    match list(first.terms.items()):
-        case [((Unknown(value=Value(op=ops.Map(function="remsi", operands=[dividend, divisor]))),), 1)]:
-            first = expanded(dividend) if expanded(divisor) == period else first
-    slacks = ((period - first - expanded(bound)).number for bound in _upper_bounds(end))
-    return any(slack is not None and slack >= 0 for slack in slacks)
+    match first.only_atom:
+        case Atom(value=Value(op=ops.Map(function="remsi", operands=[dividend, divisor])) as remainder):
+            first = integers[dividend] if (integers[remainder], integers[divisor]) == (first, period) else first
+    return any((period - first - integers.of(bound)).low >= 0 for bound in post_order(end, _upper_bounds))
 
 
-def _upper_bounds(index: Index) -> list[Index]:
-    if isinstance(index, Value) and isinstance(index.op, ops.Map) and index.op.function == "minsi":
-        return [bound for operand in index.op.operands for bound in _upper_bounds(operand)]
-    return [index]
+def _upper_bounds(index: Index) -> Sequence[Index]:
+    op = index.op if isinstance(index, Value) else None
+    return op.operands if isinstance(op, ops.Map) and op.function == "minsi" else []

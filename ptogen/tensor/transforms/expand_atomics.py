@@ -6,37 +6,38 @@ stores.
 
 from collections.abc import Sequence
 
+from ptogen.ir.dataflow import users_in
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import BF16, F16, F32, I32
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import uses_in
-from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Value, integer_type
-from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.block.types import integer_type
 
-_ADDED_BY_STORE = (DType.F32, DType.F16, DType.BF16, DType.I32)
+_ADDED_BY_STORE = (F32, F16, BF16, I32)
 
 
-def expand_atomics(job: Job) -> None:
-    if job.kernel.body.find(ops.Atomic):
-        job.kernel = _Expander(job).rebuilt()
+def expand_atomics(kernel: Kernel) -> None:
+    if kernel.body.find(ops.Atomic):
+        _Expander(kernel).apply()
 
 
 class _Expander(Rewriter):
-    def __init__(self, job: Job) -> None:
-        super().__init__(Builder(job.kernel))
-        self.job = job
-        self.uses = uses_in(job.kernel.body)
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(Builder(kernel))
+        self.uses = users_in(kernel.body)
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if not isinstance(op, ops.Atomic):
             return self.copy(op)
-        access, operands = op.access.substituted(self.new), [self.new(operand) for operand in op.operands]
+        access, operands = op.access.substituted(self.new), [self.new(operand) for operand in op.data]
         if op.function in ("addi", "addf") and op.result.dtype in _ADDED_BY_STORE and not self.uses[op.result]:
             self.b.store(access, operands[0], adds=True)
             return operands[:1]
-        self.job.is_serial = True
+        self.b.kernel.serial = True
         update = self.update_at_once if _has_distinct_addresses(access) else self.update_one_by_one
         return [update(op.function, access, operands)]
 
@@ -58,7 +59,7 @@ class _Expander(Rewriter):
         def update(position: Value, olds: Value) -> list[Value]:
             address, live, *elements = (b.extract(block, [position]) for block in flat)
             old = self.update_at_once(function, Access(access.buffer, address, mask=live), elements)
-            is_here = b.map("cmpi.eq", b.iota(first.size), b.convert(position, DType.I32))
+            is_here = b.map("cmpi.eq", b.iota(first.size), b.convert(position, I32))
             return [b.map("select", is_here, old, olds)]
 
         [olds] = b.loop(0, first.size, 1, [b.constant(0, first.dtype, (first.size,))], update)

@@ -2,22 +2,25 @@
 
 from collections.abc import Sequence
 
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I32, I64, ScalarType
 from ptogen.tensor.block import functions, ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.machine_ops import pick, pitch_of
-from ptogen.tensor.block.ops import Op, constant_of
+from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.rewriter import Rewriter, combine
-from ptogen.tensor.block.values import DType, Value, squeezed
+from ptogen.tensor.block.types import squeezed
 from ptogen.tensor.transforms.combiners import native_function, position_finder
-from ptogen.tensor.transforms.job import Job
 from ptogen.tensor.transforms.picks import SMALL_BITS, small_quotient
 
 _TRANSPOSE_BOX = 16
 _FEWEST_DIVIDED = 32  # below it, the scalar unit is as quick
 
 
-def expand_blocks(job: Job) -> None:
-    job.kernel = _Expander(Builder(job.kernel)).rebuilt()
+def expand_blocks(kernel: Kernel) -> None:
+    _Expander(Builder(kernel)).apply()
 
 
 def _is_on_tile(scalar: Value) -> bool:
@@ -27,13 +30,13 @@ def _is_on_tile(scalar: Value) -> bool:
 def _is_index_division(numbers: Value, divisor: Value) -> bool:
     """Of many i32 by one, which is no known power of two."""
     is_shift = int(constant_of(divisor) or 0).bit_count() == 1
-    return numbers.dtype is DType.I32 and numbers.size >= _FEWEST_DIVIDED and not divisor.shape and not is_shift
+    return numbers.dtype is I32 and numbers.size >= _FEWEST_DIVIDED and not divisor.shape and not is_shift
 
 
 class _Expander(Rewriter):
     def rewrite(self, op: Op) -> Sequence[Value]:
         b = self.b
-        if not op.results or op.result.on_cube:
+        if not op.results or op.result.on_cube or isinstance(op, ops.MemoryOp):
             return self.copy(op)
         operands, shape = [self.new(operand) for operand in op.operands], op.result.shape
         match op:
@@ -56,7 +59,7 @@ class _Expander(Rewriter):
                 return [self.take(operands[0], b.map("addi", places, op.start), op.axis)]
             case ops.Concat():
                 return [self.concat(operands, op.axis, shape[op.axis])]
-            case ops.Transpose() if any(size % _TRANSPOSE_BOX for size in shape) or op.result.dtype is DType.I64:
+            case ops.Transpose() if any(size % _TRANSPOSE_BOX for size in shape) or op.result.dtype is I64:
                 rows = b.map("muli", b.iota(shape[1], 1, 2), pitch_of(operands[0]))
                 return [pick(b, operands[0], b.map("addi", b.iota(shape[0], 0, 2), rows))]
         return self.copy(op)
@@ -117,7 +120,7 @@ class _Expander(Rewriter):
             return b.reduce(operands, axis, function)
         if finder := position_finder(op):
             return finder.reduce(b, operands, axis)
-        last = b.constant(size - 1, DType.I32, (1, 1))
+        last = b.constant(size - 1, I32, (1, 1))
         return [self.take(each, last, axis) for each in self.scan(op, operands, axis, False)]
 
     def scan(self, op: ops.Reduce | ops.Scan, operands: list[Value], axis: int, reverse: bool) -> list[Value]:
@@ -126,30 +129,30 @@ class _Expander(Rewriter):
         size = shape[axis]
 
         def one_round(level: Value, *running: Value) -> list[Value]:
-            distance = b.map("shli", b.constant(1, DType.I32), b.convert(level, DType.I32))
+            distance = b.map("shli", b.constant(1, I32), b.convert(level, I32))
             places = b.map("addi" if reverse else "subi", b.iota(size, axis, len(shape)), distance)
             inside = b.map("minsi", places, size - 1) if reverse else b.map("maxsi", places, 0)
-            joined = combine(self, op.regions[0], [self.take(each, inside, axis) for each in running], running)
+            joined = combine(self, op.body, [self.take(each, inside, axis) for each in running], running)
             has_partner = b.map("cmpi.eq", places, inside)
             return [b.map("select", has_partner, *pair) for pair in zip(joined, running, strict=True)]
 
         if size == 2:
-            return one_round(b.constant(0, DType.I32), *operands)
+            return one_round(b.constant(0, I32), *operands)
         return operands if size == 1 else b.loop(0, (size - 1).bit_length(), 1, operands, one_round)
 
-    def dot(self, dtype: DType, left: Value, right: Value, addend: Value | None = None) -> Value:
+    def dot(self, dtype: ScalarType, left: Value, right: Value, addend: Value | None = None) -> Value:
         b, (rows, depth), columns = self.b, left.shape, right.shape[1]
         add, multiply = ("addf", "mulf") if dtype.is_float else ("addi", "muli")
         left, right = b.convert(left, dtype), b.convert(right, dtype)
         total = addend or b.constant(0, dtype, (rows, columns))
         if depth == 1:
             return b.map(add, total, b.map(multiply, left, right))
-        if columns == 1 and dtype is not DType.I64:
+        if columns == 1 and dtype is not I64:
             [sums] = b.reduce([b.map(multiply, left, b.transpose(right))], 1, add)
             return b.map(add, total, b.reshape(sums, (rows, 1)))
 
         def add_term(term: Value, total: Value) -> list[Value]:
-            place = b.broadcast(b.convert(term, DType.I32), (1, 1))
+            place = b.broadcast(b.convert(term, I32), (1, 1))
             return [b.map(add, total, b.map(multiply, self.take(left, place, 1), self.take(right, place, 0)))]
 
         return b.loop(0, depth, 1, [total], add_term)[0]

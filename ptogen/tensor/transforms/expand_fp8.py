@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import F32, I8, I32, ScalarType
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Op, constant_of
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Value
-from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.block.types import F8E4M3, F8E5M2, block_value
 
 _F32_FRACTION, _F32_BIAS, _F32_INFINITY = 23, 127, 0xFF << 23
 _NAN = 0x7F
@@ -22,35 +24,31 @@ class _Format(NamedTuple):
     overflow: int  # the first code past the finite ones: infinity, or NaN where there is none
 
 
-_FORMATS = {DType.F8E4M3: _Format(3, 7, _NAN), DType.F8E5M2: _Format(2, 15, 0x7C)}
+_FORMATS = {F8E4M3: _Format(3, 7, _NAN), F8E5M2: _Format(2, 15, 0x7C)}
 
 
-def expand_fp8(job: Job) -> None:
-    values = (value for op in job.kernel.body.walk() for value in (*op.operands, *op.results))
+def expand_fp8(kernel: Kernel) -> None:
+    values = (value for op in kernel.body.find(Op) for value in (*op.data, *op.results))
     if any(value.dtype in _FORMATS for value in values):
-        job.kernel = _Expander(Builder(job.kernel)).rebuilt()
+        _Expander(Builder(kernel)).apply()
 
 
 class _Expander(Rewriter):
     def fresh(self, value: Value) -> Value:
-        return Value(DType.I8, value.shape, value.name) if value.dtype in _FORMATS else value.like()
+        return block_value(I8, value.shape, value.name) if value.dtype in _FORMATS else value.like()
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         b = self.b
-        if all(value.dtype not in _FORMATS for value in (*op.operands, *op.results)):
+        if all(value.dtype not in _FORMATS for value in (*op.data, *op.results)):
             return self.copy(op)
         b.require(not isinstance(op, ops.Atomic), "atomics on fp8 are not supported")
-        if isinstance(op, ops.MemoryOp):
-            twin = op.copied(self.new, self.fresh)
-            twin.access = replace(twin.access, buffer=twin.access.buffer.viewed_as(DType.I8))
-            return b.append(twin).results
         if isinstance(op, ops.Constant):
-            return [_encoded(b, b.constant(op.number, DType.F32), _FORMATS[op.result.dtype])]
+            return [_encoded(b, b.constant(op.number, F32), _FORMATS[op.result.dtype])]
         if isinstance(op, ops.Map) and op.function != "select":
             return [self.map(op, op.result.dtype)]
         return self.copy(op)
 
-    def map(self, op: ops.Map, dtype: DType) -> Value:
+    def map(self, op: ops.Map, dtype: ScalarType) -> Value:
         b = self.b
         if op.function == "bitcast":
             return self.new(op.operands[0])
@@ -58,7 +56,7 @@ class _Expander(Rewriter):
             _decoded(b, self.new(each), _FORMATS[each.dtype]) if each.dtype in _FORMATS else self.new(each)
             for each in op.operands
         ]
-        wide = DType.F32 if dtype in _FORMATS else dtype
+        wide = F32 if dtype in _FORMATS else dtype
         is_float_cast = op.function in ("extf", "truncf")
         result = b.convert(operands[0], wide) if is_float_cast else b.map(op.function, *operands, dtype=wide)
         return _encoded(b, result, _FORMATS[dtype]) if dtype in _FORMATS else result
@@ -66,13 +64,11 @@ class _Expander(Rewriter):
 
 def _decoded(b: Builder, byte: Value, format_: _Format) -> Value:
     fraction, bias, overflow = format_
-    code = b.convert(byte, DType.I32)
+    code = b.convert(byte, I32)
     magnitude = b.map("andi", code, 0x7F)
     bits = b.map("addi", b.map("shli", magnitude, _F32_FRACTION - fraction), _F32_BIAS - bias << _F32_FRACTION)
-    subnormal = b.map("mulf", b.convert(magnitude, DType.F32), 2.0 ** (1 - bias - fraction))
-    number = b.map(
-        "select", b.map("cmpi.slt", magnitude, 1 << fraction), subnormal, b.map("bitcast", bits, dtype=DType.F32)
-    )
+    subnormal = b.map("mulf", b.convert(magnitude, F32), 2.0 ** (1 - bias - fraction))
+    number = b.map("select", b.map("cmpi.slt", magnitude, 1 << fraction), subnormal, b.map("bitcast", bits, dtype=F32))
     if overflow != _NAN:
         number = b.map("select", b.map("cmpi.eq", magnitude, overflow), math.inf, number)
     number = b.map("select", b.map("cmpi.sge", magnitude, min(overflow + 1, _NAN)), math.nan, number)
@@ -82,10 +78,10 @@ def _decoded(b: Builder, byte: Value, format_: _Format) -> Value:
 def _encoded(b: Builder, number: Value, format_: _Format) -> Value:
     """To nearest even."""
     if constant_of(number) == 0:
-        return b.constant(0, DType.I8, number.shape)
+        return b.constant(0, I8, number.shape)
     fraction, bias, overflow = format_
     dropped = _F32_FRACTION - fraction
-    bits = b.map("bitcast", number, dtype=DType.I32)
+    bits = b.map("bitcast", number, dtype=I32)
     magnitude = b.map("andi", bits, 2**31 - 1)
     is_odd = b.map("andi", b.map("shrsi", magnitude, dropped), 1)
     rounding = (1 << dropped - 1) - 1 - (_F32_BIAS - bias << _F32_FRACTION)
@@ -94,8 +90,8 @@ def _encoded(b: Builder, number: Value, format_: _Format) -> Value:
     )
     # Adding a power of two whose last place is the smallest subnormal does the rounding.
     exponent = _F32_FRACTION + 1 - bias - fraction
-    shifted = b.map("addf", b.map("bitcast", magnitude, dtype=DType.F32), 2.0**exponent)
-    subnormal = b.map("subi", b.map("bitcast", shifted, dtype=DType.I32), _F32_BIAS + exponent << _F32_FRACTION)
+    shifted = b.map("addf", b.map("bitcast", magnitude, dtype=F32), 2.0**exponent)
+    subnormal = b.map("subi", b.map("bitcast", shifted, dtype=I32), _F32_BIAS + exponent << _F32_FRACTION)
     code = b.map("select", b.map("cmpi.slt", magnitude, _F32_BIAS + 1 - bias << _F32_FRACTION), subnormal, normal)
     code = b.map("select", b.map("cmpi.sgt", magnitude, _F32_INFINITY), _NAN, code)
-    return b.convert(b.map("ori", code, b.map("shli", b.map("shrsi", bits, 31), 7)), DType.I8)
+    return b.convert(b.map("ori", code, b.map("shli", b.map("shrsi", bits, 31), 7)), I8)

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import F32, I32, I64
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Op, constant_of
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Value
-from ptogen.tensor.transforms.job import Job
 from ptogen.tensor.transforms.math_functions import FORMULAS, Real
 
 _SIGNED_COMPARISONS = frozenset(f"cmpi.{relation}" for relation in ("eq", "ne", "slt", "sle", "sgt", "sge"))
 
 
-def expand_math(job: Job) -> None:
-    job.kernel = _Expander(Builder(job.kernel)).rebuilt()
+def expand_math(kernel: Kernel) -> None:
+    _Expander(Builder(kernel)).apply()
 
 
 class _Expander(Rewriter):
@@ -24,7 +26,7 @@ class _Expander(Rewriter):
         b, function, result = self.b, op.function, op.result
         operands = [self.new(operand) for operand in op.operands]
         if function in FORMULAS:
-            reals = [Real(b, b.convert(operand, DType.F32)) for operand in operands]
+            reals = [Real(b, b.convert(operand, F32)) for operand in operands]
             if result.shape:  # a formula may apply a function without a scalar form to any operand
                 reals = [Real(b, b.broadcast(x.value, x.value.shape or (1,) * len(result.shape))) for x in reals]
             return [b.broadcast(b.convert(FORMULAS[function](*reals).value, result.dtype), result.shape)]
@@ -55,7 +57,7 @@ def _on_integers(b: Builder, function: str, x: Value, *others: Value) -> Value |
             return b.map("subi", bits, _set_bits(b, x))
         case "mulhiui", [y]:
             return _high_product(b, x, y)
-        case _, [y] if x.dtype is DType.I64 and function in _SIGNED_COMPARISONS and (x.shape or y.shape):
+        case _, [y] if x.dtype is I64 and function in _SIGNED_COMPARISONS and (x.shape or y.shape):
             return _compared_in_i32(b, function, x, y)
         case "divsi" | "remsi", [y] if x.shape and (divisor := int(constant_of(y) or 0)) > 1 == divisor.bit_count():
             toward_zero = b.map("andi", b.map("shrsi", x, bits - 1), divisor - 1)
@@ -76,15 +78,15 @@ def _compared_in_i32(b: Builder, function: str, x: Value, y: Value) -> Value | N
 
     start, narrow = parts
     distance = b.map("subi", bound, start)
-    near = b.convert(distance, DType.I32)
-    is_near = b.map("cmpi.eq", b.convert(near, DType.I64), distance)
+    near = b.convert(distance, I32)
+    is_near = b.map("cmpi.eq", b.convert(near, I64), distance)
     return b.map("select", is_near, compared(narrow, near), compared(start, bound))
 
 
 def _scalar_plus_i32(b: Builder, block: Value) -> tuple[Value, Value] | None:
     match block.op:
-        case ops.Map(function="extsi", operands=[narrow]) if narrow.dtype is DType.I32:
-            return b.constant(0, DType.I64), narrow
+        case ops.Map(function="extsi", operands=[narrow]) if narrow.dtype is I32:
+            return b.constant(0, I64), narrow
         case ops.Reshape(operands=[source]) if parts := _scalar_plus_i32(b, source):
             return parts[0], b.reshape(parts[1], block.shape)
         case ops.Map(function="addi", operands=operands):

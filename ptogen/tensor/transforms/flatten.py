@@ -8,18 +8,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I1
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import UNIT_AXIS, Access, Axis
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Op
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Index, Shape, Value, dense_strides, squeezed
-from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.block.types import Index, Shape, block_value, dense_strides, squeezed
 from ptogen.tensor.transforms.picks import digits, reshaped, restrided
 
 
-def flatten(job: Job) -> None:
-    job.kernel = _Flattener(Builder(job.kernel)).rebuilt()
+def flatten(kernel: Kernel) -> None:
+    _Flattener(Builder(kernel)).apply()
 
 
 def _as_matrix(shape: Shape) -> tuple[int, int]:
@@ -33,7 +35,7 @@ def _flat(shape: Shape) -> Shape:
 
 class _Flattener(Rewriter):
     def fresh(self, value: Value) -> Value:
-        return Value(value.dtype, _flat(value.shape), value.name)
+        return block_value(value.dtype, _flat(value.shape), value.name)
 
     def shaped(self, old: Value, shape: Shape) -> Value:
         return reshaped(self.b, self.new(old), shape)
@@ -93,13 +95,13 @@ class _Flattener(Rewriter):
 
         def result(old: Value) -> Value:
             if isinstance(op, ops.Reduce):
-                return Value(old.dtype, (outer * inner,))
+                return block_value(old.dtype, (outer * inner,))
             size = old.shape[op.axis]
-            return Value(old.dtype, (size, inner) if is_first else (outer * inner, size))
+            return block_value(old.dtype, (size, inner) if is_first else (outer * inner, size))
 
         twin = op.copied(matrix, result)
         twin.axis = 0 if is_first else 1
-        twin.regions = [self.region(region) for region in op.regions]
+        twin.set_blocks([self.region(region) for region in op.blocks])
         results = b.append(twin).results
         if is_first or inner == 1 or isinstance(op, ops.Reduce):
             return results
@@ -137,7 +139,7 @@ class _Flattener(Rewriter):
             indices = b.broadcast(b.addresses(merged, places), (places[0].size, 1))
             rows = Axis(indices.size, 1, indices=b.reshape(indices, (indices.size,)))
             live.append(b.live(merged, places))
-        mask = b.constant(1, DType.I1)
+        mask = b.constant(1, I1)
         for condition in live:
             mask = b.map("andi", mask, condition if condition.size > 1 else b.reshape(condition, ()))
         return Access(access.buffer, offset, (rows, last), access.offsets, mask)

@@ -2,48 +2,53 @@
 
 from collections.abc import Sequence
 
-from ptogen.launch_plan import formula, size_product
-from ptogen.target import CUBE_CORES
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I32
+from ptogen.launch_plan import encoded
+from ptogen.symbolic.polynomials import extreme, polynomial, product
+from ptogen.target import Core, core_count
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Value
 from ptogen.tensor.transforms.dots import suits_cube
-from ptogen.tensor.transforms.job import Job
 
 
-def map_grid(job: Job) -> None:
-    has_cube_work = any(map(suits_cube, job.kernel.body.find(ops.Dot)))
-    _linearise(job, CUBE_CORES if has_cube_work else 2 * CUBE_CORES)
+def map_grid(kernel: Kernel) -> None:
+    has_cube_work = any(map(suits_cube, kernel.body.find(ops.Dot)))
+    _linearise(kernel, core_count(kernel.arch, Core.CUBE if has_cube_work else Core.VECTOR))
 
 
-def flatten_grid(job: Job) -> None:
+def flatten_grid(kernel: Kernel) -> None:
     """What is left when the pass is off: a block for each program, however many there are."""
-    _linearise(job, None)
+    _linearise(kernel, None)
 
 
-def _linearise(job: Job, cores: int | None) -> None:
-    cores = 1 if job.is_serial else cores
-    programs = size_product(job.grid)
-    blocks = programs if cores is None else formula("min", programs, cores)
-    old_body, job.kernel.body = job.kernel.body, Region()
-    b = Builder(job.kernel)
-    sizes = []
-    for axis, size in zip("xyz", (*job.grid, 1, 1, 1), strict=False):
-        sizes.append(b.constant(size, DType.I32) if isinstance(size, int) else b.scalar(f"grid_{axis}", DType.I32))
-        job.arguments += [] if isinstance(size, int) else [size]
+def _linearise(kernel: Kernel, cores: int | None) -> None:
+    cores = 1 if kernel.serial else cores
+    programs = product(kernel.sizes)
+    blocks = programs if cores is None else extreme("min", programs, polynomial(cores))
+    b, old_ops = Builder(kernel), kernel.body.ops[:-1]
+    del kernel.body.ops[:-1]
+    sizes = [
+        b.constant(size, I32) if isinstance(size, int) else b.scalar(f"grid_{axis}", I32, size)
+        for axis, size in zip("xyz", (*kernel.sizes, 1, 1, 1), strict=False)
+    ]
 
     def program(number: Value) -> list[Value]:
-        return _OneProgram(b, number, sizes).inline(old_body, [])
+        number.name = "program"
+        _OneProgram(b, number, sizes).run(old_ops)
+        return []
 
     if blocks == programs:
         program(b.program_id(0))
     else:
-        b.loop(
-            b.program_id(0), b.map("muli", b.map("muli", sizes[0], sizes[1]), sizes[2]), b.num_programs(0), [], program
-        )
-    job.grid = (blocks,)
+        count = b.map("muli", b.map("muli", sizes[0], sizes[1]), sizes[2])
+        b.loop(b.program_id(0), count, b.num_programs(0), [], program)
+    kernel.set_sizes([blocks])
+    if not (kernel.serial or kernel.merged):
+        kernel.programs = encoded(programs)
 
 
 class _OneProgram(Rewriter):

@@ -8,8 +8,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import F32, I32
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import DType, Value
 
 _LN2 = math.log(2)
 _HALF_PI = math.pi / 2
@@ -30,10 +31,10 @@ class Real:
         self.value = value
 
     def apply(self, function: str, *operands: Real | float) -> Real:
-        return Real(self.b, self.b.map(function, *map(self.raw, operands), dtype=DType.F32))
+        return Real(self.b, self.b.map(function, *map(self.raw, operands), dtype=F32))
 
     def raw(self, operand: Real | float) -> Value:
-        return operand.value if isinstance(operand, Real) else self.b.constant(operand, DType.F32)
+        return operand.value if isinstance(operand, Real) else self.b.constant(operand, F32)
 
     def of(self, function: str) -> Real:
         return self.apply(function, self)
@@ -77,11 +78,11 @@ class Real:
         return self * (self * self).polynomial([coefficient(term) for term in range(terms)])
 
     def bits(self, mask: int) -> Value:
-        return self.b.map("andi", self.b.map("bitcast", self.value, dtype=DType.I32), mask)
+        return self.b.map("andi", self.b.map("bitcast", self.value, dtype=I32), mask)
 
 
 def copysign(x: Real, sign: Real) -> Real:
-    return Real(x.b, x.b.map("bitcast", x.b.map("ori", x.bits(2**31 - 1), sign.bits(2**31)), dtype=DType.F32))
+    return Real(x.b, x.b.map("bitcast", x.b.map("ori", x.bits(2**31 - 1), sign.bits(2**31)), dtype=F32))
 
 
 def _with_sign_of(x: Real, magnitude: Real) -> Real:

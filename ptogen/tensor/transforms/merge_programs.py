@@ -8,56 +8,56 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ptogen.launch_plan import Launch, formula, size_product
-from ptogen.target import CUBE_CORES
+from ptogen.ir.dataflow import deciders, flows, post_order
+from ptogen.ir.nodes import Block, Operation, Value
+from ptogen.ir.types import I32
+from ptogen.launch_plan import encoded
+from ptogen.symbolic.polynomials import ONE, ZERO, Polynomial, extreme, polynomial, product
+from ptogen.symbolic.values import Computation, Recurrence
+from ptogen.target import Core, core_count
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import deciders, flows, written_buffers
-from ptogen.tensor.block.ops import Op, Region
-from ptogen.tensor.block.program import Kernel
-from ptogen.tensor.block.values import DType, Index, Value
-from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, divided, is_non_negative, polynomial
-from ptogen.tensor.transforms.axes import Dimension, Dimensions, Piece, PieceRewriter, block_of, unshared
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.integers import Integers
+from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.types import Index
+from ptogen.tensor.transforms.axes import Dimension, Dimensions, Piece, PieceRewriter, block_of, unshare
 from ptogen.tensor.transforms.dots import suits_cube
-from ptogen.tensor.transforms.simplify import simplified
-from ptogen.tensor.transforms.unknowns import Unknown, expanded, unknowns
+from ptogen.tensor.transforms.simplify import simplify
 
 _WIDE_ENOUGH = 128
 
 
-def merge_programs(kernel: Kernel, launch: Launch) -> list[tuple[Kernel, Launch]]:
-    """The kernel, and its merged form if it has one. Of the two launches, one has an empty grid."""
-    dots = kernel.body.find(ops.Dot)
+def merge_programs(kernel: Kernel) -> None:
+    """Puts the merged form after the kernel, if it has one. Of the two launches, one is left out."""
+    dots, sizes = kernel.body.find(ops.Dot), list(map(polynomial, kernel.sizes))
     is_small = len(dots) == 1 and suits_cube(dots[0]) and 2 * min(dots[0].result.shape[-2:]) <= _WIDE_ENOUGH
-    if not is_small:
-        return [(kernel, launch)]
-    plain = unshared(simplified(kernel))
-    dimensions = Dimensions(plain.body)
-    windows = dict(_windows(plain.body, dimensions, len(launch.grid)))
-    if not windows:
-        return [(kernel, launch)]
+    if not is_small or kernel.tiled:
+        return
+    merged = kernel.clone({})
+    simplify(merged)
+    unshare(merged)
+    dimensions = Dimensions(merged.body)
+    windows = dict(_windows(merged, dimensions, len(sizes)))
     factors = {axis: _WIDE_ENOUGH // block.shape[at] for axis, (block, at) in windows.items()}
-    programs = size_product(launch.grid)
-    is_large = formula("min", formula("//", programs, CUBE_CORES * math.prod(factors.values()) // 2), 1)
-    if is_large == 0:
-        return [(kernel, launch)]
-    grid = [formula("ceildiv", size, factors.get(axis, 1)) for axis, size in enumerate(launch.grid)]
-    renamed = replace(plain, name=f"{kernel.name}_merged", parameters=[*plain.parameters])
-    merged = _Merger(renamed, dimensions, windows).rebuilt()
-    arguments = (*launch.arguments, *(launch.grid[axis] for axis in windows))
-    return [
-        (kernel, replace(launch, grid=(formula("*", launch.grid[0], formula("-", 1, is_large)), *launch.grid[1:]))),
-        (merged, Launch(merged.name, (formula("*", grid[0], is_large), *grid[1:]), arguments)),
-    ]
+    fewest = core_count(kernel.arch, Core.CUBE) * math.prod(factors.values()) // 2
+    is_large = extreme("min", product(sizes) // fewest, ONE)
+    if not windows or is_large == 0:
+        return
+    _Merger(merged, dimensions, windows).apply()
+    merged.sym_name, merged.merged = f"{kernel.sym_name}_merged", True
+    merged.set_sizes(size.ceildiv(factors.get(axis, 1)) for axis, size in enumerate(sizes))
+    kernel.enabled, merged.enabled = encoded(ONE - is_large), encoded(is_large)
+    module = merged.parent = kernel.parent
+    assert module
+    module.ops.insert(module.ops.index(kernel) + 1, merged)
 
 
-def _windows(body: Region, dimensions: Dimensions, axes: int) -> Iterator[tuple[int, Dimension]]:
-    written = written_buffers(body)
+def _windows(kernel: Kernel, dimensions: Dimensions, axes: int) -> Iterator[tuple[int, Dimension]]:
+    body, written = kernel.body, kernel.written()
     for op in body.walk():
-        if isinstance(op, ops.NumPrograms | ops.Print) or (
-            isinstance(op, ops.Load) and op.access.buffer.parameter in written
-        ):
+        if isinstance(op, ops.NumPrograms | ops.Print) or (isinstance(op, ops.Load) and op.buffer.memory in written):
             return
     for dot in body.find(ops.Dot):
         for at in range(len(dot.result.shape))[-2:]:
@@ -67,28 +67,38 @@ def _windows(body: Region, dimensions: Dimensions, axes: int) -> Iterator[tuple[
                 yield from ((slide.axis, dimension) for slide in slides if slide.holds())
 
 
+class _Expanded(Integers):
+    """Only sums and products are looked into, so that each atom is one SSA value."""
+
+    def definition(self, value: Value) -> Polynomial | Computation | Recurrence | None:
+        op = value.op
+        is_open = isinstance(op, ops.Map) and op.function in ("addi", "subi", "muli", "extsi")
+        return super().definition(value) if is_open or isinstance(op, ops.Constant) else None
+
+
 class _Slide:
     """Whether a step along a grid axis just moves on by one block along a dimension."""
 
-    def __init__(self, body: Region, axis: int, dimensions: Dimensions, dimension: Dimension) -> None:
+    def __init__(self, body: Block, axis: int, dimensions: Dimensions, dimension: Dimension) -> None:
         self.body, self.axis, self.dimensions, self.dimension = body, axis, dimensions, dimension
         self.ids = {op.result for op in body.find(ops.ProgramId) if op.axis == axis}
+        self.integers = _Expanded()
         self.moving = set(self.ids)
         self.firsts: dict[Value, Value] = {}  # of the loop variables that move with the program
 
     def holds(self) -> bool:
         return len(self.ids) == 1 and all(map(self.admits, self.body.walk()))
 
-    def admits(self, op: Op) -> bool:
+    def admits(self, op: Operation) -> bool:
         if isinstance(op, ops.MemoryOp):
-            return self.admits_access(op) and self.moving.isdisjoint(op.operands)
+            return self.admits_access(op) and self.moving.isdisjoint(op.data)
         if isinstance(op, ops.Iota):
             return self.dimensions.of(op.result, 0) != self.dimension
         if isinstance(op, ops.Assert):
             return self.admits_check(op.operands[0])
         if isinstance(op, ops.CONTROL):
             return self.admits_control(op)
-        if self.moving.isdisjoint(op.operands):
+        if isinstance(op, ops.Yield) or self.moving.isdisjoint(op.operands):
             return True
         self.moving.update(op.results)
         return not op.result.shape and not op.result.dtype.is_float
@@ -98,28 +108,30 @@ class _Slide:
         match condition.op:
             case ops.Map(function="cmpi.sge", operands=[number, bound]) if bound not in self.moving:
                 change = self.change(number)
-                return change is not None and is_non_negative(change)
+                return change is not None and change.low >= 0
         return condition not in self.moving
 
-    def admits_control(self, op: Op) -> bool:
+    def admits_control(self, op: Operation) -> bool:
         if isinstance(op, ops.For):
             for flow in flows(op):
                 (first, yielded), variable = (port.value for port in flow.sources), flow.targets[0].value
                 if first in self.moving:
                     self.firsts[variable] = first
                     self.moving.update(port.value for port in flow.targets)
-                if not variable.shape and not self.is_steady(expanded(yielded) - expanded(variable)):
+                if not variable.shape and not self.is_steady(self.integers.of(yielded) - self.integers.of(variable)):
                     return False
         is_followed = isinstance(op, ops.For) or (isinstance(op, ops.If) and not op.results)
         return is_followed and self.moving.isdisjoint(deciders(op))
 
     def is_steady(self, number: Polynomial) -> bool:
-        return not any(map(self.depends, unknowns(number.atoms())))
-
-    def depends(self, value: Value) -> bool:
         """For a scalar that `admits` has not come to yet."""
-        op = value.op
-        return value in self.moving or bool(op and (op.regions or any(map(self.depends, op.inputs()))))
+        sources = (
+            source
+            for atom in number.atoms()
+            if atom.value
+            for source in post_order(atom.value, lambda value: value.op.operands if value.op else ())
+        )
+        return not any(source in self.moving or (source.op and source.op.regions) for source in sources)
 
     def step_of(self, moving: Value) -> Polynomial | None:
         if moving in self.ids:
@@ -129,14 +141,14 @@ class _Slide:
     def change(self, index: Index) -> Polynomial | None:
         """What a step along the grid axis adds to the scalar, if that is always the same."""
         total = ZERO
-        for atoms, factor in expanded(index).terms.items():
-            moving = [value for value in unknowns(atoms) if value in self.moving]
+        for atoms, factor in self.integers.of(index).monomials():
+            moving = [atom for atom in atoms if atom.value in self.moving]
             if not moving:
                 continue
-            step = self.step_of(moving[0])
+            step = self.step_of(moving[0].value)
             if step is None or len(moving) > 1:
                 return None
-            total += step * divided(Polynomial([(atoms, factor)]), polynomial(Unknown(moving[0])))[0]
+            total += step * factor * product(polynomial(atom) for atom in atoms if atom is not moving[0])
         return total
 
     def admits_access(self, op: ops.MemoryOp) -> bool:
@@ -150,7 +162,7 @@ class _Slide:
             if axis.modulus is not None:
                 expected.append((axis.first, size))
             elif axis.is_strided:
-                shift += size * expanded(axis.stride)
+                shift += size * self.integers.of(axis.stride)
         if op.has_effect and self.dimension not in along:
             return False
         return all(part is None or self.change(part) == change for part, change in [*expected, (access.offset, shift)])
@@ -162,7 +174,7 @@ class _Merger(PieceRewriter):
         pieces = {windows[axis]: Piece(0, _WIDE_ENOUGH // size * size) for axis, size in self.sizes.items()}
         super().__init__(Builder(kernel), dimensions, pieces)
         self.windows = windows
-        self.counts = {axis: self.b.scalar(f"programs_{'xyz'[axis]}", DType.I32) for axis in windows}
+        self.counts = {axis: self.b.scalar(f"programs_{'xyz'[axis]}", I32, kernel.sizes[axis]) for axis in windows}
 
     def first_program(self, axis: int) -> Value:
         return self.b.map("muli", self.b.program_id(axis), _WIDE_ENOUGH // self.sizes[axis])

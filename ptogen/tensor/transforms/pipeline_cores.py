@@ -6,29 +6,31 @@ crossings, and in one trip stage s works on the iteration that the first stage h
 
 from collections.abc import Sequence
 
+from ptogen.ir.dataflow import has_effect, nested, reads, remove_dead
+from ptogen.ir.nodes import Operation, Value
 from ptogen.target import Arch
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import nested, reads, remove_dead
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.machine_ops import Channel, ChannelOp, Receive, Route, Send, receive, send
-from ptogen.tensor.block.ops import Op
-from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import Value
-from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.block.rewriter import Nested, Rewriter
 
 # A channel with slots needs a cross-core flag id of its own. Those without share one id for each direction.
 _CROSS_CORE_FLAGS = {Arch.A3: 11, Arch.A5: 16}
 SHARED_IDS = {Route.TO_VECTOR: 0, Route.TO_CUBE: 1}
 
 
-def pipeline_cores(job: Job) -> None:
-    channels = [op.channel for op in job.kernel.body.find(Send)]
-    if channels:
-        skewer = _Skewer(job, len(channels))
-        job.kernel = skewer.rebuilt()
-        remove_dead(job.kernel.body)
-        for channel in [channel for channel in channels if channel.depth == 1][: skewer.spare_ids]:
-            channel.depth = 2
+def pipeline_cores(kernel: Kernel) -> None:
+    if not (kernel.pipelined and (sends := kernel.body.find(Send))):
+        return
+    skewer = _Skewer(kernel, len(sends))
+    skewer.apply()
+    remove_dead(kernel.body)
+    deepened = [op.number for op in sends if op.depth == 1][: skewer.spare_ids]
+    for op in kernel.body.find(ChannelOp):
+        if op.number in deepened:
+            op.depth = 2
 
 
 class _Stages:
@@ -38,11 +40,12 @@ class _Stages:
     """
 
     def __init__(self, loop: ops.For) -> None:
-        [self.body] = loop.regions
-        self.reads = {op: reads(op) for op in self.body.ops}
-        self.sends = {op.channel: op for op in self.body.ops if isinstance(op, Send)}
+        [self.body] = loop.blocks
+        self.ops = self.body.ops[:-1]
+        self.reads = {op: reads(op) for op in self.ops}
+        self.sends = {op.number: op for op in self.ops if isinstance(op, Send)}
         self.variables = list(zip(self.body.arguments[1:], self.body.yields, strict=True))
-        self.of_op: dict[Op, int] = {}
+        self.of_op: dict[Operation, int] = {}
         self.of: dict[Value, int] = {argument: 0 for argument, _ in self.variables if argument.shape}
 
     def assign(self) -> bool:
@@ -61,16 +64,16 @@ class _Stages:
     def last(self) -> int:
         return max(self.of_op.values(), default=0)
 
-    def _put(self, op: Op, stage: int) -> None:
+    def _put(self, op: Operation, stage: int) -> None:
         self.of_op[op] = stage
         self.of.update(dict.fromkeys(op.results, stage))
 
     def _assign_earliest(self) -> None:
-        for op in self.body.ops:
+        for op in self.ops:
             stages = [self.of[value] for value in self.reads[op] if value in self.of]
             if isinstance(op, Receive):
-                self._put(op, self.of_op[self.sends[op.channel]] + 1)
-            elif stages or any(inner.has_effect for inner in nested(op)):
+                self._put(op, self.of_op[self.sends[op.number]] + 1)
+            elif stages or any(has_effect(inner) for inner in nested(op)):
                 self._put(op, max(stages, default=0))
         for argument, yielded in self.variables:
             if yielded in self.of:
@@ -82,7 +85,7 @@ class _Stages:
 
     def _delay_arrivals(self) -> None:
         """A block waits in its channel until the first stage that needs it."""
-        for op in reversed(self.body.ops):
+        for op in reversed(self.ops):
             is_operand = isinstance(op, ops.If | ops.Transpose) and any(result.on_cube for result in op.results)
             if op in self.of_op and (isinstance(op, Receive) or is_operand):
                 stages = [stage for value, stage in self._needs() if value in op.results]
@@ -93,27 +96,27 @@ class _Stages:
         return list(dict.fromkeys(need for need in self._needs() if self.of.get(need[0], need[1]) < need[1]))
 
     def _keeps_memory_order(self) -> bool:
-        accesses = [(inner, op) for op in self.body.ops for inner in nested(op) if isinstance(inner, ops.MemoryOp)]
+        accesses = [(inner, op) for op in self.ops for inner in nested(op) if isinstance(inner, ops.MemoryOp)]
         return all(
             self.of_op.get(holder) == self.of_op[writer]
             for store, writer in accesses
             if store.has_effect
             for other, holder in accesses
-            if other.access.buffer.parameter is store.access.buffer.parameter
+            if other.buffer.memory is store.buffer.memory
         )
 
 
 class _Skewer(Rewriter):
-    def __init__(self, job: Job, channels: int) -> None:
-        super().__init__(Builder(job.kernel))
+    def __init__(self, kernel: Kernel, channels: int) -> None:
+        super().__init__(Builder(kernel))
         self.channels = channels
-        self.spare_ids = _CROSS_CORE_FLAGS[job.arch] - len(SHARED_IDS)
+        self.spare_ids = _CROSS_CORE_FLAGS[kernel.arch] - len(SHARED_IDS)
         # Within a trip, running the last stage first empties a slot before it is needed again, which saves memory on
         # chip. Through global memory, slots cost nothing, and running the first stage first hides more latency.
-        self.goes_forward = job.arch is Arch.A3
+        self.goes_forward = kernel.arch is Arch.A3
 
     def rewrite(self, op: Op) -> Sequence[Value]:
-        if isinstance(op, ops.For) and not any(_has_crossing_loop(inner) for inner in op.regions[0].walk()):
+        if isinstance(op, ops.For) and not any(_has_crossing_loop(inner) for inner in op.body.walk()):
             stages = _Stages(op)
             if 1 < len(stages.sends) <= self.spare_ids and stages.assign():
                 self.spare_ids -= len(stages.sends)
@@ -121,10 +124,11 @@ class _Skewer(Rewriter):
         return self.copy(op)
 
     def skewed(self, loop: ops.For, stages: _Stages) -> list[Value]:
-        b, body = self.b, loop.regions[0]
+        b, body = self.b, loop.body
         for op in body.ops:
             if isinstance(op, Receive):
-                op.channel.depth = stages.of_op[op] - stages.of_op[stages.sends[op.channel]] + 1 + self.goes_forward
+                sender = stages.sends[op.number]
+                op.depth = sender.depth = stages.of_op[op] - stages.of_op[sender] + 1 + self.goes_forward
         local = {}
         for value, stage in stages.handed_on():
             local[value, stage] = Channel(
@@ -159,11 +163,11 @@ class _Skewer(Rewriter):
         return [finals[position] for position in range(len(loop.results))]
 
 
-def _has_crossing_loop(op: Op) -> bool:
+def _has_crossing_loop(op: Operation) -> bool:
     return isinstance(op, ops.For | ops.While) and any(isinstance(inner, ChannelOp) for inner in nested(op))
 
 
-class _Stage(Rewriter):
+class _Stage(Nested):
     def __init__(
         self,
         outer: Rewriter,
@@ -173,9 +177,9 @@ class _Stage(Rewriter):
         counter: Value,
         variables: dict[int, Value],
     ) -> None:
-        super().__init__(outer.b)
+        super().__init__(outer)
         self.stages, self.number, self.local, self.positions = stages, number, local, list(variables)
-        self.values = {**outer.values, stages.body.arguments[0]: counter}
+        self.values = {stages.body.arguments[0]: counter}
         self.values.update((stages.variables[position][0], value) for position, value in variables.items())
 
     def unchanged(self) -> list[Value]:
@@ -186,7 +190,7 @@ class _Stage(Rewriter):
         for (value, stage), channel in self.local.items():
             if stage == self.number:
                 self.values[value] = receive(self.b, channel, value)
-        self.run(op for op in stages.body.ops if stages.of_op.get(op, self.number) == self.number)
+        self.run(op for op in stages.ops if stages.of_op.get(op, self.number) == self.number)
         for (value, _), channel in self.local.items():
             if stages.of[value] == self.number:
                 send(self.b, channel, self.new(value))

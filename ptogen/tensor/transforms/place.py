@@ -6,33 +6,35 @@ drain them. A block crosses where it is defined, so one made before a loop cross
 
 from collections.abc import Sequence
 
+from ptogen.ir.dataflow import remove_dead
+from ptogen.ir.nodes import Block, Value
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import remove_dead
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.machine_ops import Channel, Route, receive, send
-from ptogen.tensor.block.ops import Op, Region, constant_of
+from ptogen.tensor.block.ops import constant_of, set_yields
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import Value
-from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.block.types import block_value
 from ptogen.tensor.transforms.residence import Residence
 
 
-def place(job: Job) -> None:
-    if job.kernel.body.find(ops.Dot):
-        job.kernel = _Placer(job).rebuilt()
-        remove_dead(job.kernel.body)
+def place(kernel: Kernel) -> None:
+    if kernel.body.find(ops.Dot):
+        _Placer(kernel).apply()
+        remove_dead(kernel.body)
 
 
 def _on_cube(value: Value) -> Value:
-    return Value(value.dtype, value.shape, value.name, on_cube=True)
+    return block_value(value.dtype, value.shape, value.name, on_cube=True)
 
 
 class _Placer(Rewriter):
     """`values` holds each old block's form on the vector cores; what nothing there reads is removed afterwards."""
 
-    def __init__(self, job: Job) -> None:
-        super().__init__(Builder(job.kernel))
-        self.residence = Residence(job.kernel.body, job.arch)
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(Builder(kernel))
+        self.residence = Residence(kernel)
         self.operands: dict[Value, Value] = {}  # in L1
         self.totals: dict[Value, Value] = {}  # in the accumulator
         self.channels = 0
@@ -43,7 +45,7 @@ class _Placer(Rewriter):
         send(self.b, channel, value)
         return receive(self.b, channel, value)
 
-    def inline(self, old: Region, arguments: Sequence[Value]) -> list[Value]:
+    def inline(self, old: Block, arguments: Sequence[Value]) -> list[Value]:
         for argument, value in zip(old.arguments, arguments, strict=True):
             if argument in self.residence.operands:
                 self.operands[argument] = self.cross(value, Route.TO_CUBE)
@@ -85,24 +87,25 @@ class _Placer(Rewriter):
             return self.b.map(function, self.new(addend), self.cross(total, Route.TO_VECTOR))
         self.totals[old] = total
         residence, uses = self.residence, self.residence.uses[old]
-        is_carried_on = [use.op for use in uses] == [None] and total in self.carried_totals(uses[0].region)
-        if residence.successor(old) or is_carried_on or all(residence.is_written_by_cube(use.op) for use in uses):
+        is_carried_on = len(uses) == 1 and isinstance(uses[0], ops.Yield) and total in self.carried_totals(uses[0])
+        if residence.successor(old) or is_carried_on or all(map(residence.is_written_by_cube, uses)):
             return total
         return self.cross(total, Route.TO_VECTOR)
 
-    def carried_totals(self, body: Region) -> list[Value | None]:
-        pairs = zip(body.arguments[1:], body.yields, strict=False)
+    def carried_totals(self, end: ops.Yield) -> list[Value | None]:
+        assert end.parent
+        pairs = zip(end.parent.arguments[1:], end.operands, strict=False)
         return [self.totals.get(yielded) for argument, yielded in pairs if argument in self.totals]
 
     def dot(self, op: ops.Dot) -> Value:
         left, right, *addend = op.operands
         start = self.continued(addend[0]) if addend else None
         operands = [self.operands[left], self.operands[right], *filter(None, [start])]
-        total = self.b.append(ops.Dot(operands, [_on_cube(op.result)])).result
+        total = self.b.append(ops.Dot.create(operands, [_on_cube(op.result)])).result
         return self.finish(op.result, total, addend[0] if addend and not start else None)
 
     def loop(self, op: ops.For) -> list[Value]:
-        b, [body], firsts = self.b, op.regions, op.operands[3:]
+        b, [body], firsts = self.b, op.blocks, op.operands[3:]
         resident = [position for position in range(len(firsts)) if self.residence.accumulates(op, position)]
         carried = [self.new(first) for first in firsts]
         addends: dict[int, Value] = {}
@@ -111,7 +114,9 @@ class _Placer(Rewriter):
             if start := self.continued(first):
                 carried[position] = start
             else:
-                carried[position] = b.append(ops.Broadcast([b.constant(0, first.dtype)], [_on_cube(first)])).result
+                carried[position] = b.append(
+                    ops.Broadcast.create([b.constant(0, first.dtype)], [_on_cube(first)])
+                ).result
                 addends[position] = first
 
         def placed_body(counter: Value, *variables: Value) -> list[Value]:
@@ -127,12 +132,12 @@ class _Placer(Rewriter):
     def branch(self, op: ops.If) -> list[Value]:
         """A block that the cube fetches in one arm gets a second result, for its form in L1."""
         twin = op.copied(self.new)
-        twin.regions = [self.region(region) for region in op.regions]
+        twin.set_blocks([self.region(region) for region in op.blocks])
         results = list(self.b.append(twin).results)
         for position, old in enumerate(op.results):
             if old in self.residence.operands and self.residence.is_read_by_cube(old):
-                for old_arm, arm in zip(op.regions, twin.regions, strict=True):
-                    arm.yields.append(self.operands[old_arm.yields[position]])
+                for old_arm, arm in zip(op.blocks, twin.blocks, strict=True):
+                    set_yields(arm, [*arm.yields, self.operands[old_arm.yields[position]]])
                 self.operands[old] = _on_cube(old)
                 self.operands[old].op = twin
                 twin.results.append(self.operands[old])

@@ -5,30 +5,33 @@ That is most blocks, and the scalar unit can tell from the ends of the ranges.
 
 from collections.abc import Sequence
 
+from ptogen.ir.dataflow import remove_dead
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import I1
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import remove_dead
-from ptogen.tensor.block.ops import Op, constant_of
-from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Index, Value
-from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.ops import constant_of
+from ptogen.tensor.block.rewriter import Nested, Rewriter
+from ptogen.tensor.block.types import Index
 
 _SMALLEST = 256  # elements; below it the test saves too little
 _MOST_OPS = 24
 _ORDERS = ("cmpi.slt", "cmpi.sle", "cmpi.sgt", "cmpi.sge")
 
 
-def skip_masks(job: Job) -> None:
-    if any(map(_mask_ops, job.kernel.body.walk())):
-        job.kernel = _Skipper(Builder(job.kernel)).rebuilt()
-        remove_dead(job.kernel.body)
+def skip_masks(kernel: Kernel) -> None:
+    if any(map(_mask_ops, kernel.body.walk())):
+        _Skipper(Builder(kernel)).apply()
+        remove_dead(kernel.body)
 
 
-def _mask_ops(op: Op) -> list[Op]:
+def _mask_ops(op: Operation) -> list[Operation]:
     """If the op is a large `select` on a range mask, the ops that make the mask, in order."""
     if not (isinstance(op, ops.Map) and op.function == "select" and op.result.size >= _SMALLEST):
         return []
-    found: dict[Op, None] = {}
+    found: dict[Operation, None] = {}
 
     def visit(value: Value, budget: int) -> bool:
         if not value.shape or value.op in found:
@@ -42,12 +45,12 @@ def _mask_ops(op: Op) -> list[Op]:
     return list(found) if visit(op.operands[0], _MOST_OPS) else []
 
 
-def _is_monotonic(op: Op) -> bool:
+def _is_monotonic(op: Operation) -> bool:
     if not isinstance(op, ops.Map):
         return isinstance(op, ops.Iota | ops.Reshape | ops.Broadcast)
     if op.function == "muli":
         return (constant_of(op.operands[1]) or 0) > 0
-    if op.operands[0].dtype is DType.I1:
+    if op.operands[0].dtype is I1:
         return op.function == "andi"
     return op.function in ("addi", "subi", "extsi", *_ORDERS)
 
@@ -63,8 +66,7 @@ class _Skipper(Rewriter):
             return self.copy(op)
 
         def masked() -> list[Value]:
-            inner = Rewriter(self.b)
-            inner.values = dict(self.values)
+            inner = Nested(self)
             inner.run([*mask_ops, op])
             return [inner.new(op.result)]
 

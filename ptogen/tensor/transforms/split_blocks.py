@@ -7,19 +7,21 @@ if its result is needed. A block that a later loop needs is computed again, or e
 import math
 from collections.abc import Iterable, Sequence
 
+from ptogen.ir.dataflow import flows, nested, reads, users_in
+from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.target import KIB, MEMORY_BYTES, Space
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import flows, nested, reads, uses_in, written_buffers
-from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.rewriter import Rewriter, combine
-from ptogen.tensor.block.values import Index, Shape, Value, ceil_div, resized, round_up, squeezed
-from ptogen.tensor.transforms.axes import Dimension, Dimensions, Piece, PieceRewriter, unshared
-from ptogen.tensor.transforms.decouple import decouple, keep_in_memory, new_slot
-from ptogen.tensor.transforms.job import Job
-from ptogen.tensor.transforms.simplify import simplified
+from ptogen.tensor.block.types import Index, Shape, ceil_div, resized, round_up, squeezed
+from ptogen.tensor.transforms.axes import Dimension, Dimensions, Piece, PieceRewriter, unshare
+from ptogen.tensor.transforms.simplify import simplify
+from ptogen.tensor.transforms.spill import new_slot, spill_around, spill_variables
 
+_ANY = 1 << 62
 _MOST_ROWS = 4095  # of one transfer
 _LONGEST_CUBE_SIDE = 1024
 _LARGEST_OPERAND = 128 * KIB
@@ -33,29 +35,28 @@ def padded_size(shape: Shape) -> int:
     return math.prod(leading) * round_up(last, 8)
 
 
-def split_blocks(job: Job) -> None:
-    while _first_misfit(job):
-        job.kernel = unshared(job.kernel)
-        misfit = _first_misfit(job)
+def split_blocks(kernel: Kernel) -> None:
+    while _first_misfit(kernel):
+        unshare(kernel)
+        misfit = _first_misfit(kernel)
         if misfit:
-            _split(job, *misfit)
-        job.kernel = simplified(job.kernel)
-    # So that halving the limit splits something.
-    job.block_limit = max(_demands(job.kernel.body).values(), default=0)
+            _split(kernel, *misfit)
+        simplify(kernel)
+    kernel.largest_block = max(_demands(kernel.body).values(), default=0)
 
 
-def _demands(body: Region) -> dict[Value, int]:
+def _demands(body: Block) -> dict[Value, int]:
     """What each block counts against the limit. One that only the cube reads lies in L1, which is roomier."""
     demands = {value: padded_size(value.shape) for op in body.walk() for value in op.results if value.shape}
     if body.find(ops.Dot):
-        uses = uses_in(body)
+        uses = users_in(body)
 
         def is_operand(value: Value) -> bool:
             return all(
                 value in op.operands[:2]
                 if isinstance(op, ops.Dot)
                 else isinstance(op, ops.Transpose) and is_operand(op.result)
-                for _, op in uses[value]
+                for op in uses[value]
             )
 
         for value, size in demands.items():
@@ -65,29 +66,29 @@ def _demands(body: Region) -> dict[Value, int]:
     return demands
 
 
-def _first_misfit(job: Job) -> tuple[Value, list[int], int] | None:
+def _first_misfit(kernel: Kernel) -> tuple[Value, list[int], int] | None:
     """A block to split, the axes that would help, and how many times too large it is."""
-    demands = _demands(job.kernel.body)
-    for op in job.kernel.body.walk():
+    demands = _demands(kernel.body)
+    for op in kernel.body.walk():
         if isinstance(op, ops.Dot):
             *batch, rows, columns = op.result.shape
             for axis, size in enumerate(batch):
                 if size > 1:
                     return op.result, [axis], size
-            overflows = round_up(rows, 32) * round_up(columns, 32) * 4 > MEMORY_BYTES[job.arch][Space.ACC]
+            overflows = round_up(rows, 32) * round_up(columns, 32) * 4 > MEMORY_BYTES[kernel.arch][Space.ACC]
             if overflows or max(rows, columns) > _LONGEST_CUBE_SIDE:
                 return op.result, [len(batch) + (columns > rows)], 2
         for value in op.results:
             rows = math.prod(squeezed(value.shape)[:-1])
-            excess = max(ceil_div(demands.get(value, 0), job.block_limit), ceil_div(rows, _MOST_ROWS))
+            excess = max(ceil_div(demands.get(value, 0), kernel.block_limit or _ANY), ceil_div(rows, _MOST_ROWS))
             if excess > 1:
                 axes = [axis for axis, size in enumerate(value.shape) if size > 1]
                 return value, axes[:-1] if len(axes) > 1 and value.shape[axes[-1]] <= 8 else axes, excess
     return None
 
 
-def _split(job: Job, value: Value, axes: list[int], excess: int) -> None:
-    dimensions = Dimensions(job.kernel.body)
+def _split(kernel: Kernel, value: Value, axes: list[int], excess: int) -> None:
+    dimensions = Dimensions(kernel.body)
 
     def hardship(axis: int) -> tuple[bool, bool, bool]:
         dimension = dimensions.of(value, axis)
@@ -97,67 +98,67 @@ def _split(job: Job, value: Value, axes: list[int], excess: int) -> None:
     axis = min(axes, key=hardship)
     whole = value.shape[axis]
     size = next(size for size in range(max(1, whole // excess), 0, -1) if whole % size == 0)
-    splitter = _Splitter(job, dimensions, dimensions.of(value, axis), whole, size)
+    splitter = _Splitter(kernel, dimensions, dimensions.of(value, axis), whole, size)
     if tangles := splitter.tangles():
-        decouple(job, tangles)
+        spill_around(kernel, tangles)
     elif variables := splitter.whole_variables():
-        keep_in_memory(job, job.kernel.body, variables)
+        spill_variables(kernel, kernel.body, variables)
     else:
-        job.kernel = splitter.rebuilt()
+        splitter.apply()
 
 
-def _clash(first: Iterable[Op], second: Iterable[Op], unless_identical: bool) -> bool:
+def _clash(first: Iterable[Operation], second: Sequence[Operation], unless_identical: bool) -> bool:
     """Whether memory would end up different if pieces of the two took turns."""
-    others = [op for op in second if isinstance(op, ops.MemoryOp)]
     return any(
-        one is not other
-        and one.access.buffer.parameter is other.access.buffer.parameter
-        and (one.has_effect or other.has_effect)
+        (one.has_effect or other.has_effect)
+        and one is not other
+        and one.buffer.memory is other.buffer.memory
         and not (unless_identical and one.access == other.access and not one.access.offsets)
         for one in first
         if isinstance(one, ops.MemoryOp)
-        for other in others
+        for other in second
+        if isinstance(other, ops.MemoryOp)
     )
 
 
-def _recomputed(body: Region) -> dict[Value, int]:
+def _recomputed(kernel: Kernel) -> dict[Value, int]:
     """The blocks that are made again rather than kept, each with the length of the chain of ops that it takes."""
-    written, lengths = written_buffers(body), dict[Value, int]()
-    for op in body.walk():
-        if isinstance(op, _RECOMPUTED) and not (isinstance(op, ops.Load) and op.access.buffer.parameter in written):
-            length = 1 + max((lengths.get(value, 0) for value in op.inputs() if value.shape), default=0)
+    written, lengths = kernel.written(), dict[Value, int]()
+    for op in kernel.body.walk():
+        if isinstance(op, _RECOMPUTED) and not (isinstance(op, ops.Load) and op.buffer.memory in written):
+            length = 1 + max((lengths.get(value, 0) for value in op.operands if value.shape), default=0)
             lengths.update({op.result: length} if length <= _LONGEST_RECOMPUTATION else {})
     return lengths
 
 
 class _Splitter(Rewriter):
-    def __init__(self, job: Job, dimensions: Dimensions, dimension: Dimension, whole: int, size: int) -> None:
-        super().__init__(Builder(job.kernel))
-        self.job, self.dimensions, self.dimension, self.whole, self.size = job, dimensions, dimension, whole, size
+    def __init__(self, kernel: Kernel, dimensions: Dimensions, dimension: Dimension, whole: int, size: int) -> None:
+        super().__init__(Builder(kernel))
+        self.kernel, self.dimensions, self.dimension, self.whole, self.size = kernel, dimensions, dimension, whole, size
         self.members = {value for value in dimensions.blocks if dimension in dimensions.all_of(value)}
         self.folds = dimensions.folds.get(dimension, set())
-        self.uses = uses_in(job.kernel.body)
-        self.recomputed = _recomputed(job.kernel.body)
+        self.uses = users_in(kernel.body)
+        self.recomputed = _recomputed(kernel)
         self.slots: dict[Value, Access] = {}
 
-    def touches(self, op: Op) -> bool:
-        return not self.members.isdisjoint((*op.inputs(), *op.results))
+    def touches(self, op: Operation) -> bool:
+        return not self.members.isdisjoint((*op.operands, *op.results))
 
-    def tangles(self) -> set[Op]:
+    def tangles(self) -> set[Operation]:
         """The ops that keep the dimension from being walked piece by piece."""
         if self.dimension in self.dimensions.shuffles:
             return self.dimensions.shuffles[self.dimension]
         if not self.dimensions.is_doubled(self.dimension):
             return set()
         turning = ops.Reshape | ops.Transpose | ops.Dot
-        return {op for op in self.job.kernel.body.walk() if isinstance(op, turning) and self.touches(op)}
+        return {op for op in self.kernel.body.walk() if isinstance(op, turning) and self.touches(op)}
 
     def whole_variables(self) -> set[Value]:
         """What is carried by the loops and branches that cannot be run once for each piece."""
-        stuck = (op for op in self.job.kernel.body.walk() if isinstance(op, ops.CONTROL) and not self.is_piecewise(op))
+        stuck = (op for op in self.kernel.body.walk() if isinstance(op, ops.CONTROL) and not self.is_piecewise(op))
         return {flow.targets[0].value for op in stuck for flow in flows(op)} & self.members
 
-    def is_piecewise(self, op: Op) -> bool:
+    def is_piecewise(self, op: Operation) -> bool:
         if not isinstance(op, ops.CONTROL):
             return self.touches(op)
         inside = list(nested(op))
@@ -165,37 +166,38 @@ class _Splitter(Rewriter):
             return False
         return all(self.touches(inner) for inner in inside if isinstance(inner, ops.Store))
 
-    def run(self, old_ops: Iterable[Op]) -> None:
-        run: list[Op] = []
+    def run(self, old_ops: Iterable[Operation]) -> None:
+        run: list[Operation] = []
         unfinished: set[Value] = set()
+        earlier: list[ops.MemoryOp] = []  # the run's
+        has_regions = False
         for op in old_ops:
             is_piecewise = self.is_piecewise(op)
             stands_alone = isinstance(op, ops.Scan) and op in self.folds
             opens_loops = not is_piecewise and any(map(self.touches, nested(op)))
-            earlier = [inner for each in run for inner in nested(each)]
-            has_regions = any(isinstance(each, ops.CONTROL) for each in (op, *run))
-            waits = not unfinished.isdisjoint(reads(op)) or _clash(
-                nested(op), earlier, is_piecewise and not has_regions
-            )
+            is_straight = is_piecewise and not (has_regions or isinstance(op, ops.CONTROL))
+            waits = not unfinished.isdisjoint(reads(op)) or _clash(nested(op), earlier, is_straight)
             if stands_alone or opens_loops or waits:
                 self.loop_over(run)
-                run, unfinished = [], set()
+                run, unfinished, earlier, has_regions = [], set(), [], False
             if stands_alone:
                 self.loop_over([op])
             elif is_piecewise:
                 run.append(op)
+                earlier += [inner for inner in nested(op) if isinstance(inner, ops.MemoryOp)]
+                has_regions |= isinstance(op, ops.CONTROL)
                 unfinished.update(result for result in op.results if result not in self.members)
             else:
                 super().run([op])
         self.loop_over(run)
 
-    def loop_over(self, run: list[Op]) -> None:
+    def loop_over(self, run: list[Operation]) -> None:
         if not run:
             return
         b = self.b
         b.location = run[0].location
-        kept = self.kept_in_memory(run)
-        self.slots.update((value, new_slot(self.job, b, value)) for value in kept)
+        kept = self.spilled(run)
+        self.slots.update((value, new_slot(b, value)) for value in kept)
         totals = [result for op in run for result in op.results if result not in self.members]
         scan = run[0] if isinstance(run[0], ops.Scan) and run[0] in self.folds else None
         if scan:
@@ -215,17 +217,14 @@ class _Splitter(Rewriter):
 
         self.values.update(zip(totals, b.loop(0, self.whole, self.size, firsts, body), strict=False))
 
-    def kept_in_memory(self, run: list[Op]) -> list[Value]:
+    def spilled(self, run: list[Operation]) -> list[Value]:
         """The blocks that a later loop needs and cannot compute again."""
         inside = {inner for op in run for inner in nested(op)}
-        regions = {region for op in inside for region in op.regions}
         results = [result for op in run for result in op.results if result in self.members]
-        needed = {
-            result for result in results if any(op not in inside and at not in regions for at, op in self.uses[result])
-        }
+        needed = {result for result in results if not inside.issuperset(self.uses[result])}
         for result in reversed(results):
             if result in needed and result.op and result in self.recomputed:
-                needed.update(result.op.inputs())
+                needed.update(result.op.operands)
         return [result for result in results if result in needed and result not in self.recomputed]
 
     def first_total(self, total: Value) -> Value:
@@ -266,7 +265,7 @@ class _Piece(PieceRewriter):
         if isinstance(op, ops.Dot):
             return [b.dot(self.new(op.operands[0]), self.new(op.operands[1]), before[0])]
         own = self.copy(op)
-        joined = combine(self, op.regions[0], before, own)
+        joined = combine(self, op.body, before, own)
         results = [b.map("select", self.is_first, *pair) for pair in zip(own, joined, strict=True)]
         if isinstance(op, ops.Scan):
             last = 0 if op.reverse else self.splitter.size - 1

@@ -4,35 +4,41 @@ Blocks without the split dimension are computed by both cores, and stored or sen
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
+from ptogen.ir.dataflow import nested
+from ptogen.ir.nodes import Block, Value
+from ptogen.ir.types import I32
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.machine_ops import ChannelOp, Receive, Route, Send, VectorId
-from ptogen.tensor.block.ops import Op, Region
-from ptogen.tensor.block.values import DType, Value
-from ptogen.tensor.transforms.axes import Dimension, Dimensions, Piece, PieceRewriter, block_of, unshared
-from ptogen.tensor.transforms.job import Job
+from ptogen.tensor.transforms.axes import Dimension, Dimensions, Piece, PieceRewriter, block_of, unshare
 
 # Each half that goes to the cube must be whole boxes.
 _ROW_MULTIPLE = {Route.TO_CUBE: 32, Route.TO_VECTOR: 16}
 
 
-def split_vector(job: Job) -> None:
-    if not job.kernel.body.find(ChannelOp):
+def split_vector(kernel: Kernel) -> None:
+    if not kernel.body.find(ChannelOp):
         return
-    kernel = unshared(job.kernel)
+    unshare(kernel)
     dimensions = Dimensions(kernel.body)
     chosen = _choose(kernel.body, dimensions)
     if not chosen or not _halves_are_independent(kernel.body, dimensions, chosen):
         return
     b = Builder(kernel)
-    with b.inside(Region()) as body:
-        core = b.append(VectorId([], [Value(DType.I32, (), "vector_core")])).result
-        pieces = {dimension: Piece(b.index("muli", core, size // 2), size // 2) for dimension, size in chosen.items()}
-        _Halver(b, dimensions, pieces, core).inline(kernel.body, [])
-    job.kernel = replace(kernel, body=body)
-    job.uses_both_vector_cores = True
+    old_ops = kernel.body.ops[:-1]
+    del kernel.body.ops[:-1]
+    core = b.append(VectorId.create([], [Value(I32, "vector_core")])).result
+    pieces = {dimension: Piece(b.index("muli", core, size // 2), size // 2) for dimension, size in chosen.items()}
+    halver = _Halver(b, dimensions, pieces, core)
+    ends = [op for old in old_ops for op in nested(old) if isinstance(op, ChannelOp)]
+    halved = {op.number for op in ends if (end := _vector_end(op)) and any(halver.pieces_of(end))}
+    for op in ends:
+        op.split = op.number in halved
+    halver.run(old_ops)
+    kernel.both_vector_cores = True
 
 
 def _vector_end(op: Op) -> Value | None:
@@ -41,7 +47,7 @@ def _vector_end(op: Op) -> Value | None:
     return None if block is None or block.on_cube else block
 
 
-def _choose(body: Region, dimensions: Dimensions) -> dict[Dimension, int]:
+def _choose(body: Block, dimensions: Dimensions) -> dict[Dimension, int]:
     ends = [(op.channel.route, end) for op in body.find(ChannelOp) if (end := _vector_end(op))]
     unfit = {dimensions.of(end, 1) for _, end in ends}
     unfit |= {dimensions.of(end, 0) for route, end in ends if end.shape[0] % _ROW_MULTIPLE[route]}
@@ -55,13 +61,13 @@ def _choose(body: Region, dimensions: Dimensions) -> dict[Dimension, int]:
     return chosen
 
 
-def _halves_are_independent(body: Region, dimensions: Dimensions, chosen: dict[Dimension, int]) -> bool:
+def _halves_are_independent(body: Block, dimensions: Dimensions, chosen: dict[Dimension, int]) -> bool:
     """Neither core may read what the other writes."""
     accesses = [op for op in body.find(ops.MemoryOp) if not block_of(op).on_cube]
     for store in (op for op in accesses if op.has_effect):
         is_halved = any(dimension in chosen for dimension in dimensions.all_of(block_of(store)))
         for load in (op for op in accesses if not op.has_effect):
-            if load.access.buffer.parameter is store.access.buffer.parameter:
+            if load.buffer.memory is store.buffer.memory:
                 is_same_half = dimensions.all_of(load.result) == dimensions.all_of(block_of(store))
                 if not (is_halved and is_same_half and load.access == store.access and not store.access.offsets):
                     return False
@@ -74,8 +80,6 @@ class _Halver(PieceRewriter):
         self.is_first = b.map("cmpi.eq", core, 0)
 
     def rewrite(self, op: Op) -> Sequence[Value]:
-        if isinstance(op, ChannelOp) and (end := _vector_end(op)):
-            op.channel.is_split = any(self.pieces_of(end))
         is_once = isinstance(op, ops.Store | ops.Print) and not op.operands[0].on_cube
         if is_once and not any(self.pieces_of(op.operands[0])):
             return self.b.branch(self.is_first, lambda: self.copy(op))

@@ -8,24 +8,27 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import I32
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.machine_ops import UnsharedIota
-from ptogen.tensor.block.ops import Op
 from ptogen.tensor.block.rewriter import Rewriter, combine
-from ptogen.tensor.block.values import DType, Shape, Value, dense_strides
-from ptogen.tensor.transforms.job import Job
-from ptogen.tensor.transforms.simplify import simplified
+from ptogen.tensor.block.types import Shape, block_value, dense_strides
+from ptogen.tensor.transforms.simplify import simplify
 
 
-def straighten_sorts(job: Job) -> None:
-    chosen = [op for op in job.kernel.body.walk() if _pairs(op)]
+def straighten_sorts(kernel: Kernel) -> None:
+    chosen = [op for op in kernel.body.walk() if _pairs(op)]
     if chosen:
         reduced = (op.axis for op in chosen if isinstance(op, ops.Reduce) and _pairs(op)[0] <= 2)
-        job.kernel = simplified(_Straightener(Builder(job.kernel), min(reduced, default=0)).rebuilt())
+        _Straightener(Builder(kernel), min(reduced, default=0)).apply()
+        simplify(kernel)
 
 
-def _pairs(op: Op) -> Shape:
+def _pairs(op: Operation) -> Shape:
     """The shape that the op works on, if it is one for this pass. A flip keeps its rows as a first axis."""
     if not isinstance(op, ops.Map | ops.Broadcast | ops.Reduce):
         return ()
@@ -53,7 +56,7 @@ class _Straightener(Rewriter):
             first = b.map("addi", columns, b.map("andi", columns, -distance))
             pairs = (first, b.map("addi", first, distance))
             halves = ([b.take(self.matrix(each), places, 1) for each in op.operands] for places in pairs)
-            return [b.reshape(each, shape) for each in combine(self, op.regions[0], *halves)]
+            return [b.reshape(each, shape) for each in combine(self, op.body, *halves)]
         operands = [self.spread(operand, shape) if operand.shape else self.new(operand) for operand in op.operands]
         result = b.map(op.function, *operands, dtype=op.result.dtype) if isinstance(op, ops.Map) else operands[0]
         return [b.reshape(b.broadcast(result, size), shape)]
@@ -68,7 +71,7 @@ class _Straightener(Rewriter):
         """A sort goes through all distances many times, and has no room to keep the places for each."""
         b = self.b
         return b.along(
-            b.iota(1) if size == 1 else b.append(UnsharedIota([], [Value(DType.I32, (size,))])).result, axis, 2
+            b.iota(1) if size == 1 else b.append(UnsharedIota.create([], [block_value(I32, (size,))])).result, axis, 2
         )
 
     def spread(self, old: Value, shape: Shape) -> Value:
@@ -81,7 +84,7 @@ class _Straightener(Rewriter):
                 for length, bit, full_bit in zip(own, dense_strides(own), dense_strides(full), strict=True):
                     if length > 1:
                         masks[full_bit.bit_length() - bit.bit_length()] += bit
-                positions, places = self.positions(math.prod(full), axis), b.constant(0, DType.I32)
+                positions, places = self.positions(math.prod(full), axis), b.constant(0, I32)
                 for shift, mask in masks.items():
                     places = b.map("addi", places, b.map("andi", b.map("shrsi", positions, shift), mask))
                 block = b.take(block, places, axis)

@@ -9,15 +9,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import F16, F32, I1, I8, I16, I32, I64, ScalarType
 from ptogen.tensor.block import functions, machine_ops, ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.ops import Op, constant_of
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Value
+from ptogen.tensor.block.types import block_value
 from ptogen.tensor.transforms.combiners import native_function
-from ptogen.tensor.transforms.job import Job
 
-I1, I8, I16, I32, I64, F16, F32 = DType.I1, DType.I8, DType.I16, DType.I32, DType.I64, DType.F16, DType.F32
 _NARROW = (I1, I8, I16)
 _IN_F16 = frozenset({"addf", "subf", "mulf", "divf", "negf", "absf", "maxnumf", "minnumf", "maximumf", "minimumf"})
 _AS_SIGNED = {"shrui": "shrsi", "divui": "divsi", "remui": "remsi", "minui": "minsi", "maxui": "maxsi"}
@@ -27,8 +29,8 @@ _OPPOSITE = {"ne": "eq", "lt": "ge", "gt": "le", "le": "gt", "ge": "lt"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 
 
-def widen_types(job: Job) -> None:
-    job.kernel = _Widener(Builder(job.kernel)).rebuilt()
+def widen_types(kernel: Kernel) -> None:
+    _Widener(Builder(kernel)).apply()
 
 
 class _Test(NamedTuple):
@@ -46,7 +48,7 @@ class _Widener(Rewriter):
 
     def fresh(self, value: Value) -> Value:
         is_widened = value.shape and not value.on_cube and value.dtype in _NARROW
-        return Value(I32, value.shape, value.name) if is_widened else value.like()
+        return block_value(I32, value.shape, value.name) if is_widened else value.like()
 
     def wide(self, old: Value) -> Value:
         """In f32, i32 or i64."""
@@ -72,7 +74,7 @@ class _Widener(Rewriter):
             return self.narrow_forms[wide]
         return b.convert(wide if dtype is I16 else b.convert(b.convert(wide, F32), F16), dtype)
 
-    def wrapped(self, wide: Value, dtype: DType) -> Value:
+    def wrapped(self, wide: Value, dtype: ScalarType) -> Value:
         b = self.b
         if dtype is I1:
             return b.map("andi", wide, 1)
@@ -140,7 +142,7 @@ class _Widener(Rewriter):
             return b.convert(b.map(function, *map(self.wide, op.operands)), dtype)
         return self.on_integers(function, dtype, *op.operands)
 
-    def on_integers(self, function: str, dtype: DType, left: Value, right: Value) -> Value:
+    def on_integers(self, function: str, dtype: ScalarType, left: Value, right: Value) -> Value:
         b = self.b
         if dtype is I1 and function in ("andi", "ori", "xori"):
             least, most = (b.map(name, self.wide(left), self.wide(right)) for name in ("minsi", "maxsi"))
@@ -163,7 +165,7 @@ class _Widener(Rewriter):
         is_float = op.operands[0].dtype.is_float
         x, y = (self.wide(each) if is_float else self.read(each, not is_unsigned) for each in op.operands)
         if x.dtype is I64:
-            return b.append(ops.Map([x, y], [Value(I32, shape)], op.function)).result
+            return b.append(ops.Map.of(op.function, [x, y], block_value(I32, shape))).result
         if x.size < y.size or not x.shape:
             x, y, relation = y, x, _MIRRORED[relation]
         if is_float:
@@ -187,7 +189,7 @@ class _Widener(Rewriter):
         if not condition.shape:
             [result] = b.branch(condition, lambda: [b.broadcast(then, shape)], lambda: [b.broadcast(otherwise, shape)])
         elif then.dtype is I64:
-            result = b.append(ops.Map([condition, then, otherwise], [Value(I64, shape)], "select")).result
+            result = b.append(ops.Map.of("select", [condition, then, otherwise], block_value(I64, shape))).result
         else:
             test = self.tests.get(condition)
             if test is None or test.mask.shape != shape:
@@ -195,7 +197,7 @@ class _Widener(Rewriter):
             result = self.chosen(test, then, otherwise)
         return self.like(op.result, result)
 
-    def cast(self, function: str, old: Value, dtype: DType) -> Value:
+    def cast(self, function: str, old: Value, dtype: ScalarType) -> Value:
         b, source = self.b, old.dtype
         if function == "bitcast":
             return self.widened(b.map("bitcast", self.narrowed(old), dtype=dtype))
@@ -218,5 +220,5 @@ class _Widener(Rewriter):
             return b.convert(b.map("addf", b.map("mulf", high, 65536.0), low), dtype)
         return b.convert(b.convert(number, F32, is_signed or source in _NARROW), dtype)
 
-    def cast_integer(self, wide: Value, dtype: DType) -> Value:
+    def cast_integer(self, wide: Value, dtype: ScalarType) -> Value:
         return self.wrapped(self.b.convert(wide, I32), dtype)

@@ -3,12 +3,10 @@ import pytest
 from support.block_programs import Sample, dense, interpreted
 
 from ptogen.diagnostics import CompileError
+from ptogen.ir.types import I8
 from ptogen.tensor.block.access import Access, Axis
-from ptogen.tensor.block.dataflow import remove_dead
 from ptogen.tensor.block.interpreter import InterpreterError
 from ptogen.tensor.block.ops import constant_of
-from ptogen.tensor.block.printer import print_kernel
-from ptogen.tensor.block.values import DType
 
 NUMBERS = np.arange(100, dtype=np.float32)
 
@@ -21,7 +19,7 @@ def test_integer_constants_fold_and_wrap():
     b = Sample()
     assert b.index("ceildivsi", 7, 2) == 4
     assert b.index("remsi", -7, 2) == -1
-    assert constant_of(b.map("addi", b.constant(127, DType.I8), 1)) == -128
+    assert constant_of(b.map("addi", b.constant(127, I8), 1)) == -128
     n = b.number(3)
     assert b.map("muli", b.map("addi", n, 0), 1) is n
 
@@ -62,21 +60,3 @@ def test_a_scan_keeps_the_order_of_its_elements():
     x = b.given(np.array([0, 3, 0, 0, 5, 0, 0], np.int32))
     b.output(b.scan([x], 0, lambda old, new: [b.map("select", b.map("cmpi.eq", new, 0), old, new)])[0])
     np.testing.assert_array_equal(last_output(b), [0, 3, 3, 3, 5, 5, 5])
-
-
-def test_a_loop_variable_that_only_feeds_itself_is_dead():
-    b = Sample("k")
-    x = b.given(NUMBERS[:4])
-    used, _ = b.loop(0, 3, 1, [x, x], lambda counter, one, other: [b.map("exp", one), b.map("log", other)])
-    b.store(dense(b.kernel.parameters[0], (4,)), used)
-    remove_dead(b.kernel.body)
-    assert print_kernel(b.kernel).splitlines() == [
-        "kernel k(k_0: *f32) {",
-        "  %0: 4xf32 = load k_0[0; 4 by 1], 0.0",
-        "  %1: 4xf32 = for 0, 3, 1, %0 (%2: i64, %3: 4xf32) {",
-        "    %4: 4xf32 = exp %3",
-        "    yield %4",
-        "  }",
-        "  store k_0[0; 4 by 1], %1",
-        "}",
-    ]

@@ -5,6 +5,7 @@ from support.random_graphs import RandomGraph
 
 import ptogen
 from ptogen.tensor.block.interpreter import InterpreterError
+from ptogen.tensor.block.kernel import kernels_of, plan_of
 
 RANDOM = np.random.default_rng(3)
 
@@ -41,7 +42,7 @@ def softmax(shape, axis):
 def test_softmax_is_one_kernel_on_any_axis_and_length(declared, shape, axis):
     x, y = normal(*shape), np.zeros(shape, np.float32)
     program = interpreted(softmax(declared, axis), x, y)
-    assert (len(program.kernels), program.plan.scratch_bytes) == (1, [])
+    assert (len(kernels_of(program)), plan_of(program).scratch_bytes) == (1, [])
     np.testing.assert_allclose(y, np.exp(x) / np.exp(x.astype(np.float64)).sum(axis, keepdims=True), rtol=1e-4)
 
 
@@ -62,7 +63,7 @@ LINEAR = """func.func @layer(%x: tensor<3x?x50xf16>, %w: tensor<45x50xf16>, %bia
 def test_a_linear_layer_with_its_activation_is_one_kernel():
     x, w, bias = normal(3, 7, 50, dtype=np.float16), normal(45, 50, dtype=np.float16), normal(45)
     y = np.zeros((21, 45), np.float32)
-    assert len(interpreted(LINEAR, x, w, bias, y).kernels) == 1
+    assert len(kernels_of(interpreted(LINEAR, x, w, bias, y))) == 1
     np.testing.assert_allclose(y, np.maximum(x.reshape(21, 50).astype(float) @ w.T + bias, 0), atol=1e-4)
 
 
@@ -174,7 +175,7 @@ def test_a_large_sum_to_one_number_is_spread_over_the_cores():
       return %y : tensor<f32>
     }"""
     x, y = abs(normal(600, 500)), normal()
-    first, last = interpreted(text, x, y).plan.launches
+    first, last = plan_of(interpreted(text, x, y)).launches
     assert first.grid[0] > 10 and last.grid[0] == 1
     np.testing.assert_allclose(y, x.sum(dtype=float) + 3, rtol=1e-5)
 

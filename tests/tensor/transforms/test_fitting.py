@@ -5,12 +5,16 @@ import re
 import numpy as np
 import pytest
 from support import block_kernels as kernels
-from support.block_programs import Sample, after_passes, assert_same, checked_text, dense, interpreted, program_of
+from support.block_programs import Sample, assert_same, checked_text, dense, interpreted, program_of
+from support.importing import imported
 
-from ptogen.launch_plan import Call
-from ptogen.tensor.block.program import BlockProgram
-from ptogen.tensor.block.values import DType
+from ptogen.ir.types import F32
+from ptogen.tensor.block.kernel import kernels_of, plan_of
 from ptogen.tensor.transforms.merge_programs import merge_programs
+
+
+def grids(program):
+    return [launch.grid for launch in plan_of(program).launches]
 
 
 def numbered(grid):
@@ -32,24 +36,19 @@ def numbered(grid):
     ],
 )
 def test_map_grid_starts_no_more_blocks_than_there_are_cores(sample, off, blocks):
-    checked_text(sample, "map-grid", off=off)
-    assert after_passes(sample, "map-grid", off=off).grid == (blocks,)
+    assert grids(imported(checked_text(sample, "flatten-grid", off=off))) == [(blocks,)]
 
 
 def largest_block(text):
-    return max(np.prod([int(size) for size in shape.split("x")]) for shape in re.findall(r": ([\dx]+)x[a-z]", text))
-
-
-def test_split_blocks_prefers_an_axis_that_nothing_reduces():
-    text = checked_text(kernels.centred(shape=(64, 64)), "split-blocks", limit=1024)
-    assert "16x64xf32" in text
-    assert text.count(" for ") == 1
+    return max(
+        np.prod([int(size) for size in shape.split("x")]) for shape in re.findall(r"tensor<([\dx]+)x[a-z]", text)
+    )
 
 
 def test_a_long_row_is_read_again_for_each_reduction():
     text = checked_text(kernels.centred(), "split-blocks", limit=512)
     assert largest_block(text) == 512
-    assert text.count("= load") == 3
+    assert text.count("block.load") == 3
     assert "workspace" not in text
 
 
@@ -85,8 +84,8 @@ def test_pieces_of_an_update_in_place_do_not_read_what_was_just_written():
 
 def variants(sample):
     program = program_of([sample])
-    merged, program.plan.launches = zip(*merge_programs(sample.kernel, program.plan.launches[0]), strict=True)
-    return BlockProgram(list(merged), program.plan)
+    merge_programs(kernels_of(program)[0])
+    return program
 
 
 @pytest.mark.parametrize("wraps", [False, True])
@@ -94,15 +93,15 @@ def test_small_programs_of_a_large_matmul_are_merged(wraps):
     sample = kernels.matmul(shape=(600, 530, 40), block=64, wraps=wraps)
     sample.grid = (9, 9)  # short of the last rows, which must stay as they are
     program = variants(sample)
-    assert [[Call().evaluate(size) for size in launch.grid] for launch in program.plan.launches] == [[0, 9], [5, 5]]
+    assert grids(program) == [(0, 9), (5, 5)]
     assert_same(interpreted([sample], program), interpreted([sample]))
 
 
 def test_an_axis_that_is_also_data_is_not_merged():
     def add_number(b, total):
-        return b.map("addf", total, b.convert(b.program_id(0), DType.F32))
+        return b.map("addf", total, b.convert(b.program_id(0), F32))
 
-    assert variants(kernels.matmul(shape=(600, 530, 40), block=64, tail=add_number)).plan.launches[1].grid == (10, 5)
+    assert grids(variants(kernels.matmul(shape=(600, 530, 40), block=64, tail=add_number)))[1] == (10, 5)
 
 
 @pytest.mark.parametrize(("relation", "grid"), [("sge", (5, 5)), ("sle", (10, 5))])
@@ -111,4 +110,4 @@ def test_an_axis_is_merged_only_if_its_first_program_answers_for_a_check(relatio
         b.check(b.compare(relation, b.program_id(0), 0), "out of range")
         return total
 
-    assert variants(kernels.matmul(shape=(600, 530, 40), block=64, tail=checked)).plan.launches[1].grid == grid
+    assert grids(variants(kernels.matmul(shape=(600, 530, 40), block=64, tail=checked)))[1] == grid

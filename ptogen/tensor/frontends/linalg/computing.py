@@ -6,8 +6,8 @@ from typing import Any
 
 from ptogen.dialects.arith import predicate
 from ptogen.ir.nodes import Operation
-from ptogen.ir.types import ShapedType
-from ptogen.tensor.block.values import DType
+from ptogen.ir.types import I32, ShapedType
+from ptogen.symbolic.polynomials import ONE, ZERO, Polynomial, Variable, polynomial
 from ptogen.tensor.frontends.linalg.evaluator import GraphEvaluator, Indices
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported
 from ptogen.tensor.frontends.semantics.scalars import elementwise, named
@@ -15,7 +15,6 @@ from ptogen.tensor.frontends.semantics.structured import Structured, structured
 from ptogen.tensor.graph.expressions import Apply, Checked, Expression, Piece, Tensor, fresh_indices
 from ptogen.tensor.graph.folds import folded, states_of
 from ptogen.tensor.graph.formulas import is_known_at_launch
-from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, Variable, polynomial
 
 handlers = Handlers()
 
@@ -195,7 +194,7 @@ def _sort(g: GraphEvaluator, op: Operation) -> list[Tensor]:
 
         def element(at: Indices) -> Expression:
             bound, [other] = fresh_indices([shape[axis]])
-            step = f.map("addi", *states_of(f, bound, [DType.I32]), term(at, _at(at, axis, other)))
+            step = f.map("addi", *states_of(f, bound, [I32]), term(at, _at(at, axis, other)))
             return folded(f, bound, [None], [step])[0]
 
         return g.formula(shape, element)
@@ -203,11 +202,11 @@ def _sort(g: GraphEvaluator, op: Operation) -> list[Tensor]:
     def comes_before(at: Indices, other: Indices) -> Expression:
         strictly, or_tied = (f.map(f"{test.name[6:]}.{sign}{order[0]}{end}", key(other), key(at)) for end in "te")
         is_earlier = f.map("cmpi.slt", f.position(other[axis]), f.position(at[axis]))
-        return f.convert(f.map("select", is_earlier, or_tied, strictly), DType.I32)
+        return f.convert(f.map("select", is_earlier, or_tied, strictly), I32)
 
     def place_if_ranked_here(at: Indices, other: Indices) -> Expression:
-        is_here = f.map("cmpi.eq", g.element(ranks, other), f.position(at[axis], DType.I32))
-        return f.map("select", is_here, f.position(other[axis], DType.I32), 0)
+        is_here = f.map("cmpi.eq", g.element(ranks, other), f.position(at[axis], I32))
+        return f.map("select", is_here, f.position(other[axis], I32), 0)
 
     ranks = total(comes_before)
     places = total(place_if_ranked_here)

@@ -5,14 +5,13 @@ from typing import Any
 
 from ptogen.diagnostics import Location
 from ptogen.ir.nodes import Module, Operation, Value
-from ptogen.ir.types import ScalarType, ShapedType
-from ptogen.launch_plan import Argument, Dimension, HostParameter, LaunchPlan, Requirement
-from ptogen.tensor.block.values import DType
+from ptogen.ir.types import F32, F64, ScalarType, ShapedType
+from ptogen.launch_plan import Argument, Dimension, Given, HostParameter, LaunchPlan, Requirement, as_size
+from ptogen.symbolic.polynomials import Atom, Polynomial, polynomial
 from ptogen.tensor.frontends.semantics.evaluator import Evaluator, Handler, Unsupported, dtype_of, sizes_of
 from ptogen.tensor.frontends.syntax.clauses import mixed_list
 from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Parameter, Piece, Read, Tensor, fresh_indices
 from ptogen.tensor.graph.formulas import Formulas, computed_in, is_known_at_launch
-from ptogen.tensor.polynomials import Atom, Given, Polynomial, polynomial
 
 Indices = Sequence[Polynomial]
 
@@ -42,7 +41,7 @@ class GraphEvaluator(Evaluator):
             for size, extent in zip(sizes_of(result.type), meaning.shape, strict=True):
                 if size is not None:
                     self.require(extent, polynomial(size), f"a size does not match {result.type}")
-            if dtype_of(result.type) is DType.F64:
+            if dtype_of(result.type) is F64:
                 self.narrowed = self.narrowed or result.op
         if computed_in(meaning.dtype) is not computed_in(dtype_of(result.type)):
             raise Unsupported(f"its operands give {meaning.dtype}, not {result.type}")
@@ -67,9 +66,11 @@ class GraphEvaluator(Evaluator):
             return Parameter(computed_in(dtype), self.f.location, name)
         if not isinstance(type_, ShapedType) or type_.kind != "tensor" or not type_.ranked:
             raise Unsupported(f"a graph takes ranked tensors and numbers, and %{name} is {type_}")
-        sizes = tuple(Dimension(name, axis) if size is None else size for axis, size in enumerate(type_.shape))
+        sizes = tuple(
+            polynomial(Dimension(name, axis)) if size is None else size for axis, size in enumerate(type_.shape)
+        )
         self.plan.parameters.append(HostParameter(name, str(dtype), is_array=True, shape=sizes))
-        shape = [self._canonical(polynomial(size if isinstance(size, int) else Given(size))) for size in sizes]
+        shape = [self._canonical(polynomial(size)) for size in sizes]
         tensor = Tensor(dtype, shape, name, self.f.location)
         tensor.source = Argument(name)
         return tensor
@@ -85,7 +86,7 @@ class GraphEvaluator(Evaluator):
 
         result = self.formula(source.shape if isinstance(source, Tensor) else (), element)
         result.name, result.source = value.name, Argument(name)
-        shape = tuple(extent.as_size() for extent in result.shape)
+        shape = tuple(as_size(extent) for extent in result.shape)
         self.plan.parameters.append(HostParameter(name, str(dtype), is_array=True, shape=shape, is_result=True))
         return result
 
@@ -93,7 +94,7 @@ class GraphEvaluator(Evaluator):
 
     def _canonical(self, size: Polynomial) -> Polynomial:
         known = self.equal_sizes
-        return size.replaced(lambda atom: self._canonical(known[atom]) if atom in known else polynomial(atom))
+        return size.substitute(lambda atom: self._canonical(known[atom]) if atom in known else polynomial(atom))
 
     def require(self, left: Polynomial, right: Polynomial, message: str) -> None:
         """Two sizes are equal: checked now if they are numbers, else at each launch."""
@@ -103,11 +104,11 @@ class GraphEvaluator(Evaluator):
         if (first - second).number is not None:
             raise Unsupported(f"{message}: {left} against {right}")
         _require_known(left, right)
-        rule = Requirement(left.as_size(), right.as_size(), f"{self.f.location}: {message}")
+        rule = Requirement(as_size(left), as_size(right), f"{self.f.location}: {message}")
         if rule not in self.plan.requirements:
             self.plan.requirements.append(rule)
         for size, other in ((second, first), (first, second)):
-            atom = next(size.atoms(), None)
+            atom = size.only_atom
             if isinstance(atom, Given) and size == polynomial(atom) and atom not in set(other.atoms()):
                 self.equal_sizes[atom] = other
                 return
@@ -119,7 +120,7 @@ class GraphEvaluator(Evaluator):
 
     # Tensors
 
-    def tensor(self, dtype: DType, shape: Indices, pieces: Sequence[Piece] = ()) -> Tensor:
+    def tensor(self, dtype: ScalarType, shape: Indices, pieces: Sequence[Piece] = ()) -> Tensor:
         _require_known(*shape)
         if any((extent.number or 0) < 0 for extent in shape):
             raise Unsupported("a size is negative")
@@ -151,4 +152,4 @@ class GraphEvaluator(Evaluator):
         if source.source is None and not source.pieces:
             return self.f.constant(0, source.dtype)
         read = Read(source.dtype, self.f.location, source, indices=tuple(indices))
-        return Apply(DType.F32, self.f.location, "truncf", operands=(read,)) if source.dtype is DType.F64 else read
+        return Apply(F32, self.f.location, "truncf", operands=(read,)) if source.dtype is F64 else read

@@ -7,13 +7,13 @@ from typing import Any
 
 from ptogen.ir.nodes import Operation
 from ptogen.launch_plan import ConstantData
+from ptogen.symbolic.polynomials import ONE, ZERO, Polynomial, extreme, polynomial, product, total
 from ptogen.tensor.frontends.linalg.evaluator import GraphEvaluator, Indices
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, kept_axes, sizes_of
 from ptogen.tensor.frontends.syntax.affine import affine_map
 from ptogen.tensor.frontends.syntax.dense import constant_bytes, listed_numbers, repeated_number
 from ptogen.tensor.graph.expressions import Expression, Piece, Tensor, flattened, unflattened
 from ptogen.tensor.graph.formulas import computed_in
-from ptogen.tensor.polynomials import ONE, ZERO, Polynomial, extreme, polynomial, product, total
 
 _LONGEST_SHAPE = 16
 handlers = Handlers()

@@ -6,11 +6,11 @@ from typing import Any
 
 from ptogen.dialects.func import argument_attributes
 from ptogen.ir.nodes import Module, Operation, Value
-from ptogen.ir.types import I32, ScalarType, ShapedType
-from ptogen.launch_plan import Argument
+from ptogen.ir.types import I32, I64, ScalarType, ShapedType
+from ptogen.launch_plan import Argument, LaunchPlan, encoded
 from ptogen.tensor.addressing import recover_transfers
-from ptogen.tensor.block.program import BlockProgram, Kernel
-from ptogen.tensor.block.values import DType, dense_strides
+from ptogen.tensor.block.kernel import Kernel, block_program
+from ptogen.tensor.block.types import dense_strides
 from ptogen.tensor.frontends.memref import computing, element_loops, hivm, transfers
 from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.memref.late_masks import restore_masks
@@ -24,10 +24,10 @@ _STRIDED = re.compile(r"strided<\[([-\d\s,]*)\](?:,\s*offset:\s*(\d+))?>")
 _VECTOR_CORES = 2
 
 
-def import_kernels(module: Module, functions: list[Operation]) -> BlockProgram:
+def import_kernels(module: Module, functions: list[Operation]) -> Module:
     """One function, or the cube and vector halves of a mixed kernel, which then run one after the other."""
     if len(functions) == 1:
-        return BlockProgram.of_kernel(_kernel(module, functions[0], functions[0].attrs["sym_name"], 1))
+        return block_program([_kernel(module, functions[0], functions[0].attrs["sym_name"], 1)])
     kinds = [function.attrs.get("hivm.func_core_type") for function in functions]
     if sorted(map(str, kinds)) != ["AIC", "AIV"]:
         raise functions[1].error("a file holds one entry function, or one AIC and one AIV function")
@@ -37,26 +37,21 @@ def import_kernels(module: Module, functions: list[Operation]) -> BlockProgram:
     # Under their own names, NAME_aic and NAME_aiv, they would be paired into one launch again.
     names = [f"{function.attrs['sym_name']}_{number}" for number, function in enumerate(functions)]
     halves = [
-        BlockProgram.of_kernel(_kernel(module, function, name, _VECTOR_CORES if kind == "AIV" else 1))
+        _kernel(module, function, name, _VECTOR_CORES if kind == "AIV" else 1)
         for function, name, kind in zip(functions, names, kinds, strict=True)
     ]
-    parameters, later = halves[0].plan.parameters, halves[1].plan
-    if [(each.dtype, each.is_array) for each in parameters] != [
-        (each.dtype, each.is_array) for each in later.parameters
-    ]:
+    parameters, later = (half.host_parameters() for half in halves)
+    if [(each.dtype, each.is_array) for each in parameters] != [(each.dtype, each.is_array) for each in later]:
         taken = {each.name for each in parameters}
-        later.parameters = [replace(each, name=each.name + "_" * (each.name in taken)) for each in later.parameters]
-        parameters = parameters + later.parameters
-    own = parameters[len(parameters) - len(later.parameters) :]
-    later.launches = [replace(later.launches[0], arguments=tuple(Argument(each.name) for each in own))]
-    first, second = reversed(halves) if waits[0] else halves
-    plan = replace(later, parameters=parameters, launches=first.plan.launches + second.plan.launches)
-    return BlockProgram(first.kernels + second.kernels, plan)
+        parameters += [replace(each, name=each.name + "_" * (each.name in taken)) for each in later]
+    for parameter, source in zip(halves[1].parameters, parameters[len(parameters) - len(later) :], strict=True):
+        halves[1].mark(parameter, "from", encoded(Argument(source.name)))
+    return block_program(halves[::-1] if waits[0] else halves, LaunchPlan(parameters))
 
 
 def _kernel(module: Module, function: Operation, name: str, sub_blocks: int) -> Kernel:
     k = MemrefEvaluator(module, function, _HANDLERS, computing.other_op)
-    k.b.kernel.name = name
+    k.b.kernel.sym_name = name
     if function.attrs["function_type"].results:
         raise function.error("a kernel on memrefs returns nothing; a graph takes tensors only")
     try:
@@ -96,7 +91,7 @@ def _arguments(k: MemrefEvaluator, function: Operation) -> list[Any]:
 
 
 def _supplied(k: MemrefEvaluator, argument: Value) -> Any:
-    return k.b.constant(0, DType.I64) if isinstance(argument.type, ScalarType) else Supplied()
+    return k.b.constant(0, I64) if isinstance(argument.type, ScalarType) else Supplied()
 
 
 def _parameter(k: MemrefEvaluator, argument: Value) -> Any:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ptogen.ir.nodes import Operation
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import F32, I1, I32, I64
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import DType, Index, Number, Value
+from ptogen.tensor.block.types import Index, Number
 from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.memref.transfers import update
 from ptogen.tensor.frontends.memref.views import Part, fitted, write
@@ -85,7 +86,7 @@ def _parallel(k: MemrefEvaluator, op: Operation, form: Structured) -> list[Part]
 def _padded(b: Builder, block: Value, axis: int, size: Index, filler: Number) -> Value:
     if size == block.shape[axis]:
         return block
-    live = b.map("cmpi.slt", b.iota(block.shape[axis], axis, len(block.shape)), b.as_value(size, DType.I32))
+    live = b.map("cmpi.slt", b.iota(block.shape[axis], axis, len(block.shape)), b.as_value(size, I32))
     return b.map("select", live, block, filler)
 
 
@@ -119,12 +120,12 @@ def _product(k: MemrefEvaluator, op: Operation, form: Structured) -> list[Part]:
     rows, columns = [*kept[:-1], inner], [*kept[:-2], inner, *kept[-1:]]
     if len(kept) < 2 or op.attrs.get("cast") == "cast_unsigned" or "ui" in str(form.inputs[0].type):
         raise Unsupported("inside a kernel, only products of signed matrices are supported")
-    is_first, depth = b.constant(form.ignores_outputs, DType.I1), left.sizes[form.maps[0].dimensions.index(inner)]
+    is_first, depth = b.constant(form.ignores_outputs, I1), left.sizes[form.maps[0].dimensions.index(inner)]
     if "madL1" in op.name:
         is_first, [depth] = k[op.many("ins")[2]], k.positions(op.many("ins")[4:5])
     first = _padded(b, _aligned(b, left.block, form.maps[0], rows), len(kept) - 1, depth, 0)
     second = _padded(b, _aligned(b, right.block, form.maps[1], columns), len(kept) - 2, depth, 0)
-    wide = DType.F32 if target.block.dtype.is_float else DType.I32
+    wide = F32 if target.block.dtype.is_float else I32
     [total] = b.branch(
         is_first,
         lambda: [b.dot(first, second, dtype=wide)],
@@ -136,15 +137,15 @@ def _product(k: MemrefEvaluator, op: Operation, form: Structured) -> list[Part]:
 @handlers.of("linalg.index")
 def _index(k: MemrefEvaluator, op: Operation) -> Value:
     loop = op.attrs["dim"] if "dim" in op.attrs else op.attrs["words"][0]
-    return k.b.convert(k.b.iota(k.loops[loop], loop, len(k.loops)), DType.I64)
+    return k.b.convert(k.b.iota(k.loops[loop], loop, len(k.loops)), I64)
 
 
 @handlers.of("hfusion.arange", "hivm.hir.varange")
 def _range(k: MemrefEvaluator, op: Operation) -> list[Part]:
     b, type_ = k.b, op["outs"].type
-    shape, total = shape_of(type_), b.as_value(next(iter(k.indices(op, "offset")), 0), DType.I32)
+    shape, total = shape_of(type_), b.as_value(next(iter(k.indices(op, "offset")), 0), I32)
     for axis, (size, step) in enumerate(zip(shape, k.indices(op, "strides"), strict=True)):
-        total = b.map("addi", total, b.map("muli", b.iota(size, axis, len(shape)), b.as_value(step, DType.I32)))
+        total = b.map("addi", total, b.map("muli", b.iota(size, axis, len(shape)), b.as_value(step, I32)))
     return _delivered(k, op, [Part(b.broadcast(b.convert(total, dtype_of(type_)), shape), shape)])
 
 

@@ -4,8 +4,8 @@ so that strides and wraps are found in it."""
 from typing import Any
 
 from ptogen.ir.nodes import Operation
+from ptogen.ir.types import I64
 from ptogen.tensor.block.access import Access, Axis
-from ptogen.tensor.block.values import DType
 from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.memref.views import GlobalView
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, shape_of
@@ -26,7 +26,7 @@ def _loop(k: MemrefEvaluator, op: Operation) -> Any:
     b, rank = k.b, len(nest)
     axes = tuple(Axis(size, 0, high=b.as_index(k[loop["upper"]])) for size, loop in zip(shape, nest, strict=True))
     counters = [loop.body.arguments[0] for loop in nest]
-    k.values.update({each: b.convert(b.iota(shape[axis], axis, rank), DType.I64) for axis, each in enumerate(counters)})
+    k.values.update({each: b.convert(b.iota(shape[axis], axis, rank), I64) for axis, each in enumerate(counters)})
     results, outer, k.is_elementwise = [], k.is_elementwise, True
     for inner in nest[-1].body.ops[:-1]:
         b.location = inner.location

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ptogen.ir import nodes
-from ptogen.ir.nodes import Module, Operation
-from ptogen.tensor.block.values import Index, Shape, Value
+from ptogen.ir.nodes import Module, Operation, Value
+from ptogen.tensor.block.types import Index, Shape
 from ptogen.tensor.frontends.memref.views import LocalView, Part, Slicing, Supplied, read
 from ptogen.tensor.frontends.semantics.control import Cell
 from ptogen.tensor.frontends.semantics.evaluator import Handler, Unsupported, kept_axes, sizes_of
@@ -23,7 +22,7 @@ class MemrefEvaluator(KernelEvaluator):
             raise op.error("uses the runtime's workspace or lock, which is not supported; pass an array of your own")
         super().step(op)
 
-    def accept(self, result: nodes.Value, meaning: Any) -> None:
+    def accept(self, result: Value, meaning: Any) -> None:
         if isinstance(meaning, Part) and meaning.sizes == meaning.block.shape:
             meaning = meaning.block
         if isinstance(meaning, Value) and None in sizes_of(result.type):
@@ -31,21 +30,21 @@ class MemrefEvaluator(KernelEvaluator):
         else:
             super().accept(result, meaning)
 
-    def read(self, value: nodes.Value) -> Part:
+    def read(self, value: Value) -> Part:
         return read(self.b, self[value])
 
-    def block(self, value: nodes.Value) -> Value:
+    def block(self, value: Value) -> Value:
         part = self.read(value)
         if part.sizes != part.block.shape:
             raise Unsupported("needs an operand of fixed shape")
         return part.block
 
-    def slicing(self, op: Operation, part: nodes.Value) -> Slicing:
+    def slicing(self, op: Operation, part: Value) -> Slicing:
         offsets, sizes, steps = (tuple(self.indices(op, role)) for role in ("offsets", "sizes", "strides"))
         kept = kept_axes([size if isinstance(size, int) else None for size in sizes], sizes_of(part.type))
         return Slicing(offsets, sizes, steps, tuple(kept))
 
-    def positions(self, values: Sequence[nodes.Value]) -> list[Index]:
+    def positions(self, values: Sequence[Value]) -> list[Index]:
         return [self.b.as_index(value) for value in self.of(values)]
 
     def local_buffer(self, contents: Value) -> LocalView:

@@ -1,7 +1,7 @@
 """HIVM's ops on the machine itself: block numbers, flags and modes."""
 
-from ptogen.ir.nodes import Operation
-from ptogen.tensor.block.values import Index, Value
+from ptogen.ir.nodes import Operation, Value
+from ptogen.tensor.block.types import Index
 from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from ptogen.ir.nodes import Operation
-from ptogen.tensor.block.values import Index, Value, dense_strides
+from ptogen.ir.nodes import Operation, Value
+from ptogen.tensor.block.types import Index, dense_strides
 from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.memref.views import (
     GlobalView,

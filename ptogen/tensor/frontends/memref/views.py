@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ptogen.tensor.block.access import Access, Axis
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I1, I32
+from ptogen.tensor.block.access import Access, Axis, Buffer
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import repeated_scalar
-from ptogen.tensor.block.values import Buffer, DType, Index, Shape, Value, ceil_div, resized
+from ptogen.tensor.block.types import Index, Shape, ceil_div, resized
 from ptogen.tensor.frontends.semantics.control import Cell
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported
 
@@ -140,7 +142,7 @@ def sliced(b: Builder, block: Value, slicing: Slicing) -> Part:
             block = b.slice(block, axis, at, ceil_div(length - at, step), step)
         else:
             positions = b.map("muli", b.iota(length, axis, len(block.shape)), step)
-            block = b.take(block, b.map("minsi", b.map("addi", positions, b.as_value(at, DType.I32)), length - 1), axis)
+            block = b.take(block, b.map("minsi", b.map("addi", positions, b.as_value(at, I32)), length - 1), axis)
     shape = tuple(block.shape[axis] for axis in slicing.kept)
     return Part(b.reshape(block, shape), tuple(slicing.sizes[axis] for axis in slicing.kept))
 
@@ -149,7 +151,7 @@ def inserted(b: Builder, whole: Value, slicing: Slicing, block: Value) -> Value:
     """`whole` with the start of `block` in the place of the slice."""
     lengths = dict(zip(slicing.kept, block.shape, strict=True))
     block = b.reshape(block, tuple(lengths.get(axis, 1) for axis in range(len(whole.shape))))
-    live = b.constant(1, DType.I1)
+    live = b.constant(1, I1)
     for axis, (at, size, step) in enumerate(zip(slicing.offsets, slicing.sizes, slicing.steps, strict=True)):
         length, own = whole.shape[axis], block.shape[axis]
         if size != length:
@@ -163,7 +165,7 @@ def inserted(b: Builder, whole: Value, slicing: Slicing, block: Value) -> Value:
 
 def _within(b: Builder, positions: Value, at: Index, size: Index, step: Index) -> tuple[Value, Value]:
     """Which positions belong to a slice, and the place of each within it."""
-    first, count, stride = (b.as_value(each, DType.I32) for each in (at, size, step))
+    first, count, stride = (b.as_value(each, I32) for each in (at, size, step))
     distance = b.map("subi", positions, first)
     inside = b.map("cmpi.slt", distance, b.map("muli", count, stride))
     if at != 0:

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
+from ptogen.ir.nodes import Block, Value
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import Value
+from ptogen.tensor.block.ops import new_block
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported
 
 Arm = Callable[[], list[Any]]
@@ -83,15 +84,15 @@ def branch(b: Builder, cells: Sequence[Cell], condition: Value, arms: Sequence[A
     known = ops.constant_of(condition)
     if known is not None:
         return arms[0 if known else 1]()
-    before, regions, states = _State([], list(cells)), [ops.Region(), ops.Region()], []
+    before, regions, states = _State([], list(cells)), [new_block(), new_block()], []
     for region, arm in zip(regions, arms, strict=True):
         before.resumed(set(), [])
         with b.inside(region):
             states.append(_State(arm(), before.cells))
     places = states[0].differences(states[1])
 
-    def replay(region: ops.Region, state: _State) -> list[Value]:
-        b.region.ops += region.ops
+    def replay(region: Block, state: _State) -> list[Value]:
+        b.block.set_ops([*region.ops[:-1], *b.block.ops])
         return state.values(b, places)
 
     results = b.branch(condition, lambda: replay(regions[0], states[0]), lambda: replay(regions[1], states[1]))
@@ -117,7 +118,7 @@ def counted_loop(
         results = b.loop(*bounds, first.values(b, places), iteration)
         if changed <= places:
             return first.resumed(places, results)
-        b.region.ops.pop()
+        b.block.ops.pop(-2)
         places |= changed
 
 
@@ -131,7 +132,7 @@ def tested_loop(b: Builder, cells: Sequence[Cell], firsts: Sequence[Any], before
         nonlocal passed, passed_places
         condition, *items = before(first.resumed(places, values))
         passed = _State(items, first.cells)
-        inner = {*values, *(result for op in b.region.ops for result in op.results)}
+        inner = {*values, *(result for op in b.block.ops for result in op.results)}
         passed_places = {place for place, leaf in enumerate(passed.leaves) if isinstance(leaf, Value) and leaf in inner}
         return [condition, *passed.values(b, passed_places)]
 
@@ -144,5 +145,5 @@ def tested_loop(b: Builder, cells: Sequence[Cell], firsts: Sequence[Any], before
         results = b.while_loop(first.values(b, places), test, iteration)
         if changed <= places:
             return passed.resumed(passed_places, results)
-        b.region.ops.pop()
+        b.block.ops.pop(-2)
         places |= changed

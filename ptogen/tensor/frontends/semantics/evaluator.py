@@ -5,14 +5,14 @@ from typing import Any
 
 from ptogen.diagnostics import Location
 from ptogen.ir.nodes import Block, Module, Operation, Value
-from ptogen.ir.types import ScalarType, ShapedType, Type
-from ptogen.tensor.block.values import DType
+from ptogen.ir.types import I64, ScalarType, ShapedType, Type
+from ptogen.tensor.block.types import DTYPES
 
 # Takes the evaluator and the op. Returns what the result stands for, or a list for any other number of results.
 Handler = Callable[[Any, Operation], Any]
 _MOST_STEPS = 200_000
 _DEEPEST_CALL = 24
-_DTYPES = {dtype.value: dtype for dtype in DType} | {"index": DType.I64}
+_DTYPES = {dtype.name: dtype for dtype in DTYPES} | {"index": I64}
 
 
 class Unsupported(Exception):
@@ -28,7 +28,7 @@ class Handlers(dict[str, Handler]):
         return register
 
 
-def dtype_of(type_: Type) -> DType:
+def dtype_of(type_: Type) -> ScalarType:
     element = type_.element if isinstance(type_, ShapedType) else type_
     name = element.name.lstrip("su") if isinstance(element, ScalarType) else ""
     if name not in _DTYPES:

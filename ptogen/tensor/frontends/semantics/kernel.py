@@ -5,13 +5,13 @@ from typing import Any
 
 from ptogen.diagnostics import Location
 from ptogen.dialects.control import branch_targets
-from ptogen.ir import nodes
-from ptogen.ir.nodes import Block, Module, Operation
+from ptogen.ir.nodes import Block, Module, Operation, Value
+from ptogen.ir.types import I32, I64, ScalarType
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.ops import repeated_scalar, unstretched
-from ptogen.tensor.block.program import Kernel
-from ptogen.tensor.block.values import DType, Index, Number, Shape, Value
+from ptogen.tensor.block.types import Index, Number, Shape
 from ptogen.tensor.frontends.semantics import control
 from ptogen.tensor.frontends.semantics.evaluator import Evaluator, Handler, Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.scalars import elementwise
@@ -26,7 +26,7 @@ handlers = Handlers()
 class KernelBuilder(Builder):
     """Applies functions before broadcasts, so that what is uniform along an axis visibly stays so."""
 
-    def map(self, function: str, *operands: Value | Number, dtype: DType | None = None) -> Value:
+    def map(self, function: str, *operands: Value | Number, dtype: ScalarType | None = None) -> Value:
         shape = self.common_shape([operand for operand in operands if isinstance(operand, Value)])
         first, *others = [unstretched(operand) if isinstance(operand, Value) else operand for operand in operands]
         cast = first.op if function == "trunci" and isinstance(first, Value) else None
@@ -47,14 +47,14 @@ class KernelEvaluator(Evaluator):
         self, module: Module, function: Operation, own_handlers: dict[str, Handler], other_op: Handler
     ) -> None:
         super().__init__(module, handlers | own_handlers, other_op)
-        self.b = KernelBuilder(Kernel(function.attrs["sym_name"], function.location))
+        self.b = KernelBuilder(Kernel.named(function.attrs["sym_name"], function.location))
         self.cells: list[control.Cell] = []
         self.is_elementwise = False  # inside a body on single elements, where both arms of a branch are computed
 
     def locate(self, location: Location) -> None:
         self.b.location = location
 
-    def accept(self, result: nodes.Value, meaning: Any) -> None:
+    def accept(self, result: Value, meaning: Any) -> None:
         if isinstance(meaning, Value) and not self.is_elementwise:
             if (meaning.dtype, meaning.shape) != (dtype_of(result.type), shape_of(result.type)):
                 raise Unsupported(f"its operands give {meaning.dtype} of shape {meaning.shape}, not {result.type}")
@@ -137,7 +137,7 @@ def _assert(k: KernelEvaluator, op: Operation) -> None:
 @handlers.of("tt.histogram", "hfusion.histogram")
 def _histogram(k: KernelEvaluator, op: Operation) -> Value:
     b, (values, *masks), [bins] = k.b, k.of(op.operands), shape_of(op.result.type)
-    hits = b.map("cmpi.eq", b.along(b.convert(values, DType.I32), 1, 2), b.iota(bins, 0, 2))
+    hits = b.map("cmpi.eq", b.along(b.convert(values, I32), 1, 2), b.iota(bins, 0, 2))
     for mask in masks:
         hits = b.map("andi", hits, b.along(mask, 1, 2))
     return b.reduce([b.convert(hits, dtype_of(op.result.type))], 1, "addi")[0]
@@ -163,7 +163,7 @@ def plain_branch(k: KernelEvaluator, op: Operation) -> list[Any]:
 def plain_loop(k: KernelEvaluator, op: Operation) -> list[Any]:
     start, stop, step, *firsts = k.of(op.operands)
     if "unsignedCmp" in op.attrs:
-        start, stop, step = (k.b.convert(bound, DType.I64, signed=False) for bound in (start, stop, step))
+        start, stop, step = (k.b.convert(bound, I64, signed=False) for bound in (start, stop, step))
     known = ops.constant_of(step)
     if known is not None and known <= 0:
         raise Unsupported(f"the step must be positive, not {known}")

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 
 from ptogen.dialects.arith import predicate
 from ptogen.ir.nodes import Operation
+from ptogen.ir.types import F32, I1, I32, ScalarType
 from ptogen.tensor.block.functions import ARITY, CASTS, FLOAT_BINARY, FLOAT_UNARY
-from ptogen.tensor.block.values import DType, Number, integer_type
+from ptogen.tensor.block.types import Number, integer_type
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported, dtype_of
 
 _LARGEST_UNROLLED_POWER = 64
@@ -19,11 +20,11 @@ _LARGEST_UNROLLED_POWER = 64
 class Algebra(Protocol):
     """Its values have a `dtype`. The methods are those of the block program's builder."""
 
-    def constant(self, number: Number, dtype: DType) -> Any: ...
+    def constant(self, number: Number, dtype: ScalarType) -> Any: ...
 
-    def map(self, function: str, *operands: Any, dtype: DType | None = None) -> Any: ...
+    def map(self, function: str, *operands: Any, dtype: ScalarType | None = None) -> Any: ...
 
-    def convert(self, value: Any, dtype: DType, signed: bool = True) -> Any: ...
+    def convert(self, value: Any, dtype: ScalarType, signed: bool = True) -> Any: ...
 
     def number(self, value: Any) -> Number | None:
         """What the value is known to be."""
@@ -55,8 +56,8 @@ _COMPOSITES: dict[str, Callable[..., Any]] = {
     "isinf": lambda a, x: a.map("cmpf.oeq", a.map("absf", x), math.inf),
     "isnan": lambda a, x: a.map("cmpf.une", x, x),
     "signbit": _sign_bit,
-    **dict.fromkeys(["float_as_int", "float_as_uint"], lambda a, x: a.map("bitcast", x, dtype=DType.I32)),
-    **dict.fromkeys(["int_as_float", "uint_as_float"], lambda a, x: a.map("bitcast", x, dtype=DType.F32)),
+    **dict.fromkeys(["float_as_int", "float_as_uint"], lambda a, x: a.map("bitcast", x, dtype=I32)),
+    **dict.fromkeys(["int_as_float", "uint_as_float"], lambda a, x: a.map("bitcast", x, dtype=F32)),
     "square": lambda a, x: named(a, "mul", [x, x]),
     "relu": lambda a, x: named(a, "max", [x, a.constant(0, x.dtype)]),
     "not": lambda a, x: a.map("xori", x, -1),
@@ -97,12 +98,12 @@ _SYNONYMS = {
 }
 
 
-def function_name(name: str, dtype: DType) -> str:
+def function_name(name: str, dtype: ScalarType) -> str:
     name = _SYNONYMS.get(name, name)
     return _BY_TYPE[name][not dtype.is_float] if name in _BY_TYPE else name
 
 
-def identity(function: str, dtype: DType) -> Number:
+def identity(function: str, dtype: ScalarType) -> Number:
     largest = math.inf if dtype.is_float else 2 ** (dtype.bits - 1) - 1
     if function in ("andi", "minui"):
         return -1
@@ -113,12 +114,12 @@ def identity(function: str, dtype: DType) -> Number:
     return int(function.startswith("mul"))
 
 
-def atomic_function(name: str, dtype: DType) -> str:
+def atomic_function(name: str, dtype: ScalarType) -> str:
     return function_name(_ATOMICS.get(name, name), dtype).replace("imumf", "numf")
 
 
 def is_named(name: str) -> bool:
-    name = function_name(name, DType.F32)
+    name = function_name(name, F32)
     return name in _COMPOSITES or (name in ARITY and name not in CASTS)
 
 
@@ -129,7 +130,7 @@ def named(a: Algebra, name: str, operands: Sequence[Any]) -> Any:
     return _COMPOSITES[function](a, *operands) if function in _COMPOSITES else a.map(function, *operands)
 
 
-def library_function(a: Algebra, symbol: str, operands: Sequence[Any], dtype: DType) -> Any:
+def library_function(a: Algebra, symbol: str, operands: Sequence[Any], dtype: ScalarType) -> Any:
     """A function of libdevice or its likes, such as `__nv_tanhf`, `__ocml_exp_f32` or `__hmf_powDh`."""
     name = symbol.removeprefix("__").partition("_")[2].removeprefix("fast_").removesuffix("_rn")
     for suffix in ("", "f", "d", "Dh", "Db", "_f16", "_f32", "_f64"):
@@ -139,10 +140,10 @@ def library_function(a: Algebra, symbol: str, operands: Sequence[Any], dtype: DT
     raise Unsupported(f"the library function '{symbol}' is not supported")
 
 
-def rounded(a: Algebra, value: Any, dtype: DType, mode: str, signed: bool = True) -> Any:
+def rounded(a: Algebra, value: Any, dtype: ScalarType, mode: str, signed: bool = True) -> Any:
     """A cast with one of the vector unit's rounding modes."""
     source, mode = value.dtype, mode.lower()
-    if dtype is DType.I1:
+    if dtype is I1:
         return named(a, "ne", [value, a.constant(0, source)])
     steps = {"rint": "roundeven", "round": "round", "floor": "floor", "ceil": "ceil", "trunc": "trunc"}
     if source.is_float and mode in steps and (source is dtype or (not dtype.is_float and mode != "trunc")):
@@ -161,7 +162,7 @@ def elementwise(a: Algebra, op: Operation, operands: Sequence[Any]) -> Any:
     if name in ("cmpi", "cmpf"):
         word = predicate(op)
         if word in ("true", "false"):
-            return a.constant(word == "true", DType.I1)
+            return a.constant(word == "true", I1)
         return a.map(f"{name}.{word}", *operands)
     if op.attrs.get("roundingmode", 0) not in (0, "to_nearest_even"):
         raise Unsupported("only rounding to nearest even is supported")

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from ptogen.ir.nodes import Module, Operation
-from ptogen.ir.types import OpaqueType, ScalarType, Type
+from ptogen.ir.nodes import Module, Operation, Value
+from ptogen.ir.types import I32, I64, OpaqueType, ScalarType, Type
 from ptogen.tensor.addressing import recover_transfers
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.program import BlockProgram
-from ptogen.tensor.block.values import DType, Value
+from ptogen.tensor.block.kernel import block_program
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator, elementwise_op
 from ptogen.tensor.frontends.syntax.clauses import pointee
@@ -17,7 +16,7 @@ from ptogen.tensor.frontends.triton.pointers import Pointer, Window, parameter_p
 _HANDLERS = blocks.handlers | memory.handlers | printing.handlers | scaled_dots.handlers
 
 
-def import_triton(module: Module, function: Operation) -> BlockProgram:
+def import_triton(module: Module, function: Operation) -> Module:
     k = KernelEvaluator(module, function, _HANDLERS, elementwise_op)
     arguments: list[Any] = []
     for argument in function.body.arguments:
@@ -29,13 +28,13 @@ def import_triton(module: Module, function: Operation) -> BlockProgram:
         if isinstance(argument.type, OpaqueType) and argument.type.name == "!tt.tensordesc":
             shape = shape_of(pointee(argument.type))
             rank, layout = len(shape), tuple(arguments[place + 1 :][: 2 * len(shape)])
-            if [isinstance(each, Value) and each.dtype for each in layout] != [DType.I32] * rank + [DType.I64] * rank:
+            if [isinstance(each, Value) and each.dtype for each in layout] != [I32] * rank + [I64] * rank:
                 raise function.error(f"the descriptor %{argument.name} must be followed by its sizes and its strides")
             strides = (*layout[rank:-1], 1)  # Triton takes no other last stride
             arguments[place] = Window((0,) * rank, arguments[place], layout[:rank], strides, shape)
     k.run_region(function.body, arguments)
     recover_transfers(k.b.kernel)
-    return BlockProgram.of_kernel(k.b.kernel)
+    return block_program([k.b.kernel])
 
 
 def _parameter(b: Builder, name: str, type_: Type) -> Value | Pointer:

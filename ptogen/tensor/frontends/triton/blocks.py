@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ptogen.ir.nodes import Operation
-from ptogen.tensor.block.values import DType, Value
+from ptogen.ir.nodes import Operation, Value
+from ptogen.tensor.block.types import F8E4M3, F8E5M2
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator
 from ptogen.tensor.frontends.semantics.scalars import library_function
@@ -112,7 +112,7 @@ def _convert(k: KernelEvaluator, op: Operation) -> Value:
     if op.attrs.get("rounding") in ("rtz", 0):
         raise Unsupported("narrowing rounds to nearest even; rounding toward zero is not supported")
     value, dtype = k[op.operands[0]], dtype_of(op.result.type)
-    largest = {DType.F8E4M3: 448, DType.F8E5M2: 57344}.get(dtype)
+    largest = {F8E4M3: 448, F8E5M2: 57344}.get(dtype)
     if largest and value.dtype.bits > 8:  # Triton's fp8 casts saturate
         value = k.b.map("minimumf", k.b.map("maximumf", value, -largest), largest)
     return k.b.convert(value, dtype)

@@ -4,12 +4,12 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from ptogen.ir.nodes import Operation
-from ptogen.ir.types import ShapedType
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import I64, ShapedType
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.ops import repeated_scalar
-from ptogen.tensor.block.values import DType, Number, Value
+from ptogen.tensor.block.types import Number
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator
 from ptogen.tensor.frontends.semantics.scalars import atomic_function
@@ -23,7 +23,7 @@ handlers = Handlers()
 @handlers.of("tt.addptr")
 def _add(k: KernelEvaluator, op: Operation) -> Pointer:
     pointer, step = k.of(op.operands)
-    return Pointer(k.b.map("addi", pointer.offsets, k.b.convert(step, DType.I64)), pointer.parameter, pointer.dtype)
+    return Pointer(k.b.map("addi", pointer.offsets, k.b.convert(step, I64)), pointer.parameter, pointer.dtype)
 
 
 @handlers.of("tt.bitcast")

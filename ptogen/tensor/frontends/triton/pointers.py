@@ -1,12 +1,15 @@
 """Pointers, blocks of pointers, block pointers and descriptors, and the accesses that they make."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ptogen.ir.dataflow import post_order
+from ptogen.ir.nodes import Value
+from ptogen.ir.types import I64, PointerType, ScalarType
 from ptogen.tensor.block import ops
-from ptogen.tensor.block.access import Access, Axis
+from ptogen.tensor.block.access import Access, Axis, Buffer
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import Buffer, DType, Index, Value
+from ptogen.tensor.block.types import Index, Number
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Pointer:
 
     offsets: Value
     parameter: Index
-    dtype: DType
+    dtype: ScalarType
 
 
 @dataclass(frozen=True)
@@ -30,17 +33,17 @@ class Window:
     padding: str = "0"
 
 
-def parameter_pointer(b: Builder, name: str, dtype: DType) -> Pointer:
+def parameter_pointer(b: Builder, name: str, dtype: ScalarType) -> Pointer:
     b.buffer(name, dtype)
-    return Pointer(b.constant(0, DType.I64), len(b.kernel.parameters) - 1, dtype)
+    return Pointer(b.constant(0, I64), len(b.kernel.parameters) - 1, dtype)
 
 
 def accesses(b: Builder, pointer: Pointer, mask: Value | None, axes: Sequence[Axis] | None = None) -> list[Access]:
     """One for each parameter that the pointer may point into; their masks exclude each other."""
     axes = [Axis(size, 0) for size in pointer.offsets.shape] if axes is None else axes
     parameters = b.kernel.parameters
-    buffers = {number: each for number, each in enumerate(parameters) if isinstance(each, Buffer)}
-    possible = set(_possible(pointer.parameter))
+    buffers = {at: Buffer(each, each.dtype) for at, each in enumerate(parameters) if isinstance(each.type, PointerType)}
+    possible = _possible(pointer.parameter)
     if None in possible:
         possible = {number for number, buffer in buffers.items() if buffer.dtype.bytes == pointer.dtype.bytes}
     found = []
@@ -53,24 +56,20 @@ def accesses(b: Builder, pointer: Pointer, mask: Value | None, axes: Sequence[Ax
     return found
 
 
-def _possible(number: Index) -> Iterator[int | None]:
+def _possible(number: Index) -> set[Number | None]:
     """The values that a parameter number can take; None stands for any."""
-    known = number if isinstance(number, int) else ops.constant_of(number)
-    if known is not None:
-        yield int(known)
-        return
-    assert isinstance(number, Value)
+    if isinstance(number, int):
+        return {number}
+    return {ops.constant_of(each) for each in post_order(number, _sources) if not _sources(each)}
+
+
+def _sources(number: Value) -> list[Value]:
     op = number.op
     if isinstance(op, ops.If):
-        sources = [arm.yields[op.results.index(number)] for arm in op.regions]
-    elif isinstance(op, ops.Map):
-        sources = op.operands[1:]
-    else:
-        sources = op.operands if isinstance(op, ops.Broadcast | ops.Reshape | ops.Transpose) else []
-        if not sources:
-            yield None
-    for source in sources:
-        yield from _possible(source)
+        return [arm.yields[op.results.index(number)] for arm in op.blocks]
+    if isinstance(op, ops.Map):
+        return op.operands[1:]
+    return op.operands if isinstance(op, ops.Broadcast | ops.Reshape | ops.Transpose) else []
 
 
 def window_accesses(b: Builder, window: Window, checked: Sequence[int]) -> list[Access]:

@@ -1,9 +1,10 @@
 """`tl.device_print`: a line for each element, worded as Triton words it."""
 
-from ptogen.ir.nodes import Operation
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import F32, I64
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import DType, Index, Value, ceil_div, dense_strides, integer_type
+from ptogen.tensor.block.types import Index, ceil_div, dense_strides, integer_type
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator
 
@@ -30,10 +31,10 @@ def _print_block(b: Builder, block: Value, label: str, is_signed: bool, as_bits:
         element, dtype = b.extract(block, position), block.dtype
         if as_bits:
             conversion = f"0x%0{ceil_div(dtype.bits, 4)}x"
-            element = b.convert(b.map("bitcast", element, dtype=integer_type(dtype.bits)), DType.I64, signed=False)
+            element = b.convert(b.map("bitcast", element, dtype=integer_type(dtype.bits)), I64, signed=False)
         else:
             conversion = "%f" if dtype.is_float else "%d" if is_signed else "%u"
-            element = b.convert(element, DType.F32 if dtype.is_float else DType.I64, is_signed)
+            element = b.convert(element, F32 if dtype.is_float else I64, is_signed)
         _line(b, position, label + conversion, [element])
         return []
 
@@ -43,4 +44,4 @@ def _print_block(b: Builder, block: Value, label: str, is_signed: bool, as_bits:
 def _line(b: Builder, position: list[Index], text: str, values: list[Value]) -> None:
     place = f" idx ({', '.join(['%d'] * len(position))})" if values else ""
     operands = [*map(b.program_id, range(3)), *map(b.as_value, position), *values]
-    b.append(ops.Print(operands, [], f"pid (%d, %d, %d){place}{text}\n"))
+    b.append(ops.Print.create(operands, [], f"pid (%d, %d, %d){place}{text}\n"))

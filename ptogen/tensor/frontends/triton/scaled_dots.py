@@ -2,9 +2,9 @@
 
 import math
 
-from ptogen.ir.nodes import Operation
+from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import BF16, F16, F32, I32
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.values import DType, Value
 from ptogen.tensor.frontends.semantics.evaluator import Handlers
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator
 
@@ -28,8 +28,8 @@ def _dot(k: KernelEvaluator, op: Operation) -> Value:
         if side:
             scales = b.transpose(scales, (*range(columns - 1), columns, columns - 1))
         scales = _repeated(b, scales, depths[side], factors[side].shape[depths[side]])
-        factors[side] = b.map("mulf", b.convert(factors[side], DType.F32), scales)
-    dtype = DType.F16 if "fp16" in (op.attrs["lhs"], op.attrs["rhs"]) else DType.BF16
+        factors[side] = b.map("mulf", b.convert(factors[side], F32), scales)
+    dtype = F16 if "fp16" in (op.attrs["lhs"], op.attrs["rhs"]) else BF16
     return b.dot(b.convert(factors[0], dtype), b.convert(factors[1], dtype), addend)
 
 
@@ -42,20 +42,20 @@ def _repeated(b: Builder, block: Value, axis: int, size: int) -> Value:
 def _as_numbers(b: Builder, scales: Value) -> Value:
     """A byte is an exponent of f32, and the largest stands for NaN."""
     if scales.dtype.is_float:
-        return b.convert(scales, DType.F32)
-    exponents = b.convert(scales, DType.I32, signed=False)
-    powers = b.map("bitcast", b.map("shli", exponents, _F32_FRACTION), dtype=DType.F32)
+        return b.convert(scales, F32)
+    exponents = b.convert(scales, I32, signed=False)
+    powers = b.map("bitcast", b.map("shli", exponents, _F32_FRACTION), dtype=F32)
     return b.map("select", b.map("cmpi.eq", exponents, 0xFF), math.nan, powers)
 
 
 def _from_fp4(b: Builder, packed: Value, axis: int) -> Value:
     """Each byte holds two numbers, the first in its low half: a sign, two bits of exponent and one of fraction."""
     size = 2 * packed.shape[axis]
-    pairs = _repeated(b, b.convert(packed, DType.I32), axis, size)
+    pairs = _repeated(b, b.convert(packed, I32), axis, size)
     is_second = b.map("cmpi.eq", b.map("andi", b.iota(size, axis, len(packed.shape)), 1), 1)
     code = b.map("select", is_second, b.map("shrsi", pairs, 4), pairs)
     magnitude = b.map("andi", code, 7)
     normal = b.map("shli", b.map("addi", magnitude, 2 * 126), _F32_FRACTION - 1)
-    small = b.map("mulf", b.convert(magnitude, DType.F32), 0.5)
-    number = b.map("select", b.map("cmpi.slt", magnitude, 2), small, b.map("bitcast", normal, dtype=DType.F32))
+    small = b.map("mulf", b.convert(magnitude, F32), 0.5)
+    number = b.map("select", b.map("cmpi.slt", magnitude, 2), small, b.map("bitcast", normal, dtype=F32))
     return b.map("select", b.map("cmpi.eq", b.map("andi", code, 8), 0), number, b.map("negf", number))

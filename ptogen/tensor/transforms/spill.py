@@ -1,41 +1,43 @@
-"""Sends blocks through global memory where an op would otherwise need a whole dimension on chip at once."""
+"""Spills blocks to global memory where an op would otherwise need a whole dimension on chip at once."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ptogen.ir.dataflow import Flow, flows, remove_flows
+from ptogen.ir.nodes import Block, Operation, Value
+from ptogen.ir.types import I32
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.block.dataflow import Flow, flows, remove_flows
-from ptogen.tensor.block.ops import Op, Region
+from ptogen.tensor.block.declaration import Op
+from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.ops import new_block
 from ptogen.tensor.block.rewriter import Rewriter
-from ptogen.tensor.block.values import DType, Shape, Value, dense_strides
-from ptogen.tensor.transforms.job import Job, slot_elements
+from ptogen.tensor.block.types import Shape, dense_strides, slot_elements
 
 
-def new_slot(job: Job, b: Builder, like: Value) -> Access:
+def new_slot(b: Builder, like: Value) -> Access:
     """Room for one block, of this core's own."""
     size = slot_elements(like)
-    return Access(job.add_workspace(like.dtype, size), b.index("muli", b.program_id(0), size), _dense(like.shape))
+    return Access(b.kernel.add_workspace(like.dtype, size), b.index("muli", b.program_id(0), size), _dense(like.shape))
 
 
 def _dense(shape: Shape) -> tuple[Axis, ...]:
     return tuple(map(Axis, shape, dense_strides(shape)))
 
 
-def decouple(job: Job, chosen: set[Op]) -> None:
+def spill_around(kernel: Kernel, chosen: set[Operation]) -> None:
     """Afterwards, no axis of a chosen op's operands is tied to one of its results."""
-    job.kernel = _Decoupler(job, chosen).rebuilt()
+    _Spiller(kernel, chosen).apply()
 
 
-class _Decoupler(Rewriter):
-    def __init__(self, job: Job, chosen: set[Op]) -> None:
-        super().__init__(Builder(job.kernel))
-        self.job = job
+class _Spiller(Rewriter):
+    def __init__(self, kernel: Kernel, chosen: set[Operation]) -> None:
+        super().__init__(Builder(kernel))
         self.chosen = chosen
 
     def stored(self, value: Value) -> Access:
-        slot = new_slot(self.job, self.b, value)
+        slot = new_slot(self.b, value)
         self.b.store(slot, self.new(value))
         return slot
 
@@ -60,14 +62,14 @@ class _Decoupler(Rewriter):
                 slot = replace(slot, offset=b.advanced(slot.offset, stride, op.start))
                 axes[op.axis] = Axis(shape[op.axis], b.index("muli", stride, op.step))
             case ops.Take():
-                stride = b.as_value(axes[op.axis].stride, DType.I32)
+                stride = b.as_value(axes[op.axis].stride, I32)
                 slot = replace(slot, offsets=b.map("muli", self.new(op.operands[1]), stride))
                 axes[op.axis] = Axis(shape[op.axis], 0)
         return [b.load(replace(slot, axes=tuple(axes)))]
 
     def concatenated(self, op: ops.Concat) -> Value:
         b = self.b
-        whole = new_slot(self.job, b, op.result)
+        whole = new_slot(b, op.result)
         offset = whole.offset
         for part in op.operands:
             axes = tuple(Axis(size, axis.stride) for size, axis in zip(part.shape, whole.axes, strict=True))
@@ -76,29 +78,32 @@ class _Decoupler(Rewriter):
         return b.load(whole)
 
 
-def keep_in_memory(job: Job, region: Region, chosen: set[Value]) -> None:
-    """Makes each variable of a loop or branch that defines a chosen value live in global memory. Works in place."""
-    b = Builder(job.kernel)
-    old_ops, region.ops = region.ops, []
+def spill_variables(kernel: Kernel, region: Block, chosen: set[Value]) -> None:
+    """Makes each variable of a loop or branch that defines a chosen value live in global memory."""
+    b = Builder(kernel)
+    old_ops, region.ops = region.ops[:-1], region.ops[-1:]
     for op in old_ops:
-        for inner in op.regions:
-            keep_in_memory(job, inner, chosen)
+        for inner in op.blocks:
+            spill_variables(kernel, inner, chosen)
         moved = [flow for flow in flows(op) if flow.targets[0].value in chosen]
-        after = Region()
+        after = new_block()
         b.location = op.location
         for flow in moved:
-            _move_flow(job, b, flow, region, after)
+            _move_flow(b, flow, region, after)
         remove_flows(moved)
-        region.ops += [op, *after.ops]
+        with b.inside(region):
+            for each in op, *after.ops[:-1]:
+                b.append(each)
 
 
-def _move_flow(job: Job, b: Builder, flow: Flow, before: Region, after: Region) -> None:
+def _move_flow(b: Builder, flow: Flow, before: Block, after: Block) -> None:
     with b.inside(before):
-        slot = new_slot(job, b, flow.targets[0].value)
+        slot = new_slot(b, flow.targets[0].value)
     for port in flow.sources:
-        with b.inside(port.region or before):
+        with b.inside(port.block or before):
             b.store(slot, port.value)
     for port in flow.targets:
-        with b.inside(Region()) as loading:
-            b.append(ops.Load([b.constant(0, slot.buffer.dtype)], [port.value], slot))
-        (port.region or after).ops[:0] = loading.ops
+        with b.inside(new_block()) as loading:
+            b.append(ops.Load.at(slot, [b.constant(0, slot.buffer.dtype)], [port.value]))
+        block = port.block or after
+        block.set_ops([*loading.ops[:-1], *block.ops])

@@ -1,0 +1,33 @@
+"""The choices that fit a kernel to the machine, as a value. Lowering is a pure function of a kernel and a schedule."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+# In elements. The first tries take blocks that might just fit: for the cube in L1, and for a vector core in UB.
+_FIRST_LIMIT_WITH_DOTS, _FIRST_LIMIT = 65536, 16384
+_SMALLEST_PIPELINED, _SMALLEST_LIMIT = 4096, 64
+
+
+class Tiling(NamedTuple):
+    """The part of a graph's kernel that one step computes."""
+
+    shape: tuple[int, int]
+    depth: int = 0  # of one step of a matrix product; 0 for a kernel that leaves the cube alone
+
+
+class Schedule(NamedTuple):
+    block_limit: int  # larger blocks are split; in elements on chip, padding included
+    pipelined: bool = True  # whether cube and vector stages overlap
+    tiling: Tiling | None = None  # for a graph's kernel; None takes the one with the fewest estimated cycles
+
+
+def first_schedule(has_dots: bool, disabled: Collection[str]) -> Schedule:
+    return Schedule(_FIRST_LIMIT_WITH_DOTS if has_dots else _FIRST_LIMIT, has_dots and "pipeline-cores" not in disabled)
+
+
+def smaller_schedule(schedule: Schedule, largest_block: int, disabled: Collection[str]) -> Schedule | None:
+    """The next to try after one that did not fit on chip."""
+    can_split = largest_block > _SMALLEST_LIMIT and "split-blocks" not in disabled
+    if schedule.pipelined and not (can_split and largest_block > _SMALLEST_PIPELINED):
+        return schedule._replace(pipelined=False)
+    return schedule._replace(block_limit=largest_block // 2) if can_split else None
