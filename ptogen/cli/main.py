@@ -18,7 +18,7 @@ from ptogen.diagnostics import CompileError, error, printable, suggestion
 from ptogen.errors import ArgumentError, OverwriteError, ToolchainError
 from ptogen.files import read_source
 
-COMMANDS = ("compile", "run", "check", "audit", "diff", "golden", "export", "exec", "shim", "examples")
+COMMANDS = ("compile", "opt", "run", "check", "audit", "diff", "golden", "export", "exec", "shim", "examples")
 REFUSED, WRONG_USAGE, INTERNAL_ERROR, INTERRUPTED = 1, 2, 70, 130
 _EPILOG = """\
 example:
