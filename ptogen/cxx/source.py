@@ -67,7 +67,7 @@ class CppSource:
     def uses_builtins(self) -> bool:
         if self.isa:
             return True
-        headers = {path for core in (CoreKind.CUBE, CoreKind.VECTOR) for path in self._found_headers(core) or ()}
+        headers = {path for core in (CoreKind.CUBE, CoreKind.VECTOR) for path in self.found_headers(core) or ()}
         texts = (Path(path).read_text(errors="replace") for path in sorted(headers))
         return calls_builtins("\n".join([self.standard_text, *texts]))
 
@@ -79,7 +79,7 @@ class CppSource:
         )
 
     def key_of_headers(self, core: CoreKind) -> str:
-        headers = self._found_headers(core)
+        headers = self.found_headers(core)
         if headers is None:  # nothing tells what it reads, so no earlier answer can be trusted
             return os.urandom(16).hex()
         # Where a file was found counts too, since line tables name it by its folder's number.
@@ -93,7 +93,7 @@ class CppSource:
         found = find_compiler().dependencies(flags, self.macros + self.standard_text)
         return [path for path in found if not os.path.normpath(path).startswith(OUR_FOLDERS)]
 
-    def _found_headers(self, core: CoreKind) -> list[str] | None:
+    def found_headers(self, core: CoreKind) -> list[str] | None:
         """The compiler is asked anew for each source: only it can follow macros, conditions and shadowing."""
         if not (self.search_path or self.isa):
             return []
@@ -112,8 +112,11 @@ class CppSource:
 
     def flags(self) -> list[str]:
         # The chosen library comes first, in case the vendor's is on the search path too.
-        library = [BUILTINS_DIR / "shims", self.isa / "include"] if self.isa else []
-        return [f"-I{path}" for path in (*library, INCLUDE_DIR, *self.search_path)]
+        return [*self.library_flags(), *(f"-I{path}" for path in self.search_path)]
+
+    def library_flags(self) -> list[str]:
+        chosen = [BUILTINS_DIR / "shims", self.isa / "include"] if self.isa else []
+        return [f"-I{path}" for path in (*chosen, INCLUDE_DIR)]
 
 
 def is_cpp(file: Source) -> bool:

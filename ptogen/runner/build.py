@@ -1,6 +1,8 @@
 """Builds a kernel's C++ for one kind of core, against the prebuilt library."""
 
+import contextlib
 import ctypes
+import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ptogen.cxx import cache
-from ptogen.cxx.headers import OUR_FOLDERS, PRELUDE_DIR, header_keys, require_unchanged_headers
+from ptogen.cxx.headers import OUR_FOLDERS, PRELUDE_DIR, header_keys, key_of_files, require_unchanged_headers
 from ptogen.cxx.signature import Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource, target_flags
 from ptogen.cxx.toolchain import Compiler, CompilerRefusal, find_compiler
@@ -52,6 +54,7 @@ _HOOKS = [
 _LINK = ["-shared", "-nodefaultlibs", "-fno-use-linker-plugin", "-Wl,--no-as-needed,--wrap=exit"]
 _LINK += [f"-Wl,--wrap=__asan_{hook}" for hook in _HOOKS]
 _ENTRIES = PRELUDE_DIR / "entries.cpp.jinja"
+_STARTS_WITH_LIBRARY = re.compile(r'((?:\s|//[^\n]*\n|/\*.*?\*/)*+)#[ \t]*include[ \t]*[<"]pto/pto-inst\.hpp[>"]', re.S)
 _PLACE = re.compile(r"^(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error: )?(.*)", re.MULTILINE)
 
 
@@ -87,13 +90,21 @@ def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreK
     flags = [*_COMPILE, *watch, *compiler.shared_library_flags, *target_flags(source.arch, core)]
 
     def build(draft: Path) -> None:
-        text = f"{source.standard_text}\n{_entries(signatures, core)}"
-        draft.with_name(MAIN_FILE).write_text(text, encoding="utf-8")
-        draft.with_name(_MACROS_FILE).write_text(source.macros, encoding="utf-8")
+        header, text, macros = _precompiled_start(compiler, flags, source, core)
+        draft.with_name(MAIN_FILE).write_text(f"{text}\n{_entries(signatures, core)}", encoding="utf-8")
+        draft.with_name(_MACROS_FILE).write_text(macros, encoding="utf-8")
         maps = [f"-fdebug-prefix-map={path}={SEARCH_FOLDER.format(n)}" for n, path in enumerate(source.search_path)]
         maps += [f"-fdebug-prefix-map={source.isa}={ISA_FOLDER}"] if source.isa else []
-        header = _precompiled_header(compiler, flags, source).with_suffix("")
-        command = [*flags, "-include", str(header), "-include", _MACROS_FILE, *source.flags(), *maps, MAIN_FILE]
+        command = [
+            *flags,
+            "-include",
+            header.with_suffix(""),
+            "-include",
+            _MACROS_FILE,
+            *source.flags(),
+            *maps,
+            MAIN_FILE,
+        ]
         libraries = [library_to_link(), *([builtins_path(source.arch)] if source.uses_builtins else [])]
         try:
             compiler.run([*command, *_LINK, *libraries, "-lgcc", "-o", draft.name], draft.parent)
@@ -142,6 +153,39 @@ def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
     return render(f"runner/{_ENTRIES.name}", entries=entries)
 
 
+def _precompiled_start(
+    compiler: Compiler, flags: list[str], source: CppSource, core: CoreKind
+) -> tuple[Path, str, str]:
+    """A precompiled header, and the text and macros that remain to be read after it."""
+    start = _STARTS_WITH_LIBRARY.match(source.standard_text) if source.isa else None
+    if start:
+        with contextlib.suppress(CompilerRefusal):  # an ordinary build finds the user's line for it
+            header = _precompiled_library(compiler, flags, source, core)
+            return header, start[1] + source.standard_text[start.end() :], ""
+    return _precompiled_header(compiler, flags, source), source.standard_text, source.macros
+
+
+def _precompiled_library(compiler: Compiler, flags: list[str], source: CppSource, core: CoreKind) -> Path:
+    """The prelude, the user's macros and the library from the user's folder."""
+    headers = [path for path in source.found_headers(core) or () if path.startswith(f"{source.isa}/")]
+    if not headers:
+        raise CompilerRefusal("the library cannot be read")
+    contents = key_of_files(headers)
+
+    def build(draft: Path) -> None:
+        text = f"#include <{source.prelude.name}>\n{source.macros}#include <pto/pto-inst.hpp>\n"
+        draft.with_name("library.hpp").write_text(text, encoding="utf-8")
+        paths = [*source.library_flags(), f"-I{PRELUDE_DIR}"]
+        compiler.run([*flags, *paths, "-xc++-header", "library.hpp", "-o", draft], draft.parent)
+        require_unchanged_headers(builtins=True)
+        if key_of_files(headers) != contents:
+            raise ToolchainError(f"{source.isa} changed while it was being built; try again")
+
+    ours = header_keys(True).declarations
+    key = cache.key_of(compiler.identity, flags, ours, source.defines, headers, contents)
+    return cache.obtain(f"{key}.hpp.gch", build)
+
+
 def _precompiled_header(compiler: Compiler, flags: list[str], source: CppSource) -> Path:
     def build(draft: Path) -> None:
         compiler.run([*flags, "-xc++-header", source.prelude, "-o", draft], draft.parent)
@@ -159,9 +203,12 @@ def _located(printed: str, source: CppSource) -> Exception:
         return ToolchainError(f"the C++ compiler failed on {source.file.name}:\n{printed}")
     users = tuple(f"{folder}/" for folder in source.search_path)
     ours = (*OUR_FOLDERS, *([f"{source.isa}/include/"] if source.isa else []))
+    message = places[first][5]
+    if source.isa and places[first][1].startswith(f"{source.isa}/"):
+        message += f" (in the library, at {os.path.normpath(places[first][1])}:{places[first][2]})"
     # g++ lists the calls that led to an error before it, and Clang after it.
     for place in places[first], *places[:first], *takewhile(lambda place: not place[4], places[first + 1 :]):
         if place[1] == MAIN_FILE or (place[1].startswith(users) and not place[1].startswith(ours)):
             header = None if place[1] == MAIN_FILE else place[1]
-            return error(source.location(header, int(place[2]), int(place[3] or 1)), places[first][5])
+            return error(source.location(header, int(place[2]), int(place[3] or 1)), message)
     return error(source.file.at_line(1), places[first][0])

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bitset>
+#include <vector>
 
 #include "formulas.hpp"
 
@@ -19,6 +20,7 @@ struct Job {
     uint64_t scalar;  // stands for a second source, in the type of the first
     Rounding rounding;
     bool saturates;
+    bool reads_ahead[2];  // a source is read before any repeat writes
     const char* select_bits;
     const CompareMask* compare_mask;
     Patch patch;
@@ -137,7 +139,7 @@ inline void select(const Job& job) {
     });
 }
 
-inline void compute(const Job& job) {
+inline void compute_in_order(const Job& job) {
     const DType from = job.sources[0].type;
     if (job.selects()) return select(job);
     if (job.operation >= Operation::Copy) return copy(job);
@@ -145,6 +147,20 @@ inline void compute(const Job& job) {
     const bool by_floats = !is_integer(job.dst.type) &&
                            (bits_of(from) <= 16 || (from == DType::I32 && job.rounding == Rounding::NearestEven));
     is_integer(from) && !by_floats ? compute_integers(job) : compute_floats(job);
+}
+
+// Repeats overlap in the pipe, so reads run ahead of writes. How far is not known; here it is all the way.
+inline void compute(const Job& given) {
+    if (!given.reads_ahead[0] && !given.reads_ahead[1]) return compute_in_order(given);
+    Job job = given;
+    std::vector<char> copies[2];
+    for (int k = 0; k < job.source_count; ++k) {
+        Located& source = job.sources[k];
+        if (!job.reads_ahead[k]) continue;
+        copies[k].assign(source.data, source.data + capacity(Arch::A2A3, Space::UB) - address_of(source.data));
+        source.data = copies[k].data();
+    }
+    compute_in_order(job);
 }
 
 inline void follow(const Job& job) {
@@ -166,14 +182,15 @@ inline void follow(const Job& job) {
     });
 }
 
-// Repeats overlap in the pipe, so one must not read what an earlier one wrote, unless all of them work on one place.
-inline void check_dependence(const Job& job, const Located& source, const Lanes& lanes) {
+// Warns if a repeat reads what an earlier one writes, unless all of them work on one place.
+inline bool depends_across_repeats(const Job& job, const Located& source, const Lanes& lanes) {
     const Located& dst = job.dst;
     const int64_t last = lanes.repeats - 1;
-    if (last < 1 || dst.at(last, lanes.width - 1) < source.data || source.at(last, lanes.width - 1) < dst.data) return;
+    if (last < 1 || dst.at(last, lanes.width - 1) < source.data || source.at(last, lanes.width - 1) < dst.data)
+        return false;
     if (dst.data == source.data && dst.bits == source.bits && dst.block_bytes == source.block_bytes &&
         dst.repeat_bytes == source.repeat_bytes) {
-        return;
+        return false;
     }
     std::bitset<capacity(Arch::A2A3, Space::UB) / kBlockBytes> written;
     for (int64_t repeat = 0; repeat <= last; ++repeat) {
@@ -181,16 +198,18 @@ inline void check_dependence(const Job& job, const Located& source, const Lanes&
             for (int32_t lane = lanes.next(0, true); lane < lanes.width_of(repeat);
                  lane = lanes.next(align_up(lane + 1, operand->block_lanes()), true)) {
                 const uint64_t block = (operand->at(repeat, lane) - dst.data + address_of(dst.data)) / kBlockBytes;
-                if (block >= written.size()) return;
+                if (block >= written.size()) return false;
                 if (operand == &dst) {
                     written[block] = true;
                 } else if (written[block]) {
-                    return warn(Fault::Overlap, "repeat %d reads byte %d of UB, which an earlier repeat overwrites",
-                                int(repeat), int(block * kBlockBytes));
+                    warn(Fault::Overlap, "repeat %d reads byte %d of UB, which an earlier repeat overwrites",
+                         int(repeat), int(block * kBlockBytes));
+                    return true;
                 }
             }
         }
     }
+    return false;
 }
 
 constexpr Work work_of(Operation operation, int source_count) {
@@ -220,7 +239,7 @@ inline void issue(Job& job, const Lanes& lanes) {
         const Located& source = job.sources[k];
         if (source.has_gaps()) block = source.block_lanes();
         dense &= !source.has_gaps() && source.repeat_bytes == source.bytes(lanes.width);
-        check_dependence(job, source, lanes);
+        job.reads_ahead[k] = depends_across_repeats(job, source, lanes);
     }
     job.width = lanes.width;
     job.saturates = !bits_at(get_ctrl(), kNoSaturationBit, 1);
