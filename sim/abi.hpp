@@ -66,6 +66,7 @@ struct ptosim_launch {
     const void* const* arguments;  // one packed block for each device
     const ptosim_array* arrays;    // all GM that any device may touch. Null: GM bounds are not checked
     const char* costs;             // null, or overrides of the cost table: "flag_latency=40,cube_cores=20"
+    void* const* backups;          // null, or room for each array, which is copied there before it is first stored to
     ptosim_journal* journal;       // or null
     uint64_t schedule_seed;        // 0 runs each instruction as early as it can; others pick another legal order
     double time_limit;             // seconds of wall time; 0 for none

@@ -48,6 +48,21 @@ PTOSIM_API void check_in_view(int64_t offset, int64_t size, int64_t extent) {
                  offset + size, extent);
 }
 
+// The runner wraps this round a use of a local that some path leaves unset. A short one can hold the pattern by chance.
+template <typename T>
+PTOSIM_API T& must_be_set(T& local, const char* name) {
+    PTOSIM_CALL("the kernel");
+    const auto* bytes = (const volatile unsigned char*)&local;
+    const unsigned pattern =
+        ptosim::kUnsetByte == 0xAA && (__is_same(T, float) || __is_same(T, double)) ? 0xFF : ptosim::kUnsetByte;
+    for (size_t i = 0; i < sizeof local; ++i) {
+        if (bytes[i] != pattern) return local;
+    }
+    (sizeof local < 4 ? ptosim::warn : ptosim::fault)(ptosim::Fault::Uninitialized,
+                                                      "`%s` is used, but was never set on this path", name);
+    return local;
+}
+
 // Eight bytes that hold an argument, or the address of one that is larger.
 struct Slot {
     uint64_t bits;

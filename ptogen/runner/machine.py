@@ -35,6 +35,7 @@ class _Launch(ctypes.Structure):
         ("arguments", ctypes.POINTER(ctypes.c_char_p)),
         ("arrays", ctypes.POINTER(_Array)),
         ("costs", ctypes.c_char_p),
+        ("backups", ctypes.c_void_p),
         ("journal", ctypes.c_void_p),
         ("schedule_seed", ctypes.c_uint64),
         ("time_limit", ctypes.c_double),
@@ -51,12 +52,12 @@ class Launch(NamedTuple):
     arch: Arch
     blocks: int
 
-    def run(self, settings: Settings, journal: int | None = None) -> dict[str, Any]:
-        """Returns the emulator's report. `journal` is the address of a ptosim_journal."""
+    def run(self, settings: Settings, *, backups: int | None = None, journal: int | None = None) -> dict[str, Any]:
+        """Returns the emulator's report. `backups` and `journal` are addresses for those fields of ptosim_launch."""
         if self.regions is None or len(self.arguments) > 1:  # devices find each other's memory by offsets
-            return _run_in_place(self, settings, journal)
+            return _run_in_place(self, settings, backups, journal)
         with far_apart(self.arguments[0], self.regions) as (slots, moved):
-            return _run_in_place(self._replace(arguments=[slots], regions=moved), settings, journal)
+            return _run_in_place(self._replace(arguments=[slots], regions=moved), settings, backups, journal)
 
 
 Launcher = Callable[[Launch, Settings], dict[str, Any]]
@@ -85,7 +86,7 @@ def run(
     return launch.run(settings) if regions is None else _launcher.get()(launch, settings)
 
 
-def _run_in_place(request: Launch, settings: Settings, journal: int | None) -> dict[str, Any]:
+def _run_in_place(request: Launch, settings: Settings, backups: int | None, journal: int | None) -> dict[str, Any]:
     entries, arguments, regions, arch, blocks = request
     options = _CALL_CHAINS | _NAMED_PRINTS | _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
     options |= _SITES * settings.profile | _TRACE * settings.trace
@@ -95,6 +96,7 @@ def _run_in_place(request: Launch, settings: Settings, journal: int | None) -> d
         arguments=(ctypes.c_char_p * len(arguments))(*arguments),
         arrays=None if regions is None else (_Array * max(len(arrays), 1))(*arrays),
         costs=",".join(f"{name}={value}" for name, value in settings.costs.items()).encode() or None,
+        backups=backups,
         journal=journal,
         schedule_seed=settings.schedule_seed,
         time_limit=settings.time_limit,

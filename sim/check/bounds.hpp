@@ -75,6 +75,7 @@ inline int check_array_bounds(Core& core, int64_t start, Span bytes, Use use) {
     const int64_t base = array.span.begin;
     const Place place = {Space::GM, array.name, start - base, {bytes.begin - base, bytes.end - base}};
     core.block.counts.arrays[index].merge({use == Use::Read, use != Use::Read, place.bytes});
+    if (use != Use::Read) arrays.back_up(index);
     if (holder < 0) {
         if (overrun) {
             overrun->end = bytes.end;

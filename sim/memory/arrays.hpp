@@ -1,6 +1,9 @@
 // The arrays that make up a launch's global memory.
 #pragma once
 
+#include <cstring>
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "../abi.hpp"
@@ -34,7 +37,8 @@ class Arrays {
         bool read_only;
     };
 
-    explicit Arrays(const ptosim_launch& launch) : declared_(launch.arrays != nullptr) {
+    explicit Arrays(const ptosim_launch& launch)
+        : declared_(launch.arrays != nullptr), backups_(declared_ ? launch.backups : nullptr) {
         if (!declared_) arrays_.push_back({"", {0, int64_t{1} << 57}, false, 0});
         for (uint32_t i = 0; declared_ && i < launch.array_count; ++i) {
             const ptosim_array& array = launch.arrays[i];
@@ -45,6 +49,7 @@ class Arrays {
                                0});
         }
         group_into_regions();
+        if (backups_) backed_up_ = std::make_unique<std::once_flag[]>(regions_.size());
     }
 
     bool declared() const { return declared_; }
@@ -77,6 +82,18 @@ class Arrays {
         return best;
     }
 
+    // Call this before each store. Arrays that share bytes are copied together.
+    void back_up(int index) const {
+        if (!backups_) return;
+        std::call_once(backed_up_[arrays_[index].region], [&] {
+            for (int i = 0; i < count(); ++i) {
+                const Span span = arrays_[i].span;
+                if (arrays_[i].region != arrays_[index].region || span.empty()) continue;
+                std::memcpy(backups_[i], reinterpret_cast<const void*>(span.begin), span.end - span.begin);
+            }
+        });
+    }
+
   private:
     void group_into_regions() {
         std::vector<Array*> by_address;
@@ -94,6 +111,8 @@ class Arrays {
     }
 
     bool declared_;
+    void* const* backups_;
+    std::unique_ptr<std::once_flag[]> backed_up_;
     std::vector<Array> arrays_;
     std::vector<Region> regions_;
 };

@@ -52,10 +52,11 @@ class Replay:
 
     def __call__(self, launch: Launch, settings: Settings) -> dict[str, Any]:
         regions = launch.regions or ()
-        before = [None if region.read_only else _memory(region).copy() for region in regions]
-        report = launch.run(settings)
+        before = [np.empty(region.size, np.uint8) for region in regions]  # untouched pages cost nothing
+        backups = np.array([each.ctypes.data for each in before], np.uintp)
+        report = launch.run(settings, backups=backups.ctypes.data)
         uses = zip(regions, before, report["arrays"], strict=True)
-        overwritten = [(region, first) for region, first, use in uses if first is not None and use["stores"]]
+        overwritten = [(region, first) for region, first, use in uses if use["stores"] and not region.read_only]
         # Slower now, it must not be cut short; but one that never ended still has to.
         timed_out = any(finding["kind"] == "timeout" for finding in report["findings"])
         again = replace(settings, checks=False, trace=False, time_limit=settings.time_limit * timed_out)
@@ -110,7 +111,7 @@ class Replay:
         try:
             for memory, first in undone:
                 memory[:] = first
-            return recorded.launch.run(recorded.settings, request.ctypes.data)
+            return recorded.launch.run(recorded.settings, journal=request.ctypes.data)
         finally:
             for memory, contents in last:
                 memory[:] = contents
