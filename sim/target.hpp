@@ -42,25 +42,43 @@
     ROW(ub_to_ub, 594, 594)           \
     ROW(gm_latency, 300, 300)         \
     ROW(matmul_fixed, 6, 6)           \
-    ROW(add_repeat, 2, 2)             \
-    ROW(add_fixed, 24, 24)            \
-    ROW(multiply_repeat, 2, 2)        \
-    ROW(multiply_fixed, 25, 25)       \
+    ROW(add_repeat, 2, 1.25)          \
+    ROW(add_fixed, 24, 55)            \
+    ROW(multiply_repeat, 2, 1.25)     \
+    ROW(multiply_fixed, 25, 56)       \
     ROW(with_scalar_repeat, 1, 1)     \
-    ROW(with_scalar_fixed, 31, 31)    \
-    ROW(divide_repeat, 4, 4)          \
-    ROW(divide_fixed, 30, 30)         \
+    ROW(with_scalar_fixed, 31, 54)    \
+    ROW(divide_repeat, 4, 2)          \
+    ROW(divide_fixed, 30, 65)         \
     ROW(exp_repeat, 2, 2)             \
-    ROW(exp_fixed, 31, 31)            \
+    ROW(exp_fixed, 31, 63)            \
     ROW(log_repeat, 2, 2)             \
-    ROW(log_fixed, 33, 33)            \
+    ROW(log_fixed, 33, 65)            \
     ROW(sqrt_repeat, 2, 2)            \
-    ROW(sqrt_fixed, 39, 39)           \
-    ROW(reduce_repeat, 7, 7)          \
-    ROW(reduce_fixed, 46, 46)         \
-    ROW(convert_repeat, 2, 2)         \
-    ROW(convert_fixed, 32, 32)        \
-    ROW(ragged_width, 16, 16)         \
+    ROW(sqrt_fixed, 39, 64)           \
+    ROW(reduce_repeat, 7, 2)          \
+    ROW(reduce_fixed, 46, 75)         \
+    ROW(convert_repeat, 2, 1.3)       \
+    ROW(convert_fixed, 32, 52)        \
+    ROW(ragged_width, 16, 0)          \
+    ROW(scope_fixed, 0, 30)           \
+    ROW(scope_window, 0, 58)          \
+    ROW(register_access, 0, 0.42)     \
+    ROW(register_store, 0, 1)         \
+    ROW(register_alu, 0, 0.5)         \
+    ROW(register_sfu, 0, 2)           \
+    ROW(register_reduce, 0, 1)        \
+    ROW(register_gather, 0, 10)       \
+    ROW(access_latency, 0, 9)         \
+    ROW(alu_latency, 0, 7)            \
+    ROW(sfu_latency, 0, 17)           \
+    ROW(reduce_latency, 0, 20)        \
+    ROW(gather_latency, 0, 27)        \
+    ROW(threads_fixed, 0, 200)        \
+    ROW(warp_access, 0, 4)            \
+    ROW(warp_collective, 0, 8)        \
+    ROW(thread_atomic, 0, 4)          \
+    ROW(thread_barrier, 0, 30)        \
     ROW(flag_latency, 30, 30)         \
     ROW(cross_core_latency, 500, 500) \
     ROW(barrier, 30, 30)              \

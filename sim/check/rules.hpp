@@ -35,6 +35,11 @@ inline constexpr Rule kAccumulatorReads = {Fault::Race, Grade::Warning, "accumul
 inline constexpr Rule kScalarWrite = {Fault::Race, Grade::Warning, "scalar-write"};
 inline constexpr Rule kEqualBytes = {Fault::Race, Grade::Warning, "equal-bytes"};
 inline constexpr Rule kSpacedRead = {Fault::Race, Grade::Warning, "spaced-read"};
+inline constexpr Rule kRegisterReload = {Fault::Race, Grade::Error, "register-reload"};
+inline constexpr Rule kRegisterOverwrite = {Fault::Race, Grade::Warning, "register-overwrite"};
+inline constexpr Rule kBetweenWarps = {Fault::Race, Grade::Error, "between-warps"};
+inline constexpr Rule kInWarp = {Fault::Race, Grade::Warning, "in-warp"};
+inline constexpr Rule kThreadStores = {Fault::Race, Grade::Warning, "thread-stores"};
 
 inline constexpr Rule kDeadlock = {Fault::Deadlock, Grade::Error, "deadlock"};
 

@@ -4,6 +4,7 @@
 #include "../machine/body_access.hpp"
 #include "../machine/cross_core_sync.hpp"
 #include "../machine/scalar_access.hpp"
+#include "composite.hpp"
 #include "current_core.hpp"
 
 namespace ptosim {

@@ -10,6 +10,10 @@
 #include "channel.hpp"
 #include "statistics.hpp"
 
+namespace ptosim {
+struct Observer;
+}
+
 namespace ptosim::machine {
 
 struct Block;
@@ -141,6 +145,12 @@ struct Core {
     Random random;
     Snapshot overwritten;
 
+    // Composite instructions.
+    std::optional<Origin> acting;  // the part of `running` that is being checked
+    Observer* observer = nullptr;
+    const void* recent_inner_sites[256] = {};
+    std::unordered_map<const void*, std::shared_ptr<void>> objects;
+
     // Channels are made on first use.
     std::vector<std::unique_ptr<Channel>> channels;
     Channel* flags[kPipeCount][kPipeCount][kFlagIds] = {};
@@ -165,7 +175,7 @@ struct Core {
     Pipe active_pipe() const { return running ? running_pipe->pipe : Pipe::S; }
     Actor on(Pipe pipe) const { return {actor.block, seat, pipe}; }
     // The instruction whose body is running, or else the scalar program's call.
-    const Origin& origin() const { return running ? running->origin : call; }
+    const Origin& origin() const { return !running ? call : acting ? *acting : running->origin; }
 
     void begin_call(const char* name, const void* site) {
         SiteTotals*& recent = recent_sites[reinterpret_cast<uintptr_t>(site) / 8 % std::size(recent_sites)];

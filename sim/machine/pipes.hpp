@@ -110,6 +110,11 @@ inline void enqueue(Core& core, PipeState& pipe, const Op& op) {
 }
 
 inline void begin_issue(Core& core, Op& op) {
+    if (core.observer) {
+        report(core, rules::of_instruction(Fault::Unsupported, Grade::Error), op.origin, Pipe::V,
+               [&](Finding& finding) { finding.message = formatted("a thread cannot call %s", op.origin.name); });
+        halt_block(core);
+    }
     flush_scalar_runs(core);
     if (count_steps(core)) end_slice(core);
     op.issued_at = core.scalar().free_at += core.block.run.costs.issue;

@@ -1,7 +1,7 @@
 // Loads and stores by the scalar program: GetValue and SetValue, and the plain `p[i]` that the compiler's hooks see.
 #pragma once
 
-#include "call_sites.hpp"
+#include "observed_access.hpp"
 #include "pipes.hpp"
 
 namespace ptosim::machine {
@@ -86,7 +86,10 @@ __attribute__((noinline)) inline void watch_access(Core& core, int64_t start, in
     const bool on_chip = block.chip->memory_at(start) != kNotOnChip;
     const bool in_array =
         !on_chip && block.run.arrays.declared() && block.run.arrays.holding({start, start + size}) >= 0;
-    if (on_chip || in_array || !is_program_data(core, start)) {
+    const bool is_watched = on_chip || in_array || !is_program_data(core, start);
+    if (is_watched && core.observer) {
+        observe_access(core, start, size, use, caller);
+    } else if (is_watched) {
         begin_call(core, use == Use::Read ? "a scalar load" : "a scalar store", caller);
         if (!on_chip && 0 <= start && start < capacity(core.identity.arch, Space::UB)) {
             report(core, rules::kRawAddress,

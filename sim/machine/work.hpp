@@ -101,6 +101,7 @@ inline void perform_work(Core& core, PipeState& pipe, const Op& op) {
     if (instruction.inner_barrier) pipe.seen.local[pipe.lane] = std::max(pipe.seen.local[pipe.lane], pipe.epoch - 1);
     block.running_taint = Shadow::kUntouched;
     core.running = nullptr;
+    core.acting.reset();
 }
 
 }  // namespace ptosim::machine

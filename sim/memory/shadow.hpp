@@ -11,6 +11,10 @@ class Bits {
   public:
     void resize(int64_t count) { words_.resize((count + 63) / 64); }
     uint64_t word(int64_t index) const { return words_[index]; }
+    uint64_t word_at(uint64_t position) const {
+        const auto held = [&](uint64_t index) { return index < words_.size() ? words_[index] : ~uint64_t{0}; };
+        return held(position >> 6) >> (position & 63) | held((position >> 6) + 1) << 1 << (~position & 63);
+    }
 
     bool any(Span span) const {
         uint64_t found = 0;
@@ -65,6 +69,9 @@ class Shadow {
     bool is_garbage(Span span) const { return bytes_.find(span, false) == span.end; }
     bool is_untouched(Span word) const { return taints_[word.begin / kTaintBytes] == kUntouched && is_garbage(word); }
     bool has_garbage(const Strip& strip) const { return !first_garbage_row(strip).empty(); }
+
+    // Of the 64 bytes from `address` on. Those past the memory's end count as garbage.
+    uint64_t garbage_bits(int64_t address) const { return bytes_.word_at(address); }
 
     // The first unbroken garbage; empty if there is none.
     Span first_garbage(Span span) const {
