@@ -2,7 +2,9 @@
 
 from math import prod
 
-from ptogen.dialects.pto.instructions.transfer import MOST_EXTENT
+from ptogen.dialects.pto.instructions.declaration import extent
+from ptogen.dialects.pto.op_table import MAX_BURSTS
+from ptogen.dialects.pto.views import layout_of
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import Shape, TileType, ViewType, spell_shape
 from ptogen.target import BLOCK_BYTES, Arch, Space
@@ -32,7 +34,7 @@ def _layouts_for(op: Operation, tile: TileType, arch: Arch) -> tuple[str, ...]:
     return (tile.layout.lower(),)
 
 
-def _static_shape(view: Value) -> Shape:
+def static_shape(view: Value) -> Shape:
     """The sizes that the view's C++ type holds."""
     assert isinstance(view.type, ViewType)
     op, shape = view.op, view.type.shape
@@ -44,9 +46,34 @@ def _static_shape(view: Value) -> Shape:
     return tuple([fixed or size for fixed, size in zip(shape, given, strict=True)])
 
 
+def root_of(view: Value) -> Value:
+    while view.op is not None and view.op.name == "pto.partition_view":
+        view = view.op["source"]
+    return view
+
+
+def static_strides(view: Value) -> Shape:
+    assert isinstance(view.type, ViewType)
+    maker = root_of(view).op
+    if maker is None or maker.name != "pto.make_tensor_view":
+        return (None,) * len(view.type.shape)
+    return tuple([stride.constant for stride in maker.many("strides")])
+
+
+def stride_within_run(view: Value, tile: TileType) -> int | None:
+    """The view's stride along the elements that a transfer takes to be neighbours, if known and of use."""
+    strides, shape = static_strides(view), static_shape(view)
+    axis = -2 if tile.layout in ("DN", "ZN") or (tile.layout == "NZ" and layout_of(view) == "dn") else -1
+    return (
+        strides[axis]
+        if min(len(strides), len(shape)) >= -axis and shape[axis] != 1 and extent(tile)[axis] > 1
+        else None
+    )
+
+
 def _box_fault(view: Value, *, of_accumulator: bool = False) -> str | None:
     assert isinstance(view.type, ViewType)
-    size, (*_, rows, cols) = view.type.element.bytes, (1, *_static_shape(view))
+    size, (*_, rows, cols) = view.type.element.bytes, (1, *static_shape(view))
     fits = cols == BLOCK_BYTES // size or (of_accumulator and size == 4 and cols == 16)
     return None if fits and rows == 16 else "a view of layout nz must end in 16 rows of 32 bytes"
 
@@ -57,10 +84,13 @@ def _load_fault(view: Value, layout: str, tile: TileType, arch: Arch) -> str | N
     if tile.space is not Space.VEC or layout != "nd":
         return None
     if arch is Arch.A3:
-        return f"A2/A3 loads at most {MOST_EXTENT} rows" if tile.rows > MOST_EXTENT else None
+        is_matrix = len(static_shape(view)) > 1 and all(size == 1 for size in static_shape(view)[:-2])
+        return (
+            None if tile.rows <= MAX_BURSTS or is_matrix else f"A2/A3 loads at most {MAX_BURSTS} rows from such a view"
+        )
     if tile.valid == (None, None):
         return None
-    *outer, cols = shape = _static_shape(view)
+    *outer, cols = shape = static_shape(view)
     rows = prod(size or 0 for size in outer)
     if any(valid and size and valid != size for valid, size in zip(tile.valid, (rows, cols), strict=True)):
         return f"on A5 the view, {spell_shape(shape)}, must have the tile's valid shape, {spell_shape(tile.valid)}"
@@ -72,6 +102,6 @@ def _boxed_load_fault(view: Value, layout: str, tile: TileType, arch: Arch) -> s
         return "the tile must have fractal=512, and elements of at most 4 bytes"
     if layout == "nz":
         return _box_fault(view)
-    if (arch is Arch.A3 or tile.layout == "NZ") and any(size != 1 for size in _static_shape(view)[:-2]):
+    if (arch is Arch.A3 or tile.layout == "NZ") and any(size != 1 for size in static_shape(view)[:-2]):
         return "a view that is loaded into boxes must have size 1 in all but its last two dimensions"
     return None

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../../sim/instruction.hpp"
+#include "op_table.hpp"
 #include "type.hpp"
 
 namespace ptosim {

@@ -7,6 +7,17 @@
 // clang-format off
 namespace ptosim::op_table {
 
+inline constexpr int32_t kMaxRepeats = 255;
+inline constexpr int32_t kMaxPitch = 255;
+inline constexpr int32_t kMaxBursts = 4095;
+inline constexpr int32_t kMaxGap = 65535;
+inline constexpr int32_t kSpreadRows = 240;
+inline constexpr int32_t kRampScratchBytes = 2560;
+inline constexpr int32_t kExactInF32 = 16777216;
+inline constexpr int32_t kMaxExtent = 4095;
+inline constexpr int32_t kSimtUbBytes = 131072;
+inline constexpr int32_t kSimtStatedUbBytes = 221184;
+
 constexpr DTypeSet tcvt(bool a5, DType source) {
     if (!a5 && source == dtype_of<float>) return dtype_set<int16_t, int32_t, int64_t, half, bfloat16_t, float>;
     if (!a5 && source == dtype_of<half>) return dtype_set<pto::int4b_t, int8_t, uint8_t, int16_t, int32_t, float>;
@@ -97,10 +108,10 @@ constexpr DTypeSet products(bool a5, DTypeSet factors) {
 #define PTOSIM_TYPES_TRECIP (int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, float)
 #define PTOSIM_TYPES_TADD (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
 #define PTOSIM_TYPES_TSUB (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
-#define PTOSIM_TYPES_TMAX (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
-#define PTOSIM_TYPES_TMIN (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
 #define PTOSIM_TYPES_TADDS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
 #define PTOSIM_TYPES_TSUBS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
+#define PTOSIM_TYPES_TMAX (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
+#define PTOSIM_TYPES_TMIN (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
 #define PTOSIM_TYPES_TMAXS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
 #define PTOSIM_TYPES_TMINS (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
 #define PTOSIM_TYPES_TADDC (int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, half, bfloat16_t, float)
@@ -275,10 +286,10 @@ constexpr DTypeSet products(bool a5, DTypeSet factors) {
 #define PTOSIM_TYPES_TRECIP (int16_t, int32_t, half, float)
 #define PTOSIM_TYPES_TADD (int16_t, int32_t, half, float)
 #define PTOSIM_TYPES_TSUB (int16_t, int32_t, half, float)
-#define PTOSIM_TYPES_TMAX (int16_t, int32_t, half, float)
-#define PTOSIM_TYPES_TMIN (int16_t, int32_t, half, float)
 #define PTOSIM_TYPES_TADDS (int16_t, int32_t, half, float)
 #define PTOSIM_TYPES_TSUBS (int16_t, int32_t, half, float)
+#define PTOSIM_TYPES_TMAX (int16_t, int32_t, half, float)
+#define PTOSIM_TYPES_TMIN (int16_t, int32_t, half, float)
 #define PTOSIM_TYPES_TMAXS (int16_t, int32_t, half, float)
 #define PTOSIM_TYPES_TMINS (int16_t, int32_t, half, float)
 #define PTOSIM_TYPES_TADDC (int16_t, int32_t, half, float)

@@ -22,6 +22,14 @@ struct Storage {
     using TileDType = Element*;
     static constexpr TileType Loc = Location;
 
+    Storage() = default;
+    Storage(const Storage&) = default;
+    // Kernels give a placed tile a new valid shape by assigning a fresh one, whose constructor writes no address.
+    PTO_INLINE Storage& operator=(const Storage& other) {
+        if (other.data_) data_ = other.data_;
+        return *this;
+    }
+
     PTO_INLINE Element*& data() { return data_; }
     PTO_INLINE Element* const& data() const { return data_; }
 

@@ -55,10 +55,14 @@ struct Tile : detail::tile_base::Storage<Location, Element> {
     // Static where the size is, so that `TileType::GetValidRow()` is a constant expression.
     template <int Size = ValidRow, std::enable_if_t<Size != DYNAMIC, int> = 0>
     PTO_INLINE static constexpr unsigned GetValidRow() {
+        static_assert(Size > 0,
+                      "the device's library cannot use a tile whose type has 0 valid rows; make them DYNAMIC");
         return Size;
     }
     template <int Size = ValidCol, std::enable_if_t<Size != DYNAMIC, int> = 0>
     PTO_INLINE static constexpr unsigned GetValidCol() {
+        static_assert(Size > 0,
+                      "the device's library cannot use a tile whose type has 0 valid columns; make them DYNAMIC");
         return Size;
     }
     template <int Size = ValidRow, std::enable_if_t<Size == DYNAMIC, int> = 0>

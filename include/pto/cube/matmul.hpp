@@ -39,6 +39,13 @@ PTO_INLINE RecordEvent multiply(Start start, Acc& acc, Left& left, Right& right,
     return {};
 }
 
+template <typename Acc>
+PTO_INLINE Start added_to(const Acc& acc, const Acc& in) {
+    if (in.data() != acc.data())
+        ptosim::device_limit(true, "the device adds to the result tile, and never reads the other Acc tile");
+    return Start::Accumulator;
+}
+
 template <typename Acc, typename Bias>
 PTO_INLINE void* bias_in(Bias& bias) {
     static_assert(Bias::Loc == TileType::Bias && Bias::Rows == 1 && same_elements<Acc, Bias>,
@@ -65,9 +72,9 @@ PTO_INLINE void* bias_in(Bias& bias) {
     }                                                                                                                  \
     template <AccPhase Phase = AccPhase::Unspecified, typename Acc, typename Left, typename Right, typename... Events, \
               detail::IfEvents<Events...> = 0>                                                                         \
-    PTOSIM_API RecordEvent name##_ACC(Acc& acc, Acc&, Left& left, Right& right, Events&... events) {                   \
+    PTOSIM_API RecordEvent name##_ACC(Acc& acc, Acc& in, Left& left, Right& right, Events&... events) {                \
         PTOSIM_INSTRUCTION(#name "_ACC");                                                                              \
-        return detail::multiply<single_row, false, Phase>(detail::Start::Accumulator, acc, left, right);               \
+        return detail::multiply<single_row, false, Phase>(detail::added_to(acc, in), acc, left, right);                \
     }                                                                                                                  \
     template <AccPhase Phase = AccPhase::Unspecified, typename Acc, typename Left, typename Right, typename Bias,      \
               typename... Events, detail::IfEvents<Events...> = 0>                                                     \
@@ -85,10 +92,10 @@ PTO_INLINE void* bias_in(Bias& bias) {
     }                                                                                                                  \
     template <AccPhase Phase = AccPhase::Unspecified, typename Acc, typename Left, typename LeftScales,                \
               typename Right, typename RightScales, typename... Events, detail::IfEvents<Events...> = 0>               \
-    PTOSIM_API RecordEvent name##_MX(Acc& acc, Acc&, Left& left, LeftScales&, Right& right, RightScales&,              \
+    PTOSIM_API RecordEvent name##_MX(Acc& acc, Acc& in, Left& left, LeftScales&, Right& right, RightScales&,           \
                                      Events&... events) {                                                              \
         PTOSIM_INSTRUCTION(#name "_MX");                                                                               \
-        return detail::multiply<single_row, true, Phase>(detail::Start::Accumulator, acc, left, right);                \
+        return detail::multiply<single_row, true, Phase>(detail::added_to(acc, in), acc, left, right);                 \
     }                                                                                                                  \
     template <AccPhase Phase = AccPhase::Unspecified, typename Acc, typename Left, typename LeftScales,                \
               typename Right, typename RightScales, typename Bias, typename... Events,                                 \

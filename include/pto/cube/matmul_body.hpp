@@ -3,6 +3,7 @@
 
 #include "../common/constants.hpp"
 #include "panels.hpp"
+#include "phases.hpp"
 #include "product.hpp"
 
 namespace ptosim {
@@ -110,10 +111,10 @@ inline void check_packing(const char* name, const TileDesc& tile, const Matrix& 
                              ? packed.full_rows != tile.full_rows && packed.cols > packed.box_cols
                              : packed.full_cols != tile.full_cols && packed.rows > packed.box_rows;
     if (differs) {
-        warn(Fault::InvalidArgument,
-             "the %s tile is laid out as %d by %d but is read as packed to its valid %d by %d; give it "
-             "CompactMode::Normal",
-             name, tile.full_rows, tile.full_cols, tile.rows, tile.cols);
+        device_limit(true,
+                     "the %s tile is laid out as %d by %d but is read as packed to its valid %d by %d; give it "
+                     "CompactMode::Normal",
+                     name, tile.full_rows, tile.full_cols, tile.rows, tile.cols);
     }
 }
 
@@ -170,6 +171,7 @@ PTOSIM_BODY void issue_matmul(const TileDesc& acc, const TileDesc& left, const T
             on_chip(Space::ScaleRight, address_of(right.data) / 16), groups, cols, pitch, cols, 8, Order::NN, 2, 16};
         instruction.reads(in.left_scales, Flow::Row).reads(in.right_scales, Flow::Column);
     }
+    if (product.phase == pto::AccPhase::Final) phases::finish(in.acc);
     instruction.has_phase(product.phase != pto::AccPhase::Unspecified);
     instruction.writes(in.acc).multiplies(m, k, n, bits).issue<compute>(in);
 }

@@ -1,9 +1,10 @@
 // Everything that leaves L0C: where it goes, and how it is scaled and narrowed on the way.
 #pragma once
 
+#include "../cube/phases.hpp"
 #include "../numerics/convert.hpp"
 #include "entry_points.hpp"
-#include "windows.hpp"
+#include "slices.hpp"
 
 namespace ptosim {
 namespace fixpipe {
@@ -78,6 +79,7 @@ inline void issue(const Drain& drain, const Operand& target) {
     if (int64_t{drain.from.rows} * drain.from.cols * 4 > capacity(arch(), Space::L0C)) {
         return fault(Fault::OutOfBounds, "%d by %d accumulators do not fit in L0C", drain.from.rows, drain.from.cols);
     }
+    if (options.phase != pto::STPhase::Unspecified) phases::take(drain.from, options.phase);
     Instruction instruction(Pipe::FIX);
     instruction.reads(drain.from);
     if (options.scaling == Scaling::PerColumn) {
@@ -139,6 +141,7 @@ inline void to_vector_cores(const Drain& whole) {
 
 PTOSIM_BODY void issue_store_from_acc(const ViewDesc& view, const TileDesc& acc, const Fixpipe& options) {
     if (is_empty(acc)) return;
+    if (view.layout == pto::Layout::ND) check_run_stride(view, true, acc.cols);
     const Matrix to = fixpipe::destination_in(view, acc.rows, acc.cols);
     fixpipe::issue(
         {to, fixpipe::accumulators(acc, acc.compact == pto::CompactMode::Normal), view.dtype, acc.dtype, options},

@@ -43,6 +43,12 @@ inline bool lies_inside(const Matrix& whole, const Matrix& part, const Placement
 inline void move(const TileDesc& dst, const TileDesc& src) {
     Matrix to = in_bytes(dst), from = in_bytes(src);
     int32_t rows = smaller(to.rows, from.rows), cols = smaller(to.cols, from.cols);
+    // The library steps by the row stride, which is one element in a column-major tile.
+    const bool one_run = cols == to.full_cols && (rows == to.full_rows || cols == 1);
+    if (from.order == Order::DN && to.order == Order::DN && rows > 1 && cols > 0 && (arch() == Arch::A5 || !one_run)) {
+        device_limit(true,
+                     "the library copies a column-major tile as if by rows; move a row-major tile on the same bytes");
+    }
     if (arch() == Arch::A2A3) {
         // Whole blocks, and no change of layout.
         from = to;

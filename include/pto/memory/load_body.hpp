@@ -19,10 +19,12 @@ inline void changing_layout(const TileDesc& tile, const ViewDesc& view) {
     const int32_t rows = a5 && tile.order == Order::ZN ? tile.rows : view.shape[3];
     const int32_t cols = a5 && tile.order == Order::NZ ? tile.cols : view.shape[4];
     const int64_t pitch = view.stride[from_rows ? 3 : 4];
-    if (!a5 && pitch > UINT16_MAX && (from_rows ? rows : cols) > 1) {
-        warn(Fault::InvalidArgument,
-             "the view's stride is %lld, but A2/A3 keeps only 16 bits of it when it makes boxes",
-             static_cast<long long>(pitch));
+    check_run_stride(view, from_rows, from_rows ? cols : rows);
+    check_run_count("rows", rows, tile.full_rows, tile.full_rows);
+    check_run_count("columns", cols, tile.full_cols, tile.full_cols);
+    if (!a5 && pitch > op_table::kMaxGap && (from_rows ? rows : cols) > 1) {
+        device_limit(true, "the view's stride is %lld, but A2/A3 keeps only 16 bits of it when it makes boxes",
+                     static_cast<long long>(pitch));
     }
     into_boxes(tile.window(0, 0, rows, cols),
                matrix_at(view.data, from_rows ? Order::ND : Order::DN, rows, cols, pitch, tile.element_bits));

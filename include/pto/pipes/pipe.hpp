@@ -166,11 +166,10 @@ PTOSIM_API RecordEvent TALLOC(Pipe& pipe, View& view, Events&... events) {
     return detail::take_view<Pipe, View, Split>(pipe.prod, view);
 }
 
-// On A2/A3 TPOP has already returned the credit for a tile.
 template <typename Pipe, TileSplitAxis Split, typename... Events>
-PTOSIM_API RecordEvent TFREE([[maybe_unused]] Pipe& pipe, Events&... events) {
+PTOSIM_API RecordEvent TFREE(Pipe& pipe, Events&... events) {
     PTOSIM_INSTRUCTION("TFREE");
-    if constexpr (detail::kA5) ptosim::ring_release(pipe.cons, Split);
+    ptosim::ring_free_tile(pipe.cons, Split);
     return {};
 }
 

@@ -33,6 +33,7 @@ struct RingEnd {
     pto::TileSplitAxis last_split = pto::TILE_UP_DOWN;
     bool by_hand = false;
     uint32_t opening_credits_used = 0;
+    uint32_t freed = 0;  // of the popped tiles
 };
 
 // A producer waits for "free" and signals "ready"; a consumer does the reverse. Both do nothing on the wrong core.
@@ -45,6 +46,7 @@ void ring_push(RingEnd& end, const TileDesc& tile, pto::TileSplitAxis split, int
 void* ring_pop(RingEnd& end, const TileDesc& tile, pto::TileSplitAxis split, int subblock);
 void* ring_take_view(RingEnd& end, const ViewDesc& view, pto::TileSplitAxis split);
 void ring_release(const RingEnd& end, pto::TileSplitAxis split);
+void ring_free_tile(RingEnd& end, pto::TileSplitAxis split);
 void ring_close(RingEnd& producer);
 
 }  // namespace ptosim

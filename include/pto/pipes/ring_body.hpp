@@ -172,6 +172,18 @@ PTOSIM_BODY void ring_release(const RingEnd& end, pto::TileSplitAxis split) {
     if (end.signals && returns_credit(end.slots, end.tileIndex - 1)) ring_signal(end, split);
 }
 
+// On A2/A3 the pop has already returned the credit, and reuses its local slots whether or not they were freed.
+PTOSIM_BODY void ring_free_tile(RingEnd& end, pto::TileSplitAxis split) {
+    const uint32_t held = end.tileIndex - end.freed++;
+    if (ring::through_memory(end) && int32_t(held) > int32_t(end.local_slots)) {
+        fault(Fault::Overlap,
+              "%u popped tiles were held at once, but the pipe has %u local slot(s), so a later pop overwrote the one "
+              "that is freed here",
+              held, end.local_slots);
+    }
+    if (arch() == Arch::A5) ring_release(end, split);
+}
+
 // Takes the credits that are still owed, so that none is left for a later kernel.
 PTOSIM_BODY void ring_close(RingEnd& end) {
     using namespace ring;

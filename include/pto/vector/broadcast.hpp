@@ -1,7 +1,7 @@
 // Instructions that spread a scalar, a column or a row over a tile, and those that pad one.
 #pragma once
 
-#include "operands.hpp"
+#include "loop_limits.hpp"
 
 namespace pto {
 
@@ -12,6 +12,7 @@ PTOSIM_API RecordEvent TEXPANDS(Dst& dst, typename Dst::DType scalar, Events&...
     PTOSIM_CHECK_TYPE(TEXPANDS, Dst);
     const detail::Source value = detail::scalar_source(scalar);
     if constexpr (Dst::Loc == TileType::Vec) {
+        detail::check_fill(dst);
         detail::issue_fill(detail::lines(dst), value.bits);
     } else {
         int32_t count = 1;
@@ -53,17 +54,18 @@ PTOSIM_API RecordEvent TCOLEXPAND(Dst& dst, Src& src, Events&... events) {
 }
 
 // Which source is the narrow one is known only from the valid shapes, so each says how it would be spread.
-#define PTOSIM_EXPAND(name, issue, formula, spread, tmp)       \
-    PTOSIM_INSTRUCTION(#name);                                 \
-    PTOSIM_CHECK_ALIKE(#name, Dst, Src0, Src1);                \
-    PTOSIM_CHECK_ROW_MAJOR(#name, Dst);                        \
-    PTOSIM_CHECK_TYPE(name, Dst);                              \
-    detail::issue({detail::formula,                            \
-                   detail::grid(dst),                          \
-                   {detail::spread<Src0>, detail::grid(src0)}, \
-                   {detail::spread<Src1>, detail::grid(src1)}, \
-                   {},                                         \
-                   tmp});                                      \
+#define PTOSIM_EXPAND(name, issue, formula, spread, tmp)                                                           \
+    PTOSIM_INSTRUCTION(#name);                                                                                     \
+    PTOSIM_CHECK_ALIKE(#name, Dst, Src0, Src1);                                                                    \
+    PTOSIM_CHECK_ROW_MAJOR(#name, Dst);                                                                            \
+    PTOSIM_CHECK_TYPE(name, Dst);                                                                                  \
+    if constexpr (detail::spread<Src0> == detail::Spread::Column) detail::check_column_broadcast(dst, src0, src1); \
+    detail::issue({detail::formula,                                                                                \
+                   detail::grid(dst),                                                                              \
+                   {detail::spread<Src0>, detail::grid(src0)},                                                     \
+                   {detail::spread<Src1>, detail::grid(src1)},                                                     \
+                   {},                                                                                             \
+                   tmp});                                                                                          \
     return {}
 
 #define PTOSIM_EXPANDS(suffix, formula, ...)                                                                           \

@@ -1,7 +1,7 @@
 // Element-wise instructions: a line each gives the formula. The op table gives the element types.
 #pragma once
 
-#include "operands.hpp"
+#include "loop_limits.hpp"
 
 namespace pto::detail {
 
@@ -12,30 +12,48 @@ constexpr Formula remainder(Formula formula, Algorithm precision) {
     return formula == Formula::Fmod ? Formula::ExactFmod : Formula::ExactRem;
 }
 
+// Instructions that are not named here go row by row in counting mode, which has no limits.
+template <Formula What, typename Dst, typename Src0, typename Src1>
+PTO_INLINE void check_binary([[maybe_unused]] const Dst& dst) {
+    if constexpr (What <= Formula::Or) check_loops<Loops::Binary, Dst, Src0, Src1>(dst);
+}
+
+template <Formula What, typename Dst, typename Src>
+PTO_INLINE void check_scalar_form([[maybe_unused]] const Dst& dst) {
+    if constexpr (What == Formula::And || What == Formula::Or || What == Formula::Xor) {
+        check_fill(dst);
+    } else if constexpr (What <= Formula::Shr || What == Formula::LeakyRelu) {
+        check_loops<Loops::Scalar, Dst, Src>(dst, What == Formula::Div && std::is_integral_v<typename Dst::DType>);
+    }
+}
+
 }  // namespace pto::detail
 
 namespace pto {
 
 // The family macros end in the arguments of the request that follow its destination.
-#define PTOSIM_ELEMENTWISE(name, formula, ...)                             \
+#define PTOSIM_ELEMENTWISE(name, formula, ...) PTOSIM_LOOPED(name, formula, (void)0, __VA_ARGS__)
+#define PTOSIM_LOOPED(name, formula, check, ...)                           \
     PTOSIM_INSTRUCTION(#name);                                             \
     PTOSIM_CHECK_TYPE(name, Dst);                                          \
     using detail::Formula;                                                 \
+    check;                                                                 \
     detail::issue_elementwise({formula, detail::lines(dst), __VA_ARGS__}); \
     return {}
 
-#define PTOSIM_UNARY(name, formula, ...)                                                   \
-    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                  \
-    PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, Events&... events) { \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src);                                          \
-        PTOSIM_ELEMENTWISE(name, formula, detail::source(src));                            \
+#define PTOSIM_UNARY(name, formula, ...)                                                                               \
+    template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                                              \
+    PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, Events&... events) {                             \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src);                                                                      \
+        PTOSIM_LOOPED(name, formula, (detail::check_loops<detail::Loops::Unary, Dst, Src>(dst)), detail::source(src)); \
     }
 
-#define PTOSIM_BINARY(name, formula, ...)                                                                \
-    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                \
-    PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src0& src0, Src1& src1, Events&... events) { \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                 \
-        PTOSIM_ELEMENTWISE(name, formula, detail::source(src0), detail::source(src1));                   \
+#define PTOSIM_BINARY(name, formula, ...)                                                                         \
+    template <__VA_ARGS__ typename Dst, typename Src0, typename Src1, typename... Events>                         \
+    PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {          \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                          \
+        PTOSIM_LOOPED(name, formula, (detail::check_binary<formula, Dst, Src0, Src1>(dst)), detail::source(src0), \
+                      detail::source(src1));                                                                      \
     }
 
 #define PTOSIM_BINARY_WITH_TMP(name, formula, ...)                                                             \
@@ -49,15 +67,17 @@ namespace pto {
     template <__VA_ARGS__ typename Dst, typename Src, typename... Events>                                              \
     PTOSIM_API detail::IfWaitable<Events...> name(Dst& dst, Src& src, typename Src::DType scalar, Events&... events) { \
         PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                           \
-        PTOSIM_ELEMENTWISE(name, formula, detail::source(src), detail::scalar_source(scalar));                         \
+        PTOSIM_LOOPED(name, formula, (detail::check_scalar_form<formula, Dst, Src>(dst)), detail::source(src),         \
+                      detail::scalar_source(scalar));                                                                  \
     }
 
-#define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, ...)                                                                 \
-    template <__VA_ARGS__ typename Dst, typename Src, typename Tmp, typename... Events>                                \
-    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src& src, typename Src::DType scalar, Tmp& tmp,                     \
-                                         Events&... events) {                                                          \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                           \
-        PTOSIM_ELEMENTWISE(name, formula, detail::source(src), detail::scalar_source(scalar), {}, detail::whole(tmp)); \
+#define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, ...)                                                         \
+    template <__VA_ARGS__ typename Dst, typename Src, typename Tmp, typename... Events>                        \
+    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src& src, typename Src::DType scalar, Tmp& tmp,             \
+                                         Events&... events) {                                                  \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                   \
+        PTOSIM_LOOPED(name, formula, (detail::check_scalar_form<formula, Dst, Src>(dst)), detail::source(src), \
+                      detail::scalar_source(scalar), {}, detail::whole(tmp));                                  \
     }
 
 // The last three arguments say which of dst, src0 and src1 are the formula's a, b and c.
@@ -152,19 +172,22 @@ PTOSIM_TERNARY(TSUBC, TSUBSC, Formula::SubAdd)
 template <typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TNEG(Dst& dst, Src& src, Events&... events) {
     PTOSIM_CHECK_ALIKE("TNEG", Dst, Src);
-    PTOSIM_ELEMENTWISE(TNEG, Formula::Mul, detail::source(src), detail::scalar_source(typename Src::DType(-1)));
+    PTOSIM_LOOPED(TNEG, Formula::Mul, (detail::check_scalar_form<Formula::Mul, Dst, Src>(dst)), detail::source(src),
+                  detail::scalar_source(typename Src::DType(-1)));
 }
 
 template <PTOSIM_PRECISION(RecipAlgorithm) typename Dst, typename Src, typename... Events>
 PTOSIM_API RecordEvent TRECIP(Dst& dst, Src& src, Events&... events) {
     PTOSIM_CHECK_ALIKE("TRECIP", Dst, Src);
-    PTOSIM_ELEMENTWISE(TRECIP, Formula::Div, detail::scalar_source(typename Src::DType(1)), detail::source(src));
+    PTOSIM_LOOPED(TRECIP, Formula::Div, (detail::check_scalar_form<Formula::Div, Dst, Src>(dst)),
+                  detail::scalar_source(typename Src::DType(1)), detail::source(src));
 }
 
 template <PTOSIM_PRECISION(DivAlgorithm) typename Dst, typename Src, typename... Events>
 PTOSIM_API detail::IfTiles<Src> TDIVS(Dst& dst, typename Dst::DType scalar, Src& src, Events&... events) {
     PTOSIM_CHECK_ALIKE("TDIVS", Dst, Src);
-    PTOSIM_ELEMENTWISE(TDIVS, Formula::Div, detail::scalar_source(scalar), detail::source(src));
+    PTOSIM_LOOPED(TDIVS, Formula::Div, (detail::check_scalar_form<Formula::Div, Dst, Src>(dst)),
+                  detail::scalar_source(scalar), detail::source(src));
 }
 
 template <PTOSIM_PRECISION(RsqrtAlgorithm) typename Dst, typename Src, typename Tmp, typename... Events>

@@ -149,8 +149,8 @@ inline bool skipped_on_a2a3(const Elementwise& request) {
     const bool guarded = formula == Formula::Add || formula == Formula::Sub || formula == Formula::Min ||
                          formula == Formula::Div || formula == Formula::MulAdd;
     if (guarded) {
-        warn(Fault::InvalidArgument, "the valid shapes differ (%dx%d into %dx%d), so A2/A3 skips the instruction",
-             src.rows, src.cols, request.dst.rows, request.dst.cols);
+        device_limit(true, "the valid shapes differ (%dx%d into %dx%d), so A2/A3 skips the instruction", src.rows,
+                     src.cols, request.dst.rows, request.dst.cols);
     }
     return guarded;
 }
@@ -162,8 +162,12 @@ inline void issue_with_scalar_on_a2a3(Elementwise request) {
     const DType type = request.dst.dtype;
     uint64_t& scalar = request.b.bits;
     if (request.formula == Formula::Sub && type == DType::I32) {
+        const uint32_t negated = 0 - uint32_t(scalar);
         request.formula = Formula::Add;
         scalar = encode(type, exact(-decode_float(type, scalar)), Rounding::Truncate, Overflow::Saturate);
+        if (uint32_t(scalar) != negated) {
+            device_limit(true, "A2/A3 rounds the scalar to a float, and adds %d; use TADDS", int32_t(scalar));
+        }
     } else if (request.formula == Formula::Div && request.a.grid.data == request.dst.data) {
         request.formula = Formula::Mul;
         scalar = encode(type, exact(1.0f / decode_float(type, scalar)));
@@ -180,8 +184,7 @@ inline void issue_with_scalar_on_a2a3(Elementwise request) {
 // Makes the source with the destination's shape the tile, and returns the other one.
 inline Source& narrow_source(Elementwise& request, bool a_is_wide) {
     if (!(a_is_wide ? request.a : request.b).grid.has_shape_of(request.dst)) {
-        warn(Fault::InvalidArgument,
-             "neither source has the destination's valid shape, so the device spreads the first");
+        device_limit(true, "neither source has the destination's valid shape, so the device spreads the first");
     }
     (a_is_wide ? request.a : request.b).spread = Spread::Tile;
     return a_is_wide ? request.b : request.a;
@@ -257,6 +260,15 @@ PTOSIM_BODY void issue_row_expand(const Elementwise& given) {
     const bool by_stride = on_a2a3() && given.tmp.empty() && b.has_shape_of(given.dst);
     Source& values = narrow_source(request, a.has_shape_of(given.dst) && !(by_stride && a.stride < b.stride));
     if (on_a2a3() && !request.tmp.empty()) values.spread = Spread::Row;
+    const int32_t rows = request.dst.rows, last_batch = rows % op_table::kSpreadRows;
+    if (on_a2a3() && values.spread == Spread::Block && rows > 1 && values.grid.stride != values.grid.per_block()) {
+        device_limit(true, "A2/A3 takes the blocks that it spreads to lie end to end, and these are %d elements apart",
+                     values.grid.stride);
+    } else if (on_a2a3() && values.spread == Spread::Row && rows > op_table::kMaxRepeats &&
+               last_batch > op_table::kSpreadRows - 8) {
+        device_limit(false, "A2/A3 rounds these %d rows up to a multiple of %d, and overwrites what follows them", rows,
+                     op_table::kSpreadRows);
+    }
     values.grid.stride = values.spread == Spread::Row ? 1 : values.grid.per_block();
     on_a2a3() && values.spread == Spread::Row ? issue_through_scratch(request) : issue_plainly(request);
 }
@@ -275,7 +287,7 @@ PTOSIM_BODY void issue_partial(const Elementwise& given) {
     const Grid &dst = request.dst, &a = request.a.grid = clipped(given.a.grid, dst),
                &b = request.b.grid = clipped(given.b.grid, dst);
     if (!a.has_shape_of(dst) && !b.has_shape_of(dst)) {
-        warn(Fault::InvalidArgument, "one source must have the destination's valid shape, %dx%d", dst.rows, dst.cols);
+        device_limit(on_a2a3(), "one source must have the destination's valid shape, %dx%d", dst.rows, dst.cols);
         if (on_a2a3()) return;
     }
     // With a narrower source, A2/A3 first copies the wider one to the destination.

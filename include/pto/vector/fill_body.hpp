@@ -33,6 +33,19 @@ inline void pad(const Padding& request) {
     fill(dst.part(kept.rows, 0, dst.rows - kept.rows, dst.cols), request.bits);
 }
 
+inline void check_a2a3_padding(const Padding& request) {
+    const Grid &dst = request.dst, &kept = request.src;
+    // The fill is issued even where nothing is left of the row.
+    if (address_of(dst.data) + round_up(kept.cols, kept.per_block()) * dst.element_bytes() ==
+        capacity(arch(), Space::UB)) {
+        device_limit(true, "A2/A3 addresses the byte after this row, which lies past UB; place the tile lower");
+    }
+    if (kept.rows > 2 * op_table::kMaxRepeats && kept.cols % kept.per_block() != 0 && dst.element_bytes() > 1) {
+        device_limit(true, "A2/A3 pads the last block of at most %d rows, not of %d", 2 * op_table::kMaxRepeats,
+                     kept.rows);
+    }
+}
+
 inline void count_up_or_down(const Sequence& request) {
     const Grid& dst = request.dst;
     // The A2/A3 vector form counts up and negates, so it descends from minus the start.
@@ -135,12 +148,15 @@ PTOSIM_BODY void issue_padding(const Padding& given) {
     // A2/A3 trusts the load of a tile with the same pad value to have padded each row's last block.
     if (on_a2a3() && request.src_has_same_pad) kept.cols = round_up(kept.cols, kept.per_block());
     if (on_a2a3() && !request.src_has_same_pad && dst.element_bytes() == 1) hand_over(Pipe::V, Pipe::S);
+    if (on_a2a3()) fills::check_a2a3_padding(request);
     dst.cols = dst.stride;
     Instruction step(Pipe::V);
     if (request.copies) step.reads(kept).writes(dst.shaped(kept.rows, kept.cols));
     step.fills(dst.window(0, kept.cols, kept.rows, dst.cols - kept.cols))
         .fills(dst.window(kept.rows, 0, dst.rows - kept.rows, dst.cols));
     step.costs(Work::WithScalar, 0, on_a2a3() ? 4 : 1).has_inner_barrier(on_a2a3()).issue<fills::pad>(request);
+    // The fill of the first row ends in a barrier, and those of further rows have none.
+    if (on_a2a3() && dst.rows == 1 && kept.rows == 1) barrier(Pipe::V);
 }
 
 PTOSIM_BODY void issue_l1_padding(const Grid& valid, int32_t full_rows, int32_t full_cols, bool last_box_only) {
@@ -160,7 +176,12 @@ PTOSIM_BODY void issue_sequence(const Sequence& request) {
     Instruction step(vectorised ? Pipe::V : Pipe::S);
     step.writes(dst).costs(vectorised ? Work::WithScalar : Work::Scalar, vectorised ? 0 : dst.cols);
     if (vectorised && on_a2a3()) {
-        borrow(step, request.tmp, dst.element_bytes() == 4 ? 768 : 1792);
+        if (request.descending && request.start_bits != 0) {
+            device_limit(
+                true, "with a tmp tile A2/A3 counts down from minus the start; count up and negate, or leave tmp out");
+        }
+        const bool is_long = dst.cols >= dst.per_repeat();
+        borrow(step, request.tmp, dst.element_bytes() == 2 ? 1792 : is_long ? op_table::kRampScratchBytes : 768);
         step.costs(Work::WithScalar, 0, 7).has_inner_barrier();
     }
     step.issue<fills::count_up_or_down>(request);

@@ -20,6 +20,7 @@ PTOSIM_API RecordEvent TCI(Dst& dst, T start, Events&... events) {
 
 template <typename Dst, typename Tmp, typename T, int Descending, typename... Events>
 PTOSIM_API RecordEvent TCI(Dst& dst, T start, Tmp& tmp, Events&... events) {
+    PTOSIM_CHECK_TYPE_FOR(TCI, tmp, Tmp);
     PTOSIM_SEQUENCE(detail::whole(tmp));
 }
 

@@ -171,6 +171,8 @@ namespace ptosim::vec {
 
 PTOSIM_BODY void issue_transpose(const Transpose& request) {
     const Grid &src = request.src, &dst = request.dst;
+    if (src.empty() && on_a2a3())
+        device_limit(true, "A2/A3 hangs on a valid shape of %dx%d; skip the call", src.rows, src.cols);
     if (has_no_work(src)) return;
     const int32_t box_rows = src.element_bytes() == 1 ? 32 : 16;
     const bool through_tmp = on_a2a3() && dst.stride % box_rows == 0;

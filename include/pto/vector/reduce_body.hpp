@@ -238,7 +238,7 @@ PTOSIM_BODY void issue_row_reduction(const Reduction& request) {
         borrow(step, request.tmp, kBlockBytes);
         step.costs(Work::Add, blocks, blocks);
     } else if (on_a2a3() && !reduce::plan_a2a3_float_rows(step, request)) {
-        return warn(Fault::InvalidArgument, "a row of the tmp tile is under 256 bytes, so A2/A3 skips the instruction");
+        return device_limit(true, "a row of the tmp tile is under 256 bytes, so A2/A3 skips the instruction");
     }
     step.issue<reduce::reduce_rows>(request);
     if (ends_on_scalar_unit) visit_scalar_unit(int64_t{src.rows} * (src.per_block() + 1));

@@ -121,8 +121,11 @@ inline void follow_selection(const Selection& request) {
 // A2/A3 compares only f16 and f32 properly.
 inline void apply_a2a3_limits(Comparison& request) {
     if (request.a.dtype == DType::I32 && request.mode != pto::CmpMode::EQ && request.mode != pto::CmpMode::NE) {
-        warn(Fault::InvalidArgument, "A2/A3 compares int32 only for equality, whatever the mode");
+        device_limit(true, "A2/A3 compares int32 only for equality, whatever the mode");
         request.mode = pto::CmpMode::EQ;
+    }
+    if (request.a.element_bytes() == 2 && is_integer(request.a.dtype)) {
+        device_limit(false, "A2/A3 compares the bits of 16-bit integers as half, which is right only from 0 to 31744");
     }
     if (request.a.element_bytes() == 2) request.a.dtype = DType::F16;
 }

@@ -23,14 +23,13 @@ inline bool has_no_work(const Grid& valid) {
 inline void borrow(Instruction& step, const Grid& tmp, int64_t bytes, int64_t rows = 1, int64_t stride = 0) {
     if (tmp.empty()) return;
     const int64_t needed = (rows - 1) * stride + bytes;
-    if (needed <= tmp.span() && (rows == 1 || bytes <= stride)) {
-        step.uses_tmp(Range(tmp.data, bytes).times(rows, stride));
-        return;
+    if (needed > tmp.span() || (rows > 1 && bytes > stride)) {
+        // What lies behind the tile is spoilt, which is a finding of its own if it matters.
+        device_limit(rows > 1 && bytes > stride,
+                     "the tmp tile is too small: the device uses %ld row(s) of %ld bytes, and it has %d of %d",
+                     long(rows), long(bytes), tmp.rows, tmp.cols * tmp.element_bytes());
     }
-    warn(Fault::InvalidArgument,
-         "the tmp tile is too small: the device uses %ld row(s) of %ld bytes, and it has %d of %d", long(rows),
-         long(bytes), tmp.rows, tmp.cols * tmp.element_bytes());
-    step.uses_tmp(Range(tmp.data, tmp.span()));
+    step.uses_tmp(bytes > stride ? Range(tmp.data, needed) : Range(tmp.data, bytes).times(rows, stride));
 }
 
 inline void borrow_rows(Instruction& step, const Grid& tmp, int64_t bytes, int64_t rows) {

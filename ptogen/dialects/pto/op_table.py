@@ -10,7 +10,38 @@ from functools import cache
 from typing import NamedTuple
 
 from ptogen.ir.types import ScalarType
-from ptogen.target import Arch, Space
+from ptogen.target import KIB, Arch, Space
+
+# What the fields of A2/A3's machine instructions hold.
+MAX_REPEATS = 255  # of a vector instruction
+MAX_PITCH = 255  # blocks from one repeat to the next
+MAX_BURSTS = 4095  # runs of a transfer
+MAX_GAP = 65535  # between runs on the way to or from L1: in blocks, or in elements where the load makes boxes
+# How A2/A3's library works.
+SPREAD_ROWS = 240  # a batch of a row broadcast that has more than MAX_REPEATS rows
+RAMP_SCRATCH_BYTES = 2560  # what a TCI of 64 or more 32-bit integers overwrites
+EXACT_IN_F32 = 2**24  # TSUBS passes an integer scalar through f32
+# The element-wise instructions that share each of its three nests of loops.
+UNARY_LOOPS = "tabs", "trelu", "texp", "tlog", "tsqrt", "trsqrt", "tnot"
+SCALAR_LOOPS = (
+    "tadds",
+    "tsubs",
+    "tmuls",
+    "tdivs",
+    "tmaxs",
+    "tmins",
+    "tlrelu",
+    "tshls",
+    "tshrs",
+    "tneg",
+    "trecip",
+    "taxpy",
+)
+BINARY_LOOPS = "tadd", "tsub", "tmul", "tdiv", "tmax", "tmin", "tand", "tor"
+MAX_EXTENT = 4095  # of a matrix that the cube unit or the fixpipe handles
+# How far A5's tiles may reach beside an instruction that runs as threads, and if the launch states the size.
+SIMT_UB_BYTES = 128 * KIB
+SIMT_STATED_UB_BYTES = 216 * KIB
 
 
 class DType(Flag):
@@ -53,6 +84,7 @@ NUMBERS_64 = NUMBERS | INT64
 _WIDE = INT16 | INT32 | FLOATS
 _ATOMIC = BASIC | I8 | BF16
 _CUBE_INPUTS = I8 | FLOATS | BF16
+_UNSIGNED = UI16 | UI32
 _PREFIXES = {"f8E4M3": E4M3, "f8E5M2": E5M2, "f8E8M0": E8M0, "f4E2": E2M1, "f4E1": E1M2}
 
 
@@ -78,6 +110,7 @@ class Types(NamedTuple):
     a5: DType
     form: str  # the form of the instruction that this row is for; empty for all forms
     tolerated: DType  # ptoas takes these too, so they get a warning
+    rewritten: DType  # the library lacks these, and legalisation reads them as a type that it has
     exact_sign: bool  # else ptoas also takes an integer of the other sign
     cpp_only: tuple[DType, DType]  # the library of each generation takes these too, but the dialect does not
 
@@ -103,12 +136,13 @@ def _types(
     of: str = "dst",
     form: str = "",
     tolerated: DType = NONE,
+    rewritten: DType = NONE,
     exact_sign: bool = False,
     cpp_only: tuple[DType, DType] = (NONE, NONE),
 ) -> None:
     for op in ops.split():
         TYPES.setdefault(op, []).append(
-            Types(tuple(of.split()), a3, a3 if a5 is None else a5, form, tolerated, exact_sign, cpp_only)
+            Types(tuple(of.split()), a3, a3 if a5 is None else a5, form, tolerated, rewritten, exact_sign, cpp_only)
         )
 
 
@@ -118,11 +152,12 @@ _types("texp tlog tsqrt trsqrt tlrelu tprelu", FLOATS)
 _types("tprelu", UI8, ~NONE, of="tmp")
 _types("taxpy", FLOATS, tolerated=BF16)
 _types("trecip", FLOATS, cpp_only=(BASIC, _WIDE | INT64))
-_types("tadd tsub tmax tmin tadds tsubs tmaxs tmins", BASIC, NUMBERS_64)
+_types("tadd tsub tadds tsubs", BASIC, NUMBERS_64, rewritten=_UNSIGNED)
+_types("tmax tmin tmaxs tmins", BASIC, NUMBERS_64)
 _types("taddc tsubc taddsc tsubsc", BASIC, NUMBERS_64, tolerated=~NONE)
 _types("taddrelu", I16 | FLOATS, NONE)
-_types("tmul", BASIC, _WIDE | INT64 | BF16)
-_types("tmuls tneg", BASIC, _WIDE | INT64 | BF16, tolerated=INT8)
+_types("tmul", BASIC, _WIDE | INT64 | BF16, rewritten=_UNSIGNED)
+_types("tmuls tneg", BASIC, _WIDE | INT64 | BF16, tolerated=INT8, rewritten=_UNSIGNED)
 _types("tdiv", FLOATS, _WIDE | INT64)
 _types("tdivs", BASIC, _WIDE | INT64, tolerated=INT8)
 _types("tfmod tfmods", F32, _WIDE, tolerated=_WIDE)
@@ -167,7 +202,7 @@ _types("tsel", INT32 | F32, ~NONE, of="tmp", cpp_only=(~NONE, NONE))
 _types("tsels", _WIDE, INTEGERS | INT64 | FLOATS, cpp_only=(BF16, NONE))
 
 _types("tci", INT16 | INT32, cpp_only=(FLOATS, NONE))
-_types("tci", F32, ~NONE, of="tmp", tolerated=INT32)
+_types("tci", F32, ~NONE, of="tmp", rewritten=INT32)
 _types("ttri", _WIDE, NUMBERS_64)
 _types("trandom", NONE, INT32)
 _types("ttrans", NUMBERS, of="src", cpp_only=(LOW_PRECISION, LOW_PRECISION))
@@ -210,7 +245,9 @@ _types("tmov", NUMBERS_64, ~NONE, of="src dst", form="copy")
 _types("tmov", I32 | F32, of="src", form="acc")
 _types("tmov", ~NONE, _CUBE_INPUTS | LOW_PRECISION, form="to the cube unit", tolerated=~NONE)
 _types("textract", _CUBE_INPUTS, _CUBE_INPUTS | LOW_PRECISION, form="to the cube unit", tolerated=~NONE)
-_types("textract", NUMBERS | I4, _CUBE_INPUTS | LOW_PRECISION | I32, form="within UB", tolerated=~NONE)
+_types(
+    "textract", NUMBERS | I4, _CUBE_INPUTS | LOW_PRECISION | I32, form="within UB", tolerated=~NONE, rewritten=INTEGERS
+)
 _types("tmov", NONE, UI8 | HIF8 | E8M0, of="src", form="repack", exact_sign=True)
 _types("mgather", NUMBERS, NUMBERS | FP8 | HIF8)
 _types("mscatter", NUMBERS, NUMBERS | FP8 | HIF8, of="src")
@@ -222,6 +259,11 @@ _types("set_quant_vector", INT64, INT64 | FLOATS | BF16, of="scaling_tile")
 _types("comm.tnotify comm.twait comm.ttest", I32, of="signal")
 _types("comm.build_async_session make_prefetch_async_context", INT8, of="workspace")
 _types("syncall", I32, of="gm_workspace")
+# The row that decides which type an instruction's data is read as.
+REINTERPRETED = {
+    **{op: (op, "") for op, rows in TYPES.items() if rows[0].rewritten and not rows[0].form},
+    **dict.fromkeys(["textract", "tinsert"], ("textract", "within UB")),
+}
 
 
 class Conversions(NamedTuple):

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping
 
+from ptogen.dialects.pto import op_table
 from ptogen.dialects.pto.op_table import CONVERSIONS, PRODUCTS, TYPES, DType
 from ptogen.target import Arch
 
@@ -39,6 +40,13 @@ def _identifier(name: str) -> str:
     return name.replace(".", "_").replace(" ", "_")
 
 
+def _limits() -> Iterator[str]:
+    for name, value in vars(op_table).items():
+        if type(value) is int and name != "KIB":
+            yield f"inline constexpr int32_t k{name.title().replace('_', '')} = {value};"
+    yield ""
+
+
 def _conversions() -> Iterator[str]:
     for route, table in CONVERSIONS.items():
         yield f"constexpr DTypeSet {_identifier(route)}(bool a5, DType source) {{"
@@ -71,7 +79,9 @@ def _macros(arch: Arch) -> Iterator[str]:
 
 def header() -> str:
     macros = ["#ifdef PTO_NPU_ARCH_A5", *_macros(Arch.A5), "#else", *_macros(Arch.A3), "#endif"]
-    return "\n".join([_OPENING, *_conversions(), "}  // namespace ptosim::op_table\n", *macros, "// clang-format on\n"])
+    return "\n".join(
+        [_OPENING, *_limits(), *_conversions(), "}  // namespace ptosim::op_table\n", *macros, "// clang-format on\n"]
+    )
 
 
 if __name__ == "__main__":

@@ -21,12 +21,11 @@ from ptogen.dialects.pto.instructions.declaration import (
     scratch_tile,
 )
 from ptogen.dialects.pto.instructions.rules import COLUMNS, ROWS
+from ptogen.dialects.pto.op_table import MAX_REPEATS, SPREAD_ROWS
 from ptogen.ir.definition import PLAIN, Inner
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch, Pipe
-
-_MOST_REPEATS = 30  # A2/A3 spreads at most 240 rows at a time, eight to a repeat
 
 
 def has_work(op: Operation) -> bool:
@@ -60,7 +59,7 @@ instruction(
 )
 
 
-def _per_row_role(op: Operation) -> str:
+def per_row_role(op: Operation) -> str:
     """Either source may be the one with a value for each row; the other is shaped like dst."""
     first, second, dst = op["src0"].tile, op["src1"].tile, op["dst"].tile
     if first.blayout != second.blayout:
@@ -71,11 +70,11 @@ def _per_row_role(op: Operation) -> str:
 
 
 def _is_column(op: Operation) -> bool:
-    return op[_per_row_role(op)].tile.blayout == "col_major"
+    return op[per_row_role(op)].tile.blayout == "col_major"
 
 
 def _fits_rows(op: Operation) -> bool:
-    role = _per_row_role(op)
+    role = per_row_role(op)
     per_row, full, dst = op[role].tile, op["src0" if role == "src1" else "src1"].tile, op["dst"].tile
     width = 1 if per_row.blayout == "col_major" else BLOCK_BYTES // dst.element.bytes
     fits = must.shapes_agree(per_row.valid, (dst.valid_rows, width)) and must.shapes_agree(full.valid, dst.valid)
@@ -84,7 +83,7 @@ def _fits_rows(op: Operation) -> bool:
 
 def _spread_bytes(op: Operation) -> int:
     rows = extent(op["dst"].tile)[0]
-    return REPEAT_BYTES * (ceil_div(rows, 8) if rows < 256 else _MOST_REPEATS)
+    return REPEAT_BYTES * (ceil_div(rows, 8) if rows <= MAX_REPEATS else SPREAD_ROWS // 8)
 
 
 def private_scratch(op: Operation) -> TileType:
@@ -130,7 +129,7 @@ _COLUMN_RULES = must.all_of(
 
 def _both_ways(name: str, result: str, shapes: Constraint = _ROW_SHAPES, **details: Unpack[Details]) -> None:
     template = "<precisionType?>" if details else ""
-    row_details: Details = {"apart": lambda op, arch: [("dst", _per_row_role(op))], "inner": _row_inner, **details}
+    row_details: Details = {"apart": lambda op, arch: [("dst", per_row_role(op))], "inner": _row_inner, **details}
     instruction(
         f"trowexpand{name}",
         f"{result}, where src1 has one value for each row.",

@@ -19,7 +19,7 @@ from ptogen.dialects.pto.instructions.declaration import (
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
 from ptogen.dialects.pto.instructions.rules import ROWS, dtype
-from ptogen.dialects.pto.op_table import LOW_PRECISION, DType
+from ptogen.dialects.pto.op_table import LOW_PRECISION, MAX_REPEATS, DType
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import TILE, Operand, Use
 from ptogen.ir.nodes import Operation, Value
@@ -29,7 +29,6 @@ from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch
 
 _ROUNDINGS = " ".join(f"{word}:CAST_{word}" for word in ("NONE", "RINT", "ROUND", "FLOOR", "CEIL", "TRUNC", "ODD"))
 _WRAPPING_PAIRS = {(DType.F32, DType.I16), (DType.F16, DType.I16), (DType.F16, DType.I8)}
-_MOST_REPEATS = 255
 
 QUANT_TYPE = keyword(
     "quant_type",
@@ -83,8 +82,8 @@ def _wrapping_bytes(op: Operation) -> int:
     repeats, tail = divmod(cols, 64)
     if dst.valid_cols is None:
         tail = min(cols, 63)
-    tail_blocks = tail and (min(rows, _MOST_REPEATS) - 1) * (storage_type(op["src"]).cols // 8) + ceil_div(tail, 8)
-    return max(REPEAT_BYTES * min(repeats, _MOST_REPEATS), BLOCK_BYTES * tail_blocks)
+    tail_blocks = tail and (min(rows, MAX_REPEATS) - 1) * (storage_type(op["src"]).cols // 8) + ceil_div(tail, 8)
+    return max(REPEAT_BYTES * min(repeats, MAX_REPEATS), BLOCK_BYTES * tail_blocks)
 
 
 def _conversion_scratch(op: Operation, arch: Arch) -> dict[str, TileType]:

@@ -274,7 +274,10 @@ instruction(
     _ONE_SOURCE,
     must.when("with the scalar first", "dividend", must.on(Arch.A3, must.advised(must.not_in_place("src")))),
     attributes=[precision("div")],
-    apart=lambda op, arch: [("dst", "src")] if arch is Arch.A3 and "dividend" in op.roles else [],
+    # In place, A2/A3 would multiply by a rounded reciprocal.
+    apart=lambda op, arch: (
+        [("dst", "src")] if arch is Arch.A3 and ("dividend" in op.roles or not _is_integer(op)) else []
+    ),
     inner=_division_inner,
 )
 instruction(

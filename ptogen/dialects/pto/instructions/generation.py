@@ -1,13 +1,15 @@
 """Instructions that fill a tile from scalars alone."""
 
 from ptogen.dialects.pto.instructions import rules as must
+from ptogen.dialects.pto.instructions.calls import write_call
 from ptogen.dialects.pto.instructions.declaration import DST, NUMBER, TMP, WORD, instruction, into_mat
 from ptogen.dialects.pto.instructions.ins_outs import ATTRIBUTES_INSIDE
 from ptogen.ir.definition import INTEGER, Attribute, Operand
 from ptogen.ir.nodes import Operation
 from ptogen.ir.writer import Writer
-from ptogen.target import Arch, Pipe, Space
+from ptogen.target import REPEAT_BYTES, Arch, Pipe, Space
 
+_RAMP_CALL = "TCI<dst, tmp, S, descending>(dst, S, tmp)"
 _KEY, _COUNTER = ["key0", "key1"], ["counter0", "counter1", "counter2", "counter3"]
 
 
@@ -19,6 +21,14 @@ def filling_pipe(op: Operation, arch: Arch) -> Pipe:
 def _counting_pipe(op: Operation, arch: Arch) -> Pipe:
     """S, or V with tmp"""
     return Pipe.V if "tmp" in op.roles else Pipe.S
+
+
+def _emit_ramp(writer: Writer, op: Operation) -> None:
+    """A2/A3's vector form leaves the vector mask set, unless it counts up in whole repeats."""
+    dst = op["dst"].tile
+    is_whole = dst.valid_cols is not None and dst.valid_cols * dst.element.bytes % REPEAT_BYTES == 0
+    leaves_mask = writer.arch is Arch.A3 and "tmp" in op.roles and (op.attr("descending") or not is_whole)
+    write_call(writer, op, _RAMP_CALL + "; set_mask_norm(); set_vector_mask(-1, -1)" * leaves_mask)
 
 
 def _emit_random(writer: Writer, op: Operation) -> None:
@@ -48,7 +58,7 @@ instruction(
     "tci",
     "Fills a row with consecutive integers from S.",
     [Operand("S", INTEGER), TMP, DST],
-    "TCI<dst, tmp, S, descending>(dst, S, tmp)",
+    _RAMP_CALL,
     must.same_element("S dst"),
     must.each("dst", "must have more than one column", lambda dst: dst.cols > 1),
     must.advised(must.each("dst", "must have one row", lambda dst: dst.rows == 1)),
@@ -62,6 +72,7 @@ instruction(
     ),
     attributes=[Attribute("descending", bool, False)],
     pipe=_counting_pipe,
+    emit=_emit_ramp,
 )
 instruction(
     "ttri",

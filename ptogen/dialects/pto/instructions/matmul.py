@@ -6,8 +6,7 @@ from ptogen.dialects.pto.instructions.declaration import DST, ceil_div, extent, 
 from ptogen.dialects.pto.instructions.microscaling import GROUP
 from ptogen.dialects.pto.instructions.placement import start_of
 from ptogen.dialects.pto.instructions.rules import dtype
-from ptogen.dialects.pto.instructions.transfer import MOST_EXTENT
-from ptogen.dialects.pto.op_table import PRODUCTS, DType, either_sign
+from ptogen.dialects.pto.op_table import MAX_EXTENT, PRODUCTS, DType, either_sign
 from ptogen.ir.definition import TILE, Advice, Operand
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import Shape, TileType
@@ -67,7 +66,7 @@ _COMMON = must.all_of(
     must.lives("rhs", Space.RIGHT),
     must.lives("dst", Space.ACC),
     must.each(
-        "lhs rhs", f"must have at most {MOST_EXTENT} valid rows and columns", lambda t: max(extent(t)) <= MOST_EXTENT
+        "lhs rhs", f"must have at most {MAX_EXTENT} valid rows and columns", lambda t: max(extent(t)) <= MAX_EXTENT
     ),
     must.on(Arch.A5, must.laid_out("lhs dst", "NZ"), must.laid_out("rhs", "ZN")),
 )

@@ -1,12 +1,11 @@
 """Copies between tiles: whole, out of a window or into one."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import combinations
 
 from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.pto.instructions import rules as must
-from ptogen.dialects.pto.instructions.calls import Condition, Forms, write_form
+from ptogen.dialects.pto.instructions.calls import Condition, Forms
 from ptogen.dialects.pto.instructions.declaration import (
     DST,
     ROW_AND_COLUMN,
@@ -28,10 +27,8 @@ from ptogen.dialects.pto.instructions.transfer import (
     from_acc,
 )
 from ptogen.dialects.pto.op_table import ROUTES, DType, Route
-from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.definition import PLAIN, Inner, Use
-from ptogen.ir.nodes import Operation, Value
-from ptogen.ir.writer import Writer
+from ptogen.ir.nodes import Operation
 from ptogen.target import BLOCK_BYTES, Arch, Pipe, Space
 
 _WITHIN_UB = Space.VEC, Space.VEC
@@ -137,25 +134,7 @@ def _move_apart(op: Operation, arch: Arch) -> Iterable[tuple[str, str]]:
     return [] if op["src"].tile.layout == op["dst"].tile.layout else [("dst", "src")]
 
 
-def _as_rows(writer: Writer, value: Value) -> str:
-    """A row-major tile on the bytes of a column-major one."""
-    tile, name = storage_type(value), writer.value(value)
-    turned = replace(tile, rows=tile.cols, cols=tile.rows, valid_rows=None, valid_cols=None, blayout="row_major")
-    rows = writer.temporary(f"{name}_rows", writer.spell(turned), f"({name}.GetValidCol(), {name}.GetValidRow())")
-    writer.call("TRESHAPE", [rows, name])
-    return rows
-
-
 _MOVE_FORMS: Forms = {_repacks: "TMOV<grpAxis?>(dst, src, fp)", **_fixpipe_forms("TMOV")}
-
-
-def _emit_move(writer: Writer, op: Operation) -> None:
-    src, dst = op["src"], op["dst"]
-    # A5's copy within UB reads every tile as row-major.
-    if writer.arch is Arch.A5 and src.tile.layout == dst.tile.layout == "DN" and _route(op) == _WITHIN_UB:
-        writer.call("TMOV", [_as_rows(writer, dst), _as_rows(writer, src)])
-    else:
-        write_form(writer, op, _MOVE_FORMS)
 
 
 instruction(
@@ -185,7 +164,6 @@ instruction(
     pipe=_move_pipe,
     uses=_repacking_uses,
     apart=_move_apart,
-    emit=_emit_move,
 )
 
 

@@ -37,9 +37,7 @@ def _transposed_rows(src: TileType) -> int:
 
 
 def _transposes_through_tmp(op: Operation) -> bool:
-    src = storage_type(op["src"])
-    blocks, rest = divmod(src.cols * src.element.bytes, BLOCK_BYTES)
-    return storage_type(op["dst"]).cols % _transposed_rows(src) == 0 and not rest and blocks <= 255
+    return storage_type(op["dst"]).cols % _transposed_rows(op["src"].tile) == 0
 
 
 def _transpose_scratch(op: Operation, arch: Arch) -> dict[str, TileType]:

@@ -48,21 +48,11 @@ def _integer_detour(op: Operation, arch: Arch) -> Inner:
     return SCALAR_DETOUR if arch is Arch.A3 and op["src"].tile.element.is_integer else PLAIN
 
 
-def _folded_bytes(op: Operation) -> int:
-    """The least that either way of folding long rows of floats takes: a repeat for each row, or an eighth of src."""
-    src = op["src"].tile
-    row_bytes = (src.valid_cols or 0) * src.element.bytes
-    if src.element.is_integer or row_bytes <= REPEAT_BYTES:
-        return 0
-    return (src.valid_rows or 0) * min(REPEAT_BYTES, row_bytes // 8)
-
-
-_FOLDS = [must.on(Arch.A3, must.advised(must.tmp_holds("at least the partly reduced rows", _folded_bytes)))]
-for _name, _result, _inner, _folds in [
-    ("sum", "sum", _integer_detour, _FOLDS),
-    ("max", "largest element", _integer_detour, _FOLDS),
-    ("min", "smallest element", _integer_detour, _FOLDS),
-    ("prod", "product", on_a3(SCALAR_DETOUR), []),
+for _name, _result, _inner in [
+    ("sum", "sum", _integer_detour),
+    ("max", "largest element", _integer_detour),
+    ("min", "smallest element", _integer_detour),
+    ("prod", "product", on_a3(SCALAR_DETOUR)),
 ]:
     instruction(
         f"trow{_name}",
@@ -72,7 +62,6 @@ for _name, _result, _inner, _folds in [
         _ROW_LAYOUTS,
         _SAME_ELEMENT,
         must.when("unless dst is 0x0", has_work, _ROW_SHAPES),
-        *_folds,
         scratch=scratch_like("src"),
         apart=_APART,
         inner=_inner,

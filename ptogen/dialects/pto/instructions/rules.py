@@ -217,17 +217,19 @@ def hold(row: Types) -> Constraint:
     def check(op: Operation, arch: Arch) -> str | None:
         allowed, advice = row.on(arch), None
         for role, value in zip(op.roles, op.operands, strict=True):
-            if role in row.operands and (found := dtype(value.type)) not in allowed:
+            if role in row.operands and (found := dtype(value.type)) not in allowed | row.rewritten:
                 where = f" on {arch.title}" if row.a3 != row.a5 else ""
                 message = (
-                    f"{role} must hold {listed(allowed, 'or')}{where}, not {found}" if allowed else absent(op, arch)
+                    f"{role} must hold {listed(allowed | row.rewritten, 'or')}{where}, not {found}"
+                    if allowed
+                    else absent(op, arch)
                 )
                 if found not in row.tolerated and (row.exact_sign or found not in either_sign(allowed)):
                     return message
                 advice = Advice(f"{message}; the device's library will refuse it")
         return advice
 
-    a3, a5 = ("any type" if dtypes == ~NONE else str(dtypes) for dtypes in (row.a3, row.a5))
+    a3, a5 = ("any type" if dtypes == ~NONE else str(dtypes | row.rewritten) for dtypes in (row.a3, row.a5))
     only = "" if a3 and a5 else f"{absent.text}; "
     return Constraint(f"{only}{listed(row.operands)} must hold {_per_generation(a3, a5 or a3)}", check)
 

@@ -21,7 +21,6 @@ from ptogen.dialects.pto.instructions.declaration import (
 from ptogen.dialects.pto.instructions.ins_outs import ATTRIBUTES_INSIDE
 from ptogen.dialects.pto.instructions.rules import ROWS
 from ptogen.ir.definition import Inner
-from ptogen.ir.nodes import Operation
 from ptogen.ir.types import UI32
 from ptogen.target import Arch, Pipe
 
@@ -33,14 +32,6 @@ _COMPARISON: Details = {
 }
 
 
-def _orders_integers(op: Operation) -> bool:
-    return op.operands[0].tile.element.is_integer and op.attr("cmpMode") not in ("eq", "ne")
-
-
-_ONLY_EQUALITY = must.on(
-    Arch.A3,
-    must.advised(must.satisfy("integers are only tested for equality", lambda op: not _orders_integers(op), "cmpMode")),
-)
 instruction(
     "tcmp",
     "Compares two tiles, giving a bit mask.",
@@ -50,7 +41,6 @@ instruction(
     must.same_element("src0 src1"),
     must.on(Arch.A3, must.same_valid("src0 src1"), must.same_valid("src0 dst", ROWS)),
     must.on(Arch.A5, must.same_shape("src0 src1")),
-    _ONLY_EQUALITY,
     **_COMPARISON,
 )
 instruction(
@@ -60,7 +50,6 @@ instruction(
     "TCMPS(dst, src, scalar, cmpMode)",
     must.in_vec("src dst"),
     must.same_valid("src dst", ROWS),
-    _ONLY_EQUALITY,
     **_COMPARISON,
 )
 instruction(

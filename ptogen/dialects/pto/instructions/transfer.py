@@ -15,6 +15,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     writes,
 )
 from ptogen.dialects.pto.instructions.ins_outs import InsOuts
+from ptogen.dialects.pto.op_table import MAX_EXTENT
 from ptogen.dialects.pto.views import LAYOUT
 from ptogen.ir.definition import INTEGER, SCALAR, VIEW, Attribute, Operand
 from ptogen.ir.nodes import Operation
@@ -35,7 +36,6 @@ FIXPIPE_RULES = must.all_of(
     must.when("with fp", "fp", must.lives("fp", Space.SCALING), must.lacks("preQuantScalar")),
     must.advised(must.among("reluPreMode", "no_relu", "normal_relu")),
 )
-MOST_EXTENT = 4095  # of a matrix that the cube unit or the fixpipe handles
 
 _SCALED_PAIRS = must.convert("scaled store")
 _PADDING_OPERANDS = ["pad_value", "left_padding_num", "right_padding_num", "init_condition"]
@@ -182,7 +182,7 @@ instruction(
         "from acc",
         from_acc,
         must.hold_types_of("tstore", "acc"),
-        must.on(Arch.A3, must.each("src", f"must have at most {MOST_EXTENT} columns", lambda t: t.cols <= MOST_EXTENT)),
+        must.on(Arch.A3, must.each("src", f"must have at most {MAX_EXTENT} columns", lambda t: t.cols <= MAX_EXTENT)),
         must.when("with preQuantScalar", "preQuantScalar", _SCALED_PAIRS),
         must.when("with fp", "fp", must.advised(_SCALED_PAIRS)),
         must.when("unquantised", lambda op: len(op.operands) == 2, must.hold_types_of("tstore", "unquantised")),

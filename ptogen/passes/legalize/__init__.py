@@ -1,0 +1,18 @@
+"""Rewrites each instruction that the device's library would miscompute, or not build, into ones that it gets right."""
+
+from ptogen.ir.nodes import Module
+from ptogen.options import Options
+from ptogen.passes.legalize import instructions, shapes
+from ptogen.passes.legalize.rewriter import apply_rewrites
+
+
+def legalize_instructions(module: Module, options: Options) -> None:
+    """May add tiles and use other pipes, so it runs before memory planning and sync."""
+    apply_rewrites(module, instructions.REWRITES[module.arch])
+    apply_rewrites(module, instructions.REINTERPRETING[module.arch])
+
+
+def legalize_shapes(module: Module, options: Options) -> None:
+    """Touches the same bytes on the same pipe, so it runs last, and planning and sync see whole instructions."""
+    apply_rewrites(module, shapes.REWRITES[module.arch])
+    apply_rewrites(module, shapes.for_empty_tiles(module))
