@@ -74,13 +74,13 @@ def test_integer_sums_are_exact_past_the_precision_of_a_float(case):
     OPERANDS
     + """auto staged = loaded<ND<Mat, $C, 1, 64>>(0x20000, c); auto bias = at<ND<Bias, $Sum, 1, 64>>(64);
     TMOV(bias, staged); settle(); TMATMUL_BIAS(sum, left, right, bias); settle();
-    auto never_written = at<decltype(sum)>(0x8000); TMATMUL_ACC(sum, never_written, left, right); store(out, sum);""",
+    TMATMUL_ACC(sum, sum, left, right); store(out, sum);""",
     sizes("half", 20, 33, 50, C="half"),
     sizes("int8_t", 20, 33, 50, C="int32_t"),
     sizes("bfloat16_t", 20, 33, 50, C="bfloat16_t", only="a5"),
     cores="cube",
 )
-def test_a_bias_starts_the_sum_and_accumulating_ignores_its_second_tile(case):
+def test_a_bias_starts_the_sum_and_accumulating_adds_to_it(case):
     (a, b, product), bias = inputs(case), integers(case.C, 64, high=50)
     np.testing.assert_array_equal(result(case, a, b, bias), 2 * product + bias[: case.n].astype(np.float64))
 
@@ -170,10 +170,10 @@ def test_phases_stand_in_for_the_flag_between_product_and_store(case):
     TMATMUL(sum, left, right); peek(out, sum, 32 * 16 * 4);""",
     cores="cube",
 )
-def test_a_tile_that_is_not_compact_is_misread_with_a_warning(case):
+def test_a_tile_that_is_not_compact_is_misread_and_reported(case):
     a, b, out = integers("half", 32, 32), integers("half", 32, 32, high=9), np.zeros((32, 16), np.float32)
-    (warning,) = case.check(out, a, b).warnings
-    assert "CompactMode::Normal" in warning.message
+    (finding,) = case.check(out, a, b).findings
+    assert "CompactMode::Normal" in finding.message
     assert_same_bits(out, a.astype(np.float32) @ np.vstack([b[:16, :16], b[:16, 16:]]).astype(np.float32))
 
 

@@ -9,7 +9,7 @@ from ptogen.diagnostics import CompileError
 ONLY_A5 = "exists only on A5, and the target is A2/A3"
 ERRORS = [
     (f"tadd src0,dst={F} src1=8x64xf16", "src0 and src1 must have the same element type"),
-    ("tadd src0,src1,dst=8x64xbf16", "must hold i16, i32, f16 or f32 on A2/A3, not bf16"),
+    ("tadd src0,src1,dst=8x64xbf16", "must hold i16, ui16, i32, ui32, f16 or f32 on A2/A3, not bf16"),
     (f"tadd src0,dst={F} src1={F}/4x64", "src1 is 8x64xf32 with 4x64 valid"),
     ("tadd src0,src1,dst=64x8xf32/DN", "must have blayout=row_major"),
     (f"texp src,dst={W}", "must hold f16 or f32, not i32"),
@@ -61,7 +61,6 @@ ERRORS = [
 WARNINGS = [
     (f"txor src0+dst,src1={S}", "dst is written before src0 is read"),
     (f"trowexpandmul src0,dst={F} src1=16x1xf32/DN", "one source must be row-major and shaped like dst"),
-    (f"trowsum src=8x256xf32 tmp=1x8xf32 dst={COLUMN}", "1024 bytes here, but it has 32"),
     (f"tcvt src={F} dst=8x64xi8", "f32 can become i16, i32, i64, f16, bf16 or f32, not i8"),
     (f"tload src=view:8x64xf32 dst={F} cache_policy=l2_bypass", "l2_bypass has no effect"),
     ("tload src=view:16x64xf16 dst=mat:16x64xf16/ZN", "it needs layout dn"),

@@ -8,11 +8,11 @@ TYPES = [{"T": name} for name in ("int8_t", "half", "float", "int64_t")]
 
 @batch.each(
     """auto tile = at<ND<Vec, $T, 16, 64>>(64, 12, 37);
-    View<$T> from(($T*)a, {2, 1, 2, 3, 37}, {400, 0, 160, 50, 7}), to(($T*)out, {1, 1, 1, 12, 37}, {0, 0, 0, 41, 1});
+    View<$T> from(($T*)a, {2, 1, 2, 3, 37}, {400, 0, 160, 50, 1}), to(($T*)out, {1, 1, 1, 12, 37}, {0, 0, 0, 41, 1});
     TLOAD(tile, from); settle(); TSTORE(to, tile);""",
     *TYPES,
 )
-def test_outer_dimensions_fold_into_rows_and_the_innermost_stride_is_never_read(case):
+def test_outer_dimensions_fold_into_rows(case):
     source = patterns(case.T, 800)
     expected = unwritten(case.T, 12, 41)
     starts = [400 * i + 160 * j + 50 * k for i, j, k in np.ndindex(2, 2, 3)]
@@ -107,7 +107,7 @@ def test_a_view_wider_than_the_valid_shape_is_misread_only_on_a3(case):
     source, out = integers("float", 3, 16), np.zeros((3, 8), np.float32)
     report = case.check(out, source)
     assert_same_bits(out, source[:, :8] if case.arch == "a5" else source.ravel()[:24])
-    assert len(report.warnings) == (case.arch == "a3")
+    assert len(report.findings) == (case.arch == "a3")
 
 
 @batch.each("auto tile = loaded<ND<Vec, float, 4, 16>>(0, a, 0, 0); store(out, tile);")
@@ -171,8 +171,7 @@ def test_on_a3_a_single_row_of_l1_takes_its_length_from_the_view(case):
     {"pitch": 65536},
     cores="cube",
 )
-def test_a3_warns_of_a_stride_too_long_for_a_load_into_boxes(case):
+def test_a3_reports_a_stride_too_long_for_a_load_into_boxes(case):
     report = case.check(np.zeros(1), np.zeros(65536 + 16, np.float16))
     too_long = case.arch == "a3" and case.pitch > 65535
-    assert not report.findings
-    assert [warning.kind for warning in report.warnings] == ["invalid-argument"] * too_long
+    assert [finding.kind for finding in report.findings] == ["invalid-argument"] * too_long

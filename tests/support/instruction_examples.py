@@ -65,7 +65,7 @@ VECTOR = [
     ),
     *_each("texpands", f"scalar=1:f32 dst={F}", "dst, _"),
     (BOTH, "tci S=3:i32 dst=1x64xi32 descending=true", "TCI<_, int32_t, true>(dst, _)"),
-    (BOTH, "tci S=3:i32 dst=1x64xi32 tmp=1x192xf32", "TCI<_, _, int32_t, false>(dst, _, tmp)"),
+    (BOTH, "tci S=3:i32 dst=1x64xi32 tmp=1x640xf32", "TCI<_, _, int32_t, false>(dst, _, tmp)"),
     (BOTH, f"ttri diagonal=0:i32 dst={F} upperOrLower=1", "TTRI<_, 1>(dst, _)"),
     (
         A5,
@@ -83,7 +83,7 @@ VECTOR = [
     ),
     (BOTH, f"tfillpad src={B}/6x50 dst={B}/pad=1", "TFILLPAD(dst, src)"),
     (BOTH, f"tfillpad src={F} dst=16x128xf32/pad=3", "TFILLPAD<TFillPadMode::Expand>(dst, src)"),
-    (BOTH, f"tfillpad src+dst={F}/6x50/pad=2", "TFILLPAD<TFillPadMode::InPlace>(src, src)"),
+    (BOTH, f"tfillpad src+dst={F}/6x50/pad=2", "TFILLPAD<TFillPadMode::InPlace>(src, _)"),
     (BOTH, f"tcvt src={F} dst=8x64xf16", "TCVT(dst, src, RoundMode::CAST_RINT, SaturationMode::OFF)"),
     (
         BOTH,

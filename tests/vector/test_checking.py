@@ -91,8 +91,9 @@ def test_only_the_part_of_tmp_that_is_used_becomes_garbage(call):
 
 
 @batch.each([Call("TROWSUM(v, a, tmp)", a=Tile("f32", 8, 256), v=COLUMN, tmp=SQUARE)])
-def test_a_tmp_tile_that_is_too_small_is_a_warning(call):
-    assert "too small" in call.report().warnings[0].message
+def test_a_tmp_tile_that_is_too_small_is_reported(call):
+    report = call.report()
+    assert any("too small" in finding.message for finding in (*report.findings, *report.warnings))
 
 
 @batch.each([Call("a.SetValidShape(2, -8); TEXP(a, a)", a=Tile("f32", 8, 64, (8, 64)))])

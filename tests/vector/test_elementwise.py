@@ -192,7 +192,7 @@ def test_axpy_widens_half(call):
     assert_same(call.run("d", a=a, d=d), wide(a) * np.float32(0.5) + d)
 
 
-@batch.each([Call("TMULS(d, a, 2)", d=Tile("f32", 16, 1, (11, 1), True), a=Tile("f32", 16, 1, (11, 1), True))])
+@batch.each([Call("TMULS(d, a, 2)", d=Tile("f32", 16, 1, None, True), a=Tile("f32", 16, 1, None, True))])
 def test_scalar_forms_take_a_column(call):
     a = call.sample("a")
     assert_same(call.run("d", a=a), a * 2)
@@ -214,9 +214,9 @@ def test_a2a3_reciprocal_in_place_gives_one_and_is_reported(call):
 
 
 @batch.each([Call("TADDS(d, a, 1)", d=Tile("f32", 4, 64, (4, 60)), a=Tile("f32", 4, 64))])
-def test_a2a3_skips_a_scalar_form_on_unequal_shapes_and_that_is_a_warning(call):
+def test_a2a3_skips_a_scalar_form_on_unequal_shapes_and_that_is_an_error(call):
     d = call.sample("d")
-    assert "skips" in call.report(d=d).warnings[0].message
+    assert "skips" in call.report(d=d).findings[0].message
     assert_same(call["d"].view(call.image_after(d=d)), d)
 
 

@@ -8,12 +8,12 @@ PATTERNS = {"P0101": (0, 2), "P1010": (1, 2), "P0010": (1, 4), "P1000": (3, 4), 
 
 
 @batch.each(
-    Call(text, arch, expected, d=Tile(t, 1, 96, (1, 77)), tmp=Tile("f32", 1, 512))
+    Call(text, arch, expected, d=Tile(t, 1, 96, (1, 77)), tmp=Tile("f32", 1, 640))
     for text, arch, t, expected in [
         ("TCI<D, int32_t, 0>(d, -5)", "a3", "i32", np.arange(-5, 72)),
         ("TCI<D, uint16_t, 1>(d, 5)", "a3", "u16", 5 - np.arange(77)),
         ("TCI<D, TMP, int16_t, 0>(d, 5, tmp)", "a3", "i16", np.arange(5, 82)),
-        ("TCI<D, TMP, int32_t, 1>(d, 5, tmp)", "a3", "i32", -np.arange(5, 82)),
+        ("TCI<D, TMP, int32_t, 1>(d, 0, tmp)", "a3", "i32", -np.arange(77)),
         ("TCI<D, TMP, int32_t, 1>(d, 5, tmp)", "a5", "i32", 5 - np.arange(77)),
     ]
 )

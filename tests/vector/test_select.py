@@ -36,9 +36,9 @@ def test_comparison_with_one_value(call):
 
 
 @batch.each([comparison("TCMP(m, a, b", "LT", "a3", "i32")])
-def test_a2a3_tests_integers_only_for_equality_and_that_is_a_warning(call):
+def test_a2a3_tests_integers_only_for_equality_and_that_is_an_error(call):
     a, b = call.sample("a") % 3, call.sample("b") % 3
-    assert "equality" in call.report(a=a, b=b).warnings[0].message
+    assert "equality" in call.report(a=a, b=b).findings[0].message
     np.testing.assert_array_equal(bits(call["m"].view(call.image_after(a=a, b=b))), a == b)
 
 

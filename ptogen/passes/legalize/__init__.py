@@ -2,8 +2,9 @@
 
 from ptogen.ir.nodes import Module
 from ptogen.options import Options
-from ptogen.passes.legalize import instructions, shapes
+from ptogen.passes.legalize import instructions, shapes, transfers
 from ptogen.passes.legalize.rewriter import apply_rewrites
+from ptogen.target import Arch
 
 
 def legalize_instructions(module: Module, options: Options) -> None:
@@ -14,5 +15,7 @@ def legalize_instructions(module: Module, options: Options) -> None:
 
 def legalize_shapes(module: Module, options: Options) -> None:
     """Touches the same bytes on the same pipe, so it runs last, and planning and sync see whole instructions."""
+    if module.arch is Arch.A3:
+        apply_rewrites(module, dict.fromkeys(["pto.tload", "pto.tstore"], transfers.narrow_view))
     apply_rewrites(module, shapes.REWRITES[module.arch])
     apply_rewrites(module, shapes.for_empty_tiles(module))

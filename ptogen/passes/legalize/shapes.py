@@ -6,12 +6,12 @@ from functools import partial
 from ptogen.dialects.pto import op_table
 from ptogen.dialects.pto.instructions.broadcast import per_row_role
 from ptogen.dialects.pto.instructions.declaration import Instruction, extent
-from ptogen.dialects.pto.op_table import MAX_BURSTS, MAX_GAP, MAX_PITCH, MAX_REPEATS, SPREAD_ROWS
+from ptogen.dialects.pto.op_table import MAX_PITCH, MAX_REPEATS, SPREAD_ROWS
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.nodes import Module, Operation, Value
-from ptogen.ir.types import TileType, ViewType
+from ptogen.ir.types import TileType
+from ptogen.passes.legalize import transfers
 from ptogen.passes.legalize.rewriter import Rewrite, Rewriter, Steps
-from ptogen.passes.transfer_limits import static_shape, static_strides
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch, Pipe, Space
 
 
@@ -129,46 +129,6 @@ def _transpose(op: Operation) -> Steps | None:
     return steps if None in op["src"].tile.valid else None
 
 
-def _transfer_in_bands(
-    roles: Sequence[str], axis: int, view_axis: int, step: int, unit: int, rewriter: Rewriter
-) -> None:
-    """`unit` is how many of the tile's rows or columns one index of the view's axis stands for."""
-    tile, view = (rewriter.subject[role] for role in roles)
-    with rewriter.bands(rewriter.valid_shape(tile)[axis], step) as start:
-        band, count = rewriter.band_of(tile, axis, start, step)
-        if unit > 1:
-            start, count = rewriter.binary("arith.divui", start, rewriter.constant(unit)), rewriter.constant(1)
-        rewriter.keep(**{roles[0]: band, roles[1]: rewriter.part_of_view(view, view_axis, start, count)})
-
-
-def _transfer(op: Operation) -> Steps | None:
-    """A2/A3 counts the runs of a transfer in 12 bits, and keeps 16 bits of their distance on the way to or from L1."""
-    roles = ("dst", "src") if op.name == "pto.tload" else ("src", "dst")
-    tile, view = storage_type(op[roles[0]]), op[roles[1]]
-    assert isinstance(view.type, ViewType)
-    rank, axis = len(view.type.shape), int(tile.layout in ("DN", "ZN"))
-    if tile.space is Space.VEC and tile.layout != "NZ" and tile.shape[axis] > MAX_BURSTS:
-        step = MAX_BURSTS
-    elif tile.space is Space.MAT and tile.layout in ("ND", "DN", "NZ", "ZN") and rank > 1:
-        strides, shape = static_strides(view), static_shape(view)
-        if tile.layout == "NZ" and rank >= 4 and shape[-2:] == (16, tile.box[1]) and shape[-4] != 1:
-            gap = (strides[-4] or 0) // tile.box[1] - (tile.valid_rows or 0)
-            is_single = rank == 4 or shape[0] == 1
-            return (
-                partial(_transfer_in_bands, roles, 1, rank - 4, *[tile.box[1]] * 2)
-                if gap > MAX_GAP and is_single
-                else None
-            )
-        unit = BLOCK_BYTES // tile.element.bytes if tile.slayout == "none_box" else 1
-        if (strides[axis - 2] or 0) // unit <= MAX_GAP or extent(tile)[axis] == 1:
-            return None
-        step = 1
-    else:
-        return None
-    is_matrix = rank > 1 and all(size == 1 for size in static_shape(view)[:-2])
-    return partial(_transfer_in_bands, roles, axis, rank - 2 + axis, step, 1) if is_matrix else None
-
-
 def _named(names: Sequence[str], rewrite: Rewrite) -> dict[str, Rewrite]:
     return {f"pto.{name}": rewrite for name in names}
 
@@ -180,7 +140,7 @@ REWRITES: dict[Arch, dict[str, Rewrite]] = {
         **_named(["texpands", "tands", "tors", "txors"], _fill),
         **_named([f"tcolexpand{name}" for name in _COMBINING], _column_broadcast),
         **_named([f"trowexpand{name}" for name in _COMBINING], _row_broadcast),
-        **_named(["tload", "tstore"], _transfer),
+        **_named(["tload", "tstore"], transfers.split),
         "pto.tmov": _columns,
         "pto.tfillpad": _padding,
         "pto.ttrans": _transpose,

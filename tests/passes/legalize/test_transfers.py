@@ -1,0 +1,120 @@
+"""Transfers whose strides, gaps or empty shapes the device's library would mishandle."""
+
+import re
+from unittest import mock
+
+import numpy as np
+import pytest
+from support.snippets import compiled, function, loaded, refusal
+
+
+def view(name, pointer, shape, strides, element="f32"):
+    """Defines %NAME, and gives its definition and its type. A size is a number or a value's name."""
+    text = ""
+    operands = []
+    for at, size in enumerate([*shape, *strides]):
+        operands.append(size if isinstance(size, str) else f"%{name}{at}")
+        text += "" if isinstance(size, str) else f"%{name}{at} = arith.constant {size} : index\n"
+    type_ = f"!pto.tensor_view<{'x'.join(str(size) if isinstance(size, int) else '?' for size in shape)}x{element}>"
+    sizes, steps = ", ".join(operands[: len(shape)]), ", ".join(operands[len(shape) :])
+    text += f"%{name} = pto.make_tensor_view {pointer}, shape = [{sizes}], strides = [{steps}] : {type_}\n"
+    return text, type_
+
+
+def copy(tile, source, target, element="f32", parameters=""):
+    """Loads a tile through one view and stores it through another, each given as (shape, strides)."""
+    (first, first_type), (second, second_type) = (
+        view("from", "%x", *source, element),
+        view("to", "%y", *target, element),
+    )
+    tile = f"!pto.tile_buf<{tile}>"
+    body = f"""{first}{second}%t = pto.alloc_tile : {tile}
+    pto.tload ins(%from : {first_type}) outs(%t : {tile})
+    pto.tstore ins(%t : {tile}) outs(%to : {second_type})"""
+    return function(body, f"%x: !pto.ptr<{element}>, %y: !pto.ptr<{element}>{parameters}")
+
+
+def messages(report):
+    return " ".join(finding.message for finding in report.findings)
+
+
+def as_written(text, *arguments):
+    with mock.patch("ptogen.passes.legalize.apply_rewrites"):
+        return messages(loaded(text, insert_sync=True).check(*arguments))
+
+
+@pytest.mark.parametrize("arch", ["a3", "a5"])
+def test_a_column_is_stored_at_the_stride_of_its_view(arch):
+    text = copy("vec, 8x1xf32, blayout=col_major", ((8, 1), (1, 8)), ((8, 1), (64, 1)))
+    x, y = np.arange(1, 9, dtype=np.float32), np.zeros((8, 64), np.float32)
+    loaded(text, arch=arch, insert_sync=True).launch(x, y)
+    assert (y[:, 0] == x).all() and not y[:, 1:].any()
+    assert "64 apart along the tile's columns" in as_written(text, x, y)
+
+
+def test_a_stride_along_a_row_is_refused_if_constant_and_else_found_when_it_runs():
+    dense = (2, 8), (8, 1)
+    assert "3 apart along the tile's rows" in refusal(copy("vec, 2x8xf32", ((2, 8), (24, 3)), dense))
+    kernel = loaded(copy("vec, 2x8xf32", ((2, 8), (24, "%step")), dense, parameters=", %step: index"), insert_sync=True)
+    x, y = np.ones(48, np.float32), np.zeros(16, np.float32)
+    assert kernel.check(x, y, 1).ok
+    assert "3 apart along the tile's rows" in messages(kernel.check(x, y, 3))
+
+
+def test_a_pitch_that_is_written_twice_is_only_a_warning():
+    (warning,) = compiled(copy("vec, 2x8xf32", ((2, 8), (8, 8)), ((2, 8), (8, 1)))).warnings
+    assert "8 apart" in str(warning)
+
+
+def test_a_view_that_is_wider_than_the_valid_shape_gives_the_start_of_each_row():
+    text = copy("vec, 4x16xf32, valid=4x8", ((4, 16), (16, 1)), ((4, 8), (8, 1)))
+    x, y = np.arange(64, dtype=np.float32).reshape(4, 16), np.zeros((4, 8), np.float32)
+    loaded(text, insert_sync=True).launch(x, y)
+    assert (y == x[:, :8]).all()
+    assert "misplaced" in as_written(text, x, y)
+
+
+NZ = "blayout=col_major, slayout=row_major"
+BOXES = (1, 2, 1, 16, 16), (512, 256, 256, 16, 1)
+
+
+def test_a_view_in_the_shape_of_boxes_is_taken_as_nz():
+    x, y = np.arange(512, dtype=np.float16), np.zeros(512, np.float16)
+    loaded(copy(f"vec, 16x32xf16, {NZ}", BOXES, BOXES, "f16"), insert_sync=True).launch(x, y)
+    assert (x == y).all()
+
+
+FAR = 65552
+
+
+@pytest.mark.parametrize(
+    ("source", "gathered"),
+    [
+        (((16, 32), (FAR, 1)), lambda x: x.reshape(-1, FAR)[:16, :32].reshape(16, 2, 16).swapaxes(0, 1)),
+        (((1, 2, 1, 16, 16), (32 * FAR, 16 * FAR, 256, 16, 1)), lambda x: x.reshape(2, -1)[:, :256]),
+    ],
+)
+def test_a_load_into_l1_goes_in_pieces_where_the_gap_passes_16_bits(source, gathered):
+    text = copy(f"mat, 16x32xf16, {NZ}", source, BOXES, "f16")
+    x, y = np.random.default_rng(0).integers(0, 999, 32 * FAR).astype(np.float16), np.zeros(512, np.float16)
+    loaded(text, insert_sync=True).launch(x, y)
+    assert (y == gathered(x).ravel()).all()
+    assert "16 bits" in as_written(text, x, y)
+
+
+EMPTY = """%a = pto.alloc_tile valid_row = %m valid_col = %m : !pto.tile_buf<vec, 16x16xf32, valid=?x?>
+%b = pto.alloc_tile valid_row = %m valid_col = %m : !pto.tile_buf<vec, 16x16xf32, valid=?x?>
+pto.ttrans ins(%a : !pto.tile_buf<vec, 16x16xf32, valid=?x?>) outs(%b : !pto.tile_buf<vec, 16x16xf32, valid=?x?>)"""
+
+
+def test_an_empty_transpose_is_skipped():
+    text = function(EMPTY, "%m: index")
+    assert loaded(text).check(0).ok
+    assert "hangs" in as_written(text, 0)
+
+
+def test_no_instruction_gets_a_tile_whose_type_has_a_valid_size_of_zero():
+    tile = "!pto.tile_buf<vec, 8x32xf32, valid=8x0>"
+    text = function(f"%a = pto.alloc_tile : {tile}\npto.tadd ins(%a, %a : {tile}, {tile}) outs(%a : {tile})")
+    assert not re.search(r"Major, 8, 0\b", compiled(text).cpp)
+    assert loaded(text).check().ok
