@@ -26,6 +26,7 @@ PREPARATION = (
     Pass("pack-cube-tiles", "ptogen.passes.tiles.packing:pack_cube_tiles"),
     Pass("check-partitions", "ptogen.passes.view_checks:check_partitions"),
     Pass("bind-scale-addresses", "ptogen.passes.scale_addresses:bind_scale_addresses"),
+    Pass("legalize-instructions", "ptogen.passes.legalize:legalize_instructions"),
     Pass("add-scratch-tiles", "ptogen.passes.scratch:add_scratch_tiles"),
 )
 PLACEMENT = (
@@ -34,6 +35,7 @@ PLACEMENT = (
     Pass("insert-sync", "ptogen.passes.sync:insert_sync", lambda options: options.sync != "none"),
     Pass("fold-flag-ids", "ptogen.passes.fold:fold_flag_ids", lambda options: options.sync != "none"),
     Pass("write-back-scalar-stores", "ptogen.passes.write_back:write_back_scalar_stores"),
+    Pass("legalize-shapes", "ptogen.passes.legalize:legalize_shapes"),
 )
 PIPELINE = PREPARATION + PLACEMENT
 

@@ -109,8 +109,11 @@ def test_signals_with_five_strided_axes_are_all_kept_in_bounds(case):
     auto from = matrix<float>(a, 1, 64), to = matrix<float>(b, 1, 64), again = matrix<float>(b, 4, 16);
     PrefetchAsyncContext context(c); TPREFETCH_ASYNC(from, context).Wait(context.session);
     auto event = comm::$call(to, from, session);
-    if (*d) event.Wait(session);
-    TLOAD(ping, again); store(out, ping);""",
+    if (*d == 1) event.Wait(session);
+    if (*d == 2) settle();
+    TLOAD(ping, again);
+    if (*d == 2) event.Wait(session);
+    store(out, ping);""",
     {"call": "TPUT_ASYNC"},
     {"call": "TGET_ASYNC"},
 )
@@ -119,3 +122,4 @@ def test_an_asynchronous_transfer_is_safe_only_after_its_wait(case):
     assert_clean(case.check(out, source, between, workspace, np.uint8([1])))
     np.testing.assert_array_equal(out, source)
     assert kinds(case.check(out, source, between, workspace, np.uint8([0]))) == {"race"}
+    assert kinds(case.check(out, source, between, workspace, np.uint8([2]))) == {"race"}

@@ -67,6 +67,7 @@ WARNINGS = [
     ("tstore src=mat:16x64xf16 dst=view:16x64xf16", "it needs layout nz"),
     (f"tstore src={ACC} dst=view:16x32xf16 {FP}", "with fp, f32 can become i8 or ui8, not f16"),
     (f"mscatter src={F} idx=8x1xi32/DN mem=view:16x64xf32 coalesce=row", "by rows, idx must be one valid row"),
+    ("tgather src=1x64xf32 kValue=1:f32 tmp=1x512xui8 dst=1x64xi32 cdst=1x8xi32/1x1", "only as a tile of integers"),
     ("ttrans src,dst=mat:16x16xf16/ND", "src must be in vec"),
     (f"tmov src={ACC} dst=16x32xf32", ONLY_A5),
     (f"tmatmul.acc {FACTORS} acc_in,dst={ACC}", "acc_in must be the same tile as dst"),

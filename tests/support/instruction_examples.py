@@ -225,11 +225,6 @@ OTHERS = [
     ),
     (
         BOTH,
-        f"tgather src={ROW} kValue=1:f32 tmp=1x512xui8 dst=1x64xi32 cdst=1x8xi32/1x1 cmpMode=gt offset=3",
-        "TGATHER<_, _, _, _, CmpMode::GT>(dst, src, _, tmp, cdst, 3)",
-    ),
-    (
-        BOTH,
         "tmrgsort srcs,srcs,srcs=1x128xf32 dst=1x384xf32 exhausted=true",
         "TMRGSORT<_, _, _, _, _, true>(dst, executed, scratch, srcs, _, _)",
     ),

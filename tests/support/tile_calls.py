@@ -1,5 +1,6 @@
 """Runs single instruction calls on an image of UB. All the calls of a test module share one build a generation."""
 
+import re
 import tempfile
 from dataclasses import dataclass, replace
 from functools import cache
@@ -24,6 +25,7 @@ CPP_TYPES = {
     **{f"i{bits}": (f"int{bits}_t", np.dtype(f"int{bits}").type) for bits in (8, 16, 32, 64)},
     **{f"u{bits}": (f"uint{bits}_t", np.dtype(f"uint{bits}").type) for bits in (8, 16, 32, 64)},
 }
+PTOAS_ONLY = re.compile(r"T(ADD|SUB)S?C\(|TGATHER<D, A, TMP")  # forms that the device's library lacks
 IMAGE_BYTES = 96 * 1024
 SPECIALS = [0.0, -0.0, np.inf, -np.inf, np.nan, 1.0, -1.0, 6e-8, 1e-40, 65504.0, 3e38]
 
@@ -168,7 +170,10 @@ class Call:
     def run(self, *results, whole=False, **inputs):
         """The named tiles after a run that has no finding or warning and changes nothing else."""
         report = self.report(**inputs)
-        assert not report.findings and not report.warnings, [*map(str, report.findings), *map(str, report.warnings)]
+        messages = [finding.message for finding in (*report.findings, *report.warnings)]
+        assert ["has no such form" in message for message in messages] == [True] * bool(PTOAS_ONLY.match(self.text)), (
+            messages
+        )
         expected, image = self._image(inputs), self.image_after(**inputs)
         region = Tile.whole if whole else Tile.view
         for name in results:

@@ -33,7 +33,7 @@ struct AsyncEvent {
 
     PTOSIM_API bool Wait(const AsyncSession& session) const {
         PTOSIM_CALL("AsyncEvent::Wait");
-        if (valid()) ptosim::hand_over(ptosim::Pipe::MTE3, ptosim::Pipe::S, static_cast<int>(session.syncId));
+        if (valid()) ptosim::await_dma(static_cast<int>(session.syncId));
         return true;
     }
     // A simulated transfer is always found to have finished.

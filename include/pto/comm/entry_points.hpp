@@ -29,6 +29,7 @@ void issue_reduce(const Group& group, const ViewDesc& dst, const TileDesc& total
                   pto::comm::ReduceOp op);
 // Returns whether a transfer was started.
 bool issue_dma(const ViewDesc& dst, const ViewDesc& src);
+void await_dma(int id);
 void issue_notify(int32_t* word, int32_t value, pto::comm::NotifyOp op);
 bool poll_signals(const ViewDesc& words, int32_t value, pto::comm::WaitCmp comparison, bool blocks);
 

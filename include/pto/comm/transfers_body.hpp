@@ -106,6 +106,12 @@ struct Dma {
     int64_t bytes;
 };
 
+struct Pending {
+    static constexpr int kMost = 64;
+    Dma transfers[kMost];
+    int count;
+};
+
 inline void run_dma(const Dma& dma) { __builtin_memmove(dma.to, dma.from, dma.bytes); }
 
 }  // namespace relaying
@@ -173,7 +179,26 @@ PTOSIM_BODY bool issue_dma(const ViewDesc& dst, const ViewDesc& src) {
         .reads(Range(dma.from, dma.bytes))
         .writes(Range(dma.to, dma.bytes))
         .issue<relaying::run_dma>(dma);
+    relaying::Pending& pending = core_local<relaying::Pending>();
+    if (pending.count < relaying::Pending::kMost) pending.transfers[pending.count++] = dma;
     return true;
+}
+
+// On a device nothing else orders a transfer. So each touches its bytes once more here, and races with whatever
+// trusted a flag from MTE3.
+PTOSIM_BODY void await_dma(int id) {
+    relaying::Pending& pending = core_local<relaying::Pending>();
+    for (int i = 0; i < pending.count; ++i) {
+        const relaying::Dma& dma = pending.transfers[i];
+        barrier(Pipe::MTE3);
+        Instruction(Pipe::MTE3)
+            .reads(Range(dma.from, dma.bytes))
+            .writes(Range(dma.to, dma.bytes))
+            .costs(Work::Scalar)
+            .issue();
+    }
+    pending.count = 0;
+    hand_over(Pipe::MTE3, Pipe::S, id);
 }
 
 }  // namespace ptosim

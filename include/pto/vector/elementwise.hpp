@@ -15,12 +15,15 @@ constexpr Formula remainder(Formula formula, Algorithm precision) {
 // Instructions that are not named here go row by row in counting mode, which has no limits.
 template <Formula What, typename Dst, typename Src0, typename Src1>
 PTO_INLINE void check_binary([[maybe_unused]] const Dst& dst) {
+    if constexpr (What == Formula::Pow) report_missing_form();
     if constexpr (What <= Formula::Or) check_loops<Loops::Binary, Dst, Src0, Src1>(dst);
 }
 
 template <Formula What, typename Dst, typename Src>
 PTO_INLINE void check_scalar_form([[maybe_unused]] const Dst& dst) {
-    if constexpr (What == Formula::And || What == Formula::Or || What == Formula::Xor) {
+    if constexpr (What == Formula::Pow) {
+        report_missing_form();
+    } else if constexpr (What == Formula::And || What == Formula::Or || What == Formula::Xor) {
         check_fill(dst);
     } else if constexpr (What <= Formula::Shr || What == Formula::LeakyRelu) {
         check_loops<Loops::Scalar, Dst, Src>(dst, What == Formula::Div && std::is_integral_v<typename Dst::DType>);
@@ -98,18 +101,19 @@ namespace pto {
         PTOSIM_ELEMENTWISE(name, formula, detail::source(src0), detail::source(src1));                            \
     }
 
-#define PTOSIM_TERNARY(name, scalar_name, formula)                                                           \
-    template <typename Dst, typename... Events>                                                              \
-    PTOSIM_API RecordEvent name(Dst& dst, Dst& src0, Dst& src1, Dst& src2, Events&... events) {              \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst);                                                                 \
-        PTOSIM_ELEMENTWISE(name, formula, detail::source(src0), detail::source(src1), detail::source(src2)); \
-    }                                                                                                        \
-    template <typename Dst, typename... Events>                                                              \
-    PTOSIM_API RecordEvent scalar_name(Dst& dst, Dst& src0, typename Dst::DType scalar, Dst& src1,           \
-                                       Events&... events) {                                                  \
-        PTOSIM_CHECK_ROWS_ALIKE(#scalar_name, Dst);                                                          \
-        PTOSIM_ELEMENTWISE(scalar_name, formula, detail::source(src0), detail::scalar_source(scalar),        \
-                           detail::source(src1));                                                            \
+#define PTOSIM_TERNARY(name, scalar_name, formula)                                                              \
+    template <typename Dst, typename... Events>                                                                 \
+    PTOSIM_API RecordEvent name(Dst& dst, Dst& src0, Dst& src1, Dst& src2, Events&... events) {                 \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst);                                                                    \
+        PTOSIM_LOOPED(name, formula, detail::report_missing_form(), detail::source(src0), detail::source(src1), \
+                      detail::source(src2));                                                                    \
+    }                                                                                                           \
+    template <typename Dst, typename... Events>                                                                 \
+    PTOSIM_API RecordEvent scalar_name(Dst& dst, Dst& src0, typename Dst::DType scalar, Dst& src1,              \
+                                       Events&... events) {                                                     \
+        PTOSIM_CHECK_ROWS_ALIKE(#scalar_name, Dst);                                                             \
+        PTOSIM_LOOPED(scalar_name, formula, detail::report_missing_form(), detail::source(src0),                \
+                      detail::scalar_source(scalar), detail::source(src1));                                     \
     }
 
 // clang-format off

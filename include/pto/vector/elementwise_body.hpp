@@ -133,10 +133,28 @@ inline void issue_on_scalar_unit(const Elementwise& request) {
     if (on_a2a3()) hand_over(Pipe::S, Pipe::V);
 }
 
+// A2/A3 turns both sources into floats where they lie, divides those, and turns them back.
+inline void remainder_through_floats(const Elementwise& request) {
+    const Grid& dst = request.dst;
+    const auto is_exact = [&](const Source& source, int32_t row, int32_t col) {
+        const auto value = int32_t(source.spread == Spread::Scalar ? source.bits : bits_at(source.grid, row, col));
+        return -op_table::kExactInF32 <= value && value <= op_table::kExactInF32;
+    };
+    bool exact = true;
+    for (int32_t row = 0; row < dst.rows; ++row) {
+        for (int32_t col = 0; col < dst.cols; ++col)
+            exact &= is_exact(request.a, row, col) && is_exact(request.b, row, col);
+    }
+    if (!exact) device_limit(true, "A2/A3 takes the remainder of int32 through float, which is exact only up to 2^24");
+    evaluate(request);
+}
+
 inline void issue_on_a2a3(const Elementwise& request, const Recipe& recipe) {
     Instruction step(Pipe::V);
     declare(step, request, recipe);
     borrow_a2a3_tmp(step, request);
+    if (request.formula == Formula::Rem && request.dst.dtype == DType::I32)
+        return step.issue<remainder_through_floats>(request);
     step.issue<evaluate>(request);
     if (request.formula == Formula::Pow) visit_scalar_unit(4 * elements_in(request.dst));
 }

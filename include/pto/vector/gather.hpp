@@ -48,6 +48,7 @@ template <typename Dst, typename Src, typename Indices>
 PTOSIM_API detail::IfTiles<Indices> TGATHER(Dst& dst, Src& src, Indices& indices) {
     PTOSIM_CALL("TGATHER");
     PTOSIM_CHECK_A5("TGATHER without a tmp tile", Dst);
+    detail::report_missing_form();
     return detail::gather_elements(dst, src, indices, {});
 }
 
@@ -77,6 +78,7 @@ template <typename Dst, typename Src, typename Tmp, typename Counts, CmpMode Mod
 PTOSIM_API RecordEvent TGATHER(Dst& dst, Src& src, typename Src::DType key, Tmp& tmp, Counts& counts, int first_index,
                                Events&... events) {
     PTOSIM_INSTRUCTION("TGATHER");
+    detail::report_missing_form();
     return detail::gather_matches<Mode>(dst, src, detail::scalar_source(key), counts, tmp, first_index);
 }
 

@@ -56,6 +56,11 @@ inline constexpr bool row_major = (T::isRowMajor && ...);
 template <typename... T>
 inline constexpr bool all_valid = ((T::ValidRow == T::Rows && T::ValidCol == T::Cols) && ...);
 
+// ptoas writes some calls that run here, but that the device's library lacks.
+PTO_INLINE void report_missing_form() {
+    ptosim::device_limit(false, "the device's library has no such form, so this kernel does not build there");
+}
+
 // Return types that tell an overload with one more operand from one with trailing events.
 template <typename... T>
 using IfTiles = std::enable_if_t<(is_tile_data_v<T> && ...), RecordEvent>;

@@ -28,6 +28,11 @@ class Rewriter(Builder):
     def index(self, size: Size) -> Value:
         return size if isinstance(size, Value) else self.constant(size)
 
+    def least(self, first: Size, second: Size) -> Size:
+        if isinstance(first, int) and isinstance(second, int):
+            return min(first, second)
+        return self.binary("arith.minsi", self.index(first), self.index(second))
+
     def valid_shape(self, tile: Value) -> list[Size]:
         asked = self.op("pto.get_validshape", [INDEX, INDEX], source=tile).results if None in tile.tile.valid else ()
         return [asked[axis] if size is None else size for axis, size in enumerate(tile.tile.valid)]

@@ -49,6 +49,29 @@ def _columns(op: Operation) -> Steps | None:
     return None if all(tile.valid == tile.shape or tile.cols == tile.valid_cols == 1 for tile in tiles) else _as_rows
 
 
+def _as_extract(rewriter: Rewriter) -> None:
+    op, corner = rewriter.subject, rewriter.constant(0)
+    src, dst = op["src"], op["dst"]
+    valid = list(map(rewriter.least, rewriter.valid_shape(src), rewriter.valid_shape(dst)))
+    # The part must not be declared larger than the whole.
+    if storage_type(dst).cols <= storage_type(src).cols:
+        part = rewriter.window(dst, valid, shape=(min(src.tile.rows, dst.tile.rows), storage_type(dst).cols))
+        rewriter.op("pto.textract", src=src, indexRow=corner, indexCol=corner, dst=part)
+    else:
+        part = rewriter.window(src, valid, shape=(min(src.tile.rows, dst.tile.rows), storage_type(src).cols))
+        rewriter.op("pto.tinsert", src=part, indexRow=corner, indexCol=corner, dst=dst)
+
+
+def _a3_move(op: Operation) -> Steps | None:
+    """A2/A3 moves whole blocks, between tiles of one declared shape."""
+    if op["dst"].tile.space is not Space.VEC or not op["dst"].tile.layout == op["src"].tile.layout == "ND":
+        return _columns(op)
+    src, dst = storage_type(op["src"]), storage_type(op["dst"])
+    is_ragged = dst.valid_cols is None or dst.valid_cols * dst.element.bytes % BLOCK_BYTES
+    has_neighbours = op["dst"].op is not None and op["dst"].op.name == "pto.subview"
+    return _as_extract if src.shape != dst.shape or (is_ragged and has_neighbours) else None
+
+
 def _a5_move(op: Operation) -> Steps | None:
     """A5 steps by the row stride even through a single run."""
     src, dst = op["src"].tile, op["dst"].tile
@@ -141,7 +164,7 @@ REWRITES: dict[Arch, dict[str, Rewrite]] = {
         **_named([f"tcolexpand{name}" for name in _COMBINING], _column_broadcast),
         **_named([f"trowexpand{name}" for name in _COMBINING], _row_broadcast),
         **_named(["tload", "tstore"], transfers.split),
-        "pto.tmov": _columns,
+        "pto.tmov": _a3_move,
         "pto.tfillpad": _padding,
         "pto.ttrans": _transpose,
     },

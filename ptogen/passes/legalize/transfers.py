@@ -34,8 +34,7 @@ def narrow_view(op: Operation) -> Steps | None:
         return None
 
     def steps(rewriter: Rewriter) -> None:
-        sizes = rewriter.index(rewriter.valid_shape(tile)[axis]), rewriter.constant(width)
-        length = rewriter.binary("arith.minsi", *sizes) if tile.tile.valid[axis] is None else sizes[0]
+        length = rewriter.index(rewriter.least(rewriter.valid_shape(tile)[axis], width))
         rewriter.keep(**{view_role: rewriter.part_of_view(view, len(shape) - 2 + axis, rewriter.constant(0), length)})
 
     return steps

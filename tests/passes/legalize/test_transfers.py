@@ -118,3 +118,20 @@ def test_no_instruction_gets_a_tile_whose_type_has_a_valid_size_of_zero():
     text = function(f"%a = pto.alloc_tile : {tile}\npto.tadd ins(%a, %a : {tile}, {tile}) outs(%a : {tile})")
     assert not re.search(r"Major, 8, 0\b", compiled(text).cpp)
     assert loaded(text).check().ok
+
+
+@pytest.mark.parametrize("width", [8, 5])
+def test_a_move_into_a_window_leaves_its_neighbours(width):
+    (first, part), (second, whole) = view("from", "%x", (4, width), (width, 1)), view("to", "%y", (4, 16), (16, 1))
+    small, large = f"!pto.tile_buf<vec, 4x8xf32, valid=4x{width}>", "!pto.tile_buf<vec, 4x16xf32>"
+    body = f"""{first}{second}%0 = arith.constant 0 : index
+    %a = pto.alloc_tile : {small}
+    %b = pto.alloc_tile : {large}
+    %w = pto.subview %b[%0, %0] sizes [4, 8] : {large} -> {small}
+    pto.tload ins(%from : {part}) outs(%a : {small})
+    pto.tload ins(%to : {whole}) outs(%b : {large})
+    pto.tmov ins(%a : {small}) outs(%w : {small})
+    pto.tstore ins(%b : {large}) outs(%to : {whole})"""
+    x, y = np.ones((4, width), np.float32), np.full((4, 16), 2, np.float32)
+    loaded(function(body, "%x: !pto.ptr<f32>, %y: !pto.ptr<f32>"), insert_sync=True).launch(x, y)
+    assert (y[:, :width] == 1).all() and (y[:, width:] == 2).all()

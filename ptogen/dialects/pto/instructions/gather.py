@@ -117,6 +117,7 @@ instruction(
         "when it compares",
         _compares,
         must.has("kValue tmp cdst"),
+        must.advised(must.satisfy("the device's library takes the key only as a tile of integers", lambda op: False)),
         must.in_vec("src dst cdst tmp"),
         must.row_major("src dst cdst tmp"),
         must.same_element("dst cdst"),

@@ -164,7 +164,11 @@ instruction(
     must.when("for MXFP8", lambda op: not _is_fp4(op), must.hold_types_of("tquant.mx", "MXFP8")),
     SAME_VALID_NUMBERS,
     must.when(
-        "with exp_zz or storeMode", "exp_zz|storeMode", must.has("exp_zz storeMode"), must.lacks("quantScaleAlg")
+        "with exp_zz or storeMode",
+        "exp_zz|storeMode",
+        must.has("exp_zz storeMode"),
+        must.lacks("quantScaleAlg"),
+        must.advised(must.satisfy("the device's library has no such form; repack exp with pto.tmov", lambda op: False)),
     ),
     _DOWN_COLUMNS,
     _ALONG_ROWS,

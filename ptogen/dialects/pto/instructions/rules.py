@@ -41,10 +41,6 @@ def dtype(type_: Any) -> DType:
     return dtype_of(type_ if isinstance(type_, ScalarType) else type_.element)
 
 
-def element_of(type_: Any) -> str:
-    return str(dtype(type_))
-
-
 def agree(first: Size, second: Size) -> bool:
     return first is None or second is None or first == second
 

@@ -105,11 +105,11 @@ instruction(
         must.when("into vec", lambda op: op["dst"].tile.space is Space.VEC, must.laid_out("dst", "ND", "DN", "NZ")),
         must.each("dst", "of 64-bit integers can be padded only with zero", lambda t: t.element.bits < 64 or t.pad < 2),
     ),
+    must.satisfy(
+        "the library has no padding options; give the tile a pad value and use pto.tfillpad",
+        lambda op: not holds("|".join(_PADDING_OPTIONS), op),
+    ),
     must.advised(
-        must.satisfy(
-            "the padding options have no effect; give the tile a pad value and use pto.tfillpad",
-            lambda op: not holds("|".join(_PADDING_OPTIONS), op),
-        ),
         must.satisfy(
             "l2_bypass has no effect without an offset: the same values come through the cache",
             lambda op: "offset" in op.roles or not _bypasses(op),
