@@ -133,6 +133,9 @@ ON_A5 = {"TDIV(d, a, b)": truncated, "TFMOD(d, a, b)": np.fmod}
 @batch.each(calls(BY_SMALL_INTEGERS, [("a3", "i32"), ("a5", "i16")]) + calls(ON_A5, [("a5", "i32")]))
 def test_integer_formula(call):
     a, b = call.sample("a"), call.sample("b") % 14 + 1
+    if call.arch == "a3" and call.text.startswith("TREM"):
+        assert "through float" in call.report(a=a, b=b).findings[0].message
+        a >>= 7
     assert_same(call.run("d", a=a, b=b), call.about(a, b))
 
 

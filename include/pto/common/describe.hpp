@@ -43,8 +43,18 @@ constexpr ptosim::TileDesc static_part() {
 template <typename T>
 inline constexpr ptosim::TileDesc kStaticPart = static_part<T>();
 
+template <typename T>
+inline constexpr const char* kElementName = ptosim::name_of(element_of<T>);
+
+// Shows a debugger the whole tile, of which the machine sees only the parts that each step touches.
+template <typename T>
+PTO_INLINE void note(const T& tile) {
+    ptosim::note_tile(kStaticPart<T>, kElementName<T>, tile.data(), tile.GetValidRow(), tile.GetValidCol());
+}
+
 template <typename T, std::enable_if_t<is_tile_data_v<T>, int> = 0>
 PTO_INLINE ptosim::TileDesc describe(const T& tile) {
+    detail::note(tile);
     ptosim::TileDesc described = kStaticPart<T>;
     described.data = tile.data();
     if constexpr (T::ValidRow == DYNAMIC) described.rows = static_cast<int32_t>(tile.RowMaskInternal);
@@ -54,6 +64,7 @@ PTO_INLINE ptosim::TileDesc describe(const T& tile) {
 
 template <typename T, std::enable_if_t<is_global_data_v<T>, int> = 0>
 PTO_INLINE ptosim::ViewDesc describe(const T& view) {
+    ptosim::note_view(view.data(), kElementName<T>);
     ptosim::ViewDesc described;
     described.data = view.data();
     described.dtype = element_of<T>;

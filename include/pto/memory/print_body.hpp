@@ -40,6 +40,7 @@ inline void rows(const Table& table) {
 
 PTOSIM_BODY void print_tile(const TileDesc& tile, pto::PrintFormat format) {
     barrier(Pipe::All);
+    print_place();
     print("tile of %s, %d x %d, valid %d x %d\n", name_of(tile.dtype), tile.full_rows, tile.full_cols, tile.rows,
           tile.cols);
     const Pipe pipe = tile.space == Space::UB ? Pipe::S : tile.space == Space::L0C ? Pipe::FIX : Pipe::MTE3;
@@ -56,6 +57,7 @@ PTOSIM_BODY void print_view(const ViewDesc& view, pto::PrintFormat format) {
             .issue<printing::rows>(printing::Table{matrix, view.dtype, format});
     };
     barrier(Pipe::All);
+    print_place();
     print("view of %s, %lld x %lld x %lld x %lld x %lld\n", name_of(view.dtype), (long long)shape[0],
           (long long)shape[1], (long long)shape[2], (long long)shape[3], (long long)shape[4]);
     if (view.layout == pto::Layout::NZ) {

@@ -56,6 +56,49 @@ inline ViewDesc share_in_memory(const RingEnd& end, const TileDesc& tile, DType 
             {1, 1, 1, pitch, 1}};
 }
 
+// Each end works out an entry's pitch, and where the second vector core's share starts, from its own valid shape.
+struct EntryShapes {
+    static constexpr uint32_t kRemembered = 32;
+    struct Share {
+        uint32_t number;  // of the entry, from 1
+        int32_t start, pitch, rows, cols, full_rows;
+    };
+    Share pushed[16][2][kRemembered];  // by the id of the "ready" signal, and the vector core
+};
+
+inline EntryShapes::Share& pushed_share(const RingEnd& end, int subblock) {
+    return block_local<EntryShapes>().pushed[id_of(end, true)][subblock & 1][end.tileIndex % EntryShapes::kRemembered];
+}
+
+inline EntryShapes::Share share_of(const RingEnd& end, const TileDesc& tile, const ViewDesc& view) {
+    const int64_t start =
+        static_cast<char*>(view.data) - static_cast<char*>(end.memory) - slot_offset(end) - end.entryOffset;
+    return {end.tileIndex + 1, int32_t(start / size_of(view.dtype)), int32_t(view.stride[3]), tile.rows, tile.cols,
+            tile.full_rows};
+}
+
+inline void check_ends_agree(const RingEnd& end, const EntryShapes::Share& popped, TileSplitAxis split, int subblock) {
+    for (int core = 0; core < (on_cube() && split != TILE_NO_SPLIT ? 2 : 1); ++core) {
+        const EntryShapes::Share &pushed = pushed_share(end, core), &whole = on_cube() ? popped : pushed,
+                                 &half = on_cube() ? pushed : popped;
+        if (pushed.number != popped.number || half.rows <= 0 || half.cols <= 0 || whole.rows <= 0) continue;
+        const bool second_by_rows = split == TILE_UP_DOWN && (on_cube() ? core : subblock) == 1;
+        if (pushed.pitch != popped.pitch && (half.rows > 1 || second_by_rows)) {
+            return device_limit(true,
+                                "the entry was pushed in rows of %d elements and is popped in rows of %d; give both "
+                                "ends the same valid columns",
+                                pushed.pitch, popped.pitch);
+        }
+        const int32_t row = half.start / half.pitch;
+        if (second_by_rows && row != half.full_rows && row != (whole.rows + 1) / 2) {
+            return device_limit(true,
+                                "the second vector core's share starts at row %d, its own number of valid rows, and "
+                                "the cube core's entry has %d",
+                                row, whole.rows);
+        }
+    }
+}
+
 inline void* slot_on_chip(const RingEnd& end, Space space) {
     return on_chip(space, (space == Space::UB ? end.vec_base : end.mat_base) + slot_offset(end) + end.entryOffset);
 }
@@ -123,10 +166,10 @@ PTOSIM_BODY void ring_push(RingEnd& end, const TileDesc& tile, pto::TileSplitAxi
     using namespace ring;
     if (!check_role(end)) return;
     make_room(end, split);
-    if (through_memory(end) && on_cube()) {
-        issue_store_from_acc(share_in_memory(end, tile, entry_type, TILE_NO_SPLIT, 0), tile, fixpipe);
-    } else if (through_memory(end)) {
-        issue_store(share_in_memory(end, tile, entry_type, split, subblock), tile, false);
+    if (through_memory(end)) {
+        const ViewDesc share = share_in_memory(end, tile, entry_type, on_cube() ? TILE_NO_SPLIT : split, subblock);
+        pushed_share(end, on_cube() || split == TILE_NO_SPLIT ? 0 : subblock) = share_of(end, tile, share);
+        on_cube() ? issue_store_from_acc(share, tile, fixpipe) : issue_store(share, tile, false);
     } else if (split >= TILE_UP_DOWN_ODD) {
         fault(Fault::Unsupported, "an on-chip pipe moves nothing for an odd split");
     } else if (on_cube()) {
@@ -148,7 +191,9 @@ PTOSIM_BODY void* ring_pop(RingEnd& end, const TileDesc& tile, pto::TileSplitAxi
             arch() == Arch::A5 ? int64_t{tile.full_rows} * tile.full_cols * size_of(tile.dtype) : end.slot_bytes;
         local.data =
             on_chip(tile.space, (on_cube() ? end.mat_base : end.vec_base) + end.tileIndex % end.local_slots * spacing);
-        issue_load(local, share_in_memory(end, tile, tile.dtype, on_cube() ? TILE_NO_SPLIT : split, subblock));
+        const ViewDesc share = share_in_memory(end, tile, tile.dtype, on_cube() ? TILE_NO_SPLIT : split, subblock);
+        if (end.waits) check_ends_agree(end, share_of(end, tile, share), split, subblock);
+        issue_load(local, share);
     } else {
         local.data = slot_on_chip(end, tile.space);
     }

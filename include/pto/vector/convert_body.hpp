@@ -133,6 +133,7 @@ PTOSIM_BODY void issue_conversion(const Conversion& request) {
     using namespace conversion;
     const Grid& dst = request.dst;
     if (has_no_work(dst)) return;
+    needs_full_mask(dst.element_bytes() > request.src.element_bytes() ? dst : request.src);
     if (!contains(op_table::tcvt(!on_a2a3(), request.src.dtype), dst.dtype)) {
         return fault(Fault::Unsupported,
                      "the device has no conversion from %s to %s, and leaves the destination as it was",

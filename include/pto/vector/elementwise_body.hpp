@@ -159,6 +159,21 @@ inline void issue_on_a2a3(const Elementwise& request, const Recipe& recipe) {
     if (request.formula == Formula::Pow) visit_scalar_unit(4 * elements_in(request.dst));
 }
 
+// Long runs go in counting mode, as do the instructions that the library builds row by row.
+inline void check_mask(const Elementwise& request) {
+    const Grid& dst = request.dst;
+    const Formula formula = request.formula;
+    if (runs_on_scalar_unit(request)) return;
+    const bool is_ragged =
+        request.b.spread != Spread::Absent && dst.cols > dst.per_repeat() && dst.cols % dst.per_repeat();
+    const bool counts = dst.contiguous() && (is_ragged || elements_in(dst) > op_table::kMaxRepeats * dst.per_repeat());
+    const bool by_rows =
+        (formula >= Formula::Fmod && formula <= Formula::Pow) || (formula == Formula::Rsqrt && !request.tmp.empty());
+    const bool starts_with_fill = has_scalar(request) && formula >= Formula::And && formula <= Formula::Xor;
+    counts || by_rows || starts_with_fill ? sets_own_mask()
+                                          : needs_full_mask(dst, dst.contiguous() && dst.cols >= dst.per_repeat());
+}
+
 // Five scalar forms do nothing on A2/A3 unless both tiles have one valid shape.
 inline bool skipped_on_a2a3(const Elementwise& request) {
     const Formula formula = request.formula;
@@ -265,6 +280,7 @@ namespace ptosim::vec {
 PTOSIM_BODY void issue_elementwise(const Elementwise& request) {
     using namespace elementwise;
     if (has_no_work(request.dst)) return;
+    if (on_a2a3()) check_mask(request);
     if (on_a2a3() && has_scalar(request)) return issue_with_scalar_on_a2a3(request);
     if (runs_on_scalar_unit(request)) return issue_on_scalar_unit(request);
     on_a2a3() ? issue_on_a2a3(request, a2a3_recipe(request)) : issue_plainly(request);
@@ -273,6 +289,7 @@ PTOSIM_BODY void issue_elementwise(const Elementwise& request) {
 PTOSIM_BODY void issue_row_expand(const Elementwise& given) {
     using namespace elementwise;
     if (has_no_work(given.dst)) return;
+    needs_full_mask(given.dst);
     Elementwise request = given;
     const Grid &a = given.a.grid, &b = given.b.grid;
     const bool by_stride = on_a2a3() && given.tmp.empty() && b.has_shape_of(given.dst);
@@ -293,6 +310,7 @@ PTOSIM_BODY void issue_row_expand(const Elementwise& given) {
 
 PTOSIM_BODY void issue_column_expand(const Elementwise& given) {
     if (has_no_work(given.dst)) return;
+    needs_full_mask(given.dst);
     Elementwise request = given;
     elementwise::narrow_source(request, given.a.grid.has_shape_of(given.dst));
     elementwise::issue_plainly(request);
@@ -301,6 +319,7 @@ PTOSIM_BODY void issue_column_expand(const Elementwise& given) {
 PTOSIM_BODY void issue_partial(const Elementwise& given) {
     using namespace elementwise;
     if (has_no_work(given.dst)) return;
+    needs_full_mask(given.dst);
     Elementwise request = given;
     const Grid &dst = request.dst, &a = request.a.grid = clipped(given.a.grid, dst),
                &b = request.b.grid = clipped(given.b.grid, dst);
@@ -323,6 +342,7 @@ PTOSIM_BODY void issue_quantize(const Elementwise& request) {
     }
     const Grid& src = request.a.grid;
     if (has_no_work(src)) return;
+    needs_full_mask(src);
     Instruction step(Pipe::V);
     declare(step, request).costs(Work::Convert, 4 * src.repeats(), 4).has_inner_barrier(on_a2a3());
     if (on_a2a3()) borrow(step, request.tmp, larger<int64_t>(src.span(), round_up(src.rows, 8) * kBlockBytes));
@@ -332,6 +352,7 @@ PTOSIM_BODY void issue_quantize(const Elementwise& request) {
 
 PTOSIM_BODY void issue_dequantize(const Elementwise& request) {
     if (has_no_work(request.dst)) return;
+    sets_own_mask();
     Instruction step(Pipe::V);
     elementwise::declare(step, request, {on_a2a3() ? 3 : 1}).issue<evaluate>(request);
     if (on_a2a3()) visit_scalar_unit(2 * request.dst.rows);

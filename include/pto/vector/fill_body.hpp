@@ -105,6 +105,7 @@ inline void draw_random(const Random& request) {
 namespace ptosim::vec {
 
 PTOSIM_BODY void issue_fill(const Grid& dst, uint64_t bits) {
+    sets_own_mask();
     if (!dst.empty()) {
         Instruction(Pipe::V)
             .writes(dst)
@@ -123,6 +124,7 @@ PTOSIM_BODY void issue_row_copies(const Grid& dst, const Grid& src, bool one_blo
     if (has_no_work(dst)) return;
     const Grid values = src.shaped(dst.rows, 1);
     const bool row_by_row = on_a2a3() && !one_block_each;
+    if (row_by_row) sets_own_mask();
     if (row_by_row) on_scalar_unit(dst.rows, [&](Instruction& step) { step.reads(values, Flow::None).issue(); });
     Instruction(Pipe::V)
         .reads(values, Flow::Row)
@@ -141,6 +143,7 @@ PTOSIM_BODY void issue_column_copies(const Grid& dst, const Grid& src) {
 
 PTOSIM_BODY void issue_padding(const Padding& given) {
     if (on_a2a3() && given.dst.empty()) return;
+    sets_own_mask();
     Padding request = given;
     Grid &dst = request.dst, &kept = request.src;
     kept.rows = larger(kept.rows, 0);
@@ -183,12 +186,14 @@ PTOSIM_BODY void issue_sequence(const Sequence& request) {
         const bool is_long = dst.cols >= dst.per_repeat();
         borrow(step, request.tmp, dst.element_bytes() == 2 ? 1792 : is_long ? op_table::kRampScratchBytes : 768);
         step.costs(Work::WithScalar, 0, 7).has_inner_barrier();
+        leave_mask_of_ramp(dst, request.descending);
     }
     step.issue<fills::count_up_or_down>(request);
 }
 
 PTOSIM_BODY void issue_triangle(const Triangle& request) {
     if (has_no_work(request.dst)) return;
+    sets_own_mask();
     const int32_t steps = on_a2a3() ? 2 * request.dst.rows : 1;
     Instruction(Pipe::V)
         .writes(request.dst)

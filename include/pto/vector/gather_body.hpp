@@ -139,6 +139,7 @@ namespace ptosim::vec {
 PTOSIM_BODY void issue_gather(const Indexed& request) {
     const Grid& dst = request.dst;
     if (has_no_work(dst)) return;
+    sets_own_mask();
     Instruction step(Pipe::V);
     step.reads(request.src, Flow::All, Alias::Never)
         .reads(request.indices.shaped(dst.rows, dst.cols), Flow::Address)
@@ -179,6 +180,7 @@ PTOSIM_BODY void issue_pattern_gather(const Patterned& given) {
     const gathers::Pick pick(given.pattern);
     const Grid& src = given.src;
     if (has_no_work(src)) return;
+    sets_own_mask();
     Patterned request = given;
     Instruction step(Pipe::V);
     if (request.of_rows) {

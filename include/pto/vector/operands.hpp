@@ -13,6 +13,7 @@ using namespace ptosim::vec;
 // The valid region.
 template <typename T>
 PTO_INLINE Grid grid(const T& tile) {
+    detail::note(tile);
     return {(uint8_t*)tile.data(), int32_t(tile.GetValidRow()), int32_t(tile.GetValidCol()), T::RowStride,
             ptosim::dtype_of<typename T::DType>};
 }
@@ -27,6 +28,7 @@ PTO_INLINE Grid lines(const T& tile) {
 // The declared shape, in memory order.
 template <typename T>
 PTO_INLINE Grid whole(const T& tile) {
+    detail::note(tile);
     constexpr int32_t length = T::isRowMajor ? T::Cols : T::Rows;
     return {(uint8_t*)tile.data(), T::Numel / length, length, length, ptosim::dtype_of<typename T::DType>};
 }

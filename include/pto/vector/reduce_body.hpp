@@ -233,6 +233,8 @@ PTOSIM_BODY void issue_row_reduction(const Reduction& request) {
         .costs(Work::Reduce, src.repeats())
         .has_inner_barrier(on_a2a3());
     const bool ends_on_scalar_unit = on_a2a3() && (is_integer(src.dtype) || request.formula == Formula::Mul);
+    ends_on_scalar_unit || (src.cols % src.per_repeat() == 0 && !request.by_blocks) ? sets_own_mask()
+                                                                                    : needs_full_mask(src);
     if (ends_on_scalar_unit) {
         const int32_t blocks = src.rows * (ceil_div(src.cols, src.per_block()) + 1);
         borrow(step, request.tmp, kBlockBytes);
@@ -247,6 +249,7 @@ PTOSIM_BODY void issue_row_reduction(const Reduction& request) {
 PTOSIM_BODY void issue_column_reduction(const Reduction& given) {
     const Grid& src = given.src;
     if (has_no_work(src)) return;
+    given.formula == Formula::Add || src.cols >= src.per_repeat() ? sets_own_mask() : needs_full_mask(src);
     Reduction request = given;
     request.dst = given.dst.shaped(1, src.cols);
     Instruction step(Pipe::V);

@@ -7,6 +7,7 @@ namespace pto::detail {
 
 template <typename Mask>
 PTO_INLINE Grid mask_bytes(const Mask& mask) {
+    detail::note(mask);
     return {(uint8_t*)mask.data(), Mask::Rows, 0, int32_t(Mask::RowStride * element_size<Mask>)};
 }
 

@@ -137,6 +137,7 @@ namespace ptosim::vec {
 PTOSIM_BODY void issue_comparison(const Comparison& given) {
     const Grid& a = given.a;
     if (has_no_work(a)) return;
+    sets_own_mask();
     Comparison request = given;
     // The bits of whole repeats are stored; on A5, of at least 128 elements.
     const int32_t stored =
@@ -159,6 +160,7 @@ PTOSIM_BODY void issue_comparison(const Comparison& given) {
 PTOSIM_BODY void issue_selection(const Selection& request) {
     const Grid& dst = request.dst;
     if (has_no_work(dst)) return;
+    sets_own_mask();
     const bool with_tile = request.otherwise.spread == Spread::Tile;
     Instruction step(Pipe::V);
     step.reads(request.mask.shaped(dst.rows, ceil_div(dst.cols, 8)), Flow::Row)

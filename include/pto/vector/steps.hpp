@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../numerics/convert.hpp"
+#include "mask.hpp"
 #include "requests.hpp"
 
 namespace ptosim::vec {
