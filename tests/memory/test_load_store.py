@@ -146,7 +146,7 @@ def test_a_prefetch_reads_the_whole_view(case):
 )
 def test_print_shows_the_valid_elements(case, capfd: pytest.CaptureFixture):
     case.run(np.zeros(1), np.array([1, 2.5, -3, 4], np.float32), np.array([7, -8, 9], np.int32))
-    lines = [line.split() for line in capfd.readouterr().out.splitlines()]
+    lines = [line.split() for line in capfd.readouterr().out.splitlines() if "TPRINT" not in line]
     assert lines[1:3] == [["1.00", "2.50"], ["-3.00", "4.00"]]
     assert lines[4] == ["7", "-8", "9"]
 
