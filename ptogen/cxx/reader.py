@@ -69,13 +69,14 @@ class Unit:
         return self.location(next(filter(self.is_users, [error, *notes]), error))
 
 
-def read(source: CppSource, core: CoreKind) -> Unit:
+def read(source: CppSource, core: CoreKind, warnings: tuple[str, ...] = ()) -> Unit:
     """Parse the source. This succeeds on wrong C++ too: see `Unit.errors`."""
     system = find_compiler().system_include_dirs()
-    flags = [*target_flags(source.arch, core), "-w", "-Wno-everything", "-nostdinc"]
+    flags = [*target_flags(source.arch, core), "-Wno-everything", "-nostdinc"]
     flags += [f"-I{folder}" for folder in (PRELUDE.parent, *PROJECT_SEARCH_PATH)]
     flags += [f"-isystem{folder}" for folder in system]
     flags += ["-include-pch", str(_precompiled_header(flags)), "-Xclang", "-fno-validate-pch"]
+    flags += [f"-W{name}" for name in warnings] or ["-w"]
     flags += ["-include", "builtins/all.hpp"] * source.uses_builtins + ["-include", _MACROS_FILE]
     files = {_MAIN_FILE: source.standard_text, _MACROS_FILE: source.macros}
     parsed = _parse(files, ["-xc++", *source.flags(), *flags])

@@ -43,6 +43,7 @@ class CppSource:
     include_dirs: tuple[Path, ...] = ()
     defines: tuple[str, ...] = ()
     isa: Path | None = None
+    debug: bool = False  # build it with its locals, for a debugger
     _headers: dict[CoreKind, list[str] | None] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property

@@ -87,13 +87,20 @@ def build_images(
 def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreKind) -> Image:
     compiler = find_compiler()
     watch = _WATCH_WITH_CLANG if compiler.is_clang else _WATCH_WITH_GCC
-    flags = [*_COMPILE, *watch, *compiler.shared_library_flags, *target_flags(source.arch, core)]
+    flags = [
+        *_COMPILE,
+        *["-g2"] * source.debug,
+        *watch,
+        *compiler.shared_library_flags,
+        *target_flags(source.arch, core),
+    ]
 
     def build(draft: Path) -> None:
         header, text, macros = _precompiled_start(compiler, flags, source, core)
         draft.with_name(MAIN_FILE).write_text(f"{text}\n{_entries(signatures, core)}", encoding="utf-8")
         draft.with_name(_MACROS_FILE).write_text(macros, encoding="utf-8")
         maps = [f"-fdebug-prefix-map={path}={SEARCH_FOLDER.format(n)}" for n, path in enumerate(source.search_path)]
+        maps = [] if source.debug else maps  # a debugger shows the files
         maps += [f"-fdebug-prefix-map={source.isa}={ISA_FOLDER}"] if source.isa else []
         command = [
             *flags,
