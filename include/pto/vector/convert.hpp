@@ -122,6 +122,7 @@ template <QuantType Kind, VecStoreMode Store, typename Dst, typename Src, typena
 PTOSIM_API RecordEvent TQUANT(Dst& dst, Src& src, Exp* exponents, Max* maxima, Scaling* scales, Exp* boxed_exponents,
                               Events&... events) {
     PTOSIM_INSTRUCTION("TQUANT");
+    detail::report_missing_form();
     return detail::microscale<Kind == QuantType::MXFP4_E2M1, false, detail::Grouping::AlongRows>(
         dst, src, *exponents, *maxima, *scales,
         Store == VecStoreMode::NZ ? detail::whole(*boxed_exponents) : detail::Grid{});

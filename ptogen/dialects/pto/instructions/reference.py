@@ -16,8 +16,9 @@ Generated from the declarations by `python -m ptogen.dialects.pto.instructions.r
 
 Every op may also be written in MLIR's generic form, with its operands in the order given here. `?` marks an optional
 operand or attribute. A broken rule is an error unless it says that it is a warning; those are for input that ptoas
-takes although the device's library refuses it or computes something else. A size that is known only at run time
-satisfies any rule. `i32` also stands for `si32`, and an integer of the other sign gets a warning.
+takes although it does not build for the device, or fails when it runs. A size that is known only at run time satisfies
+any rule. `i32` also stands for `si32`, and an integer of the other sign gets a warning. Some forms are
+[rewritten for the device's library](instructions.md#limits-of-the-devices-library).
 
 In a call, an operand between angle brackets stands for its type. What an op lacks is left out, as is an attribute
 with `?` at its default. Where there are several calls, the operands and attributes choose one.

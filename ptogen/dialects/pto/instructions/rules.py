@@ -134,7 +134,7 @@ def on(generation: Arch, *rules: Constraint) -> Constraint:
 
 
 def advised(*rules: Constraint) -> Constraint:
-    """For what ptoas lets through although the device's library refuses it, so that the C++ does not build."""
+    """For what ptoas lets through although the C++ does not build, or its run is reported."""
     inner = all_of(*rules)
     return Constraint(
         _headed("as a warning", inner),
