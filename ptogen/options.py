@@ -54,6 +54,7 @@ def options_from_keywords(
         near = suggestion(name.removeprefix("enable_").removeprefix("pto_"), KEYWORDS)
         raise ArgumentError(f"compiling has no option `{name}`{near or '; it has ' + ', '.join(KEYWORDS)}")
     sync: SyncMode = insert_sync if isinstance(insert_sync, str) else "flags" if insert_sync else "none"
+    sync = "flags" if replan and sync == "none" else sync  # new addresses need new sync
     arch = arch.lower() if isinstance(arch, str) else arch
     for name, value, allowed in (
         ("arch", "a3" if arch is None else arch, list(ARCH_SPELLINGS)),

@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils import _device
 from torch.utils._pytree import tree_leaves
 
 _CPU = torch.device("cpu")
@@ -53,6 +54,12 @@ class HostTensors(TorchFunctionMode):  # type: ignore[misc]
             return place if attribute is _PLACES[0] else place == _CPU
         if name == "get_device" and self._is_on_npu(args):
             return 0
+        if (
+            func in _device._device_constructors()
+            and kwargs.get("device") is None
+            and _names_npu(_device.CURRENT_DEVICE)
+        ):
+            kwargs["device"] = "npu"  # the mode of torch.set_default_device comes after this one
         target = self._take_target(name, args, kwargs)
         from_npu = self._is_on_npu(args[0] if name in ("to", "cpu") else (args, kwargs))
         result = func(*args, **kwargs)

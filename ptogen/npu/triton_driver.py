@@ -5,9 +5,11 @@ replaced: the compiler back ends of its releases, and of Triton for Ascend, shar
 """
 
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
@@ -18,10 +20,11 @@ import triton.testing
 from triton.backends.compiler import GPUTarget
 from triton.runtime import driver
 
-from ptogen.npu.session import Session
+from ptogen.npu.session import KernelWarning, Session
 from ptogen.npu.torch_npu import device_properties
 from ptogen.target import MEMORY_BYTES, Space
 from ptogen.tensor.frontends.triton_jit import Specialisation, specialise
+from ptogen.tensor.frontends.triton_stages import triton_ir
 
 # While `autotune` tries a configuration, launches add their estimate here and change no array.
 _trial: ContextVar[list[float] | None] = ContextVar("trial", default=None)
@@ -34,9 +37,14 @@ class CompiledKernel:
 
     def __init__(self, call: Specialisation, keywords: dict[str, Any]) -> None:
         self.name, self._function = call.name, call.function
+        self._triton_ir = partial(triton_ir, call.function, call.signature, call.constants, call.keeps_assertions)
         self._constants = {name: call.named[name] for name, type_ in call.signature.items() if type_ == "constexpr"}
         self._options = {name: value for name, value in keywords.items() if name not in call.named}
         self.metadata = SimpleNamespace(**{"name": self.name, "shared": 0, "num_warps": 4} | self._options)
+
+    @cached_property
+    def asm(self) -> dict[str, str]:
+        return {"ttir": self._triton_ir()}
 
     def _init_handles(self) -> None:
         """There is no binary to load."""
@@ -60,12 +68,22 @@ def _run(function: Any, /, *arguments: object, grid: Any, warmup: bool, **keywor
     call = specialise(function, arguments, keywords)
     if callable(grid) and not warmup:
         grid = grid(call.named)
+    if not warmup:
+        _warn_of_host_tensors(call)
     with torch._C.DisableTorchFunction():  # to the emulator they are the host's tensors
         if trial is not None:
             trial.append(session.estimate(call, grid))
         elif not warmup:
             session.launch(call, grid)
     return CompiledKernel(call, keywords)
+
+
+def _warn_of_host_tensors(call: Specialisation) -> None:
+    for name, value in call.named.items():
+        if isinstance(value, torch.Tensor) and value.is_cpu and value.numel():
+            warnings.warn(
+                f"`{name}` of {call.name} is on the host, which a device refuses", KernelWarning, stacklevel=4
+            )
 
 
 def _try_configuration(launch: Callable[[], object], quantiles: Sequence[float] | None = None, **_: object) -> Any:

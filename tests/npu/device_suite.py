@@ -32,6 +32,14 @@ def test_a_move_between_host_and_device_is_a_copy():
     assert (host.sum(), before.sum(), x.sum()) == (64, 64, 192)
 
 
+def test_the_default_device_counts_and_a_host_tensor_is_warned_of():
+    with torch.device("npu"):
+        x = torch.ones(64)
+    with pytest.warns(UserWarning, match="`out` of scale is on the host") as caught:
+        assert "tt.store" in scale[(1,)](x, torch.ones(64), 3.0, 64, BLOCK=64).asm["ttir"]
+    assert not any("`x`" in str(each.message) for each in caught)
+
+
 def test_a_module_trains_through_a_kernel():
     class Tripled(torch.autograd.Function):
         forward = staticmethod(lambda context, x: scaled(x, 3.0))

@@ -33,7 +33,7 @@ def python(*words):
 )
 def test_a_suite_for_a_device_passes(words, generation):
     done = python(*words, "-p", "no:cacheprovider", SUITE)
-    assert done.returncode == 0 and "6 passed" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "7 passed" in done.stdout, done.stdout + done.stderr
     assert f"2 kernels on an emulated {generation}: no findings" in done.stdout + done.stderr
 
 

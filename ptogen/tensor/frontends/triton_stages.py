@@ -19,6 +19,8 @@ limit_auto_multi_buffer_only_for_local_buffer limit_auto_multi_buffer_of_local_b
 tile_mix_vector_loop tile_mix_cube_loop enable_nd2nz_on_vector enable_linearize enable_select_analysis enable_flatten
 enable_drop_unit_dims auto_blockify_size optimize_dynamic_offset enable_mask_fallback_conversion add_auto_scheduling
 compile_mode parallel_mode force_simt_only force_simt_template enable_vf_fusion vf_merge_level disable_fma
+enable_sync_block_lock enable_cce_vf_auto_sync enable_cce_vf_remove_membar
+enable_auto_vectorize_v2 shared_mem_dynamic_size
 """
 # By preference. For NVIDIA, the first architecture for which Triton keeps descriptors and accepts fp8.
 _TARGETS = {"ascend": ("npu", "Ascend910B1", 0), "nvidia": ("cuda", 90, 32)}
