@@ -6,7 +6,8 @@ import time
 from ptogen.compiler import transform
 from ptogen.files import source_from_text
 from ptogen.options import Options
-from ptogen.passes.pipeline import PLACEMENT, PREPARATION, run_passes
+from ptogen.passes.manager import run_passes
+from ptogen.passes.pipeline import PLACEMENT, PREPARATION
 
 TILE = "!pto.tile_buf<vec, 8x64xf32>"
 PART = "!pto.partition_tensor_view<8x64xf32>"

@@ -47,7 +47,6 @@ def function_of(op: Operation) -> str:
     return f"cmpi.{predicate(op)}" if op.name == "arith.cmpi" else op.name.removeprefix("arith.")
 
 
-INTEGER_OPS = {name: (op.summary, op.unsigned, op.meaning) for name, op in BINARY.items()}
 _FLOAT_OPS = {
     "addf": "Adds.",
     "subf": "Subtracts.",

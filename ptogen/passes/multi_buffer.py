@@ -44,7 +44,7 @@ def double_buffer(function: Operation, arch: Arch, spared: frozenset[Space] = fr
             occupancy.add(space, occupancy.lives[allocation], size)
             continue
         occupancy.add(space, occupancy.span(loop), count * size)
-        slots[loop, count] = slots.get((loop, count)) or _slot_number(loop, count)
+        slots[loop, count] = slots.get((loop, count)) or slot_number(loop, count)
         replacements[allocation.result] = _in_slots(allocation, loop, slots[loop, count], count)
     function.replace_uses(replacements)
 
@@ -88,7 +88,7 @@ def _insert(block: Block, position: int, new: Builder) -> None:
     block.set_ops([*block.ops[:position], *new.block.ops, *block.ops[position:]])
 
 
-def _slot_number(loop: Operation, count: int) -> Value:
+def slot_number(loop: Operation, count: int) -> Value:
     b, counter = Builder(Block(), loop.location), loop.body.arguments[0]
     trips = b.binary("arith.divui", b.binary("arith.subi", counter, loop["lower"]), loop["step"])
     slot = b.binary("arith.remui", trips, b.constant(count, counter.type), "slot")

@@ -1,13 +1,5 @@
 """The passes that every PTO module goes through, in order."""
 
-import os
-import sys
-from collections.abc import Callable
-
-from ptogen.files import write_atomically
-from ptogen.ir.nodes import Module
-from ptogen.options import Options
-from ptogen.passes import manager
 from ptogen.passes.manager import Pass
 
 # What a kernel means is settled by these.
@@ -30,6 +22,7 @@ PREPARATION = (
     Pass("add-scratch-tiles", "ptogen.passes.scratch:add_scratch_tiles"),
 )
 PLACEMENT = (
+    Pass("replan", "ptogen.passes.replan:replan", lambda options: options.replan),
     Pass("multi-buffer", "ptogen.passes.multi_buffer:multi_buffer", lambda options: options.multi_buffer),
     Pass("plan-memory", "ptogen.passes.memory:plan_memory"),
     Pass("insert-sync", "ptogen.passes.sync:insert_sync", lambda options: options.sync != "none"),
@@ -38,19 +31,3 @@ PLACEMENT = (
     Pass("legalize-shapes", "ptogen.passes.legalize:legalize_shapes"),
 )
 PIPELINE = PREPARATION + PLACEMENT
-
-
-def show_result(name: str, options: Options, text: Callable[[], str], source: str = "") -> None:
-    """Prints or saves the IR after a pass, where the user asked for it."""
-    if not options.print_after & {name, "all"}:
-        return
-    if options.dump_dir is None:
-        print(f"// ----- IR after {name} -----\n{text()}", file=sys.stderr)
-        return
-    os.makedirs(options.dump_dir, exist_ok=True)
-    stem = os.path.basename(source).partition(".")[0]
-    write_atomically(os.path.join(options.dump_dir, f"{stem}{'.' * bool(stem)}{name}.mlir"), text())
-
-
-def run_passes(module: Module, options: Options, passes: tuple[Pass, ...] = PIPELINE) -> None:
-    manager.run_passes(module, options, passes)

@@ -34,7 +34,7 @@ def test_work_beside_a_written_section_is_covered_too():
         .replace("  }\n  return", "return")
     )
     assert outline(text) == "CUBE TMATMUL #endif VEC TRELU #endif"
-    assert "TSYNC(signal_0)" in compiled(text).cpp.partition("defined(__DAV_VEC__)")[2]
+    assert "TSYNC(signals[0])" in compiled(text).cpp.partition("defined(__DAV_VEC__)")[2]
 
 
 def test_a_function_with_one_kind_of_work_is_guarded_whole():

@@ -57,13 +57,18 @@ class Buffer:
         footprint = access.footprint
         return access.use in uses and footprint.solid and footprint.exact and footprint.width >= self.size
 
-    def find_lifetime(self, is_passed_on: bool) -> None:
+    def cover_accesses(self) -> Sequence:
+        """Makes it live from its first access to its last, and gives the innermost sequence that holds all."""
         first, last = self.accesses[0].step, self.accesses[-1].step
         sequence = common_sequence(first, last)
         self.start, self.end = (
             _outermost_loop(first, sequence).before.order,
             _outermost_loop(last, sequence).after.order,
         )
+        return sequence
+
+    def find_lifetime(self, is_passed_on: bool) -> None:
+        sequence = self.cover_accesses()
         if self._is_overwritten_first(sequence) and not is_passed_on:
             return
         made_in = set() if is_passed_on else set(self.op.ancestors())
@@ -81,7 +86,12 @@ class Buffer:
             return all(map(self._is_overwritten_first, node.arms))
         if isinstance(node, Loop):
             return node.fewest_trips >= 1 and self._is_overwritten_first(node.body)
-        return all(self._is_whole(access, Use.WRITE, Use.SCRATCH) for access in inside if access.step is node)
+        return all(self._replaces_all(access) for access in inside if access.step is node)
+
+    def _replaces_all(self, access: Access) -> bool:
+        """A write to a valid shape that changes leaves the rest to a later read."""
+        assert self.flow
+        return self._is_whole(access, Use.WRITE, Use.SCRATCH) and access.value not in self.flow.resized
 
 
 def needs_address(op: Operation) -> bool:
@@ -91,7 +101,7 @@ def needs_address(op: Operation) -> bool:
 def find_lifetimes(buffers: list[Buffer], ops: list[Operation], flows: list[Flow]) -> None:
     by_op = {buffer.op: buffer for buffer in buffers}
     aliases = Aliases(ops)
-    lasting = {root.op for op in ops for value in _escaping(op) for root in aliases.roots(value)}
+    lasting = {root.op for op in ops for value in escaping(op) for root in aliases.roots(value)}
     passed_on = {root.op for value in aliases.choices if value.op is None for root in aliases.roots(value)}
     for flow in flows:
         for access in flow.accesses:
@@ -110,7 +120,7 @@ def find_lifetimes(buffers: list[Buffer], ops: list[Operation], flows: list[Flow
             buffer.size = 0
 
 
-def _escaping(op: Operation) -> list[Value]:
+def escaping(op: Operation) -> list[Value]:
     """The tiles that the op hands to something that can use them later."""
     if op.name in _HARMLESS or op.name.startswith(("scf.", "cf.")) or (op.name == "func.call" and not op.results):
         return []

@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ptogen.analysis.aliases import WINDOWS, Aliases
+from ptogen.analysis.disjoint_sets import DisjointSets
 from ptogen.analysis.valid_shapes import ValidShapes
 from ptogen.diagnostics import note
 from ptogen.dialects.pto.tiles import storage_type
@@ -73,28 +74,22 @@ class _Packer:
 
     def _groups(self) -> Iterator[tuple[list[Value], list[_Use]]]:
         """The values that stand for one tile, and the instructions that use them."""
-        leaders: dict[Hashable, Hashable] = {}
-
-        def leader(key: Hashable) -> Hashable:
-            while leaders.setdefault(key, key) != key:
-                key = leaders[key]
-            return key
-
+        sets = DisjointSets()
         values = [
             value for op in self.ops for each in (op.results, *(b.arguments for b in op.blocks)) for value in each
         ]
         keys = {value: list(map(self._key, self.aliases.roots(value))) for value in values if _is_cube_tile(value)}
-        for first, *others in keys.values():
-            leaders.update({leader(other): leader(first) for other in others})
+        for roots in keys.values():
+            sets.union(*roots)
         tiles: dict[Hashable, list[Value]] = defaultdict(list)
         uses: dict[Hashable, list[_Use]] = defaultdict(list)
         for value, (key, *_) in keys.items():
-            tiles[leader(key)].append(value)
+            tiles[sets.find(key)].append(value)
         for op in self.ops:
             touched = [(role, value) for role, value, _ in op.definition.accesses(op)]
             for role, value in zip(op.roles, op.operands, strict=True) if op.name == "func.call" else touched:
                 if value in keys and not (role == "lhs" and "gemv" in op.name):
-                    uses[leader(keys[value][0])].append(_Use(op, role, value, self._extent(op, role, value)))
+                    uses[sets.find(keys[value][0])].append(_Use(op, role, value, self._extent(op, role, value)))
         return ((tiles[key], uses[key]) for key in uses)
 
     def _key(self, root: Value) -> Hashable:
