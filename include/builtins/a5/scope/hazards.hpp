@@ -1,0 +1,111 @@
+// Finds the missing mem_bar. The loads and stores of one scope run out of order unless a barrier or a register joins
+// them.
+#pragma once
+
+#include "trace.hpp"
+
+namespace ptosim::a5 {
+
+class Hazards {
+  public:
+    void begin(const Trace& trace) {
+        trace_ = &trace;
+        visited_.assign(trace.end, 0);
+        order(Ordering::All);
+    }
+
+    void order(Ordering ordering) {
+        stores_before_loads_.epoch += (int(ordering) & int(Ordering::StoreLoad)) != 0;
+        loads_before_stores_.epoch += (int(ordering) & int(Ordering::LoadStore)) != 0;
+        stores_before_stores_.epoch += (int(ordering) & int(Ordering::StoreStore)) != 0;
+    }
+
+    void access(uint32_t id, int64_t address, int64_t bytes) {
+        const bool stores = is_store(trace_->steps[id].op);
+        const int64_t end = std::min(address + bytes, kUbBytes);
+        for (int64_t begin = address; 0 <= begin && begin < end; begin = (begin | (kBlock - 1)) + 1) {
+            const int64_t block = begin / kBlock, count = std::min(end, (block + 1) * kBlock) - begin;
+            const uint32_t mask = uint32_t(ByteSet::ones(int(count)) << begin % kBlock);
+            stores ? store(id, block, mask) : load(id, block, mask);
+        }
+    }
+
+  private:
+    // For each block of UB, the bytes touched since the last barrier, and the last step that did.
+    struct Pending {
+        struct Block {
+            uint64_t epoch;
+            uint32_t bytes, step;
+        };
+
+        uint64_t epoch = 0;
+        std::vector<Block> blocks = std::vector<Block>(kUbBytes / kBlock);
+
+        const Block* meeting(int64_t block, uint32_t bytes) const {
+            return blocks[block].epoch == epoch && (blocks[block].bytes & bytes) ? &blocks[block] : nullptr;
+        }
+        void add(int64_t block, uint32_t bytes, uint32_t step) {
+            blocks[block] = {epoch, blocks[block].epoch == epoch ? blocks[block].bytes | bytes : bytes, step};
+        }
+    };
+
+    void load(uint32_t id, int64_t block, uint32_t bytes) {
+        if (const auto* store = stores_before_loads_.meeting(block, bytes)) {
+            report(InnerRace::StoreThenLoad, *store, id, block, bytes, "put mem_bar(VST_VLD) between the two");
+        }
+        loads_before_stores_.add(block, bytes, id);
+    }
+
+    void store(uint32_t id, int64_t block, uint32_t bytes) {
+        const auto* load = loads_before_stores_.meeting(block, bytes);
+        const bool follows_load = load && depends_on(id, load->step);
+        if (load && !follows_load) {
+            report(InnerRace::Overwrite, *load, id, block, bytes, "put mem_bar(VLD_VST) between the two");
+        }
+        // A store of what was loaded after the earlier store comes after that too.
+        const auto* store = stores_before_stores_.meeting(block, bytes);
+        if (store && store->step != id && !(follows_load && load->step > store->step)) {
+            report(InnerRace::Overwrite, *store, id, block, bytes, "put mem_bar(VST_VST) between the two");
+        }
+        stores_before_loads_.add(block, bytes, id);
+        stores_before_stores_.add(block, bytes, id);
+    }
+
+    bool depends_on(uint32_t store, uint32_t load) {
+        if (trace_->steps[load].is_second) --load;
+        if (asked_ == std::make_pair(store, load) && visited_[store] == search_) return found_;
+        asked_ = {store, load};
+        visited_[store] = ++search_;
+        found_ = false;
+        for (work_.assign(1, store); !work_.empty() && !found_;) {
+            const uint32_t id = work_.back();
+            work_.pop_back();
+            trace_->steps[id].for_each_source([&](uint32_t source) {
+                found_ |= source == load || (source == load + 1 && trace_->steps[source].is_second);
+                if (source > load && std::exchange(visited_[source], search_) != search_) work_.push_back(source);
+            });
+        }
+        return found_;
+    }
+
+    __attribute__((cold)) void report(InnerRace kind, const Pending::Block& earlier, uint32_t id, int64_t block,
+                                      uint32_t bytes, const char* cure) const {
+        const auto access_by = [&](uint32_t step) {
+            return InnerAccess{trace_->steps[step].site, is_store(trace_->steps[step].op) ? Use::Write : Use::Read};
+        };
+        const uint32_t shared = earlier.bytes & bytes, first = __builtin_ctz(shared), end = 32 - __builtin_clz(shared);
+        report_race(kind, access_by(earlier.step), access_by(id),
+                    Range(trace_->ub + block * kBlock + first, end - first),
+                    " in the same scope, with no barrier between", cure);
+    }
+
+    const Trace* trace_ = nullptr;
+    Pending stores_before_loads_, loads_before_stores_, stores_before_stores_;
+    std::vector<uint64_t> visited_;
+    std::vector<uint32_t> work_;
+    std::pair<uint32_t, uint32_t> asked_;
+    uint64_t search_ = 0;
+    bool found_ = false;
+};
+
+}  // namespace ptosim::a5
