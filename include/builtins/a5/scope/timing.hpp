@@ -33,25 +33,25 @@ class Timing {
   public:
     double cycles(const Trace& trace, const machine::Costs& cost) {
         const uint32_t window = std::max<uint32_t>(uint32_t(cost.scope_window), 1);
-        double entered = 0, ports = 0, store_port = 0, units = 0, end = 0;
+        double barrier = 0, entered = 0, ports = 0, store_port = 0, units = 0, end = 0;
         ready_.resize(trace.end);
-        queued_.clear();
+        starts_.clear();
         for (uint32_t id = kFirstStep; id < trace.end; ++id) {
             const Step& step = trace.steps[id];
             const Occupancy needs = occupancy_of(step, cost);
-            if (needs.units > 0 || needs.store_port > 0) {
-                if (queued_.size() >= window) entered = std::max(entered, ready_[queued_[queued_.size() - window]]);
-                queued_.push_back(id);
-            }
-            if (step.op == Op::Barrier) entered = end;
-            double start = step.is_second ? std::max(entered, ready_[id - 1]) : entered;
+            const bool queues = needs.units > 0 || needs.store_port > 0;
+            if (queues && starts_.size() >= window) entered = std::max(entered, starts_[starts_.size() - window]);
+            if (step.op == Op::Barrier) entered = barrier = end;
+            const double earliest = queues ? entered : barrier;
+            double start = step.is_second ? std::max(earliest, ready_[id - 1]) : earliest;
             const auto queue_for = [&](double& resource, double time) {
-                if (time > 0) start = std::max(start, resource = std::max(resource, entered) + time);
+                if (time > 0) start = std::max(start, resource = std::max(resource, barrier) + time);
             };
             queue_for(ports, needs.ports);
             queue_for(store_port, needs.store_port);
             queue_for(units, needs.units);
             step.for_each_source([&](uint32_t source) { start = std::max(start, ready_[source]); });
+            if (queues) starts_.push_back(start);
             end = std::max(end, ready_[id] = start + needs.latency);
         }
         return std::ceil(cost.scope_fixed + end);
@@ -59,7 +59,7 @@ class Timing {
 
   private:
     std::vector<double> ready_;
-    std::vector<uint32_t> queued_;  // loads have a queue of their own
+    std::vector<double> starts_;  // of the steps that wait in the window; loads have a queue of their own
 };
 
 }  // namespace ptosim::a5
