@@ -1,7 +1,7 @@
 """Ops that make, view, copy, pad and join tensors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -184,6 +184,46 @@ def _concatenate(g: Context, parts: Sequence[Tensor], axis: int) -> Tensor:
 @lowers(aten.constant_pad_nd)
 def _pad(g: Context, x: Tensor, margins: Sequence[Size], value: Any) -> Tensor:
     return padded(x, [*[0] * (x.rank - len(margins) // 2), *margins[-2::-2]], g.shape, value)
+
+
+def _reflected(index: Scalar, size: Size) -> Scalar:
+    return (size - 1) - abs((size - 1) - abs(index))
+
+
+def _replicated(index: Scalar, size: Size) -> Scalar:
+    return index.maximum(0).minimum(size - 1)
+
+
+def _padding_from_within(name: str, source_of: Callable[[Scalar, Size], Scalar]) -> None:
+    """`source_of` takes a position that may lie outside an axis of some size to one inside."""
+
+    def forward(g: Context, x: Tensor, margins: Sequence[Size]) -> Tensor:
+        def element(at: Position) -> Scalar:
+            for axis, low in enumerate(margins[::2], 1):
+                at[-axis] = source_of(at[-axis] - low, x.shape[-axis])
+            return x[at]
+
+        return g.generate(g.shape, element)
+
+    def along(gradient: Tensor, axis: int, low: Size, size: Size) -> Tensor:
+        def term(at: Position, k: Position) -> Scalar:
+            is_source = source_of((k[0] - low).cast("i32"), size) == at[axis]
+            return is_source.select(gradient[replaced(at, axis, k[0])], 0.0)
+
+        return gradient.b.reduce("add", replaced(gradient.shape, axis, size), [gradient.shape[axis]], term)
+
+    def backward(g: Context, gradient: Tensor, x: Tensor, margins: Sequence[Size]) -> Tensor:
+        for axis, low in enumerate(margins[::2], 1):
+            gradient = along(gradient, x.rank - axis, low, x.shape[-axis])
+        return gradient
+
+    for rank in (1, 2, 3):
+        lowers(getattr(aten, f"{name}_pad{rank}d"))(forward)
+        lowers(getattr(aten, f"{name}_pad{rank}d_backward"))(backward)
+
+
+_padding_from_within("reflection", _reflected)
+_padding_from_within("replication", _replicated)
 
 
 @lowers(aten.slice_scatter)
