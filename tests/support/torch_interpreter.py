@@ -6,6 +6,7 @@ import numpy as np
 
 from ptogen.runner.dtypes import as_array, numpy_dtype
 from ptogen.tensor.block.interpreter import interpret
+from ptogen.tensor.block.kernel import plan_of
 from ptogen.torch_backend import executable
 from support.importing import imported
 
@@ -14,7 +15,7 @@ def _check(segment, arguments, settings):
     arrays = (as_array(each) for each in arguments)
     values = [
         given if array is None else np.asarray(array).view(numpy_dtype(parameter.dtype))
-        for given, array, parameter in zip(arguments, arrays, segment.kernel.plan.parameters, strict=True)
+        for given, array, parameter in zip(arguments, arrays, plan_of(segment.kernel).parameters, strict=True)
     ]
     interpret(segment.kernel, *values)
     return SimpleNamespace(ok=True)
