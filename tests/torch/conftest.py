@@ -2,7 +2,9 @@ from importlib.util import find_spec
 
 import pytest
 
-collect_ignore = [] if find_spec("torch") else ["test_backend.py", "test_lowerings.py", "test_module.py", "test_models.py"]
+collect_ignore = (
+    [] if find_spec("torch") else ["test_backend.py", "test_lowerings.py", "test_module.py", "test_models.py"]
+)
 
 
 @pytest.fixture

@@ -34,7 +34,9 @@ def test_a_training_step_at_a_second_size_compiles_nothing(compilations):
             got.square().sum().backward()
         want.square().sum().backward()
         torch.testing.assert_close(got, want)
-        torch.testing.assert_close(*([each.grad for each in model.parameters()] for model in (ours, eager)), rtol=1e-4, atol=1e-4)
+        torch.testing.assert_close(
+            *([each.grad for each in model.parameters()] for model in (ours, eager)), rtol=1e-4, atol=1e-4
+        )
         assert backward and all(report.ok and report.cycles for report in backward)
         counts.append(len(compilations))
     assert counts[0] == counts[1] > 0
@@ -61,7 +63,9 @@ def with_digamma(x):
 
 def test_an_op_without_a_lowering_is_refused_at_the_users_line():
     line = with_digamma.__code__.co_firstlineno + 1
-    with pytest.raises(ptogen.CompileError, match=rf"test_backend.py:{line}:1: error: cannot compile aten.digamma.*host_ops"):
+    with pytest.raises(
+        ptogen.CompileError, match=rf"test_backend.py:{line}:1: error: cannot compile aten.digamma.*host_ops"
+    ):
         compiled(with_digamma)(torch.rand(8))
 
 

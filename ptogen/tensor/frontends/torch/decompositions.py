@@ -185,5 +185,14 @@ _adding_to(_ON_COMPLEX, aten._to_copy.default, aten.clone.default)(_converted)
 _adding_to(_ON_COMPLEX, aten.cat.default)(
     lambda parts, dim=0: _joined(*(torch.cat(each, dim) for each in zip(*map(_parts, parts), strict=True)))
 )
-for _op in (aten.neg.default, aten.index.Tensor, aten.index_select.default, aten.sum.default, aten.sum.dim_IntList):
+_adding_to(_ON_COMPLEX, aten.full.default)(
+    lambda size, value, dtype=None, **_: _joined(
+        *(torch.full(size, part, dtype=(dtype or torch.complex64).to_real()) for part in _parts(value))
+    )
+)
+for _op in (
+    *(aten.neg.default, aten.sum.default, aten.sum.dim_IntList, aten.flip.default, aten.repeat.default),
+    *(aten.index.Tensor, aten.index_select.default, aten.gather.default),
+    *(aten.slice_scatter.default, aten.select_scatter.default),
+):
     _ON_COMPLEX[_op] = functools.partial(_on_each_part, _op)
