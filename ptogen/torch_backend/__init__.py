@@ -12,11 +12,11 @@ def backend(
     from ptogen.tensor.frontends.torch.decompositions import decompositions
     from ptogen.torch_backend.config import Config
     from ptogen.torch_backend.executable import Executable
+    from ptogen.torch_backend.graph_breaks import with_host_op_checked
 
     config = Config.from_options(options or {}, mode)
     trace = aot_autograd(
         fw_compiler=lambda aten_graph, _: Executable(aten_graph, config),
         decompositions=decompositions(config.host_ops),
     )
-    compiled: Callable[..., Any] = trace(graph, example_inputs)
-    return compiled
+    return with_host_op_checked(trace(graph, example_inputs), graph, config)

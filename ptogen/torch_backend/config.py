@@ -42,6 +42,10 @@ class Config:
         )
 
 
+def host_advice(op: str) -> str:
+    return f'to run it in eager torch, give torch.compile options={{"host_ops": ["{op}"]}}'
+
+
 def _op_names(ops: Any) -> frozenset[str]:
     listed = ops if isinstance(ops, Iterable) and not isinstance(ops, str | torch._ops.OpOverloadPacket) else [ops]
     names = frozenset(str(getattr(op, "overloadpacket", op)) for op in listed)

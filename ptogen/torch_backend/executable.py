@@ -28,7 +28,7 @@ from ptogen.tensor.frontends.torch.partition import (
 )
 from ptogen.torch_backend.attribution import work_of
 from ptogen.torch_backend.builds import build
-from ptogen.torch_backend.config import Config
+from ptogen.torch_backend.config import Config, host_advice
 from ptogen.torch_backend.summary import Work, attribute, record_host_op
 
 
@@ -160,8 +160,7 @@ class Executable:
         [first] = refusal.diagnostics
         if self._whole_name or self._config.falls_back:
             return CompileError([first])
-        advice = f'to run it in eager torch, give torch.compile options={{"host_ops": ["{op_name(refusal.node)}"]}}'
-        return CompileError([first._replace(message=f"{first.message}; {advice}")])
+        return CompileError([first._replace(message=f"{first.message}; {host_advice(op_name(refusal.node))}")])
 
     def _compiled(self) -> list[CompiledSegment | Node]:
         parts = partition(self.graph.graph, self._on_host, whole=self._whole_name is not None)

@@ -98,6 +98,26 @@ def test_sizes_and_numbers_may_come_from_data(interpreted):
     torch.testing.assert_close(compiled(function, host_ops=True)(x, count), function(x, count))
 
 
+def test_an_op_at_which_dynamo_breaks_the_graph_needs_the_users_choice_too(interpreted):
+    def function(x):
+        return (x > 0).nonzero() + 1
+
+    x, line = torch.randn(9), function.__code__.co_firstlineno + 1
+    with pytest.raises(ptogen.CompileError, match=rf"test_backend.py:{line}:1: error: cannot compile aten.nonzero"):
+        torch.compile(function, backend="ptogen")(x)
+    with ptogen.record() as reports:
+        got = torch.compile(function, backend="ptogen", options={"host_ops": ["aten.nonzero"]})(x)
+    assert torch.equal(got, function(x)) and ptogen.summarize(reports).host_ops == {"aten.nonzero": 1}
+
+
+def test_torchs_own_layers_compile_under_inference_mode_and_autocast(interpreted):
+    model, x = torch.nn.TransformerEncoderLayer(16, 2, 24, batch_first=True).eval(), torch.randn(2, 5, 16)
+    with torch.inference_mode():
+        torch.testing.assert_close(compiled(model)(x), model(x))
+        with torch.autocast("cpu"):
+            torch.testing.assert_close(compiled(model.linear1)(x), model.linear1(x))
+
+
 def test_inputs_change_and_results_alias_as_in_eager_torch(interpreted):
     def function(x):
         y = x.mul_(2) + 1

@@ -36,10 +36,14 @@ EXACT = {
     "unsigned bytes": (lambda x: (x % 7, x // 9, x > 127, x + 200, x >> 1, x.float(), x.max(), x.sum()), BYTES),
     "floats to bytes": (lambda x: (x * 255).to(torch.uint8), torch.linspace(0, 1, 40)),
     "integer division": (lambda x: (x // 3, x // -3, x % -5, x.fmod(5), x.div(7, rounding_mode="trunc")), LARGE),
-    "integer powers": (lambda x, y: (x**3, x**y, 3**y.abs()), T([2, -1, 1, 7, 0]), T([5, -3, -2, 30, 0])),
+    "integer powers": (lambda x, y: (x**3, x**y, 3 ** y.abs()), T([2, -1, 1, 7, 0]), T([5, -3, -2, 30, 0])),
     "shifts": (lambda x, n: (x << n, x >> n), LARGE, T([1, 40, 33, 2], dtype=torch.int32)),
     "truths": (lambda x, y: (x + y, x * y, x ^ y, ~x, x < y, x + 2, x.cumsum(0)), R(9) > 0, R(9) > 0),
-    "promotion": (lambda x, y: (x + y, x / 2, x * 0.5, x < 2.5, y + T(3.0), x + T(1, dtype=torch.int64)), BYTES, BYTES.half()),
+    "promotion": (
+        lambda x, y: (x + y, x / 2, x * 0.5, x < 2.5, y + T(3.0), x + T(1, dtype=torch.int64)),
+        BYTES,
+        BYTES.half(),
+    ),
     "a number is rounded before a comparison": (lambda x: x == 0.1, T([0.1, 0.2]).half()),
     "NaN": (lambda x: (x.clamp(-1, 1), x.relu(), x.maximum(-x), x.fmin(x.flip(0)), x.sign(), x.isfinite()), ODD),
     "NaN wins a search": (lambda x: (x.argmax(), x.argmin(), x.max(0), x.cummax(0), x.median()), ODD),
@@ -49,15 +53,25 @@ EXACT = {
     "a long range": (lambda x: torch.arange(5000) * 1000000 + x, T(1)),
     "empty tensors": (lambda x, y: (x.sum(1), x @ x.T, torch.cat([x, y], 1), x + 1, x.all()), R(3, 0), R(3, 2)),
     "views of inputs": (lambda x: (x.T[1:, ::2] + 1, x[0].expand(3, -1) * 2), R(5, 6).T),
-    "views of results": (lambda x: ((x + 1).unfold(1, 3, 2) * 2, (x * 2).diagonal(1) + 1, (-x).view(torch.int32) + 1), R(5, 7)),
+    "views of results": (
+        lambda x: ((x + 1).unfold(1, 3, 2) * 2, (x * 2).diagonal(1) + 1, (-x).view(torch.int32) + 1),
+        R(5, 7),
+    ),
     "reshapes": (lambda x: (x + 1).permute(2, 0, 1).reshape(6, 1, 10).flip(0).repeat(2, 1, 2), R(3, 5, 4)),
-    "pads": (lambda x: (F.pad(x, (2, -1, -1, 3), value=5), F.pad(x, (2, 1), "reflect"), F.pad(x, (3, -1), "replicate")), R(4, 5)),
+    "pads": (
+        lambda x: (F.pad(x, (2, -1, -1, 3), value=5), F.pad(x, (2, 1), "reflect"), F.pad(x, (3, -1), "replicate")),
+        R(4, 5),
+    ),
     "negative indices": (lambda x, i: (x[i], x[:, i], x[i, :, i], put(x, [None, i], T(5.0))), R(4, 5, 3), T([-1, 2])),
     "the last update stays": (lambda x, i, v: (put(x, [i], v), x.scatter(0, i, v)), R(4), T([1, 3, 1]), R(3)),
-    "updates add up": (lambda x, i: (x.index_add(0, i, i), x.scatter_reduce(0, i, i, "amax")), T([1, 2, 3]), T([2, 0, 2])),
+    "updates add up": (
+        lambda x, i: (x.index_add(0, i, i), x.scatter_reduce(0, i, i, "amax")),
+        T([1, 2, 3]),
+        T([2, 0, 2]),
+    ),
     "masks": (lambda x, m, v: (put(x, [m], v), x.masked_scatter(m, v)), R(4), T([True, False, True, False]), R(2)),
     "sorts": (lambda x: (x.sort(stable=True, dim=0, descending=True), x.topk(3)[0]), R(9, 12).round()),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", EXACT)

@@ -193,7 +193,7 @@ class LinalgBuilder:
         """Without a `dtype`, it has that of the element."""
         with self._writing([]) as body:
             value = element(self._position(range(len(shape))))
-            dtype = dtype or (value.narrow[1] if value.narrow else DTYPES[value.type])
+            dtype = dtype or value.dtype
             self._yield("linalg.yield", [value], [dtype])
         return self._generic([self.empty(shape, dtype)], [self._name()], (), body)[0]
 

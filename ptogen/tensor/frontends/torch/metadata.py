@@ -19,7 +19,7 @@ SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
 _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 _OUR_FOLDER = os.path.dirname(__file__) + os.sep
-_PATH_NOISE = re.compile(r"^[LG]\[.*?\]|\._modules|\['|'\]")
+_PATH_NOISE = re.compile(r"^[LG](\[.*?\])+|\._modules|\['|'\]")
 
 
 def plain(value: Any) -> Any:
@@ -60,11 +60,15 @@ def python_line(path: str, line: int) -> Location:
     return Source(path, "".join(linecache.getlines(path)) or "\n" * line).at_line(line)
 
 
-def frame_of(node: Node) -> tuple[str, int] | None:
-    """The innermost line outside torch, else the innermost of all. A backward op has its forward op's."""
-    frames = [(path, int(line)) for path, line in _FRAME.findall(node.meta.get("stack_trace") or "")]
-    frames = [frame for frame in reversed(frames) if not frame[0].startswith(_OUR_FOLDER)]
+def users_frame(stack: Sequence[tuple[str, int]]) -> tuple[str, int] | None:
+    """The innermost file and line outside torch, else the innermost of all."""
+    frames = [frame for frame in reversed(stack) if not frame[0].startswith(_OUR_FOLDER)]
     return min(frames, key=lambda frame: frame[0].startswith(_TORCH_FOLDER), default=None)
+
+
+def frame_of(node: Node) -> tuple[str, int] | None:
+    """A backward op has its forward op's."""
+    return users_frame([(path, int(line)) for path, line in _FRAME.findall(node.meta.get("stack_trace") or "")])
 
 
 def location_of(node: Node) -> Location:

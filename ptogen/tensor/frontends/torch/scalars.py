@@ -84,6 +84,10 @@ class Scalar:
     def is_float(self) -> bool:
         return self.type == "f32"
 
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.narrow[1] if self.narrow else DTYPES[self.type]
+
     def stored(self, dtype: torch.dtype) -> str:
         """The name of this value, converted to `dtype` as torch converts."""
         if self.narrow and self.narrow[1] is dtype:

@@ -10,7 +10,7 @@ import torch
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported
 from ptogen.tensor.frontends.torch.builder import Position, Tensor
 from ptogen.tensor.frontends.torch.registry import LOWERINGS, Context, Function, aten, lowers, overloads, prims
-from ptogen.tensor.frontends.torch.scalars import DTYPES, Scalar, element_types
+from ptogen.tensor.frontends.torch.scalars import Scalar, element_types
 
 _LARGEST_UNROLLED_POWER = 64
 _MATH = (
@@ -61,7 +61,7 @@ def _math(name: str) -> Callable[..., Scalar]:
 
 
 def _scaled(x: Scalar, alpha: Any) -> Scalar:
-    return x if alpha == 1 else x * x.b.scalar(alpha, x.type)
+    return x if alpha == 1 else x * x.b.scalar(alpha, x.type).to(x.dtype)
 
 
 def _clamp(x: Scalar, low: Scalar | None, high: Scalar | None) -> Scalar:
@@ -70,7 +70,7 @@ def _clamp(x: Scalar, low: Scalar | None, high: Scalar | None) -> Scalar:
 
 
 def _shift(function: str, x: Scalar, amount: Scalar) -> Scalar:
-    bits = 8 * (x.narrow[1] if x.narrow else DTYPES[x.type]).itemsize
+    bits = 8 * x.dtype.itemsize
     beyond = (x < 0).select(-1, 0) if function == "shrsi" else 0
     return ((amount >= 0) & (amount < bits)).select(x.binary(function, amount & (bits - 1)), beyond)
 
@@ -155,7 +155,7 @@ def _floor_quotient(x: Scalar, y: Scalar) -> Scalar:
 def _truncated_quotient(x: Scalar, y: Scalar) -> Scalar:
     if not x.is_float:
         return x.binary("divsi", y)
-    return ((x / y).to(y.narrow[1]) if y.narrow else x / y).math("trunc")
+    return (x / y).to(y.dtype).math("trunc")
 
 
 def _divide(g: Context, function: Callable[[Scalar, Scalar], Scalar], x: Any, y: Any, rounds_divisor: bool) -> Tensor:
