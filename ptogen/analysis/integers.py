@@ -70,7 +70,9 @@ class Ranges(Integers):
         loop = value.block.parent if value.block else None
         counts = loop is not None and loop.name == "scf.for" and "unsignedCmp" not in loop.attrs
         if counts and loop is not None and value is loop.body.arguments[0]:
-            return unknown(self[loop["lower"]].low, inf, self.depth(value))
+            lower, upper, step = self.each(loop.operands[:3])
+            reach, pace = (upper - lower).high, max(step.number or 1, 1)
+            return lower.plus(unknown(0, max((reach - 1) // pace, 0) if reach < inf else inf, self.depth(value)), pace)
         return IntegerAnalysis.unknown(self, value)
 
 

@@ -22,6 +22,7 @@ V = TypeVar("V", bound=Hashable)
 _HUGE = 1 << 63
 _MOST_TERMS = 16
 _MOST_FACTORS = 8
+_HASH_MARGIN = 8  # a coefficient within this many bits of a type's width is meant to wrap
 _DEEPEST_RECURRENCE = 4
 # Each predicate as `sign * (lhs - rhs) + shift >= 0`.
 _ORDERINGS = {"ge": (1, 0), "gt": (1, -1), "le": (-1, 0), "lt": (-1, -1)}
@@ -75,7 +76,7 @@ class IntegerAnalysis(Generic[V]):
         raise NotImplementedError
 
     def may_wrap(self, value: V) -> bool:
-        """Otherwise the op that gives the value is taken not to overflow."""
+        """Otherwise the op that gives the value is taken not to overflow, unless it looks like a hash."""
         return self.bits(value) < 32
 
     def depth(self, value: V) -> int:
@@ -153,10 +154,13 @@ class IntegerAnalysis(Generic[V]):
             folded = evaluate(op.function, constants, self.bits(op.operands[0]), self.bits(value))
             return None if folded is None else Polynomial(folded)
         number = _RULES[op.function](self, op, *operands)
-        if len(number.terms) > _MOST_TERMS or max(map(abs, (number.constant, *number.terms.values()))) > _HUGE:
+        magnitude = max(map(abs, (number.constant, *number.terms.values())))
+        if len(number.terms) > _MOST_TERMS or magnitude > _HUGE:
             return None
-        if op.function in _OVERFLOWING and self.may_wrap(value) and not _fits(number, self.bits(value)):
-            return None if self.bits(value) == 1 else self._wrapped(op, number)
+        if op.function in _OVERFLOWING:
+            bits = self.bits(value)
+            if (magnitude >> max(bits - _HASH_MARGIN, 0) or self.may_wrap(value)) and not _fits(number, bits):
+                return None if bits == 1 else self._wrapped(op, number)
         return number
 
     def _wrapped(self, op: Computation, exact: Polynomial) -> Polynomial:

@@ -1,9 +1,14 @@
 """Builds a batch of random kernels twice and compares the runs."""
 
+import re
+
 import numpy as np
 
-from ptogen.compiler import compile_text
+from ptogen.compiler import compile_text, transform
+from ptogen.files import source_from_text
+from ptogen.ir.printer import print_ir
 from ptogen.options import Options
+from ptogen.passes.pipeline import PIPELINE
 from ptogen.runner.kernel import DeviceKernel
 from ptogen.runner.loading import load_program
 from ptogen.target import Arch
@@ -33,14 +38,25 @@ def arrays():
     ]
 
 
-def faults_in_batch(batch, size=BATCH, sync=None):
+def pinned(text, arch):
+    """With the addresses that the planner gives in a crowded memory, which is then cleared."""
+    passes = PIPELINE[: 1 + [each.name for each in PIPELINE].index("plan-memory")]
+    module, _ = transform(source_from_text(text, "k.pto"), Options(arch=Arch(arch), sync="flags"), passes)
+    return re.sub(".*pto.reserve_buffer.*", "", print_ir(module))
+
+
+def faults_in_batch(batch, size=BATCH, sync=None, replan=False):
     arch, mode, ids = SETTINGS[batch % len(SETTINGS)]
     seeds = range(batch * BATCH, batch * BATCH + size)
+    crowded, roomy = (random_kernels.module(seeds, arch, crowded) for crowded in (True, False))
     tested, reference = (
-        compile_text(random_kernels.module(seeds, arch, crowded), f"batch{batch}.pto", options)
-        for crowded, options in (
-            (True, Options(arch=Arch(arch), sync=sync or mode, flag_ids=ids)),
-            (False, Options(arch=Arch(arch), sync="barriers", sync_style="intrinsic")),
+        compile_text(text, f"batch{batch}.pto", options)
+        for text, options in (
+            (
+                pinned(crowded, arch) if replan else crowded,
+                Options(arch=Arch(arch), sync=sync or mode, flag_ids=ids, replan=replan),
+            ),
+            (roomy, Options(arch=Arch(arch), sync="barriers", sync_style="intrinsic")),
         )
     )
     binaries = [load_program(program, f"k{seeds[0]}").binary for program in (tested, reference)]

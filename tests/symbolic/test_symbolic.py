@@ -112,6 +112,13 @@ def test_the_analysis_agrees_with_wrapping_arithmetic(seed):
             assert found.evaluate(lambda atom, actual=actual: actual[atom.value]) == number
 
 
+def test_a_hash_wraps_where_an_offset_is_taken_not_to():
+    program = Program(32)
+    index = program.add(unknown(0))
+    offset, mixed = (program.add("muli", index, program.add(Polynomial(factor))) for factor in (4096, 1103515245))
+    assert (program[offset].low, program[mixed].low) == (0, -inf)
+
+
 def test_a_long_chain_does_not_recurse():
     program = Program()
     one, value = program.add(Polynomial(1)), program.add(unknown(0))

@@ -3,18 +3,20 @@
 from collections import defaultdict
 
 from ptogen.analysis.calls import Calls
+from ptogen.analysis.places import bytes_of, space_of
 from ptogen.analysis.reading import read_flows
 from ptogen.analysis.wording import subject
 from ptogen.diagnostics import CompileError, note
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Module, Operation
-from ptogen.ir.types import I64
+from ptogen.ir.types import I64, INDEX
 from ptogen.options import Options
+from ptogen.passes.index_builder import IndexBuilder
 from ptogen.passes.memory.buffers import RESERVATION, needs_address
 from ptogen.passes.memory.library_scratch import give_own_scratch, overwriting_live_tiles
 from ptogen.passes.memory.own_sync import fence_shared_bytes
 from ptogen.passes.memory.packing import Addresses
-from ptogen.passes.memory.pinned import PINNED, pinned_range
+from ptogen.passes.memory.pinned import PINNED, granules, pinned_range, ranges
 from ptogen.passes.memory.planner import OutOfMemory, Planner, Ranges
 from ptogen.passes.memory.validation import address_faults
 
@@ -31,16 +33,14 @@ def plan_memory(module: Module, options: Options) -> None:
     module.warnings += faults
     for function in calls.ops:
         for op in overwriting_live_tiles(function, calls):
-            if options.sync == "none":
-                module.warn(op, f"{op.name} overwrites UB from 184 KiB, where a tile holds data; give it a tmp tile")
-            else:
-                give_own_scratch(op)
-                calls.ops[function] = function.walk()
+            give_own_scratch(op)
+            calls.ops[function] = function.walk()
     if isinstance(plans := _plans(calls, options), OutOfMemory):
         raise plans
     for function, (planner, addresses) in plans.items():
         _assign(function, addresses)
         module.warnings += planner.warnings
+        _keep_off_planned_tiles(planner.unbounded, addresses)
         if planner.needs_fences:
             _fence(module, function, calls, {buffer.op for buffer in addresses})
 
@@ -84,6 +84,20 @@ def _assign(function: Operation, addresses: Addresses) -> None:
             constants[address] = make("arith.constant", buffer.op.location, [I64], value=address)
         buffer.op.set("addr", constants[address].result)
     function.body.set_ops([*constants.values(), *function.body.ops])
+
+
+def _keep_off_planned_tiles(placements: list[Operation], addresses: Addresses) -> None:
+    """The planner cannot keep clear of an address with no known bound, so the kernel checks it."""
+    for op in placements:
+        space, b = space_of(op.result), IndexBuilder(op)
+        taken = 0
+        for buffer, address in addresses.items():
+            taken |= granules(address, address + buffer.size, address + buffer.size) if buffer.space is space else 0
+        start = b.value("arith.index_cast", INDEX, source=op["addr"])
+        for run in ranges(taken):
+            is_clear = b.any(b.test("sge", start, run.stop), b.test("sle", start, run.start - bytes_of(op.result)))
+            b.require(is_clear, f"{op.result} lies on planned tiles, which take bytes {run.start} to {run.stop}")
+        b.insert()
 
 
 def _fence(module: Module, function: Operation, calls: Calls, planned: set[Operation]) -> None:

@@ -11,14 +11,13 @@ from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
 from ptogen.analysis.reading import read_flows
 from ptogen.analysis.segments import MOST_ACCESSES
-from ptogen.analysis.wording import subject
 from ptogen.diagnostics import CompileError, Diagnostic, note
 from ptogen.ir.nodes import Operation
 from ptogen.passes.memory import packing
 from ptogen.passes.memory.buffers import RESERVATION, Buffer, find_lifetimes, needs_address
 from ptogen.passes.memory.own_sync import unordered_uses
 from ptogen.passes.memory.packing import Addresses, Memory
-from ptogen.passes.memory.pinned import Liveness, pinned_range, ranges
+from ptogen.passes.memory.pinned import PINNED, Liveness, pinned_range, ranges
 from ptogen.passes.memory.validation import TOLERATED, usable_sizes
 from ptogen.target import ALIGNMENT, KIB, LIBRARY_SCRATCH, MEMORY_BYTES, Arch, Space
 
@@ -46,6 +45,7 @@ class Planner:
         self.buffers = [Buffer(op) for op in self.ops if needs_address(op)]
         self.needs_fences = False  # bytes are shared that the kernel's own sync may not order
         self.warnings: list[Diagnostic] = []
+        self.unbounded: list[Operation] = []  # they put a tile at a run-time address that may be anywhere
 
     @cached_property
     def flows(self) -> list[Flow]:
@@ -97,9 +97,12 @@ class Planner:
         bounded = {
             each: each.footprint for each in accesses if each.footprint.low >= 0 and each.footprint.high <= limit
         }
-        if loose := next((each for each in accesses if each not in bounded), None):
-            message = f"the address of {subject(loose)} has no known bound, so planned tiles may lie under it"
-            self.warnings.append(Diagnostic("warning", loose.step.op.location, message))
+        aliases = Aliases(self.ops)
+        loose = {root for each in accesses if each not in bounded and each.value for root in aliases.roots(each.value)}
+        for op in self.ops:
+            is_dynamic = op.name in PINNED and "addr" in op.roles and op["addr"].constant is None
+            if is_dynamic and op not in self.unbounded and not loose.isdisjoint(aliases.roots(op.result)):
+                self.unbounded.append(op)
         return list({range(int(each.low), int(each.high)) for each in bounded.values()})
 
     def _attempts(self, space: Space, buffers: list[Buffer], size: int) -> Iterator[Addresses | None]:

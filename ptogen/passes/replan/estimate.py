@@ -15,6 +15,7 @@ from ptogen.passes.replan.webs import possible_arms
 from ptogen.target import REPEAT_BYTES, Pipe, Space, costs
 
 _MOST_STEPS = 1500
+_ON_CHIP = frozenset(Space) - {Space.GM}
 _RATES = {
     (Pipe.MTE2, Space.VEC): "gm_to_ub",
     (Pipe.MTE2, Space.MAT): "gm_to_l1",
@@ -103,15 +104,16 @@ class Estimator:
             pipe, busy, latency = self.costs[step]
             start, touched = max(free[pipe], free[Pipe.S]), []
             for access in step.accesses:
-                if not isinstance(memory := access.footprint.memory, Space) or memory is Space.GM:
-                    continue
+                memory = access.footprint.memory
+                # In global memory, one pipe's transfers are mostly apart though their bounds meet.
+                is_free_to_follow = pipe in in_order or pipe is Pipe.M or memory not in _ON_CHIP
                 low, high, writes = access.footprint.low, access.footprint.high, access.writes
                 if move := moves.get(access):
                     shift = move.shift + (iterations[move.loop] % move.slots * move.stride if move.loop else 0)
                     low, high = low + shift, high + shift
                 for (first, last, wrote), (done, by) in history[memory].items():
-                    if first < high and low < last and (writes or wrote) and done + wait > start:
-                        start = start if by is pipe and (pipe in in_order or pipe is Pipe.M) else done + wait
+                    if first < high and low < last and (writes or wrote) and not (by is pipe and is_free_to_follow):
+                        start = max(start, done + wait)
                 touched.append((history[memory], (low, high, writes)))
             free[pipe] = start + busy
             end = max(end, start + busy + latency)

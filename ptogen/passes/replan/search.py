@@ -15,7 +15,7 @@ from ptogen.passes.replan.webs import Web
 from ptogen.target import Pipe, Space
 
 Plan = dict[Web, Move]  # empty where the tiles stay
-_WORTHWHILE = 0.98  # the estimate must fall to this share
+_WORTHWHILE = 0.96  # the estimate must fall to this share
 _NOISE = 1.003
 _MOST_TRIED = 24  # webs whose second slot is questioned
 

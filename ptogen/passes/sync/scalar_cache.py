@@ -12,9 +12,8 @@ from ptogen.analysis.footprint import Footprint
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Operation
 from ptogen.passes.sync.edits import Edits
-from ptogen.target import Pipe
+from ptogen.target import CACHE_LINE_BYTES, Pipe
 
-_LINE = 64
 SCALAR_ACCESSES = ("pto.load_scalar", "pto.store_scalar")
 
 
@@ -23,8 +22,8 @@ class _Transfers:
 
     def __init__(self, accesses: list[Access]) -> None:
         self.numbers = [each.number for each in accesses]
-        self.low = min((each.footprint.low for each in accesses), default=0) - _LINE
-        self.high = max((each.footprint.high for each in accesses), default=0) + _LINE
+        self.low = min((each.footprint.low for each in accesses), default=0) - CACHE_LINE_BYTES
+        self.high = max((each.footprint.high for each in accesses), default=0) + CACHE_LINE_BYTES
 
     def share_a_line_with(self, access: Access) -> bool:
         return self.low < access.footprint.high and access.footprint.low < self.high
@@ -38,7 +37,7 @@ def widen_stores_to_lines(flow: Flow) -> None:
     for access in flow.accesses:
         old = access.footprint
         if access.step.op.name == "pto.store_scalar" and old.exact and is_array(access.step.op["ptr"]):
-            spare = _LINE - int(old.width)
+            spare = CACHE_LINE_BYTES - int(old.width)
             access.footprint = Footprint(old.memory, old.start - spare, old.width + 2 * spare)
 
 

@@ -35,7 +35,9 @@ def test_a_run_time_address_takes_all_that_it_can_reach():
         %p = pto.alloc_tile addr = %at : TILE; load a 0; load p 0"""
     bounded = compiled(kernel(body.replace("INDEX", "remui n 2")))
     assert addresses(bounded)["a"] == 6 * KIB and not bounded.warnings
-    assert "%p has no known bound" in compiled(kernel(body.replace("INDEX", "addi n 2"))).warnings[0].message
+    assert not bounded.find({"cf.assert"})
+    [check] = compiled(kernel(body.replace("INDEX", "addi n 2"))).find({"cf.assert"})
+    assert check.attrs["msg"] == "%p lies on planned tiles, which take bytes 0 to 2048"
 
 
 def test_a_scratch_tile_that_a5_ignores_disturbs_no_other():
@@ -107,12 +109,12 @@ def test_planned_tiles_keep_clear_of_the_librarys_scratch():
         compiled(kernel(f"{body}; {BROADCAST}"), sync="flags")
 
 
-def test_a_live_tile_in_the_librarys_scratch_is_spared_or_warned_of():
+def test_a_live_tile_in_the_librarys_scratch_is_spared():
     start = f"tile high {LIBRARY_SCRATCH.start}; tile b 0; load high 0; load b 1"
     live, dead = kernel(f"{start}; {BROADCAST}; store high 0"), kernel(f"{start}; store high 0; {BROADCAST}")
     assert "scratch" in addresses(compiled(live, sync="flags"))
     assert "scratch" not in addresses(compiled(dead, sync="flags"))
-    assert "give it a tmp tile" in compiled(live).warnings[0].message
+    assert "scratch" in addresses(compiled(live))
 
 
 def test_pinned_tiles_past_the_end_are_refused():
