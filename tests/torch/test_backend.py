@@ -113,7 +113,9 @@ def test_an_op_at_which_dynamo_breaks_the_graph_needs_the_users_choice_too(inter
 def test_torchs_own_layers_compile_under_inference_mode_and_autocast(interpreted):
     model, x = torch.nn.TransformerEncoderLayer(16, 2, 24, batch_first=True).eval(), torch.randn(2, 5, 16)
     with torch.inference_mode():
-        torch.testing.assert_close(compiled(model)(x), model(x))
+        padding = {"src_key_padding_mask": torch.arange(5) > torch.tensor([[4], [2]])}
+        torch.testing.assert_close(compiled(model)(x, **padding), model(x, **padding))
+        torch.testing.assert_close(compiled(model.self_attn)(x, x, x), model.self_attn(x, x, x))
         with torch.autocast("cpu"):
             torch.testing.assert_close(compiled(model.linear1)(x), model.linear1(x))
 

@@ -70,6 +70,7 @@ EXACT = {
         T([2, 0, 2]),
     ),
     "masks": (lambda x, m, v: (put(x, [m], v), x.masked_scatter(m, v)), R(4), T([True, False, True, False]), R(2)),
+    "a histogram": (lambda x: x.histc(4, -2.5, 7), ODD),
     "sorts": (lambda x: (x.sort(stable=True, dim=0, descending=True), x.topk(3)[0]), R(9, 12).round()),
 }
 
@@ -101,6 +102,10 @@ DIFFERENTIABLE = {
     "average pools": (lambda x: F.avg_pool2d(x, 3, 2, 1, True, False) + F.adaptive_avg_pool2d(x, 4), (2, 6, 6)),
     "pads": (lambda x: F.pad(x, (2, 1), "reflect") * F.pad(x, (1, 2), "replicate"), (2, 5)),
     "embedding and loss": (lambda w: F.cross_entropy(F.embedding(T([2, 0, 2]), w), T([1, -100, 3])), (5, 4)),
+    "antialiasing": (
+        lambda x: sum(F.interpolate(x, (3, 8), mode=mode, antialias=True) for mode in ("bilinear", "bicubic")),
+        (1, 2, 7, 5),
+    ),
     "complex numbers": (rotation, (3, 2), (4,)),
 }
 

@@ -44,6 +44,9 @@ def export(module: Any, arguments: Sequence[Any]) -> Exported:
     stored, signature = program.state_dict | program.constants, program.graph_signature
     weights = [stored[each.target] for each in signature.input_specs if each.kind is not InputKind.USER_INPUT]
     _copy_results(program.graph)
+    for node in program.graph.nodes:  # modules go by their names within the user's
+        stack = node.meta.get("nn_module_stack", {})
+        node.meta["nn_module_stack"] = {key: (path.partition(".")[2], kind) for key, (path, kind) in stack.items()}
     return Exported(program.graph_module, weights, count)
 
 

@@ -164,7 +164,7 @@ class _Importer:
         if any(isinstance(each, complex) for each in (*arguments, *keywords.values())):
             raise Unsupported("it is not supported on complex numbers")
         if all(layout is None or layout.is_empty for layout in g.results):
-            made = [layout and g.empty(layout.shape, layout.dtype) for layout in g.results]
+            made: Any = [layout and g.empty(layout.shape, layout.dtype) for layout in g.results]
         else:
             made = LOWERINGS[node.target].function(g, *arguments, **keywords)
             made = [made] if is_single else made

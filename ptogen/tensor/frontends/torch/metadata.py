@@ -3,7 +3,9 @@
 import linecache
 import os
 import re
+import traceback
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import sympy
@@ -18,7 +20,7 @@ SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
 _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
-_OUR_FOLDER = os.path.dirname(__file__) + os.sep
+_OUR_FOLDER = str(Path(__file__).parents[3]) + os.sep
 _PATH_NOISE = re.compile(r"^[LG](\[.*?\])+|\._modules|\['|'\]")
 
 
@@ -72,7 +74,9 @@ def frame_of(node: Node) -> tuple[str, int] | None:
 
 
 def location_of(node: Node) -> Location:
-    frame = frame_of(node)
+    """Where tracing kept no line, that of the call that is being compiled."""
+    calls = (each for each in traceback.extract_stack() if not each.filename.endswith("functools.py"))
+    frame = frame_of(node) or users_frame([(each.filename, each.lineno or 1) for each in calls])
     return python_line(*frame) if frame else NOWHERE
 
 

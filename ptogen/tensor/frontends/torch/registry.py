@@ -1,4 +1,4 @@
-"""The ATen ops that have a lowering of their own. Torch's decompositions bring the others to these."""
+"""The ATen ops that have a lowering. Decompositions, which are mostly torch's, bring the others to these."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -36,7 +36,9 @@ class Lowering(NamedTuple):
     is_anchor: bool
 
 
+Decompositions = dict[Any, Callable[..., Any]]
 LOWERINGS: dict[Any, Lowering] = {}
+DECOMPOSITIONS: Decompositions = {}
 
 
 def overloads(op: Any) -> list[Any]:
@@ -49,6 +51,16 @@ def overloads(op: Any) -> list[Any]:
 def lowers(*ops: Any, anchor: bool = False) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         LOWERINGS.update({each: Lowering(function, anchor) for op in ops for each in overloads(op)})
+        return function
+
+    return register
+
+
+def decomposes(*ops: Any, table: Decompositions = DECOMPOSITIONS) -> Callable[[Function], Function]:
+    """Registers a function that spells the ops in others while they are traced. It may return NotImplemented."""
+
+    def register(function: Function) -> Function:
+        table.update({each: function for op in ops for each in overloads(op)})
         return function
 
     return register

@@ -195,7 +195,7 @@ class Scalar:
         return self.binary("floordivsi", other)
 
     def __mod__(self, other: Any) -> Scalar:
-        return self - self // other * other
+        return self.binary("sub", self // other * other)
 
     def __and__(self, other: Any) -> Scalar:
         return self.binary("and", other)

@@ -72,7 +72,8 @@ def _clamp(x: Scalar, low: Scalar | None, high: Scalar | None) -> Scalar:
 def _shift(function: str, x: Scalar, amount: Scalar) -> Scalar:
     bits = 8 * x.dtype.itemsize
     beyond = (x < 0).select(-1, 0) if function == "shrsi" else 0
-    return ((amount >= 0) & (amount < bits)).select(x.binary(function, amount & (bits - 1)), beyond)
+    fits: Scalar = (amount >= 0) & (amount < bits)
+    return fits.select(x.binary(function, amount & (bits - 1)), beyond)
 
 
 def _sign_bit(x: Scalar) -> Scalar:

@@ -187,7 +187,7 @@ def _pad(g: Context, x: Tensor, margins: Sequence[Size], value: Any) -> Tensor:
 
 
 def _reflected(index: Scalar, size: Size) -> Scalar:
-    return (size - 1) - abs((size - 1) - abs(index))
+    return abs(abs(index).binary("sub", size - 1)).binary("sub", size - 1, reverse=True)
 
 
 def _replicated(index: Scalar, size: Size) -> Scalar:

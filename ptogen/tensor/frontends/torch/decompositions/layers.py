@@ -1,0 +1,93 @@
+"""Layers for which torch has kernels of its own but no decomposition."""
+
+import math
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from ptogen.tensor.frontends.torch.registry import aten, decomposes
+
+
+@decomposes(aten._scaled_dot_product_flash_attention_for_cpu_backward)
+def _attention_gradients(*tensors: Any, attn_mask: Any = None, scale: float | None = None) -> tuple[Any, ...]:
+    gradient, queries, keys, values, result, log_sums, _, is_causal = tensors
+    scale = 1 / math.sqrt(queries.shape[-1]) if scale is None else scale
+    group = queries.shape[1] // keys.shape[1]
+    g, q, out = gradient.float(), queries.float(), result.float()
+    k, v = (each.float().repeat_interleave(group, 1) for each in (keys, values))
+    scores = q @ k.mT * scale
+    scores = scores if attn_mask is None else scores + attn_mask
+    weights = (scores - log_sums.unsqueeze(-1)).exp()
+    weights = weights.tril() if is_causal else weights
+    of_scores = weights * (g @ v.mT - (g * out).sum(-1, keepdim=True)) * scale
+    shared = (each.unflatten(1, (-1, group)).sum(2) for each in (of_scores.mT @ q, weights.mT @ g))
+    # Later views count on the layout that torch's own kernel gives.
+    return tuple(
+        each.to(queries.dtype).transpose(1, 2).contiguous().transpose(1, 2) for each in (of_scores @ k, *shared)
+    )
+
+
+@decomposes(aten.gelu.default)
+def _gelu(x: Any, approximate: str = "none") -> Any:
+    wide = x.float()
+    if approximate == "tanh":  # the same function, with one exponential and no choice of formula
+        return (wide * torch.sigmoid(wide * (wide * wide * 0.044715 + 1) * math.sqrt(8 / math.pi))).to(x.dtype)
+    return (wide * 0.5 * (torch.erf(wide * math.sqrt(0.5)) + 1)).to(x.dtype)
+
+
+@decomposes(aten._native_multi_head_attention.default)
+def _multi_head_attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    embed_dim: int,
+    num_head: int,
+    qkv_weight: Any,
+    qkv_bias: Any,
+    proj_weight: Any,
+    proj_bias: Any,
+    mask: Any = None,
+    need_weights: bool = True,
+    average_attn_weights: bool = True,
+    mask_type: int | None = None,
+) -> tuple[Any, Any]:
+    projections = zip((query, key, value), qkv_weight.chunk(3), qkv_bias.chunk(3), strict=True)
+    q, k, v = (functional.linear(*each).unflatten(-1, (num_head, -1)).transpose(1, 2) for each in projections)
+    scores = q @ k.mT / math.sqrt(embed_dim // num_head)
+    if mask is not None:
+        is_of_keys = mask_type == 1 and mask.ndim == 2
+        scores = scores.masked_fill((mask[:, None, None] if is_of_keys else mask) != 0, -math.inf)
+    weights = scores.softmax(-1)
+    result = functional.linear((weights @ v).transpose(1, 2).flatten(2), proj_weight, proj_bias)
+    return result, (weights.mean(1) if average_attn_weights else weights) if need_weights else query.new_empty(0)
+
+
+@decomposes(aten._transformer_encoder_layer_fwd.default)
+def _encoder_layer(x: Any, width: int, heads: int, *rest: Any) -> Any:
+    projections, (uses_gelu, norms_first, epsilon), norms, linears = rest[:4], rest[4:7], rest[7:11], rest[11:15]
+    mask, mask_type = (*rest[15:], None, None)[:2]
+
+    def attention(y: Any) -> Any:
+        return _multi_head_attention(y, y, y, width, heads, *projections, mask, False, False, mask_type)[0]  # type: ignore[call-arg]
+
+    def feed_forward(y: Any) -> Any:
+        activation = functional.gelu if uses_gelu else functional.relu
+        return functional.linear(activation(functional.linear(y, *linears[:2])), *linears[2:])
+
+    for block, (weight, bias) in (attention, norms[:2]), (feed_forward, norms[2:]):
+        if norms_first:
+            x = x + block(functional.layer_norm(x, [width], weight, bias, epsilon))
+        else:
+            x = functional.layer_norm(x + block(x), [width], weight, bias, epsilon)
+    return x
+
+
+@decomposes(aten._grouped_mm.default)
+def _grouped_product(x: Any, experts: Any, offs: Any = None, bias: Any = None, out_dtype: Any = None) -> Any:
+    """Every expert multiplies every row, since a kernel's work cannot depend on where the groups end."""
+    if (x.ndim, experts.ndim) != (2, 3) or bias is not None or out_dtype not in (None, x.dtype):
+        return NotImplemented
+    rows = torch.arange(x.shape[0], dtype=torch.int32)
+    chosen = (rows[:, None] >= offs[:-1]).sum(1, dtype=torch.int32)
+    return torch.bmm(x.expand(experts.shape[0], -1, -1), experts)[chosen, rows]
