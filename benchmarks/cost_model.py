@@ -18,6 +18,7 @@ PUBLISHED = {
     1536: (0.0388, (0.545, 0.422, 0.722, 0.077)),
     3072: (0.2067, (0.790, 0.620, 0.909, 0.058)),
     6144: (1.5060, (0.867, 0.681, 0.952, 0.031)),
+    7680: (3.1680, (0.806, 0.630, 0.984, 0.024)),
 }
 
 
@@ -28,9 +29,8 @@ def main() -> None:
         c = np.zeros((size, size), np.float32)
         report = kernel.launch(a, a, c, size, blocks=CORES, time_limit=0)
         assert (c == size).all()
-        estimated, published = (2 * size**3 / time / 1e6 for time in (report.microseconds, milliseconds * 1e3))
-        error = estimated / published - 1
-        print(f"{size}: an estimated {estimated:.0f} TFLOP/s, published {published:.0f} ({error:+.0%})")
+        error = report.microseconds / milliseconds / 1e3 - 1
+        print(f"{size}: an estimated {report.microseconds / 1e3:.4f} ms, published {milliseconds} ({error:+.0%})")
         busy = {pipe["pipe"]: pipe["share"] for pipe in report.pipes}
         pairs = (f"{pipe} {busy[pipe]:.0%} ({share:.0%})" for pipe, share in zip(PIPES, shares, strict=True))
         print(f"  busy (published): {', '.join(pairs)}")

@@ -58,7 +58,8 @@ enum class Work : uint8_t {
     Log,
     Sqrt,
     Reduce,
-    Convert
+    Convert,
+    Merge  // its repeats are the records that it merges
 };
 
 struct Operand {
@@ -129,6 +130,11 @@ struct Instruction {
         phased = value;
         return *this;
     }
+    // One machine instruction, which goes through its operands in the order of their addresses, a repeat at a time.
+    Instruction& in_repeats() {
+        steady = true;
+        return *this;
+    }
     // Has a barrier of its own pipe inside, which orders the instructions before it against those after it.
     Instruction& has_inner_barrier(bool value = true) {
         inner_barrier = value;
@@ -157,6 +163,7 @@ struct Instruction {
     Work work;
     bool phased = false;
     bool inner_barrier = false;
+    bool steady = false;
     int32_t steps = 1;
     int64_t repeats = 0;
     struct {

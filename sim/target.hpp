@@ -26,22 +26,30 @@
     ROW(kBufferIds, 32)          \
     ROW(kMaxBlocks, 65535)
 
-// Bandwidths are bytes a cycle on one core; the rest are cycles unless named otherwise.
+// Bandwidths are bytes a cycle, on one core but for those of L2 and memory; the rest are cycles unless named otherwise.
 #define PTOSIM_COSTS(ROW)             \
-    ROW(clock_ghz, 1.85, 1.85)        \
+    ROW(clock_ghz, 1.85, 1.65)        \
     ROW(cube_cores, 24, 32)           \
     ROW(vector_cores, 48, 64)         \
-    ROW(gm_to_ub, 59, 59)             \
-    ROW(gm_to_l1, 78, 78)             \
-    ROW(ub_to_gm, 109, 109)           \
-    ROW(l0c_to_gm, 41, 41)            \
-    ROW(l0c_to_chip, 74, 74)          \
+    ROW(launch_microseconds, 6, 6)    \
+    ROW(all_cores_microseconds, 6, 8) \
+    ROW(memory_bandwidth, 865, 970)   \
+    ROW(l2_bandwidth, 2640, 3200)     \
+    ROW(l2_mebibytes, 192, 128)       \
+    ROW(gm_granule, 128, 128)         \
+    ROW(gm_to_ub, 59, 100)            \
+    ROW(gm_to_l1, 88, 94)             \
+    ROW(ub_to_gm, 109, 100)           \
+    ROW(l0c_to_gm, 72, 68)            \
+    ROW(l0c_to_chip, 74, 128)         \
     ROW(l1_to_l0a, 256, 256)          \
-    ROW(l1_to_l0b, 128, 128)          \
+    ROW(l1_to_l0b, 128, 256)          \
     ROW(l1_to_other, 19, 19)          \
     ROW(ub_to_ub, 594, 594)           \
     ROW(gm_latency, 300, 300)         \
+    ROW(l1_fixed, 30, 30)             \
     ROW(matmul_fixed, 6, 6)           \
+    ROW(fp4_box, 1, 2)                \
     ROW(add_repeat, 2, 1.25)          \
     ROW(add_fixed, 24, 55)            \
     ROW(multiply_repeat, 2, 1.25)     \
@@ -60,6 +68,8 @@
     ROW(reduce_fixed, 46, 75)         \
     ROW(convert_repeat, 2, 1.3)       \
     ROW(convert_fixed, 32, 52)        \
+    ROW(merge_record, 1.5, 1.5)       \
+    ROW(merge_fixed, 20, 20)          \
     ROW(ragged_width, 16, 0)          \
     ROW(scope_fixed, 0, 30)           \
     ROW(scope_window, 0, 58)          \

@@ -85,6 +85,12 @@ class Finding:
         locations += [location for party in self.parties for location in party.definitions]
         return list(dict.fromkeys(location.line for location in locations if location.file == self.input.name))
 
+    @property
+    def is_up_to_library(self) -> bool:
+        """A device library relies on its pipes' order within an instruction, and picks the order of its repeats."""
+        places = {party.site.location if party.site and party.site.in_library else None for party in self.parties}
+        return None not in places and (self.rule == "spaced-read" or (self.rule == "same-pipe" and len(places) == 1))
+
     def is_waived_by(self, waivers: Iterable[str]) -> bool:
         names = {f"{self.kind}:{party.site.location.line}" for party in self.parties if party.site}
         return not names.isdisjoint(waivers)

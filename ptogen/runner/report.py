@@ -54,8 +54,21 @@ class Report:
 
     @property
     def microseconds(self) -> float:
-        """An estimate, like `cycles`."""
-        return float(sum(run["cycles"] / run["clock_ghz"] for run in self.runs)) / 1000
+        """An estimate, like `cycles`, but with the time that a device takes to start each launch."""
+        return float(sum(run["cycles"] / run["clock_ghz"] / 1000 + run["launch_microseconds"] for run in self.runs))
+
+    @property
+    def work(self) -> dict[str, int]:
+        """Bytes moved and operations done (docs/machine-model.md)."""
+        return self._summed("work")
+
+    @property
+    def limits(self) -> dict[str, int]:
+        """The cycles that the cores, L2 and memory would each need alone."""
+        return self._summed("limits")
+
+    def _summed(self, key: str) -> dict[str, int]:
+        return {name: sum(run[key][name] for run in self.runs) for first in self.runs[:1] for name in first[key]}
 
     @cached_property
     def pipes(self) -> list[Record]:
@@ -95,7 +108,7 @@ class Report:
         return [array for run in self.runs for array in run.get("arrays", [])]
 
     def timeline(self) -> str:
-        return summary(self.pipes, self.waits)
+        return summary(self.pipes, self.waits, self.limits)
 
     def save_trace(self, path: StrPath) -> None:
         """Write a file that Perfetto opens."""
@@ -107,6 +120,7 @@ class Report:
         lists = {"findings": self.findings, "warnings": self.warnings, "waived": self.waived}
         fields: Record = {name: [finding.to_json() for finding in found] for name, found in lists.items()}
         fields |= {name: getattr(self, name) for name in ("cycles", "instructions", "sets", "barriers", "pipes")}
+        fields |= {name: getattr(self, name) for name in ("microseconds", "limits", "work")}
         waits = [{key: wait[key] for key in wait if key != "site"} | place_to_json(wait["site"]) for wait in self.waits]
         asked = {name: [each.to_json() for each in getattr(self, name)] for name in ("histories", "dumps")}
         return fields | {"waits": waits} | {name: answers for name, answers in asked.items() if answers}
@@ -116,7 +130,7 @@ class Report:
         counts += [counted(len(self.warnings), "warning")] if self.warnings else []
         counts += [f"{len(self.waived)} waived"] if self.waived else []
         counts += [] if self.settings.checks else ["races and unwritten data not checked"]
-        return f"{', '.join(counts)}; an estimated {self.cycles:,} cycles ({self.microseconds:,.1f} us)"
+        return f"{', '.join(counts)}; an estimated {self.cycles:,} cycles ({self.microseconds:,.1f} us with the launch)"
 
     def __str__(self) -> str:
         return "\n".join([*map(str, self.findings + self.warnings + self.histories), self.verdict()])
@@ -154,7 +168,7 @@ class Report:
             )
             for record in records
         )
-        return merge_repeats(map(with_assertion_message, found))
+        return merge_repeats(with_assertion_message(each) for each in found if not each.is_up_to_library)
 
     def _located(self, key: str) -> list[Record]:
         records = [record for run in self.runs for record in run.get(key, [])]

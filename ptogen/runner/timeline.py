@@ -11,8 +11,11 @@ from ptogen.runner.findings import name_in_input, place_to_json
 _WAITS_SHOWN = 5
 
 
-def summary(pipes: Sequence[Mapping[str, Any]], waits: Sequence[Mapping[str, Any]]) -> str:
+def summary(pipes: Sequence[Mapping[str, Any]], waits: Sequence[Mapping[str, Any]], limits: Mapping[str, int]) -> str:
     lines = []
+    if limits and (limit := max(limits, key=limits.__getitem__)) != "cores":
+        name = "L2" if limit == "l2" else limit
+        lines.append(f"limited by the bandwidth of {name}; the cores alone would take {limits['cores']:,} cycles")
     for core in dict.fromkeys(pipe["core"] for pipe in pipes):
         busy = sorted((pipe for pipe in pipes if pipe["core"] == core and pipe["busy"]), key=lambda p: -p["share"])
         if busy:

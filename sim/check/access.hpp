@@ -35,6 +35,9 @@ struct Access {
     int64_t address;      // where the operand starts, counted as `strip` is
     uint64_t digest;      // of the bytes stored to GM
     bool cached = false;  // it goes through the scalar cache
+    // Of an instruction `in_repeats`: how many its pipe had run before it, and how many it has.
+    uint32_t first_repeat = 0, repeats = 0;
+    uint32_t stretch_start = 0;  // the first repeat of the unbroken run of instructions from its site
 
     bool writes() const { return use != Use::Read; }
 };

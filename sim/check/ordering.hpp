@@ -5,8 +5,28 @@
 
 namespace ptosim::machine {
 
+constexpr int64_t kStreamingRepeats = 16, kStreamingBoxes = 10;
+
 inline Access access_by(const Core& core, const PipeState& pipe, const Origin& origin, Use use) {
     return {{}, pipe.epoch, static_cast<uint8_t>(pipe.lane), use, Space::GM, false, core.on(pipe.pipe), origin, 0, 0};
+}
+
+// When an instruction reaches a byte, in repeats. Where several repeats use each byte, it is the last or first of them.
+inline double repeat_reaching(const Access& access, int64_t byte, bool last) {
+    const Strip& strip = access.strip;
+    if (strip.bytes() < int64_t{access.repeats} * 32) return last ? access.repeats : 0;
+    return double(byte - strip.begin) * access.repeats / (strip.end - strip.begin);
+}
+
+// A library cuts a tile's work into several built-ins, so what counts is the repeats between two uses of each byte.
+inline double repeats_between(const Access& earlier, const Access& later) {
+    if (!earlier.repeats || !later.repeats) return 0;
+    const Span shared = shared_span(earlier.strip, later.strip);
+    const auto distance = [&](int64_t byte) {
+        return (later.first_repeat - earlier.first_repeat) + repeat_reaching(later, byte, false) -
+               repeat_reaching(earlier, byte, true);
+    };
+    return std::min(distance(shared.begin), distance(shared.end));
 }
 
 inline void judge_on_chip(Core& core, const PipeState& pipe, const Access& earlier, const Access& access) {
@@ -17,6 +37,12 @@ inline void judge_on_chip(Core& core, const PipeState& pipe, const Access& earli
         // It came earlier in the program, and only the flag is missing.
         rule = rule && !same_pipe && !access.writes() ? &rules::kScalarWrite : nullptr;
     } else if (same_pipe && pipe.pipe == Pipe::V) {
+        const double spacing = repeats_between(earlier, access);
+        if (spacing > kStreamingRepeats - 1) return;
+        // A long result that is read in another order, as by a row sum, leaves less. ptoas puts no barrier there.
+        if (spacing > 3 && access.first_repeat - earlier.stretch_start >= kStreamingRepeats) {
+            rule = rule == &rules::kVectorBarrier ? &rules::kSpacedRead : nullptr;
+        }
         // Work in place on a streamed result is as safe as reading it.
         std::vector<uint32_t>& streamed = block.streamed_epochs;
         if (is_streamed_to(earlier, access)) streamed.push_back(earlier.epoch);
@@ -84,8 +110,6 @@ inline uint64_t digest_of_sources(Core& core) {
     return has_source ? digest.value() : unknown_digest(core);
 }
 
-constexpr int64_t kStreamingRepeats = 16, kStreamingBoxes = 10;
-
 inline bool streams(const Instruction& instruction, const Piece& piece, int64_t repeats) {
     if (instruction.work == Work::Matmul) {
         return (instruction.product.m + 15) / 16 * ((instruction.product.n + 15) / 16) >= kStreamingBoxes;
@@ -96,6 +120,7 @@ inline bool streams(const Instruction& instruction, const Piece& piece, int64_t 
 
 inline void order_instruction(Core& core, PipeState& pipe, const Op& op, int64_t repeats) {
     core.block.streamed_epochs.clear();
+    if (std::exchange(pipe.stretch_site, op.origin.site) != op.origin.site) pipe.stretch_start = pipe.repeats_run;
     std::optional<uint64_t> digest;
     for (const bool writing : {false, true}) {
         for (const Piece& piece : core.block.pieces) {
@@ -105,6 +130,9 @@ inline void order_instruction(Core& core, PipeState& pipe, const Op& op, int64_t
             access.strip = piece.strip;
             access.address = host_address(start_of(*piece.operand));
             access.streams = streams(*op.instruction, piece, repeats);
+            access.first_repeat = pipe.repeats_run;
+            access.stretch_start = pipe.stretch_start;
+            access.repeats = op.instruction->steady ? repeats : 0;
             if (piece.memory != kNotOnChip) {
                 access.address = Chip::address_in_window(access.address);
                 order_on_chip(core, pipe, piece.memory, access);
@@ -115,6 +143,7 @@ inline void order_instruction(Core& core, PipeState& pipe, const Op& op, int64_t
             order_in_gm(core, pipe, piece.array, access);
         }
     }
+    pipe.repeats_run += repeats;
     if (repeats >= kStreamingRepeats) pipe.last_long_epoch = pipe.epoch;
 }
 

@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "leftovers.hpp"
+#include "shared_memory.hpp"
 
 namespace ptosim::machine {
 
@@ -58,6 +59,7 @@ class Accounts {
         Cycles duration = 0;
         for (const auto& core : block.cores) {
             const CoreKind kind = core->identity.kind;
+            totals.loaded_by[static_cast<int>(kind)] += core->loaded;
             for (const PipeState& pipe : core->pipes) {
                 duration = std::max({duration, pipe.free_at, pipe.done_at});
                 totals.busy[static_cast<int>(kind)][index_of(pipe.pipe)] += pipe.busy;
@@ -70,6 +72,7 @@ class Accounts {
         }
         const Cycles start = schedule(block, duration);
         totals.cycles = std::max(totals.cycles, start + duration);
+        for (ArrayUse& use : block.counts.arrays) use.distinct_by_block = use.distinct(use.loaded);
         totals.counts.merge(block.counts);
         for (TraceEvent& event : block.trace) {
             event.start += start;

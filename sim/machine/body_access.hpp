@@ -7,6 +7,7 @@
 #include "signal_words.hpp"
 #include "trace.hpp"
 #include "turns.hpp"
+#include "work_time.hpp"
 
 namespace ptosim::machine {
 
@@ -25,6 +26,7 @@ inline bool touch_from_body(Core& core, const Range& range, Use use) {
         access.strip = strip.shifted(-home->base);
         access.address = start - home->base;
         count_bytes(*core.running->totals, use, home->memory == kNotOnChip, strip.bytes());
+        if (home->memory == kNotOnChip) count_traffic(core, home->array, strip, use);
         if (block.run.has(PTOSIM_TRACE) && block.run.trace_events <= Run::kMostTraceEvents) {
             trace_access(block.run, block.trace.back(), use, home->memory, home->array, access.strip);
         }

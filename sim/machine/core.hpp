@@ -51,7 +51,9 @@ struct PipeState {
     uint32_t epoch = 0;
     Clock seen;                                      // complete before the next instruction starts
     std::shared_ptr<const WideClock> scalar_remote;  // the last one joined into `seen`
-    uint32_t last_long_epoch = 0;                    // of an instruction that outlasts those before it
+    uint32_t repeats_run = 0, stretch_start = 0;
+    const void* stretch_site = nullptr;
+    uint32_t last_long_epoch = 0;  // of an instruction that outlasts those before it
     Cycles free_at = 0, done_at = 0, busy = 0;
     Queue<QueuedOp> queue;
 };
@@ -138,6 +140,7 @@ struct Core {
     // The pipes.
     PipeState pipes[kPipeCount];
     size_t queued = 0;
+    double loaded = 0;            // bytes of GM, in whole granules
     const Op* running = nullptr;  // the instruction being checked or computed
     PipeState* running_pipe = nullptr;
     const Op* awaited = nullptr;  // by the scalar program

@@ -57,7 +57,7 @@ struct Costs {
     Cycles matmul(int64_t m, int64_t k, int64_t n, int64_t input_bits) const {
         const int64_t box_depth = 256 / std::max<int64_t>(input_bits, 1);
         const int64_t boxes = (m + 15) / 16 * ((k + box_depth - 1) / box_depth) * ((n + 15) / 16);
-        return matmul_fixed + boxes * (input_bits == 32 ? 2 : 1);
+        return matmul_fixed + boxes * (input_bits == 32 ? 2 : input_bits == 4 ? fp4_box : 1);
     }
 
     Cycles vector(Work work, int64_t repeats, int steps) const {
@@ -79,6 +79,8 @@ struct Costs {
                 return sum(reduce_repeat, reduce_fixed);
             case Work::Convert:
                 return sum(convert_repeat, convert_fixed);
+            case Work::Merge:
+                return sum(merge_record, merge_fixed);
             default:
                 return sum(add_repeat, add_fixed);
         }
@@ -94,8 +96,9 @@ struct Costs {
         const char* digits = item.c_str() + std::min(name.size() + 1, item.size());
         char* end = nullptr;
         *field = std::strtod(digits, &end);
-        const bool is_rate = name.find("_to_") != std::string::npos || name == "clock_ghz";
-        const double least = name.find("_cores") != std::string::npos ? 1 : is_rate ? 0.001 : 0;
+        const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+        const bool is_rate = has("_to_") || has("_bandwidth") || has("_ghz");
+        const double least = has("_cores") || has("_granule") ? 1 : is_rate ? 0.001 : 0;
         if (end == digits || *end || !(*field >= least && *field <= 1e6)) {
             throw std::invalid_argument(
                 formatted("the cost '%s' must be a number from %g to 1000000", name.c_str(), least));

@@ -43,6 +43,11 @@ struct Run {
     uint32_t wave_size() const {
         return static_cast<uint32_t>(launch.cube || launch.unified ? costs.cube_cores : costs.vector_cores);
     }
+    // From the host's request until the cores run, which takes longer the more of them there are.
+    double launch_microseconds() const {
+        return costs.launch_microseconds +
+               costs.all_cores_microseconds * std::min(launch.blocks, wave_size()) / wave_size();
+    }
     Span code_of(ptosim_entry entry) const { return entry == launch.vector ? vector_code : other_code; }
 
     // Fixed for the launch.

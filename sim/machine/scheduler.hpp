@@ -22,6 +22,7 @@ class Scheduler {
             accounts_.retire(std::move(block));
         }
         if (run_.stop == Stop::None) accounts_.close();
+        share_memory(run_);
     }
 
   private:

@@ -98,8 +98,8 @@ inline void perform_wait(Core& core, PipeState& pipe, const Op& op) {
 
 inline void perform_barrier(Core& core, PipeState& pipe, const Op& op) {
     pipe.seen.local[pipe.lane] = pipe.epoch;
-    hold_pipe_until(core, pipe, op,
-                    std::max({pipe.free_at, pipe.done_at, op.issued_at}) + core.block.run.costs.barrier);
+    const Cycles own_cost = pipe.pipe == Pipe::V ? 0 : core.block.run.costs.barrier;  // V's is in its instructions'
+    hold_pipe_until(core, pipe, op, std::max({pipe.free_at, pipe.done_at, op.issued_at}) + own_cost);
 }
 
 }  // namespace ptosim::machine

@@ -43,6 +43,7 @@ inline void count_bytes(SiteTotals& totals, Use use, bool in_gm, int64_t bytes) 
 
 struct Counts {
     uint64_t instructions = 0, sets = 0, barriers = 0, signals = 0;
+    uint64_t multiply_adds = 0, cube_cycles = 0, vector_bytes = 0;
     std::vector<ArrayUse> arrays;
 
     void merge(const Counts& other) {
@@ -50,6 +51,9 @@ struct Counts {
         sets += other.sets;
         barriers += other.barriers;
         signals += other.signals;
+        multiply_adds += other.multiply_adds;
+        cube_cycles += other.cube_cycles;
+        vector_bytes += other.vector_bytes;
         for (size_t i = 0; i < arrays.size(); ++i) arrays[i].merge(other.arrays[i]);
     }
 };
@@ -72,6 +76,13 @@ struct TraceEvent {
     std::string channel;
     std::vector<Bytes> accesses;
     bool inner_barrier = false;
+    Cycles complete = 0;  // of work, which may be later than its pipe is free
+};
+
+// Bytes that cross the shared levels of memory, and how long the launch would take if only one thing limited it.
+struct Traffic {
+    double loaded = 0, stored = 0, behind_l2 = 0;
+    Cycles core_cycles = 0, l2_cycles = 0, memory_cycles = 0;
 };
 
 // The sum over a launch's finished blocks.
@@ -80,6 +91,8 @@ struct Totals {
     Counts counts;
     Cycles busy[3][kPipeCount] = {};  // by CoreKind
     uint64_t cores[3] = {};           // that ran a block
+    double loaded_by[3] = {};
+    Traffic traffic;
     std::map<std::pair<uintptr_t, CoreKind>, SiteTotals> sites;
     std::vector<TraceEvent> trace;
 };

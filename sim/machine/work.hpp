@@ -36,6 +36,9 @@ inline bool locate_operands(Core& core, const Op& op, Extent& extent) {
         for_each_strip(operand, [&](const Strip& strip) {
             pieces.push_back({strip.shifted(-home->base), &operand, home->memory, home->array});
             bytes += strip.bytes();
+            if (home->memory != kNotOnChip) return;
+            (operand.use == Use::Read ? extent.gm_read : extent.gm_written) +=
+                count_traffic(core, home->array, strip, operand.use);
         });
         if (operand.is_matrix && home->memory != kNotOnChip && core.running_pipe->pipe != Pipe::S) {
             check_alignment(core, pieces.back());

@@ -12,9 +12,26 @@ namespace ptosim::machine {
 struct Extent {
     int64_t largest_operand = 0;
     int64_t source_bytes = 0, result_bytes = 0;
+    int64_t gm_read = 0, gm_written = 0;  // in whole granules
     Space from = Space::GM, to = Space::GM;
     bool touches_gm = false, ragged = false;
 };
+
+// Counts a strip of GM as traffic, and returns its bytes. Each burst moves whole granules, so short ones cost more.
+inline int64_t count_traffic(Core& core, int array, const Strip& strip, Use use) {
+    const Run& run = core.block.run;
+    const int64_t granule = static_cast<int64_t>(run.costs.gm_granule);
+    // A device aligns each array. Rows that start all over their granules lose half of one on average.
+    const int64_t lead = strip.stride % granule  ? granule / 2
+                         : run.arrays.declared() ? (strip.begin - run.arrays[array].span.begin) % granule
+                                                 : 0;
+    const int64_t bytes = strip.count * ((lead + strip.run + granule - 1) / granule * granule);
+    ArrayUse& counted = core.block.counts.arrays[array];
+    (use == Use::Read ? counted.loaded : counted.stored) += bytes;
+    if (use == Use::Read) core.loaded += bytes;
+    (use == Use::Read ? counted.loaded_by : counted.stored_by) |= 1 << static_cast<int>(core.identity.kind);
+    return bytes;
+}
 
 inline void measure(Extent& extent, const Operand& operand, const Home& home, const Strip& last, int64_t bytes) {
     extent.touches_gm |= home.memory == kNotOnChip;
@@ -39,9 +56,10 @@ inline Cycles cost_of(const Costs& costs, const Instruction& instruction, const 
     switch (instruction.work) {
         case Work::Transfer: {
             // What crosses the GM interface counts, where a transfer changes the element type or pads.
-            const bool loads = extent.from == Space::GM && extent.source_bytes;
             const Space from = extent.source_bytes ? extent.from : extent.to == Space::UB ? Space::UB : Space::GM;
-            return std::ceil((loads ? extent.source_bytes : extent.result_bytes) / costs.bandwidth(from, extent.to));
+            const int64_t bytes = extent.touches_gm ? std::max(extent.gm_read, extent.gm_written) : extent.result_bytes;
+            return std::ceil(bytes / costs.bandwidth(from, extent.to)) +
+                   (instruction.pipe == Pipe::MTE1 ? costs.l1_fixed : 0);
         }
         case Work::Matmul:
             return costs.matmul(instruction.product.m, instruction.product.k, instruction.product.n,
@@ -60,15 +78,27 @@ inline Cycles cost_of(const Costs& costs, const Instruction& instruction, const 
 // Returns when the result is complete.
 inline Cycles time_work(Core& core, PipeState& pipe, const Op& op, const Extent& extent) {
     const Costs& costs = core.block.run.costs;
-    const Cycles start = std::max(pipe.free_at, op.issued_at), busy = cost_of(costs, *op.instruction, extent);
-    const Cycles end = start + busy + (extent.touches_gm && pipe.pipe != Pipe::S ? costs.gm_latency : 0);
+    const Instruction& instruction = *op.instruction;
+    // A2/A3's V pipe starts the next instruction while this one drains, so only a dependent one pays the fixed cost.
+    const bool overlaps = pipe.pipe == Pipe::V && !pipe.in_order && instruction.work > Work::Scalar;
+    const Cycles draining = overlaps ? costs.vector(instruction.work, 0, std::min(instruction.steps, 1)) : 0;
+    const Cycles start = std::max(pipe.free_at, op.issued_at), busy = cost_of(costs, instruction, extent) - draining;
+    const Cycles end = start + busy + draining + (extent.touches_gm && pipe.pipe != Pipe::S ? costs.gm_latency : 0);
     pipe.free_at = start + busy;
     pipe.done_at = std::max(pipe.done_at, end);
     pipe.busy += busy;
     op.totals->busy += busy;
+    Counts& counts = core.block.counts;
+    if (const auto [m, k, n, bits] = instruction.product; instruction.work == Work::Matmul) {
+        counts.multiply_adds += int64_t{m} * k * n;
+        counts.cube_cycles += static_cast<uint64_t>(busy - costs.matmul_fixed);
+    } else if (pipe.pipe == Pipe::V) {
+        counts.vector_bytes += extent.largest_operand;
+    }
     op.totals->pipe = pipe.pipe;
     if (TraceEvent* event = trace_event(core, pipe.pipe, op, start, pipe.free_at)) {
-        event->inner_barrier = op.instruction->inner_barrier;
+        event->inner_barrier = instruction.inner_barrier;
+        event->complete = end;
         for (const Piece& piece : core.block.pieces) {
             trace_access(core.block.run, *event, piece.operand->use, piece.memory, piece.array, piece.strip);
         }

@@ -22,8 +22,23 @@ struct Array {
 struct ArrayUse {
     uint64_t loads = 0, stores = 0;
     Span wanted = {INT64_MAX, INT64_MIN};
+    double loaded = 0, stored = 0;         // bytes, in whole granules
+    double distinct_by_block = 0;          // the sum over blocks of the distinct bytes that each loaded
+    uint8_t loaded_by = 0, stored_by = 0;  // a bit for each kind of core
+
+    // One kind of core loads what the other stores.
+    bool is_handed_over() const { return (loaded_by & 1 && stored_by & 2) || (loaded_by & 2 && stored_by & 1); }
+    // At most this many of the bytes that were moved are different ones.
+    double distinct(double moved) const {
+        return wanted.empty() ? 0 : std::min<double>(moved, wanted.end - wanted.begin);
+    }
 
     void merge(const ArrayUse& other) {
+        loaded_by |= other.loaded_by;
+        stored_by |= other.stored_by;
+        loaded += other.loaded;
+        stored += other.stored;
+        distinct_by_block += other.distinct_by_block;
         loads += other.loads;
         stores += other.stores;
         wanted = {std::min(wanted.begin, other.wanted.begin), std::max(wanted.end, other.wanted.end)};

@@ -18,6 +18,8 @@ class JsonReport {
             json_.field("cycles", std::llround(totals_.cycles)).field("clock_ghz", run.costs.clock_ghz);
             json_.field("instructions", totals_.counts.instructions).field("sets", totals_.counts.sets);
             json_.field("barriers", totals_.counts.barriers).field("signals", totals_.counts.signals);
+            json_.field("launch_microseconds", run.launch_microseconds());
+            write_work();
             json_.key("pipes").list([&] { write_pipes(); });
             json_.key("arrays").list([&] { write_arrays(); });
             write_waits();
@@ -53,6 +55,20 @@ class JsonReport {
                 json_.field("space", label(place.space)).field("array", place.array).field("address", place.address);
                 json_.field("begin", place.bytes.begin).field("end", place.bytes.end);
             });
+        });
+    }
+
+    void write_work() {
+        const Traffic& traffic = totals_.traffic;
+        json_.key("work").object([&] {
+            json_.field("loaded", std::llround(traffic.loaded)).field("stored", std::llround(traffic.stored));
+            json_.field("behind_l2", std::llround(traffic.behind_l2));
+            json_.field("multiply_adds", totals_.counts.multiply_adds).field("cube_cycles", totals_.counts.cube_cycles);
+            json_.field("vector_bytes", totals_.counts.vector_bytes);
+        });
+        json_.key("limits").object([&] {
+            json_.field("cores", std::llround(traffic.core_cycles)).field("l2", std::llround(traffic.l2_cycles));
+            json_.field("memory", std::llround(traffic.memory_cycles));
         });
     }
 
@@ -119,6 +135,7 @@ class JsonReport {
             json_.field("type", kTypes[static_cast<int>(event.type)]).field("sequence", event.origin.sequence);
             json_.field("start", std::llround(event.start)).field("end", std::llround(event.end));
             json_.field("channel", event.channel).field("library", event.library);
+            json_.field("complete", std::llround(std::max(event.end, event.complete)));
             if (event.inner_barrier) json_.field("inner_barrier", true);
             json_.key("accesses").objects(event.accesses, [&](const TraceEvent::Bytes& access) {
                 write_bytes(access);

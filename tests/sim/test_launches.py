@@ -30,7 +30,7 @@ def increment(blocks=1, trips=1, spacing=None, atomically=False, **settings):
 def test_a_thousand_blocks_run_in_waves():
     report, x, y = increment(blocks=1000)
     assert report.ok and np.array_equal(y, x + 1)
-    assert report.cycles == 21 * increment()[0].cycles  # 48 at a time
+    assert report.limits["cores"] == 21 * increment()[0].cycles  # 48 at a time
 
 
 @pytest.mark.parametrize("shape", [{"atomically": True}, {"spacing": 512 * 99}], ids=["atomic", "racing_blocks"])
@@ -158,13 +158,32 @@ def test_timeline_follows_the_cost_table():
     report, _, _ = increment(trace=True, profile=True)
     load, add, store = (event for event in report.trace if event["type"] == "work")
     assert (load["start"], load["end"]) == (1, 1 + 35)  # 2048 bytes at 59 a cycle
-    assert (add["start"], add["end"]) == (load["end"] + 300 + 30, load["end"] + 330 + 8 + 31)
-    assert (store["start"], store["end"]) == (add["end"] + 30, add["end"] + 30 + 19)
+    assert (add["start"], add["end"]) == (load["end"] + 300 + 30, load["end"] + 330 + 8)
+    assert add["complete"] == add["end"] + 31
+    assert (store["start"], store["end"]) == (add["complete"] + 30, add["complete"] + 30 + 19)
     assert report.cycles == store["end"] + 300 + 30
-    assert {pipe["pipe"]: pipe["busy"] for pipe in report.pipes} == {"MTE2": 35, "V": 39, "MTE3": 19}
+    assert {pipe["pipe"]: pipe["busy"] for pipe in report.pipes} == {"MTE2": 35, "V": 8, "MTE3": 19}
     assert [wait["pipe"] for wait in report.waits] == ["MTE2", "MTE3", "V"]
     assert (report.instructions, report.sets, report.barriers) == (3, 3, 0)
     assert sum(site["gm_read"] + site["gm_written"] for site in report.sites) == 4096
+
+
+def test_cores_share_the_bandwidth_of_memory_and_of_l2():
+    report, x, _ = increment(blocks=48, trips=8, costs={"memory_bandwidth": 16})
+    assert report.work["behind_l2"] == 2 * x.nbytes and report.cycles == 2 * x.nbytes // 16
+    assert increment(blocks=48, trips=8, costs={"l2_bandwidth": 4})[0].cycles == x.nbytes // 4
+
+
+def test_bytes_that_all_blocks_load_come_from_memory_once():
+    x, y = np.zeros((2, 512), np.float32)
+    work = kernel("increment").launch(x, y, 1, 0, 1, blocks=48).work
+    assert (work["loaded"], work["behind_l2"]) == (48 * x.nbytes, 2 * x.nbytes)
+
+
+def test_a_burst_moves_whole_granules():
+    x, y = np.zeros((2, 2048), np.float32)
+    aligned, shifted = (kernel("increment").launch(x, y, 1, spacing, 0, blocks=2).work for spacing in (512, 520))
+    assert shifted["loaded"] == aligned["loaded"] + 128
 
 
 def test_costs_can_be_overridden():
