@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import os
+import sys
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dump", type=positive, metavar="LINE", help="print this line's tiles; --save keeps them too", **REPEATED)
     add("--dump-block", type=int, metavar="N", help="dump only this block")
     add("--dump-iteration", type=int, metavar="N", help="dump only this pass through the line, counted from 0")
+    add("--gdb", action="store_true", help="start gdb on this run, with breakpoints in IN and tiles that print")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -71,11 +74,13 @@ def run(arguments: argparse.Namespace) -> int:
     if files != arguments.inputs[:1]:
         from ptogen.cli.run_many import run_many
 
-        for name in VALUE_SETTINGS:
+        for name in *VALUE_SETTINGS, "gdb":
             if getattr(arguments, name) not in (None, []) and getattr(arguments, name) is not False:
                 raise UsageError(f"--{name.replace('_', '-')} is for one file, not for a folder or several")
         return run_many(files, arguments)
     (file,) = files
+    if arguments.gdb:
+        _enter_gdb()
     outputs = {".npz": arguments.save, ".json": arguments.trace, ".sarif": arguments.sarif}
     claim_outputs(arguments, file, outputs)
     arguments = with_flags_file(arguments, file)
@@ -96,6 +101,19 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.json:
         _print_report(kernel, record, report, inputs)
     return 3 if record["findings"] else 0
+
+
+def _enter_gdb() -> None:
+    """Returns only in the process that gdb starts."""
+    from ptogen.runner import debugger
+
+    if debugger.is_attached():
+        return
+    command = ["gdb", "-q", "-x", str(debugger.GDB_SCRIPT), "--args", sys.executable, "-m", "ptogen"]
+    try:
+        os.execvp("gdb", [*command, *sys.argv[1:]])
+    except OSError as failure:
+        raise UsageError(f"cannot start gdb: {failure.strerror}") from None
 
 
 def _value_settings(arguments: argparse.Namespace, launch: Prepared) -> dict[str, Any]:

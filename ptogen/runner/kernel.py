@@ -8,10 +8,11 @@ from typing import Any
 
 from ptogen.cxx.signature import Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource
+from ptogen.cxx.unset_locals import with_guarded_locals
 from ptogen.diagnostics import Diagnostic, Source
 from ptogen.errors import ArgumentError
 from ptogen.program import Program
-from ptogen.runner import machine
+from ptogen.runner import debugger, machine
 from ptogen.runner.arguments import Packed, checked_array, checked_blocks, pack, region_of
 from ptogen.runner.build import Image, build_images
 from ptogen.runner.printing import print_held_output
@@ -43,8 +44,16 @@ class Binary:
     def entries(self, signature: Signature) -> dict[CoreKind, int]:
         cores = [function.core for function in signature.functions]
         if missing := [core for core in cores if core not in self._images]:
-            self._images |= build_images(self.source, self.signatures, missing)
+            self._images |= build_images(self._to_build(missing), self.signatures, missing)
         return {core: self._images[core].entry(self.signatures.index(signature)) for core in cores}
+
+    def _to_build(self, cores: list[CoreKind]) -> CppSource:
+        source = self.source if self.program else with_guarded_locals(self.source, cores)
+        if not debugger.is_attached():
+            return source
+        places = debugger.users_lines(self.source, self.locator.origins)
+        self.locator.renamed_lines = {place: line for line, place in places.items()}
+        return debugger.for_debugging(source, places)
 
 
 class Launchable(abc.ABC):
@@ -107,6 +116,8 @@ class Kernel(Launchable):
 
     def _settings(self, keywords: Mapping[str, Any]) -> Settings:
         chosen = Settings.from_keywords(keywords)
+        if debugger.is_attached():  # a pause is no endless loop, and blocks should stop in their order
+            chosen = replace(chosen, time_limit=0, threads=1)
         return replace(chosen, waive=(*chosen.waive, *self.binary.waivers)) if self.binary.waivers else chosen
 
     def _refuse_misplaced(self, keywords: Mapping[str, Any], given: int) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from ptogen.cxx.headers import OUR_FOLDERS
 from ptogen.cxx.source import CppSource
 from ptogen.diagnostics import CompileError, Location, Source
 from ptogen.ir.nodes import Operation
@@ -45,6 +46,7 @@ class Locator:
     source: CppSource
     input: Source
     origins: Mapping[int, Operation] | None = None
+    renamed_lines: Mapping[Frame, int] = field(default_factory=dict)  # lines of the C++, by their names for a debugger
     _known: dict[int, Site | None] = field(default_factory=dict)
 
     def locate(self, sites: Iterable[int]) -> Mapping[int, Site | None]:
@@ -64,6 +66,8 @@ class Locator:
         return site
 
     def _site(self, file: str, line: int) -> Site | None:
+        if (file, line) in self.renamed_lines:
+            file, line = MAIN_FILE, self.renamed_lines[file, line]
         if os.path.basename(file) == MAIN_FILE and self.origins is not None:
             operation = self.origins.get(line)
             return Site(operation.location, line, operation) if operation else None
@@ -74,6 +78,9 @@ class Locator:
             with contextlib.suppress(CompileError):  # the header has been removed since
                 path = os.path.normpath(self.source.search_path[int(header[1])] / header[2])
                 return Site(self.source.location(path, line))
+        folders = tuple(f"{folder}/" for folder in self.source.search_path)
+        if self.renamed_lines and file.startswith(folders) and not os.path.normpath(file).startswith(OUR_FOLDERS):
+            return Site(self.source.location(os.path.normpath(file), line))
         return None
 
 
