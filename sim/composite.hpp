@@ -19,6 +19,9 @@ const void* site_id(Caller caller);
 // The core's one object under `key`, null at first. It is released with the core, however that ends.
 std::shared_ptr<void>& core_object(const void* key);
 
+// Inside a scope, the kernel's own loads and stores on chip belong to pipe V.
+void run_scalar_accesses_on(Pipe pipe);
+
 // The rest are for bodies.
 bool checks_are_on();
 const machine::Costs& costs();

@@ -12,6 +12,8 @@ PTOSIM_BODY const void* site_id(Caller caller) { return machine::inner_site(mach
 
 PTOSIM_BODY std::shared_ptr<void>& core_object(const void* key) { return machine::current_core().objects[key]; }
 
+PTOSIM_BODY void run_scalar_accesses_on(Pipe pipe) { machine::current_core().scalar_accesses_on = pipe; }
+
 PTOSIM_BODY bool checks_are_on() { return machine::current_core().block.run.checks; }
 PTOSIM_BODY const machine::Costs& costs() { return machine::current_core().block.run.costs; }
 

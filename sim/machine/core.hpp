@@ -151,6 +151,7 @@ struct Core {
     // Composite instructions.
     std::optional<Origin> acting;  // the part of `running` that is being checked
     Observer* observer = nullptr;
+    Pipe scalar_accesses_on = Pipe::S;
     const void* recent_inner_sites[256] = {};
     std::unordered_map<const void*, std::shared_ptr<void>> objects;
 

@@ -1,10 +1,18 @@
 // Loads and stores by the scalar program: GetValue and SetValue, and the plain `p[i]` that the compiler's hooks see.
 #pragma once
 
+#include "core_sync.hpp"
 #include "observed_access.hpp"
-#include "pipes.hpp"
 
 namespace ptosim::machine {
+
+// The access follows at once, so the scalar program waits for the pipe to get there. That gives it no order.
+inline void access_in_order_of(Core& core, Pipe pipe, const Range& bytes, Use use) {
+    Instruction access(pipe);
+    use == Use::Read ? access.reads(bytes, Flow::Address) : access.fills(bytes);
+    issue_instruction(core, access.costs(Work::Add, 0, 0), nullptr, 0);
+    stall_until(core, [&] { return core[pipe].queue.empty(); });
+}
 
 // The access itself follows at once and cannot be skipped, so one that is out of bounds ends the block.
 inline void perform_scalar_access(Core& core, int64_t start, int64_t size, Use use) {
@@ -13,6 +21,9 @@ inline void perform_scalar_access(Core& core, int64_t start, int64_t size, Use u
     const std::optional<Home> home = find_home(core, start, {start, start + size}, use);
     if (!home) halt_block(core);
     const bool in_gm = home->memory == kNotOnChip;
+    if (!in_gm && core.scalar_accesses_on != Pipe::S) {
+        return access_in_order_of(core, core.scalar_accesses_on, Range(reinterpret_cast<void*>(start), size), use);
+    }
     const Span bytes = {start - home->base, start - home->base + size};
     add_scalar_access(core, *home, bytes, use);
     if (block.run.journal) {
