@@ -98,7 +98,9 @@ class CompiledSegment:
         arrays = []
         for node, layout in self.function.arrays:
             tensor = frame.in_layout(frame[node].detach().resolve_neg(), layout)
-            arrays.append(tensor.as_strided((span_of(tensor.shape, tensor.stride()) if tensor.numel() else 0,), (1,)))
+            flat = tensor.as_strided((span_of(tensor.shape, tensor.stride()) if tensor.numel() else 0,), (1,))
+            # Weights that are mapped from a file may lie at any byte.
+            arrays.append(flat.clone() if flat.data_ptr() % flat.itemsize else flat)
         return [*arrays, *frame.numbers(self.function.numbers)]
 
     def check(self, arguments: Sequence[object], settings: Mapping[str, Any]) -> Report:

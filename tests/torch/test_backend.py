@@ -131,6 +131,12 @@ def test_inputs_change_and_results_alias_as_in_eager_torch(interpreted):
     assert (whole.sum(), x.sum(), turned.data_ptr()) == (24, 24, x.data_ptr())
 
 
+def test_weights_may_be_unaligned_and_inputs_may_overlap():
+    weights = torch.frombuffer(bytearray(33), dtype=torch.float32, offset=1).copy_(torch.arange(8))
+    x = torch.randn(12)
+    assert torch.equal(compiled(lambda x: x[:8] * weights + x[4:])(x), x[:8] * weights + x[4:])
+
+
 def test_an_index_out_of_range_is_a_finding_that_names_the_line():
     with pytest.raises(ptogen.KernelError, match=r"(?s)an index is out of range.*test_backend.py:\d+"):
         compiled(lambda x, i: x[i])(torch.randn(4, 8), torch.tensor([1, 4]))

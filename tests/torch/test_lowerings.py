@@ -73,8 +73,8 @@ EXACT = {
     "a histogram": (lambda x: x.histc(4, -2.5, 7), ODD),
     "a product for each group of rows": (
         lambda x, experts, ends: torch._grouped_mm(x, experts, ends),
-        R(6, 8).round(),
-        R(3, 8, 4).round(),
+        R(6, 8).round().bfloat16(),
+        R(3, 8, 8).round().bfloat16(),
         T([2, 2, 6], dtype=torch.int32),
     ),
     "sorts": (lambda x: (x.sort(stable=True, dim=0, descending=True), x.topk(3)[0]), R(9, 12).round()),
