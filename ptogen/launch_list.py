@@ -29,10 +29,15 @@ def launch_list(program: Program) -> str:
         given = iter(launch.arguments)
         arguments = ["ffts" if is_ffts else encoded(next(given)) for is_ffts in takes_ffts[launch.kernel]]
         launch_entry = {"kernel": functions[launch.kernel], "cores": cores[launch.kernel]}
-        launches.append(launch_entry | {"blocks": encoded(launch.grid[0]), "arguments": arguments})
+        launches.append(
+            launch_entry
+            | {"blocks": encoded(launch.grid[0]), "arguments": arguments, "i32_offsets": launch.i32_offsets}
+        )
     description = {
         "parameters": [each.encoded() for each in plan.parameters],
         "equal": [[encoded(rule.left), encoded(rule.right)] for rule in plan.requirements],
+        "disjoint": plan.disjoint(),
+        "in_place": plan.in_place,
         "scratch_bytes": list(map(encoded, plan.scratch_bytes)),
         "launches": launches,
         "constants": [base64.b64encode(data).decode() for data in constants],

@@ -205,6 +205,7 @@ class Launch:
     grid: tuple[Size, ...]
     arguments: tuple[KernelArgument, ...]
     programs: Size = 0  # how many of the source's its blocks share out; it is right with any number of blocks
+    is_data_dependent: bool = False  # what it loads decides where it reads or writes
     written: tuple[int, ...] = ()  # the positions of the arrays that it may write
     i32_offsets: tuple[int, ...] = ()  # and of those that it addresses in 32 bits
 
@@ -217,6 +218,18 @@ class LaunchPlan:
     requirements: list[Requirement] = field(default_factory=list)
     may_alias: frozenset[str] = frozenset()  # arrays that may overlap each other; no other that is written may
     in_place: list[tuple[str, str]] = field(default_factory=list)  # an input and a result that may be one array
+
+    def disjoint(self) -> list[tuple[str, str]]:
+        """The pairs of arrays that the kernels take not to overlap, the written one first."""
+        written = {str(launch.arguments[at]) for launch in self.launches for at in launch.written}
+        arrays = [each.name for each in self.parameters if each.is_array]
+        return [
+            (one, other)
+            for at, one in enumerate(arrays)
+            if one in written
+            for other in arrays
+            if other != one and not {one, other} <= self.may_alias and not (other in written and other in arrays[:at])
+        ]
 
     def add_scratch(self, size: Size) -> Scratch:
         """A new buffer that lives through all launches and starts with arbitrary contents."""

@@ -1,22 +1,27 @@
 """A tensor-level program: the runner is the host that follows its launch plan."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ptogen.cxx.signature import Parameter, Supplier
 from ptogen.errors import ArgumentError
-from ptogen.launch_plan import Argument, Call, ConstantData, GridSize, KernelArgument, LaunchPlan, Scratch, Size
+from ptogen.launch_plan import Argument, Call, ConstantData, GridSize, KernelArgument, Launch, LaunchPlan, Scratch, Size
 from ptogen.runner import machine
-from ptogen.runner.arguments import check_count, checked_array, checked_blocks, checked_number, pack
-from ptogen.runner.dtypes import Array
+from ptogen.runner.arguments import check_count, checked_array, checked_blocks, checked_number, pack, region_of
+from ptogen.runner.dtypes import Array, as_array, numpy_dtype
 from ptogen.runner.kernel import Binary, Blocks, DeviceKernel, Kernel
-from ptogen.runner.report import Record
+from ptogen.runner.probing import hidden_races
+from ptogen.runner.report import Record, Report
 from ptogen.runner.settings import Settings
 from ptogen.symbolic.polynomials import polynomial
 
 _SCRATCH_ALIGNMENT = 512
+_I32_REACH = 2**31  # elements
+Reload = Callable[[frozenset[str]], Kernel]  # compiles the input again, for arrays that may overlap
 
 
 class PlannedKernel(Kernel):
@@ -27,14 +32,47 @@ class PlannedKernel(Kernel):
         self.takes_grid = any(_reads_grid(size) for launch in plan.launches for size in launch.grid)
         wanted = {launch.kernel for launch in plan.launches}
         self._kernels = {each.name: DeviceKernel(binary, each) for each in binary.signatures if each.name in wanted}
+        self.reload: Reload | None = None
+        self._disjoint = plan.disjoint()
+        self._free_of_races: set[Hashable] = set()
+
+    def for_arguments(self, arguments: Sequence[object]) -> Kernel:
+        """Itself, unless arrays overlap that it was compiled to take as apart."""
+        arrays = {each.name: as_array(value) for each, value in zip(self.parameters, arguments, strict=False)}
+        regions = {name: region_of(array, name) for name, array in arrays.items() if array is not None}
+        pairs = [
+            pair for pair in self._disjoint if regions.keys() >= set(pair) and self._clash(*map(regions.get, pair))
+        ]
+        if pairs and self.reload and self.takes_grid:
+            return self.reload(self.plan.may_alias.union(*pairs))
+        for written, other in pairs:
+            raise ArgumentError(
+                f"`{written}` and `{other}` of {self.name} overlap, but it was compiled for separate arrays and "
+                f"writes `{written}`; pass a copy of one"
+            )
+        return self
+
+    def _clash(self, written: Any, other: Any) -> bool:
+        if (other.name, written.name) in self.plan.in_place and other.address == written.address:
+            return False
+        return bool(
+            max(written.address, other.address) < min(written.address + written.size, other.address + other.size)
+        )
+
+    def check(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
+        named = [settings.get(each.name) for each in self.parameters[len(arguments) :]]
+        kernel = self.for_arguments([*arguments, *named])
+        return (super().check if kernel is self else kernel.check)(*arguments, blocks=blocks, **settings)
 
     def run(self, arguments: Sequence[object], blocks: Blocks, settings: Settings) -> list[Record]:
+        if (kernel := self.for_arguments(arguments)) is not self:
+            return kernel.run(arguments, blocks, settings)
         if not self.takes_grid and math.prod(_grid(blocks)) != 1:
             raise ArgumentError(f"{self.name} chooses its own block counts; leave out `blocks`")
         arrays, call = self._bind(arguments, blocks)
         scratch = [_scratch(call.evaluate(size)) for size in self.plan.scratch_bytes]
 
-        def value_of(argument: KernelArgument) -> object:
+        def value_of(argument: KernelArgument) -> Any:
             match argument:
                 case Argument(name=name):
                     return arrays[name] if name in arrays else call.numbers[name]
@@ -44,21 +82,56 @@ class PlannedKernel(Kernel):
                     return np.frombuffer(data, np.uint8)
             return call.evaluate(argument)
 
-        runs = []
+        runs: list[Record] = []
+        races: list[Record] = []
         for launch in self.plan.launches:
             count = math.prod(max(call.evaluate(size), 0) for size in launch.grid)
-            if not count:
-                continue
-            kernel = self._kernels[launch.kernel]
-            parameters = _as_the_caller_sees(kernel.signature.parameters, launch.arguments)
-            packed = pack(kernel.name, parameters, [value_of(each) for each in launch.arguments], strided=True)
-            arch = self.binary.source.arch
-            runs.append(
-                machine.run(kernel.entries, [packed.slots], packed.regions, arch, checked_blocks(count), settings)
-            )
-            if runs[-1]["findings"] and not settings.waive:
-                break
+            programs = call.evaluate(launch.programs) if settings.checks else 0
+            values = list(map(value_of, launch.arguments)) if count or programs else []
+            if programs > max(count, 1):
+                races.append(self._hidden_races(launch, values, programs, settings))
+            if count:
+                request = self._request(launch, values, checked_blocks(count))
+                runs.append(machine.run(*request, settings))
+                if runs[-1]["findings"] and not settings.waive:
+                    break
+        for name in ("findings", "warnings") if runs else ():
+            if not any(each["kind"] == "race" for run in runs for each in run[name]):
+                runs[-1][name] += [each for found in races for each in found[name]]
         return runs
+
+    def _request(self, launch: Launch, values: Sequence[Any], blocks: int) -> machine.Launch:
+        kernel = self._kernels[launch.kernel]
+        for at in launch.i32_offsets:
+            element = [each for each in kernel.signature.parameters if each.supplier is Supplier.CALLER][at].dtype
+            # An element of 64 bits is gathered as two words.
+            if region_of(values[at], "").size > _I32_REACH * min(numpy_dtype(element).itemsize, 4):
+                raise ArgumentError(
+                    f"`{launch.arguments[at]}` of {self.name} is too large: a gather or scatter reaches 2^31 elements"
+                )
+        parameters = _as_the_caller_sees(kernel.signature.parameters, launch.arguments)
+        packed = pack(kernel.name, parameters, values, strided=True)
+        return machine.Launch(kernel.entries, [packed.slots], packed.regions, self.binary.source.arch, blocks)
+
+    def _hidden_races(self, launch: Launch, values: Sequence[Any], programs: int, settings: Settings) -> Record:
+        """A call that addresses memory just as an earlier one did needs no second look."""
+        key = launch.kernel, programs, *(each for each in values if not isinstance(each, np.ndarray))
+        is_repeatable = not (launch.is_data_dependent or self.plan.may_alias)
+        if key in self._free_of_races:
+            return {"findings": [], "warnings": []}
+
+        def run(blocks: int) -> Record:
+            own = [
+                _scratch(blocks * each.per_block) if isinstance(each, Scratch) else value
+                for each, value in zip(launch.arguments, values, strict=True)
+            ]
+            return self._request(launch, own, blocks).run(replace(settings, trace=False, profile=False))
+
+        callers = [at for at in launch.written if isinstance(launch.arguments[at], Argument)]
+        races = hidden_races(run, programs, [region_of(values[at], "") for at in callers])
+        if is_repeatable and not any(races.values()):
+            self._free_of_races.add(key)
+        return races
 
     def _bind(self, arguments: Sequence[object], blocks: Blocks) -> tuple[dict[str, Array], Call]:
         check_count(self.name, self.parameters, arguments)
@@ -74,6 +147,9 @@ class PlannedKernel(Kernel):
                     arrays[parameter.name] = array.reshape(fixed)
                     continue
                 raise ArgumentError(f"`{parameter}` of {self.name} needs {len(declared.shape)} axes, not {array.shape}")
+        for name, array in arrays.items() if not self.takes_grid else ():
+            if max(array.shape, default=0) >= _I32_REACH:
+                raise ArgumentError(f"`{name}` of {self.name} is too large: an axis has fewer than 2^31 elements")
         call = Call({name: array.shape for name, array in arrays.items()}, numbers, _grid(blocks))
         for declared in self.plan.parameters:
             wanted = declared.shape and tuple(map(call.evaluate, declared.shape))

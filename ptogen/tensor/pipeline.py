@@ -44,6 +44,7 @@ SCHEDULED_PASSES = (
     _pass("normalise-dots", "dots:normalise_dots"),
     _pass("expand-fp8"),
     _pass("expand-atomics"),
+    _pass("relax-extrema", "extrema:relax_extrema"),
     _pass("straighten-sorts"),
     _pass("drop-bounds"),
     _pass("drop-wraps"),

@@ -10,11 +10,11 @@ SPECIAL = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, np.inf, -np.inf, np.nan]
 RANGES = {
     **dict.fromkeys(functions.FLOAT_UNARY | {"atan2", "copysign"}, 1e30),
     **dict.fromkeys(["exp", "expm1", "sinh", "cosh"], 80),
-    **dict.fromkeys(["sin", "cos", "tan"], 1e4),
+    **dict.fromkeys(["sin", "cos", "tan"], 3e38),
     "exp2": 100,
     "erfc": 8,
     "powf": 8,
-    "remf": 30,
+    "remf": 3e38,
 }
 # Relative and absolute.
 TOLERANCES = {
@@ -22,7 +22,7 @@ TOLERANCES = {
     **dict.fromkeys(["exp2", "erfc", "powf"], (2e-5, 0.0)),
     **dict.fromkeys(["sin", "cos"], (0.0, 5e-7)),
     "tan": (1e-4, 5e-7),
-    "remf": (0.0, 4e-6),
+    "remf": (0.0, 0.0),
 }
 
 
@@ -35,8 +35,13 @@ def math_sample(names, kernel="math"):
     b, random = Sample(kernel), np.random.default_rng(0)
     for name in names:
         arity = functions.ARITY[name]
-        arguments = [_arguments(RANGES[name], random, 1e-20 if arity == 1 else 1e-2) for _ in range(arity)]
-        if arity == 2:
+        arguments = [
+            _arguments(RANGES[name], random, 1e-44 if name == "remf" else 1e-20 if arity == 1 else 1e-2)
+            for _ in range(arity)
+        ]
+        if name == "remf":
+            random.shuffle(arguments[1])
+        elif arity == 2:
             arguments[1] = np.where(random.random(512) < 0.2, arguments[1].round(), arguments[1])
             arguments[1][: len(SPECIAL)] = [2, 3, 0, -1, 0, 1, 2, 3, 1]
         b.output(b.map(name, *map(b.given, arguments)))

@@ -2,6 +2,7 @@
 
 from ptogen.tensor.addressing.accesses import structure_accesses
 from ptogen.tensor.addressing.advances import carry_scalars
+from ptogen.tensor.addressing.linear import LinearForms
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.kernel import Kernel
 
@@ -9,4 +10,4 @@ from ptogen.tensor.block.kernel import Kernel
 def recover_transfers(kernel: Kernel) -> None:
     builder = Builder(kernel)
     carry_scalars(builder, kernel.body)
-    structure_accesses(builder, kernel.body)
+    structure_accesses(LinearForms(builder), kernel.body)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import reduce
 
 from ptogen.ir.nodes import Block, Value
-from ptogen.ir.types import I32, I64
+from ptogen.ir.types import F32, I32, I64
 from ptogen.tensor.addressing.layout import long_axes
 from ptogen.tensor.addressing.linear import Linear, LinearForms
 from ptogen.tensor.addressing.masks import Bound, conjuncts
@@ -15,16 +15,16 @@ from ptogen.tensor.block.ops import repeated_scalar
 from ptogen.tensor.block.types import Index
 
 
-def structure_accesses(b: Builder, region: Block) -> None:
+def structure_accesses(outer: LinearForms, region: Block) -> None:
+    b, forms = outer.b, LinearForms(outer.b, outer)
     pending, region.ops = region.ops[:-1], region.ops[-1:]
     with b.inside(region):
         for op in pending:
             b.location = op.location
             if isinstance(op, ops.MemoryOp):
-                forms = LinearForms(b)
                 op.access = _with_strides(forms, _with_bounds(forms, op.access))
             for inner in op.blocks:
-                structure_accesses(b, inner)
+                structure_accesses(forms, inner)
             b.append(op)
 
 
@@ -34,17 +34,18 @@ def _with_bounds(forms: LinearForms, access: Access) -> Access:
     b, axes, conditions = forms.b, list(access.axes), []
     for part in conjuncts(forms, access.mask):
         if isinstance(part, Bound):
-            axes[part.axis] = _bounded(b, axes[part.axis], part)
+            axes[part.axis] = _bounded(forms, axes[part.axis], part)
         elif ops.constant_of(part) != 1:
             conditions.append(part)
     mask = reduce(lambda left, right: b.map("andi", left, right), conditions) if conditions else None
     return replace(access, axes=tuple(axes), mask=mask)
 
 
-def _bounded(b: Builder, axis: Axis, bound: Bound) -> Axis:
+def _bounded(forms: LinearForms, axis: Axis, bound: Bound) -> Axis:
+    b = forms.b
     if not bound.is_upper:
-        is_idle = _is_non_negative(b.index("subi", 0, bound.limit))
-        return axis if is_idle else replace(axis, low=b.index("maxsi", axis.low, bound.limit))
+        is_redundant = forms.integers.of(bound.limit).high <= 0
+        return axis if is_redundant else replace(axis, low=b.index("maxsi", axis.low, bound.limit))
     high = bound.limit if axis.high is None else b.index("minsi", axis.high, bound.limit)
     return replace(axis, high=None if isinstance(high, int) and high >= axis.size else high)
 
@@ -59,58 +60,63 @@ def _with_strides(forms: LinearForms, access: Access) -> Access:
     for number, axis in enumerate(access.axes):
         axis = replace(axis, stride=form.strides.get(number, 0))
         terms = {block: rest.pop(block) for block in form.irregular if long_axes(block) == [number]}
-        axes.append(_indexed(forms, axis, terms) if terms else axis)
-    return replace(access, offset=form.offset, axes=tuple(axes), offsets=_total(b, rest) if rest else None)
+        axes.append(_indexed(forms, access, axis, terms) if terms else axis)
+    structured = replace(
+        access, offset=form.offset, axes=tuple(axes), offsets=_total(b, access, rest) if rest else None
+    )
+    is_gathered = rest or len(axes) > 2 or sum(bool(axis.indices) for axis in axes[-1:])
+    if is_gathered and any(block.dtype is I64 for block in form.irregular):
+        _check_reach(b, structured, form)
+    return structured
 
 
-def _indexed(forms: LinearForms, axis: Axis, terms: dict[Value, Index]) -> Axis:
+def _check_reach(b: Builder, access: Access, form: Linear) -> None:
+    """A gather keeps 32 bits of an address, which would make a stray index look like a sound one."""
+    estimate = b.convert(b.as_value(form.offset), F32)
+    for block, factor in form.irregular.items():
+        estimate = b.map("addf", estimate, b.map("mulf", b.convert(block, F32), b.convert(b.as_value(factor), F32)))
+    distances = b.map("select", b.live(access), b.map("absf", estimate), 0)
+    while distances.shape:
+        [distances] = b.reduce([distances], len(distances.shape) - 1, "maximumf")
+    b.check(b.map("cmpf.ole", distances, 2.0**31), "a gather or scatter reaches past 2^31 elements")
+
+
+def _indexed(forms: LinearForms, access: Access, axis: Axis, terms: dict[Value, Index]) -> Axis:
     """The axis with irregular terms that vary along it alone."""
     b = forms.b
     terms = {b.reshape(block, (axis.size,)): factor for block, factor in terms.items()}
     if axis.stride != 0:
         terms[b.iota(axis.size)] = axis.stride
     if len(terms) > 1:
-        return replace(axis, stride=1, indices=_total(b, terms))
+        return replace(axis, stride=1, indices=_total(b, access, terms))
     [(indices, stride)] = terms.items()
     op = indices.op.operands[0].op if isinstance(indices.op, ops.Reshape) else indices.op
     if isinstance(op, ops.Map) and op.function == "remsi" and long_axes(op.result) == long_axes(op.operands[0]):
         counted, modulus = forms.of(op.operands[0]), repeated_scalar(op.operands[1])
         counts_up = not counted.irregular and list(counted.strides.values()) == [1]
-        if modulus and counts_up and len(long_axes(op.result)) == 1 and not _subtracts(counted.offset):
-            if not _is_non_negative(counted.offset):
-                b.check(b.compare("sge", counted.offset, 0), "an address is the remainder of a negative number")
+        if (
+            modulus
+            and counts_up
+            and len(long_axes(op.result)) == 1
+            and _starts_from_zero_up(forms, access, counted.offset)
+        ):
+            for number in counted.offset, b.as_index(modulus):
+                if forms.integers.of(number).low < 0:
+                    b.check(b.compare("sge", number, 0), "an address is a remainder of or by a negative number")
             return replace(axis, stride=stride, first=counted.offset, modulus=b.as_index(modulus))
     return replace(axis, stride=stride, indices=indices)
 
 
-def _total(b: Builder, terms: dict[Value, Index]) -> Value:
+def _total(b: Builder, access: Access, terms: dict[Value, Index]) -> Value:
     dtype = I64 if any(block.dtype is I64 for block in terms) else I32
+    if dtype is I32:
+        b.kernel.mark(access.buffer.parameter, "i32_offsets")
     products = [b.map("muli", b.convert(block, dtype), b.as_value(factor, dtype)) for block, factor in terms.items()]
     return reduce(lambda left, right: b.map("addi", left, right), products)
 
 
-def _is_non_negative(index: Index, depth: int = 8) -> bool:
-    if isinstance(index, int):
-        return index >= 0
-    op = index.op
-    if isinstance(op, ops.Constant):
-        return op.number >= 0
-    if isinstance(op, ops.Map) and depth:
-        if op.function in ("remsi", "extsi"):
-            return _is_non_negative(op.operands[0], depth - 1)
-        if op.function in ("addi", "muli", "divsi", "minsi", "maxsi"):
-            return all(_is_non_negative(operand, depth - 1) for operand in op.operands)
-    return isinstance(op, ops.ProgramId | ops.NumPrograms)
-
-
-def _subtracts(index: Index, depth: int = 4) -> bool:
-    """Whether a sum has a negative term, so that its author may well mean it to go below zero."""
-    if isinstance(index, int):
-        return index < 0
-    op = index.op
-    if isinstance(op, ops.Constant):
-        return op.number < 0
-    if not isinstance(op, ops.Map) or not depth:
-        return False
-    spreads = op.function in ("addi", "muli", "extsi")
-    return op.function == "subi" or (spreads and any(_subtracts(operand, depth - 1) for operand in op.operands))
+def _starts_from_zero_up(forms: LinearForms, access: Access, first: Index) -> bool:
+    """Whether it is known, or at least nothing shows that the author means it to go below zero."""
+    start = forms.integers.of(first)
+    subtracts = any(factor < 0 for _, factor in start.monomials())
+    return start.low >= 0 or not (subtracts or access.mask or any(axis.low != 0 for axis in access.axes))

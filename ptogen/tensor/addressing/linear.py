@@ -3,12 +3,15 @@
 Like Triton's own analyses, this takes address arithmetic of 32 bits or more not to overflow.
 """
 
+from collections import ChainMap
 from dataclasses import dataclass, field
 
+from ptogen.ir.dataflow import post_order
 from ptogen.ir.nodes import Value
 from ptogen.tensor.addressing.layout import moved, moved_axes
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.integers import Integers
 from ptogen.tensor.block.types import Index
 
 
@@ -24,28 +27,29 @@ class Linear:
 
 
 class LinearForms:
-    """Builds the scalars of each form at the builder's place, so one instance serves one place."""
+    """Builds the scalars of each form at the builder's place, which serve from there to the end of that block."""
 
-    def __init__(self, b: Builder) -> None:
+    def __init__(self, b: Builder, outer: "LinearForms | None" = None) -> None:
         self.b = b
-        self._known: dict[Value, Linear] = {}
+        self.integers: Integers = outer.integers if outer else Integers()
+        self._known: ChainMap[Value, Linear] = outer._known.new_child() if outer else ChainMap()
 
     def of(self, value: Value) -> Linear:
-        if value not in self._known:
-            form = self._analyse(value)
+        for each in post_order(value, _terms, self._known):
+            form = self._analyse(each)
             if form is None:
-                form = Linear(self.b.reshape(value, ())) if value.size == 1 else Linear(irregular={value: 1})
-            self._known[value] = form
+                form = Linear(self.b.reshape(each, ())) if each.size == 1 else Linear(irregular={each: 1})
+            self._known[each] = form
         return self._known[value]
 
-    def sum(self, left: Linear, right: Linear) -> Linear:
+    def sum(self, left: Linear, right: Linear, function: str = "addi") -> Linear:
         b = self.b
         strides, irregular = dict(left.strides), dict(left.irregular)
         for axis, stride in right.strides.items():
-            strides[axis] = b.index("addi", strides.get(axis, 0), stride)
+            strides[axis] = b.index(function, strides.get(axis, 0), stride)
         for block, factor in right.irregular.items():
-            irregular[block] = b.index("addi", irregular.get(block, 0), factor)
-        return _without_zeros(b.index("addi", left.offset, right.offset), strides, irregular)
+            irregular[block] = b.index(function, irregular.get(block, 0), factor)
+        return _without_zeros(b.index(function, left.offset, right.offset), strides, irregular)
 
     def scaled(self, form: Linear, by: Index) -> Linear:
         b = self.b
@@ -54,7 +58,7 @@ class LinearForms:
         return _without_zeros(b.index("muli", form.offset, by), strides, irregular)
 
     def difference(self, left: Linear, right: Linear) -> Linear:
-        return self.sum(left, self.scaled(right, -1))
+        return self.sum(left, right, "subi")
 
     def _analyse(self, value: Value) -> Linear | None:
         op = value.op
@@ -63,7 +67,7 @@ class LinearForms:
         if isinstance(op, ops.Iota):
             return Linear(strides={0: 1})
         if isinstance(op, ops.Map):
-            return self._of_function(op) if value.dtype.bits >= 32 else None
+            return self._of_function(op) if _terms(value) else None
         axes = moved_axes(op)
         if op is None or axes is None:
             return None
@@ -73,10 +77,12 @@ class LinearForms:
         return Linear(form.offset, strides, irregular)
 
     def _of_function(self, op: ops.Map) -> Linear | None:
-        if op.function in ("extsi", "trunci"):
-            return self.of(op.operands[0]) if op.operands[0].dtype.bits >= 32 else None
-        if op.function not in ("addi", "subi", "muli", "shli"):
-            return None
+        if op.function == "extsi":
+            return self.of(op.operands[0])
+        if op.function == "trunci":  # it may well be meant to wrap
+            form, b = self.of(op.operands[0]), self.b
+            wrapped = [b.as_index(b.as_value(each, op.result.dtype)) for each in (form.offset, *form.strides.values())]
+            return None if form.irregular else Linear(wrapped[0], dict(zip(form.strides, wrapped[1:], strict=True)))
         left, right = map(self.of, op.operands)
         if op.function == "addi":
             return self.sum(left, right)
@@ -88,6 +94,17 @@ class LinearForms:
         if right.is_uniform:
             return self.scaled(left, right.offset)
         return self.scaled(right, left.offset) if left.is_uniform else None
+
+
+def _terms(value: Value) -> list[Value]:
+    """The operands that a block may be linear in."""
+    op = value.op
+    if op is None or not value.shape:
+        return []
+    if isinstance(op, ops.Map):
+        is_wide = min(value.dtype.bits, op.operands[0].dtype.bits) >= 32
+        return op.operands if is_wide and op.function in ("addi", "subi", "muli", "shli", "extsi", "trunci") else []
+    return [] if moved_axes(op) is None else op.operands
 
 
 def _without_zeros(offset: Index, strides: dict[int, Index], irregular: dict[Value, Index]) -> Linear:

@@ -84,7 +84,8 @@ class Builder(ValueBuilder):
         """Stops the kernel unless every element of `condition` holds."""
         if condition.shape:
             [condition] = self.reduce([self.reshape(condition, (condition.size,))], 0, "andi")
-        self.append(ops.Assert.create([condition], [], message))
+        if constant_of(condition) != 1:
+            self.append(ops.Assert.create([condition], [], message))
 
     def live(self, access: Access, places: Sequence[Value] = ()) -> Value:
         """Which elements of the access are live, as an i1 value that broadcasts to its shape.

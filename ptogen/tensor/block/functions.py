@@ -51,6 +51,15 @@ ATOMICS = frozenset(
 WITHOUT_SCALAR_FORM = (FLOAT_UNARY - {"negf"}) | {"remf", "powf", "atan2"}
 
 
+# The stem of a family of instructions, such as tadd, tadds, trowexpandadd and tcolexpandadd.
+ARITHMETIC = {
+    **{f"{stem}{kind}": stem for stem in ("add", "sub", "mul") for kind in "fi"},
+    **{f"{stem}{kind}": stem for stem in ("max", "min") for kind in ("imumf", "si")},
+    "divf": "div",
+}
+UNARY = {"absf": "tabs", "sqrt": "tsqrt", "exp": "texp", "log": "tlog"}
+
+
 def casts_between(source: ScalarType, target: ScalarType, signed: bool) -> list[tuple[str, ScalarType]]:
     """The casts that keep a number, as C's do, each with its result's type. An i1 counts as 0 or 1."""
     sign = "si" if signed and source is not I1 else "ui"

@@ -47,6 +47,7 @@ class Kernel(Op, name="kernel", arity=0):
     grid = Field[list[Any]](list, _CALLERS_GRID)
     enabled = Field[Any]((int, list, dict), 1)  # a size: the launch is left out where it is 0
     programs = Field[Any]((int, list, dict), 0)  # a size: how many programs its blocks share out, in any way
+    data_dependent = Field(bool, False)  # what it loads decides where it reads or writes
     may_alias = Field[list[int]](list, [])  # the positions of the arrays that may overlap
     block_limit = Field(int, 0)  # the most elements that a block may take on chip, padding included; 0 for any
     largest_block = Field(int, 0)  # the most that one takes once they are split
@@ -123,6 +124,7 @@ class Kernel(Op, name="kernel", arity=0):
             (blocks, *others),
             tuple(arguments),
             programs=decoded_size(self.programs),
+            is_data_dependent=self.data_dependent,
             written=tuple(at for at, each in enumerate(self.parameters) if each in written),
             i32_offsets=tuple(at for at, marks in enumerate(self.marks()) if "i32_offsets" in marks),
         )

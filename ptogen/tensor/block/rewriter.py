@@ -59,7 +59,9 @@ class Rewriter:
             self.b.location = op.location
             for result, value in zip(op.results, self.rewrite(op), strict=True):
                 self.values[result] = value
-                value.name = value.name or result.name
+                while result.name and not value.name:  # a reshape has no tile of its own to bear the name
+                    value.name = result.name
+                    value = value.op.operands[0] if isinstance(value.op, ops.Reshape) else value
 
 
 class Nested(Rewriter):

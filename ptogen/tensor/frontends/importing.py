@@ -12,6 +12,7 @@ from ptogen.ir.types import ShapedType
 from ptogen.options import Options
 from ptogen.tensor.block.kernel import kernels_of, plan_of
 from ptogen.tensor.frontends.derived import relocate
+from ptogen.tensor.frontends.syntax.signatures import normalise
 from ptogen.tensor.schedule import Tiling
 
 
@@ -40,6 +41,8 @@ def import_program(module: Module, options: Options, tilings: Mapping[str, Tilin
 
 def _imported(module: Module, options: Options, tilings: Mapping[str, Tiling]) -> Module:
     relocate(module)
+    for op in module.walk():
+        normalise(op)
     entries = _entries(module)
     function = entries[0]
     if all(_takes_memory(entry) for entry in entries):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ptogen.diagnostics import Location
@@ -48,15 +48,12 @@ class Expression(Keyed):
     bound: tuple[Variable, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
-        parts = [type(self), *(getattr(self, each.name) for each in fields(self) if each.name != "location")]
+        parts = [type(self).__name__, *(part for name, part in vars(self).items() if name != "location")]
         self.key = hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
         used = [each.variables for each in self.operands] + [each.variables for each in self.indices]
         self.variables: frozenset[Variable] = frozenset().union(*used).difference(self.bound)
-
-    @cached_property
-    def children(self) -> tuple[Expression, ...]:
-        lookups = (atom.value for index in self.indices for atom in index.atoms() if isinstance(atom, Lookup))
-        return (*self.operands, *lookups)
+        lookups = [atom.value for index in self.indices for atom in index.atoms() if isinstance(atom, Lookup)]
+        self.children: tuple[Expression, ...] = (*self.operands, *lookups)
 
 
 @dataclass(eq=False, repr=False)

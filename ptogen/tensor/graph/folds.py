@@ -150,8 +150,14 @@ def _position_of_extremum(
     if list(here.indices) != [polynomial(variable) for variable in bound]:
         return None
     function, element = term
-    # A comparison passes over NaN, so the extremum that it tracks does too.
-    best = Reduction(element.dtype, f.location, function.replace("imumf", "numf"), operands=(element,), bound=bound)
+    if function.endswith("imumf"):  # from the first NaN on the best is NaN, and no element compares as better
+        first = Variable(bound[0].extent)
+        there = Rewriter({bound[0]: polynomial(first)})(element)
+        places = f.map("select", f.map("cmpf.oeq", there, there), 2**31 - 1, f.position(polynomial(first), I32))
+        end = Reduction(I32, f.location, "minsi", operands=(places,), bound=(first,))
+        is_before = f.map("cmpi.slt", f.position(polynomial(bound[0]), I32), end)
+        element = f.map("select", is_before, element, identity(function, element.dtype))
+    best = Reduction(element.dtype, f.location, function, operands=(element,), bound=bound)
     again = Variable(bound[0].extent)
     element = Rewriter({bound[0]: polynomial(again)})(element)
     is_best = f.map("cmpf.oeq" if element.dtype.is_float else "cmpi.eq", element, best)

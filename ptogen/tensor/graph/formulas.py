@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ptogen.diagnostics import Location
+from ptogen.diagnostics import Location, error
 from ptogen.ir.dataflow import post_order
 from ptogen.ir.types import F32, F64, I1, I32, I64, ScalarType
-from ptogen.launch_plan import Argument
+from ptogen.launch_plan import Argument, Dimension
 from ptogen.symbolic.folding import evaluate, wrap
-from ptogen.symbolic.polynomials import ONE, ZERO, Polynomial, extreme, polynomial
+from ptogen.symbolic.polynomials import ONE, ZERO, Polynomial, Variable, extreme, polynomial
 from ptogen.tensor.block.functions import ARITY, CASTS, COMPARISONS, casts_between
 from ptogen.tensor.block.types import Number
 from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Lookup, Parameter, Position, Reduction
-
-_SMALL = range(-(1 << 20), 1 << 20)  # constants that keep index arithmetic within 32 bits
 
 
 def computed_in(dtype: ScalarType) -> ScalarType:
@@ -48,7 +46,7 @@ class Formulas:
     def map(self, function: str, *given: Expression | Number, dtype: ScalarType | None = None) -> Expression:
         data = [each for each in given[function == "select" :] if isinstance(each, Expression)]
         if ARITY[function] != len(given) or any(each.dtype is not data[0].dtype for each in data):
-            raise TypeError(f"{function} of {', '.join(str(each.dtype) for each in data)}")
+            raise error(self.location, f"there is no {function} of ({', '.join(str(each.dtype) for each in data)})")
         operands = [each if isinstance(each, Expression) else self.constant(each, data[0].dtype) for each in given]
         result = I1 if function in COMPARISONS else data[0].dtype
         result = computed_in(dtype) if dtype and function in CASTS else result
@@ -82,13 +80,15 @@ class Formulas:
                 else evaluate(function, numbers, first.dtype.bits, dtype.bits)
             )
             return None if number is None else self.constant(number, dtype)
-        if not all(isinstance(each, Position | Constant) for each in operands) or any(n not in _SMALL for n in numbers):
+        if not all(isinstance(each, Position | Constant) for each in operands):
             return None
-        # Positions are 32-bit whatever their type says, and the vector unit has no 64-bit arithmetic.
+        # Positions are computed in 32 bits whatever their type says, since the vector unit has no 64-bit arithmetic.
+        indices = list(map(self.index, operands))
         if function in ("addi", "subi", "muli") or (function in ("extsi", "trunci") and dtype.bits >= 32):
-            return self.position(self._arithmetic(function, list(map(self.index, operands))) or ZERO, dtype)
-        if first.dtype is I64 and (function == "sitofp" or function.startswith("cmpi")):
-            return self.map(function, *(self.position(self.index(each), I32) for each in operands), dtype=dtype)
+            index = self._arithmetic(function, indices) or ZERO
+            return self.position(index, dtype) if fits_i32(index) else None
+        if first.dtype is I64 and (function == "sitofp" or function.startswith("cmpi")) and all(map(fits_i32, indices)):
+            return self.map(function, *(self.position(each, I32) for each in indices), dtype=dtype)
         return None
 
     def index(self, value: Expression) -> Polynomial:
@@ -137,6 +137,14 @@ class Formulas:
             whole = extreme("max", left, ZERO) // right - extreme("max", ZERO - left, ZERO) // right
             return whole if function.startswith("div") else left - whole * right
         return None
+
+
+def fits_i32(index: Polynomial) -> bool:
+    """An axis has fewer than 2^31 elements, so one place or length fits, and the difference of two."""
+    if index.low >= -(2**31) and index.high < 2**31:
+        return True
+    steps = sorted(by for atom, by in index.terms.items() if isinstance(atom, Variable | Dimension))
+    return len(steps) == len(index.terms) and steps in ([1], [-1], [-1, 1]) and abs(index.constant) < 2**20
 
 
 def _integer_operands(value: Expression) -> Sequence[Expression]:

@@ -57,10 +57,10 @@ class _Fusion:
                     self._make_fusable(tensor, piece)
         while True:
             nests, homes = self._grouped()
-            repeated = self._repeated_product(nests)
-            if repeated is None:
+            repeated = self._repeated_products(nests)
+            if not repeated:
                 return nests, homes
-            self._store_only(self.stored | {repeated})
+            self._store_only(self.stored | repeated)
 
     def _store_only(self, stored: set[Tensor]) -> None:
         earliest = min(stored ^ self.stored, default=None)
@@ -98,7 +98,10 @@ class _Fusion:
 
         def works(extra: Sequence[Tensor]) -> bool:
             self._store_only(before | set(extra))
-            return nest_of(piece.variables, [self._store_of(tensor, piece)]) is not None
+            store = self._store_of(tensor, piece)
+            if not any(each.bound for each in walk(store.parts)):  # without a reduction, only its size can be wrong
+                return not is_unwieldy([store.value])
+            return nest_of(piece.variables, [store]) is not None
 
         if works([]):
             return
@@ -140,16 +143,22 @@ class _Fusion:
                     _place(groups, piece.variables, store)
         return [group.nest for group in groups], homes
 
-    def _repeated_product(self, nests: list[Nest]) -> Tensor | None:
-        """A tensor with several readers, whose matrix product more than one kernel would compute."""
+    def _repeated_products(self, nests: list[Nest]) -> set[Tensor]:
+        """For matrix products that more than one kernel would compute, the first tensor with several readers."""
 
         def origins(expressions: Sequence[Expression]) -> set[object]:
             return {each.origin for each in walk(expressions) if isinstance(each, Product)}
 
         counts = Counter(origin for nest in nests for origin in origins([store.value for store in nest.stores]))
         repeated = {origin for origin, count in counts.items() if count > 1}
-        forks = (each for each in self.tensors if repeated and self.readers[each] > 1 and each not in self.stored)
-        return next((each for each in forks if repeated & origins([self._inlined(each.pieces[0].value)])), None)
+        chosen, seen = set(), set[object]()
+        for tensor in self.tensors if repeated else ():
+            if self.readers[tensor] > 1 and tensor not in self.stored:
+                own = repeated & origins([self._inlined(tensor.pieces[0].value)])
+                if own and seen.isdisjoint(own):
+                    chosen.add(tensor)
+                seen |= own
+        return chosen
 
 
 def _place(groups: list[_Group], variables: Domain, store: Store) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from ptogen.ir.nodes import Module
-from ptogen.launch_plan import KernelArgument, LaunchPlan
+from ptogen.launch_plan import Argument, KernelArgument, LaunchPlan
 from ptogen.target import Arch
 from ptogen.tensor.addressing import recover_transfers
 from ptogen.tensor.block.kernel import Kernel, block_program
-from ptogen.tensor.graph.expressions import Product, Reduction, Tensor
+from ptogen.tensor.graph.expressions import Product, Read, Reduction, Tensor
 from ptogen.tensor.graph.fusion import fuse
 from ptogen.tensor.graph.kernels import kernel_of
 from ptogen.tensor.graph.nests import Nest
@@ -28,8 +28,29 @@ def program_of(
         kernels.append(kernel := kernel_of(symbol, nest, tiling, homes))
         recover_transfers(kernel)
         report += _described(nest, tiling, kernel, homes)
+    plan.in_place = _in_place(nests, homes)
     sizes = " + ".join(map(str, plan.scratch_bytes))
     return block_program(kernels, plan), "\n".join([*report, f"workspace: {f'{sizes} bytes' if sizes else 'none'}"])
+
+
+def _in_place(nests: Sequence[Nest], homes: Mapping[Tensor, KernelArgument]) -> list[tuple[str, str]]:
+    """An input may be a result too, if each of its elements is last read by the store that overwrites it."""
+    last_read = {tensor: number for number, nest in enumerate(nests) for tensor in nest.reads()}
+    inputs = [tensor for tensor in last_read if not tensor.pieces and isinstance(homes[tensor], Argument)]
+    pairs, seen = [], set()
+    for number, nest in enumerate(nests):
+        reads = [each for each in nest.expressions() if isinstance(each, Read)]
+        for store in nest.stores:
+            target, home = store.target, homes[store.target.tensor]
+            if not isinstance(home, Argument) or home in seen:
+                continue
+            seen.add(home)
+            for source in inputs:
+                alike = len(nest.stores) == 1 and source.dtype.bytes == target.dtype.bytes
+                in_step = alike and all(each.address == target.address for each in reads if each.tensor is source)
+                if last_read[source] < number or (last_read[source] == number and in_step):
+                    pairs.append((str(homes[source]), home.name))
+    return pairs
 
 
 def _described(nest: Nest, tiling: Tiling, kernel: Kernel, homes: Mapping[Tensor, KernelArgument]) -> list[str]:

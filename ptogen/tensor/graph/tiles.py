@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from ptogen.ir.dataflow import post_order
 from ptogen.ir.nodes import Value
-from ptogen.ir.types import I1, I32
+from ptogen.ir.types import I1, I32, I64, ScalarType
 from ptogen.launch_plan import Given
 from ptogen.symbolic.polynomials import ONE, Atom, Compound, Polynomial, Variable, polynomial
 from ptogen.tensor.block.access import Access, Axis, Buffer
@@ -16,6 +16,7 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.types import Index
 from ptogen.tensor.frontends.semantics.scalars import identity
 from ptogen.tensor.graph import expressions as e
+from ptogen.tensor.graph.formulas import fits_i32
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
 from ptogen.tensor.graph.tiling import GRAIN, side_for
 from ptogen.tensor.schedule import Tiling
@@ -121,7 +122,9 @@ class TileBuilder:
             case e.Parameter():
                 return self.numbers[expression.name]
             case e.Position():
-                return b.convert(self._integers(expression.indices[0]), expression.dtype)
+                [index] = expression.indices
+                is_wide = expression.dtype is I64 and not fits_i32(index)
+                return b.convert(self._integers(index, I64 if is_wide else I32), expression.dtype)
             case e.Read():
                 return b.load(self.access(expression))
             case e.Apply():
@@ -171,26 +174,28 @@ class TileBuilder:
             return self.b.constant(1, I1)
         return self.b.map("cmpi.slt", self.b.iota(lane.size, lane.axis, 2), self.b.as_value(lane.live, I32))
 
-    def _integers(self, index: Polynomial) -> Value:
+    def _integers(self, index: Polynomial, dtype: ScalarType = I32) -> Value:
         """The value at every element of the tile."""
         b = self.b
-        total = b.constant(0, I32)
+        total = b.constant(0, dtype)
         for atoms, factor in index.monomials():
-            term = b.constant(factor, I32)
+            term = b.constant(factor, dtype)
             for atom in atoms:
-                term = b.map("muli", term, self._atom_integers(atom))
+                term = b.map("muli", term, self._atom_integers(atom, dtype))
             total = b.map("addi", total, term)
         return total
 
-    def _atom_integers(self, atom: Atom) -> Value:
+    def _atom_integers(self, atom: Atom, dtype: ScalarType) -> Value:
         b = self.b
         if isinstance(atom, e.Lookup):
-            return b.convert(self.value(atom.value), I32)
+            return b.convert(self.value(atom.value), dtype)
         if isinstance(atom, Compound) and self._lanes(atom.variables):
-            return b.map(_FUNCTIONS[atom.function], *map(self._integers, atom.parts))
-        first = b.as_value(self._scalar_atom(atom), I32)
+            return b.map(_FUNCTIONS[atom.function], *(self._integers(part, dtype) for part in atom.parts))
+        first = b.as_value(self._scalar_atom(atom), dtype)
         lane = self.bindings[atom] if isinstance(atom, Variable) else None
-        return b.map("addi", b.iota(lane.size, lane.axis, 2), first) if isinstance(lane, Lane) else first
+        return (
+            b.map("addi", b.convert(b.iota(lane.size, lane.axis, 2), dtype), first) if isinstance(lane, Lane) else first
+        )
 
     def access(self, read: e.Read, order: Sequence[Variable] | None = None) -> Access:
         """`order` names the variables along the two axes, where they are not those of the tile."""

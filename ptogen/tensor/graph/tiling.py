@@ -3,7 +3,7 @@
 from itertools import product
 
 from ptogen.symbolic.polynomials import Variable
-from ptogen.target import CUBE_CORES, MEMORY_BYTES, Arch, Space
+from ptogen.target import MEMORY_BYTES, REPEAT_BYTES, Arch, Core, Space, core_count, costs
 from ptogen.tensor.block.types import ceil_div, round_up
 from ptogen.tensor.graph.expressions import Apply, Product, Read, Reduction
 from ptogen.tensor.graph.nests import Nest, cube_factors, length
@@ -13,12 +13,7 @@ GRAIN = 32  # elements: whole 32-byte blocks of any type, and whole fractals
 _SIDES = [1 << power for power in range(14)]
 _CUBE_SIDES = (32, 64, 128, 256)
 _TEMPORARIES = 4  # f32 tiles that a chain of functions keeps alive, besides the transfers' double buffers
-# Rough rates for comparing tiles; the emulator's cost model is the one that is reported.
-_TRANSFER_LATENCY = 300
-_BYTES_PER_CYCLE = 64
-_INSTRUCTION_CYCLES = 30
-_ELEMENTS_PER_CYCLE = 32
-_CUBE_BYTES_PER_CYCLE = 8192  # multiply-adds times the bytes of an operand
+_CUBE_BYTES_PER_CYCLE = 16 * 16 * 32  # multiply-adds times the bytes of an operand: one fractal
 
 
 def side_for(variable: Variable, limit: int, grain: int = 1) -> int:
@@ -42,7 +37,7 @@ def _programs(nest: Nest, shape: tuple[int, int]) -> int:
 
 
 def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
-    everything = nest.expressions()
+    everything, cost = nest.expressions(), costs(arch)
     sums = [each for each in everything if isinstance(each, Reduction | Product)]
     along: list[list[Variable]] = [[lane] if lane else [] for lane in nest.lanes]
     for total in sums:
@@ -62,23 +57,23 @@ def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
     def occupied(shape: tuple[int, int]) -> int:
         return shape[0] * (round_up(shape[1], GRAIN) if spans[1] else 1)
 
-    def cycles(shape: tuple[int, int]) -> tuple[int, int]:
+    def cycles(shape: tuple[int, int]) -> tuple[float, int]:
         elements = occupied(shape)
-        step = _TRANSFER_LATENCY + elements * moved_bytes // _BYTES_PER_CYCLE
-        step += functions * (_INSTRUCTION_CYCLES + elements // _ELEMENTS_PER_CYCLE)
+        step = cost["gm_latency"] + elements * moved_bytes // cost["gm_to_ub"]
+        step += functions * (cost["add_fixed"] + elements * 4 * cost["add_repeat"] // REPEAT_BYTES)
         steps = 1
         for span, lane, side in zip(spans, nest.lanes, shape, strict=True):
             is_looped = span is not lane or lane in nest.swept
             if span and is_looped and (span.extent.number is None or length(span) > side):
                 steps *= ceil_div(length(span), side) * (2 if nest.swept else 1)  # a long row is read again
-        return ceil_div(_programs(nest, shape), 2 * CUBE_CORES) * steps * step, -shape[1]
+        return ceil_div(_programs(nest, shape), core_count(arch, Core.VECTOR)) * steps * step, -shape[1]
 
     shapes = list(product(sides(0, 1 if spans[1] else GRAIN), sides(1, GRAIN)))
     return Tiling(min([shape for shape in shapes if occupied(shape) <= room] or shapes[:1], key=cycles))
 
 
 def _cube_tiling(nest: Nest, products: list[Product], arch: Arch) -> Tiling:
-    memory, (row, column) = MEMORY_BYTES[arch], nest.lanes
+    memory, cost, (row, column) = MEMORY_BYTES[arch], costs(arch), nest.lanes
     assert row and column
     width = max(factor.dtype.bytes for each in products for factor in cube_factors(each, row, column) or ())
     inner = max((variable for each in products for variable in each.bound), key=length)
@@ -93,13 +88,13 @@ def _cube_tiling(nest: Nest, products: list[Product], arch: Arch) -> Tiling:
         deepest = min(memory[Space.LEFT] // shape[0], memory[Space.RIGHT] // shape[1]) // (2 * width)
         return Tiling(shape, side_for(inner, max(side for side in _CUBE_SIDES if side <= deepest), GRAIN))
 
-    def cycles(tiling: Tiling) -> int:
+    def cycles(tiling: Tiling) -> float:
         (rows, columns), depth = tiling.shape, tiling.depth
-        loading = (rows + columns) * depth * width // _BYTES_PER_CYCLE
+        loading = (rows + columns) * depth * width // cost["gm_to_l1"]
         multiplying = rows * columns * depth * width // _CUBE_BYTES_PER_CYCLE
         steps = len(products) * ceil_div(length(inner), depth)
-        one = steps * (max(loading, multiplying) + _INSTRUCTION_CYCLES) + 4 * rows * columns // _BYTES_PER_CYCLE
-        return ceil_div(_programs(nest, tiling.shape), CUBE_CORES) * (one + 2 * _TRANSFER_LATENCY)
+        one = steps * (max(loading, multiplying) + cost["flag_latency"]) + 4 * rows * columns // cost["l0c_to_gm"]
+        return ceil_div(_programs(nest, tiling.shape), core_count(arch, Core.CUBE)) * (one + 2 * cost["gm_latency"])
 
     heights, widths = (sorted({side_for(lane, side, GRAIN) for side in _CUBE_SIDES}) for lane in (row, column))
     shapes = product(heights, widths)

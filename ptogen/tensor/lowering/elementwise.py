@@ -3,34 +3,22 @@
 import math
 from typing import NamedTuple
 
+from ptogen.dialects.pto.op_table import converts
 from ptogen.ir.nodes import Value
-from ptogen.ir.types import BF16, F16, F32, I8, I16, I32, I64, UI8, ScalarType
+from ptogen.ir.types import I8, I16, I32, I64, UI8, ScalarType
 from ptogen.target import Arch
+from ptogen.tensor.block.functions import ARITHMETIC, UNARY
 from ptogen.tensor.block.types import Index, Shape, round_up
 from ptogen.tensor.lowering import tiles
 from ptogen.tensor.lowering.scalars import scalar_function
 from ptogen.tensor.lowering.tiles import is_tile, stored_shape, tile_type
 from ptogen.tensor.lowering.writer import PtoWriter
 
-# Each is the stem of a family: tadd, tadds, trowexpandadd, tcolexpandadd.
-_ARITHMETIC = {
-    **{f"{stem}{kind}": stem for stem in ("add", "sub", "mul") for kind in "fi"},
-    **{f"{stem}{kind}": stem for stem in ("max", "min") for kind in ("numf", "imumf", "si")},
-    "divf": "div",
-}
 _COMMUTATIVE = ("add", "mul", "max", "min")
-_UNARY = {"absf": "tabs", "sqrt": "tsqrt", "exp": "texp", "log": "tlog"}
 _ROUNDINGS = {"floor": "FLOOR", "ceil": "CEIL", "trunc": "TRUNC", "round": "ROUND", "roundeven": "RINT"}
 _SHIFTS = {"shli": "tshls", "shrsi": "tshrs"}
 _BITWISE = {"andi": "tand", "ori": "tor"}
-_CONVERSIONS = {
-    "extf": [(F16, F32), (BF16, F32)],
-    "truncf": [(F32, F16), (F32, BF16)],
-    "sitofp": [(I8, F16), (I16, F32), (I32, F32), (I64, F32)],
-    "fptosi": [(F16, I8), (F16, I32), (F32, I32), (F32, I64)],
-    "trunci": [(I32, I16), (I64, I32)],
-    "extsi": [(I32, I64)],
-}
+_CONVERSIONS = ("extf", "truncf", "sitofp", "fptosi", "trunci", "extsi")  # those that tcvt means
 _DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")
 _REPEAT = 64  # the 32-bit elements that the vector unit takes in one step
 
@@ -84,17 +72,16 @@ class Elementwise:
 
     def apply(self, function: str, operands: list[Operand]) -> Value:
         w, first = self.w, operands[0]
-        types = [each.value.tile.element if is_tile(each.value) else each.value.type for each in operands]
         if function == "bitcast":
             return w.reinterpret(self.whole(first), element=self.element)
-        if (types[0], self.element) in _CONVERSIONS.get(function, ()):
+        if function in _CONVERSIONS and converts(w.arch, first.value.dtype, self.element):
             return self.convert(first, "TRUNC" if function == "fptosi" else "RINT")
-        if I64 in (*types, self.element):
+        if I64 in (*(each.value.dtype for each in operands), self.element):
             return self.one_by_one(function, operands)
-        if function in _ARITHMETIC:
-            return self.arithmetic(_ARITHMETIC[function], *operands)
-        if function in _UNARY:
-            return w.instruction(_UNARY[function], [self.whole(first)], self.new())
+        if function in ARITHMETIC:
+            return self.arithmetic(ARITHMETIC[function], *operands)
+        if function in UNARY:
+            return w.instruction(UNARY[function], [self.whole(first)], self.new())
         if function == "negf":
             return w.instruction("tmuls", [self.whole(first), w.constant(-1.0, self.element)], self.new())
         if function in _ROUNDINGS:
@@ -102,7 +89,7 @@ class Elementwise:
         if function in _SHIFTS and self.kind(operands[1]) == "scalar":
             return w.instruction(_SHIFTS[function], [self.whole(first), operands[1].value], self.new())
         if function in _BITWISE:
-            return self.bitwise(_BITWISE[function], operands)
+            return w.instruction(_BITWISE[function], list(map(self.whole, operands)), self.new())
         if function == "select":
             return self.select(*operands)
         return self.compare(function[-2:], *operands) if "cmp" in function else self.one_by_one(function, operands)
@@ -136,13 +123,6 @@ class Elementwise:
         rows, columns = (1, 1) if self.w.arch is Arch.A5 else (rows, columns)
         return self.w.allocate(tile_type(self.element, rows, columns), "scratch")
 
-    def bitwise(self, instruction: str, operands: list[Operand]) -> Value:
-        """A2/A3 has them only for 16 bits."""
-        halves = [tiles.as_elements(self.w, self.whole(operand), I16) for operand in operands]
-        result = self.new()
-        self.w.instruction(instruction, halves, tiles.as_elements(self.w, result, I16))
-        return result
-
     def in_one_row(self, tile: Value) -> Value:
         """A tile of 32-bit elements without padding as one long row, since some instructions work row by row."""
         return tile if self.columns % 8 else tiles.regrouped(self.w, tile, 1)
@@ -164,13 +144,13 @@ class Elementwise:
         return result
 
     def reduce(self, function: str, source: Value, axis: int) -> Value:
-        name = _ARITHMETIC[function].replace("add", "sum")
+        name = ARITHMETIC[function].replace("add", "sum")
         if axis == 0:
             return self.w.instruction(f"tcol{name}", [source], self.new())
         rows, columns = tiles.valid_shape(source)
         pieces = columns // _REPEAT
-        if columns % _REPEAT == 0 and pieces >= 4 and (rows == 1 or pieces % 8 == 0):
-            # A long row is folded one repeat after the other, but many short rows all at once.
+        if self.w.arch is Arch.A3 and columns % _REPEAT == 0 and pieces >= 4 and (rows == 1 or pieces % 8 == 0):
+            # On A2/A3 a long row is folded one repeat after the other, but many short rows all at once.
             partial = Elementwise(self.w, (rows * pieces,), self.element)
             folded = partial.reduce(function, tiles.regrouped(self.w, source, rows * pieces), axis)
             return self.reduce(function, folded if rows == 1 else tiles.regrouped(self.w, folded, rows), axis)

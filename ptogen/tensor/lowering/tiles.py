@@ -4,13 +4,12 @@ A matrix is a tile whose rows are padded to 32 bytes. A vector is one row, which
 that take a column read the same bytes through a column-major type.
 """
 
+from ptogen.dialects.pto.op_table import supports
 from ptogen.ir.nodes import Value
-from ptogen.ir.types import F16, F32, I8, I16, I32, ScalarType, TileType
+from ptogen.ir.types import I8, I16, I32, ScalarType, TileType
 from ptogen.target import Space
 from ptogen.tensor.block.types import Shape, ceil_div, round_up, squeezed
 from ptogen.tensor.lowering.writer import PtoWriter
-
-_FILLED_DIRECTLY = (F32, F16, I32, I16)
 
 
 def stored_shape(shape: Shape) -> tuple[int, int]:
@@ -55,10 +54,8 @@ def as_elements(w: PtoWriter, tile: Value, element: ScalarType) -> Value:
 
 def fill(w: PtoWriter, tile: Value, scalar: Value) -> Value:
     element = tile.tile.element
-    if element in _FILLED_DIRECTLY:
+    if element.bytes in (2, 4) and supports("texpands", w.arch, element):
         w.instruction("texpands", [scalar], tile)
-    elif element.bytes == 2:
-        fill(w, as_elements(w, tile, I16), w.cast("bitcast", scalar, I16))
     elif element is I8:
         fill(w, as_elements(w, tile, I16), w.binary("arith.muli", w.cast("extui", scalar, I16), w.constant(257, I16)))
     elif scalar.constant in (0, -1):

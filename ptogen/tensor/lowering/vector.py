@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ptogen.dialects.pto.op_table import RAMP_SCRATCH_BYTES
 from ptogen.ir.dataflow import users_in
 from ptogen.ir.nodes import Block, Value
-from ptogen.ir.types import I32, TileType
+from ptogen.ir.types import F32, I32, TileType
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.declaration import Op
@@ -15,8 +16,6 @@ from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.elementwise import Elementwise, Operand
 from ptogen.tensor.lowering.variables import assign, passed_through
 from ptogen.tensor.lowering.writer import PtoWriter
-
-_COUNTING_SCRATCH = 192  # elements; with a temporary, tci runs on the vector unit
 
 
 class VectorLowering(CoreLowering[Value]):
@@ -85,7 +84,8 @@ class VectorLowering(CoreLowering[Value]):
             case ops.Broadcast():
                 return maker.whole(operands[0]) if tiles.is_tile(operands[0].value) else operands[0].value
             case ops.Iota():
-                return w.instruction("tci", [w.constant(0, I32), maker.scratch(1, _COUNTING_SCRATCH)], maker.new())
+                scratch = Elementwise(w, (), F32).scratch(1, RAMP_SCRATCH_BYTES // 4 if op.result.size >= 64 else 192)
+                return w.instruction("tci", [w.constant(0, I32), scratch], maker.new())
             case ops.Reduce():
                 function = op.body.yields[0].op
                 assert isinstance(function, ops.Map)

@@ -21,6 +21,7 @@ class PtoWriter(Builder):
         super().__init__(function.body, function.location)
         self.arch = arch
         self.entry = function.body
+        self._reshapes: dict[tuple[Value, Type, Block], Value] = {}
         self._constants: dict[tuple[str, Type], Value] = {}
 
     def constant(self, number: float, type_: Type = INDEX) -> Value:
@@ -89,6 +90,8 @@ class PtoWriter(Builder):
     def unless(self, condition: Condition) -> Iterator[None]:
         if isinstance(condition, bool):
             return self.when(not condition)
+        if condition.op and condition.op.attrs.get("predicate") == "eq":
+            return self.when(self.compare("ne", *condition.op.operands))
         return self.when(self.binary("arith.xori", condition, self.constant(1, condition.type)))
 
     @contextmanager
@@ -121,7 +124,11 @@ class PtoWriter(Builder):
 
     def reinterpret(self, tile: Value, **changes: Any) -> Value:
         type_ = replace(tile.tile, **changes)
-        return tile if type_ == tile.type else self.value("pto.treshape", type_, tile.name, src=tile)
+        if type_ == tile.type:
+            return tile
+        if (tile, type_, self.block) not in self._reshapes:
+            self._reshapes[tile, type_, self.block] = self.value("pto.treshape", type_, tile.name, src=tile)
+        return self._reshapes[tile, type_, self.block]
 
     def corner(self, tile: Value, rows: Index, columns: Index) -> Value:
         """The tile with another valid shape."""

@@ -1,4 +1,4 @@
-"""Recognises the reductions that the vector unit has instructions for."""
+"""Recognises and builds the reductions that the vector unit has instructions for."""
 
 import itertools
 import operator
@@ -9,6 +9,7 @@ from ptogen.ir.nodes import Block, Value
 from ptogen.ir.types import I1, I32, I64
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.types import squeezed
 
 _NATIVE = frozenset({"addf", "addi", "maxnumf", "minnumf", "maximumf", "minimumf", "maxsi", "minsi"})
 _ORDER_ONLY: dict[str, Callable[..., Any]] = {
@@ -20,6 +21,18 @@ _ORDER_ONLY: dict[str, Callable[..., Any]] = {
     "cmpi.eq": operator.eq,
     "cmpi.ne": operator.ne,
 }
+
+
+Reduce = Callable[[Builder, str, Value, int], Value]
+
+
+def fold_all(b: Builder, block: Value, function: str) -> Value:
+    """All elements of a block of rank 2 or less into one scalar, with a function that an instruction folds."""
+    if len(squeezed(block.shape)) == 2:
+        [block] = b.reduce([block], 0, function)
+    if block.size > 1:
+        [block] = b.reduce([b.reshape(block, (1, block.size))], 1, function)
+    return b.reshape(block, ())
 
 
 def native_function(op: ops.Reduce) -> str | None:
@@ -38,14 +51,16 @@ class PositionFinder(NamedTuple):
 
     takes_largest: bool
 
-    def reduce(self, b: Builder, operands: list[Value], axis: int) -> list[Value]:
+    def reduce(self, b: Builder, operands: list[Value], axis: int, reduce: Reduce) -> list[Value]:
+        """A NaN is passed over, unless there is nothing else."""
         values, positions = operands
         name = ("max" if self.takes_largest else "min") + ("numf" if values.dtype.is_float else "si")
-        [best] = b.reduce([values], axis, name)
-        is_worse = "cmpf.o" if values.dtype.is_float else "cmpi.s"
-        is_worse += "lt" if self.takes_largest else "gt"
-        losers = b.map(is_worse, values, b.expand_dims(best, axis))
-        return [best, *b.reduce([b.map("select", losers, 2**31 - 1, positions)], axis, "minsi")]
+        best = reduce(b, name, values, axis)
+        is_best = b.map("cmpf.oeq" if values.dtype.is_float else "cmpi.eq", values, b.expand_dims(best, axis))
+        [found] = b.reduce([b.map("select", is_best, positions, 2**31 - 1)], axis, "minsi")
+        if values.dtype.is_float:
+            found = b.map("select", b.map("cmpf.oeq", best, best), found, b.reduce([positions], axis, "minsi")[0])
+        return [best, found]
 
 
 def position_finder(op: ops.Reduce) -> PositionFinder | None:

@@ -12,7 +12,8 @@ from ptogen.tensor.block.machine_ops import pick, pitch_of
 from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.rewriter import Rewriter, combine
 from ptogen.tensor.block.types import squeezed
-from ptogen.tensor.transforms.combiners import native_function, position_finder
+from ptogen.tensor.transforms.combiners import fold_all, native_function, position_finder
+from ptogen.tensor.transforms.extrema import PROPAGATING, reduce_numbers
 from ptogen.tensor.transforms.picks import SMALL_BITS, small_quotient
 
 _TRANSPOSE_BOX = 16
@@ -31,6 +32,10 @@ def _is_index_division(numbers: Value, divisor: Value) -> bool:
     """Of many i32 by one, which is no known power of two."""
     is_shift = int(constant_of(divisor) or 0).bit_count() == 1
     return numbers.dtype is I32 and numbers.size >= _FEWEST_DIVIDED and not divisor.shape and not is_shift
+
+
+def _reduce(b: Builder, function: str, block: Value, axis: int) -> Value:
+    return reduce_numbers(b, function, block, axis) if function in PROPAGATING else b.reduce([block], axis, function)[0]
 
 
 class _Expander(Rewriter):
@@ -79,11 +84,8 @@ class _Expander(Rewriter):
     def divide(self, function: str, numbers: Value, divisor: Value) -> Value:
         """The scalar unit divides any integers, one by one. Indices are mostly small, and then f32 is exact."""
         b = self.b
-        excess = b.map("shrui", numbers, SMALL_BITS)
-        if len(squeezed(numbers.shape)) == 2:
-            [excess] = b.reduce([excess], 0, "maxsi")
-        [excess] = b.reduce([b.reshape(excess, (1, excess.size))], 1, "maxsi")
-        are_small = b.map("andi", b.map("cmpi.eq", b.reshape(excess, ()), 0), b.map("cmpi.sgt", divisor, 0))
+        excess = fold_all(b, b.map("shrui", numbers, SMALL_BITS), "maxsi")
+        are_small = b.map("andi", b.map("cmpi.eq", excess, 0), b.map("cmpi.sgt", divisor, 0))
 
         def in_floats() -> list[Value]:
             quotient = small_quotient(b, numbers, divisor)
@@ -117,9 +119,9 @@ class _Expander(Rewriter):
         if size == operands[0].size:
             operands, axis = [b.reshape(operand, (1, size)) for operand in operands], 1
         if function := native_function(op):
-            return b.reduce(operands, axis, function)
+            return [_reduce(b, function, operands[0], axis)]
         if finder := position_finder(op):
-            return finder.reduce(b, operands, axis)
+            return finder.reduce(b, operands, axis, _reduce)
         last = b.constant(size - 1, I32, (1, 1))
         return [self.take(each, last, axis) for each in self.scan(op, operands, axis, False)]
 

@@ -1,6 +1,7 @@
 """Writes the element-wise functions that the device lacks in terms of those that it has."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import F32, I32, I64
@@ -10,8 +11,10 @@ from ptogen.tensor.block.declaration import Op
 from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.rewriter import Rewriter
+from ptogen.tensor.transforms.extrema import PROPAGATING, extremum_of_numbers
 from ptogen.tensor.transforms.math_functions import FORMULAS, Real
 
+_LONGEST_SUM = 64
 _SIGNED_COMPARISONS = frozenset(f"cmpi.{relation}" for relation in ("eq", "ne", "slt", "sle", "sgt", "sge"))
 
 
@@ -35,6 +38,8 @@ class _Expander(Rewriter):
 
 
 def _on_floats(b: Builder, function: str, *operands: Value) -> Value | None:
+    if function in PROPAGATING and any(each.shape for each in operands):
+        return extremum_of_numbers(b, function, *operands)
     if function in ("cmpf.one", "cmpf.ueq"):
         holds = b.map("ori", b.map("cmpf.olt", *operands), b.map("cmpf.ogt", *operands))
     elif function in ("cmpf.ord", "cmpf.uno"):
@@ -84,15 +89,18 @@ def _compared_in_i32(b: Builder, function: str, x: Value, y: Value) -> Value | N
 
 
 def _scalar_plus_i32(b: Builder, block: Value) -> tuple[Value, Value] | None:
-    match block.op:
-        case ops.Map(function="extsi", operands=[narrow]) if narrow.dtype is I32:
-            return b.constant(0, I64), narrow
-        case ops.Reshape(operands=[source]) if parts := _scalar_plus_i32(b, source):
-            return parts[0], b.reshape(parts[1], block.shape)
-        case ops.Map(function="addi", operands=operands):
-            scalar, other = sorted(operands, key=lambda each: len(each.shape))
-            if not scalar.shape and other.shape and (parts := _scalar_plus_i32(b, other)):
-                return b.map("addi", parts[0], scalar), parts[1]
+    shape, terms = block.shape, list[Value]()
+    for _ in range(_LONGEST_SUM):
+        match block.op:
+            case ops.Map(function="extsi", operands=[narrow]) if narrow.dtype is I32:
+                return reduce(lambda x, y: b.map("addi", x, y), terms, b.constant(0, I64)), b.reshape(narrow, shape)
+            case ops.Reshape(operands=[source]):
+                block = source
+            case ops.Map(function="addi", operands=[left, right]) if bool(left.shape) != bool(right.shape):
+                terms.append(right if left.shape else left)
+                block = left if left.shape else right
+            case _:
+                break
     return None
 
 

@@ -1,7 +1,9 @@
 """Maps any grid onto the cores: as many blocks start as there are cores, and each loops over its share."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
+from ptogen.ir.dataflow import deciders, flows, post_order, users_in
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I32
 from ptogen.launch_plan import encoded
@@ -44,11 +46,32 @@ def _linearise(kernel: Kernel, cores: int | None) -> None:
     if blocks == programs:
         program(b.program_id(0))
     else:
-        count = b.map("muli", b.map("muli", sizes[0], sizes[1]), sizes[2])
+        count = b.as_value(b.index("muli", b.index("muli", sizes[0], sizes[1]), sizes[2]))
+        count.name = count.name or "programs" * (ops.constant_of(count) is None)
         b.loop(b.program_id(0), count, b.num_programs(0), [], program)
     kernel.set_sizes([blocks])
-    if not (kernel.serial or kernel.merged):
-        kernel.programs = encoded(programs)
+    if not (kernel.serial or kernel.merged or kernel.tiled):
+        kernel.programs, kernel.data_dependent = encoded(programs), _is_data_dependent(kernel)
+
+
+def _is_data_dependent(kernel: Kernel) -> bool:
+    loads, users = kernel.body.find(ops.Load), users_in(kernel.body)
+    carried = defaultdict[Value, list[Value]](list)
+    for flow in (flow for op in kernel.body.walk() for flow in flows(op)):
+        for source in flow.sources:
+            carried[source.value] += [port.value for port in flow.targets]
+
+    def derived(value: Value | None) -> list[Value]:
+        if value is None:
+            return [op.result for op in loads]
+        return [
+            *carried[value],
+            *(each for op in users[value] if not isinstance(op, ops.CONTROL) for each in op.results),
+        ]
+
+    deciding = {value for op in kernel.body.find(ops.MemoryOp) for value in op.access.values()}
+    deciding.update(value for op in kernel.body.walk() if isinstance(op, ops.CONTROL) for value in deciders(op))
+    return not deciding.isdisjoint(post_order(None, derived))
 
 
 class _OneProgram(Rewriter):
@@ -56,8 +79,8 @@ class _OneProgram(Rewriter):
         super().__init__(b)
         self.sizes = sizes
         self.place = []
-        for size in sizes:
-            self.place.append(b.map("remsi", number, size))
+        for size in (b.convert(size, number.dtype) for size in sizes):
+            self.place.append(b.convert(b.map("remsi", number, size), I32))
             number = b.map("divsi", number, size)
 
     def rewrite(self, op: Op) -> Sequence[Value]:

@@ -9,13 +9,17 @@ import math
 from collections.abc import Callable, Sequence
 
 from ptogen.ir.nodes import Value
-from ptogen.ir.types import F32, I32
+from ptogen.ir.types import F32, I32, I64
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.transforms.combiners import fold_all
 
 _LN2 = math.log(2)
 _HALF_PI = math.pi / 2
 # Pi in parts of few bits, whose multiples are exact.
 _PI_PARTS = (3.140625, 9.670257568359375e-4, 6.2771141529083252e-7, 1.2154201256553420e-10)
+_LARGEST_NEAR_ANGLE = 1e4
+# The first 180 bits of 1 / 2pi.
+_TURNS_PER_RADIAN = (0x28BE60DB9391054, 0xA7F09D5F47D4D37, 0x7036D8A5664F10E)
 # Numerical Recipes' fit: erfc(z) = t exp(-z^2 + p(t)), with t = 1 / (1 + z / 2).
 _ERFC_FIT = (
     *(-1.26551223, 1.00002368, 0.37409196, 0.09678418, -0.18628806),
@@ -80,9 +84,17 @@ class Real:
     def bits(self, mask: int) -> Value:
         return self.b.map("andi", self.b.map("bitcast", self.value, dtype=I32), mask)
 
+    def of_bits(self, bits: Value) -> Real:
+        return Real(self.b, self.b.map("bitcast", bits, dtype=F32))
+
+    def halves(self) -> tuple[Real, Real]:
+        """Two numbers of twelve bits each, whose sum it is."""
+        high = self.of_bits(self.bits(-(2**12)))
+        return high, self - high
+
 
 def copysign(x: Real, sign: Real) -> Real:
-    return Real(x.b, x.b.map("bitcast", x.b.map("ori", x.bits(2**31 - 1), sign.bits(2**31)), dtype=F32))
+    return x.of_bits(x.b.map("ori", x.bits(2**31 - 1), sign.bits(2**31)))
 
 
 def _with_sign_of(x: Real, magnitude: Real) -> Real:
@@ -138,12 +150,47 @@ def erfc(x: Real) -> Real:
 
 def _sine(x: Real, shift: float) -> Real:
     """sin(x + shift * pi), from the distance to the nearest zero."""
-    turns = (x * (1 / math.pi) + shift).of("roundeven")
-    multiple = turns - shift
+    b, turns = x.b, (x * (1 / math.pi) + shift).of("roundeven")
+    multiple, near = turns - shift, x
     for part in _PI_PARTS:
-        x = x - multiple * part
-    sign = ((turns * 0.5).of("floor") * 2 - turns) * 2 + 1
-    return (x * sign).odd_series(lambda term: (-1) ** term / math.factorial(2 * term + 1), 7)
+        near = near - multiple * part
+    near = near * (((turns * 0.5).of("floor") * 2 - turns) * 2 + 1)
+    size = abs(x)
+    large = size.when("lt", math.inf, size, 0)
+
+    def with_large_angles() -> list[Value]:
+        return [large.when("gt", _LARGEST_NEAR_ANGLE, _far_angle(large.when("gt", 0, x, 0), shift), near).value]
+
+    are_near = b.map("cmpf.ole", fold_all(b, large.value, "maximumf"), _LARGEST_NEAR_ANGLE)
+    [angle] = b.branch(are_near, lambda: [near.value], with_large_angles)
+    return Real(b, angle).odd_series(lambda term: (-1) ** term / math.factorial(2 * term + 1), 7)
+
+
+def _far_angle(x: Real, shift: float) -> Real:
+    """Payne and Hanek's reduction. Twelve bits of x times twelve of 1 / 2pi are exact, and so is the fraction of that.
+
+    The fractions of a turn are summed in units of 2^-31, where whole turns drop out.
+    """
+    b, last = x.b, len(_TURNS_PER_RADIAN) - 1
+
+    def add_digit(place: Value, total: Value, *halves: Value) -> list[Value]:
+        word = b.constant(_TURNS_PER_RADIAN[last], I64)
+        for number in range(last):
+            word = b.map("select", b.compare("eq", b.index("divsi", place, 5), number), _TURNS_PER_RADIAN[number], word)
+        amount = b.as_value(b.index("subi", 48, b.index("muli", b.index("remsi", place, 5), 12)))
+        digit = Real(b, b.convert(b.convert(b.map("andi", b.map("shrsi", word, amount), 0xFFF), I32), F32))
+        scaled = [Real(b, half) * 2.0**-12 for half in halves]
+        for turns in (half * digit for half in scaled):
+            total = b.map("addi", total, b.convert(((turns - turns.of("roundeven")) * 2.0**31).value, I32))
+        return [total, *(half.value for half in scaled)]
+
+    first = b.constant(int(shift * 2**30), I32, x.value.shape)
+    total, *_ = b.loop(0, 5 * len(_TURNS_PER_RADIAN), 1, [first, *(half.value for half in x.halves())], add_digit)
+    # What is left after the nearest number of half turns, whose parity gives the sign.
+    rest = b.map("shrsi", b.map("shli", total, 2), 2)
+    is_even = b.map("cmpi.eq", b.map("andi", b.map("subi", total, rest), 2**30), 0)
+    angle = Real(b, b.convert(rest, F32)) * (math.pi / 2**30)
+    return Real(b, b.map("select", is_even, angle.value, (-angle).value))
 
 
 def atan(x: Real) -> Real:
@@ -183,9 +230,37 @@ def cbrt(x: Real) -> Real:
 
 
 def remf(x: Real, y: Real) -> Real:
-    size = abs(y)
-    rest = abs(x) - (abs(x) / size).of("floor") * size
-    return _with_sign_of(x, abs(x).when("lt", size, abs(x), rest.when("lt", 0, rest + size, rest)))
+    """Exact, by long division. A round takes about ten bits of the quotient, so that no product rounds."""
+    b, shape = x.b, x.b.common_shape([x.value, y.value])
+    divisor = abs(y).when("lt", math.inf, abs(y).when("gt", 0, abs(y), 1), 1)
+    dividend = abs(x).when("lt", math.inf, abs(x), 0)
+    normal = divisor.when("lt", 2.0**-126, divisor * 2.0**24, divisor)
+    significand = y.of_bits(b.map("ori", normal.bits(2**23 - 1), 127 << 23)) * 2.0**-10
+
+    def is_unfinished(rest: Value) -> list[Value]:
+        flags = Real(b, rest).when("lt", divisor, 0, 1)
+        return [b.map("cmpf.ogt", fold_all(b, flags.value, "maximumf"), 0), rest]
+
+    def one_round(value: Value) -> list[Value]:
+        rest = Real(b, value)
+        step = x.apply("maximumf", rest.of_bits(rest.bits(0xFF << 23)) * significand, divisor)
+        count, (high, low) = (rest / step).of("floor"), step.halves()
+        rest = rest - count * high - count * low
+        return [rest.when("lt", 0, rest + step, rest).value]
+
+    rest = Real(b, b.while_loop([b.broadcast(dividend.value, shape)], is_unfinished, one_round)[0])
+    rest = abs(y).when("gt", 0, abs(y).when("eq", math.inf, abs(x), rest), math.nan)
+    return copysign(abs(x).when("lt", math.inf, rest, math.nan), x)
+
+
+def fma(x: Real, y: Real, z: Real) -> Real:
+    """What rounding takes from the product (Dekker) and from the sum (Knuth) is added back."""
+    (x_high, x_low), (y_high, y_low), product = x.halves(), y.halves(), x * y
+    lost = x_high * y_high - product + x_high * y_low + x_low * y_high + x_low * y_low
+    total = product + z
+    taken = total - product
+    lost = lost + ((product - (total - taken)) + (z - taken))
+    return abs(lost).when("gt", 0, total + lost, total)
 
 
 def _cosine_from_sine(x: Real) -> Real:
@@ -203,7 +278,6 @@ FORMULAS: dict[str, Callable[..., Real]] = {
     "asin": lambda x: atan(x / _cosine_from_sine(x)),
     "acos": lambda x: atan(((1 - x) / (x + 1)).of("sqrt")) * 2,
     "atanh": lambda x: _with_sign_of(x, log1p(abs(x) * 2 / (1 - abs(x))) * 0.5),
-    "fma": lambda x, y, z: x * y + z,
-    **{formula.__name__: formula for formula in (copysign, remf, powf, cbrt, expm1, log1p, erf, erfc)},
+    **{formula.__name__: formula for formula in (fma, copysign, remf, powf, cbrt, expm1, log1p, erf, erfc)},
     **{formula.__name__: formula for formula in (atan, atan2, sinh, cosh, tanh, asinh, acosh)},
 }

@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ptogen.dialects.pto.op_table import supports
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import F16, F32, I1, I8, I16, I32, I64, ScalarType
+from ptogen.target import Arch
 from ptogen.tensor.block import functions, machine_ops, ops
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.declaration import Op
@@ -21,7 +23,6 @@ from ptogen.tensor.block.types import block_value
 from ptogen.tensor.transforms.combiners import native_function
 
 _NARROW = (I1, I8, I16)
-_IN_F16 = frozenset({"addf", "subf", "mulf", "divf", "negf", "absf", "maxnumf", "minnumf", "maximumf", "minimumf"})
 _AS_SIGNED = {"shrui": "shrsi", "divui": "divsi", "remui": "remsi", "minui": "minsi", "maxui": "maxsi"}
 _STAY_IN_RANGE = frozenset({"andi", "ori", "xori", "minsi", "maxsi", "shrsi", "remsi"})
 _ON_FLAGS = {"andi": "minsi", "ori": "maxsi"}
@@ -31,6 +32,13 @@ _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "
 
 def widen_types(kernel: Kernel) -> None:
     _Widener(Builder(kernel)).apply()
+
+
+def _has_instruction(arch: Arch, function: str, dtype: ScalarType) -> bool:
+    """One that rounds once, in each form that selection may take."""
+    if stem := functions.ARITHMETIC.get(function):
+        return all(supports(f"t{family}{stem}", arch, dtype) for family in ("", "rowexpand", "colexpand"))
+    return function in ("negf", "absf") and supports(f"t{function[:3]}", arch, dtype)
 
 
 class _Test(NamedTuple):
@@ -136,7 +144,7 @@ class _Widener(Rewriter):
             return self.select(op)
         if function in functions.COMPARISONS:
             return self.compare(op)
-        if dtype is F16 and function in _IN_F16:
+        if dtype is F16 and _has_instruction(b.kernel.arch, function, dtype):
             return b.map(function, *map(self.new, op.operands))
         if dtype.is_float:
             return b.convert(b.map(function, *map(self.wide, op.operands)), dtype)

@@ -6,6 +6,7 @@ from support.random_graphs import RandomGraph
 import ptogen
 from ptogen.tensor.block.interpreter import InterpreterError
 from ptogen.tensor.block.kernel import kernels_of, plan_of
+from ptogen.tensor.frontends.syntax.affine import affine_map
 
 RANDOM = np.random.default_rng(3)
 
@@ -159,7 +160,10 @@ def test_an_assertion_on_data_stops_the_kernel():
         ("tensor.extract_slice %x[1] [8] [1] : tensor<8xf32> to tensor<8xf32>", "leaves its tensor"),
         ("tensor.concat dim(0) %x, %x : (tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32>", "16 against 8"),
         ("arith.constant dense_resource<__elided__> : tensor<8xf32>", "does not hold the resource"),
-        ("linalg.transpose ins(%x : tensor<8xf32>) outs(%x : tensor<8xf32>) permutation = [3]", "do not fit the op"),
+        (
+            "linalg.transpose ins(%x : tensor<8xf32>) outs(%x : tensor<8xf32>) permutation = [3]",
+            "does not fit an operand of rank 1",
+        ),
     ],
 )
 def test_refusals_name_the_op_and_line(line, message):
@@ -248,3 +252,70 @@ def test_the_unused_seed_of_older_torch_mlir_is_passed_over():
     y = np.zeros(4, np.float32)
     interpreted(f"module {{\n{seed}\n{softmax('4', 0)}\n}}", np.ones(4, np.float32), y)
     assert (y == 0.25).all()
+
+
+def test_an_index_times_a_large_number_keeps_all_its_bits():
+    text = """func.func @f() -> tensor<5000xi64> {
+      %scale = arith.constant 1000000 : index
+      %y = tensor.generate { ^bb0(%at: index):
+        %product = arith.muli %at, %scale : index
+        %element = arith.index_cast %product : index to i64
+        tensor.yield %element : i64 } : tensor<5000xi64>
+      return %y : tensor<5000xi64>
+    }"""
+    y = np.zeros(5000, np.int64)
+    interpreted(text, y)
+    assert (y == np.arange(5000) * 1000000).all()
+
+
+def test_a_running_maximum_that_is_nan_is_never_beaten():
+    text = """func.func @f(%x: tensor<2x5xf32>) -> tensor<2xi64> {
+      %low = arith.constant dense<0xFF800000> : tensor<2xf32>
+      %zero = arith.constant dense<0> : tensor<2xi64>
+      %best, %place = linalg.generic {iterator_types = ["parallel", "reduction"],
+          indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>]}
+          ins(%x : tensor<2x5xf32>) outs(%low, %zero : tensor<2xf32>, tensor<2xi64>) {
+      ^bb0(%new: f32, %old: f32, %at: i64):
+        %j = linalg.index 1 : index
+        %here = arith.index_cast %j : index to i64
+        %top = arith.maximumf %new, %old : f32
+        %wins = arith.cmpf ogt, %new, %old : f32
+        %next = arith.select %wins, %here, %at : i64
+        linalg.yield %top, %next : f32, i64
+      } -> (tensor<2xf32>, tensor<2xi64>)
+      return %place : tensor<2xi64>
+    }"""
+    y = np.zeros(2, np.int64)
+    interpreted(text, np.array([[1, 2, np.nan, 9, 0], [1, 2, 3, 9, 0]], np.float32), y)
+    assert y.tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("-i + 2 * (j - 1)", 1), ("(i + j) floordiv 4 - j mod 2", 2), ("i ceildiv 2", 4)]
+)
+def test_affine_expressions(text, value):
+    assert affine_map(f"(i)[j] -> ({text}, j)")([7, 5]) == [value, 5]
+
+
+def test_a_result_may_be_an_input_but_not_overlap_one(tmp_path):
+    (tmp_path / "twice.mlir").write_text("""func.func @twice(%x: tensor<?x8xf32>) -> tensor<?x8xf32> {
+      %y = arith.addf %x, %x : tensor<?x8xf32>
+      return %y : tensor<?x8xf32>
+    }""")
+    kernel, rows = ptogen.load(tmp_path / "twice.mlir"), np.ones((4, 8), np.float32)
+    kernel.launch(rows, rows)
+    assert (rows == 2).all()
+    with pytest.raises(ptogen.ArgumentError, match="`result0` and `x` of twice overlap"):
+        kernel.launch(rows[:3], rows[1:])
+
+
+def test_a_long_chain_of_scalars_does_not_recurse():
+    steps = "".join(f"%v{step + 1} = arith.addf %v{step}, %v0 : f32\n" for step in range(1500))
+    text = f"""func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {{
+      %y = linalg.map ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) (%v0: f32) {{
+        {steps} linalg.yield %v1500 : f32 }}
+      return %y : tensor<4xf32>
+    }}"""
+    y = np.zeros(4, np.float32)
+    interpreted(text, np.ones(4, np.float32), y)
+    assert (y == 1501).all()

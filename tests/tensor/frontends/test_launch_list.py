@@ -30,6 +30,7 @@ def test_the_list_gives_a_host_all_that_it_needs():
     }
     assert listed["scratch_bytes"][0] == ["*", 16, rows]
     assert np.frombuffer(base64.b64decode(listed["constants"][0]), np.float32).tolist() == [1, 2, 3, 4]
+    assert listed["disjoint"] == [["result0", "x"]]
     first, *_, last = listed["launches"]
     assert {"constant": 0} in first["arguments"] and first["cores"] == ["cube", "vector"]
     assert last["arguments"][:2] == [{"scratch": 0}, {"argument": "result0"}]

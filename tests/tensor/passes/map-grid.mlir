@@ -3,8 +3,8 @@
 // ARGS: grid=7,5,3
 // CHECK: @numbered({{.*}} %grid_x: i32 {from = {grid = 0}}
 // CHECK-SAME: grid = {{.*}}"min"{{.*}}, 48]
-// CHECK: block.for {{.*}} do (%program: i32)
-// CHECK: block.remsi %program, %grid_x
+// CHECK: block.for {{.*}} do (%program: i64)
+// CHECK: block.remsi %program
 block.kernel @numbered(%out: !pto.ptr<i32>) {
   %x = block.program_id {axis = 0} : i32
   %y = block.program_id {axis = 1} : i32

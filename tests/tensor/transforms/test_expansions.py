@@ -57,8 +57,8 @@ def test_atomics_that_the_device_lacks_become_loads_and_stores():
 
 
 @pytest.mark.parametrize(("prefers", "is_native"), [("cmpi.slt", True), ("cmpi.sgt", False)])
-def test_only_a_true_argmax_becomes_two_reductions(prefers, is_native):
-    assert (checked_text(kernels.first_largest(prefers=prefers), "expand-blocks").count("reduce") == 2) == is_native
+def test_only_a_true_argmax_needs_no_doubling_rounds(prefers, is_native):
+    assert (checked_text(kernels.first_largest(prefers=prefers), "expand-blocks").count("block.for") == 0) == is_native
 
 
 @pytest.mark.parametrize("diagonal", [-1, 14, 15, 40])

@@ -1,17 +1,16 @@
 """The ops that compute: structured ops, element-wise ops, scans and assertions."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ptogen.dialects.arith import predicate
 from ptogen.ir.nodes import Operation
-from ptogen.ir.types import I32, ShapedType
+from ptogen.ir.types import F32, I32, ShapedType
 from ptogen.symbolic.polynomials import ONE, ZERO, Polynomial, Variable, polynomial
 from ptogen.tensor.frontends.linalg.evaluator import GraphEvaluator, Indices
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported
 from ptogen.tensor.frontends.semantics.scalars import elementwise, named
-from ptogen.tensor.frontends.semantics.structured import Structured, structured
+from ptogen.tensor.frontends.semantics.structured import Structured, loop_of, structured
 from ptogen.tensor.graph.expressions import Apply, Checked, Expression, Piece, Tensor, fresh_indices
 from ptogen.tensor.graph.folds import folded, states_of
 from ptogen.tensor.graph.formulas import is_known_at_launch
@@ -92,7 +91,7 @@ def _written(g: GraphEvaluator, target: Tensor, loops: Sequence[Variable], place
 
 @handlers.of("linalg.index")
 def _index(g: GraphEvaluator, op: Operation) -> Expression:
-    return g.f.position(g.loops[op.attrs["dim"] if "dim" in op.attrs else op.attrs["words"][0]])
+    return g.f.position(g.loops[loop_of(op, len(g.loops))])
 
 
 @handlers.of("cf.assert")
@@ -178,16 +177,21 @@ def _softmax(g: GraphEvaluator, op: Operation) -> Tensor:
 
 @handlers.of("tm_tensor.sort")
 def _sort(g: GraphEvaluator, op: Operation) -> list[Tensor]:
-    """Stable, by counting for each element those that come before it. A NaN counts as infinity."""
+    """Stable, by counting for each element those that come before it. A NaN is above all numbers."""
     f, operands, axis, (test, _) = g.f, g.of(op.operands), op.attrs["dimension"], op.body.ops
     order = predicate(test)[1:] if test.operands == op.body.arguments[:2] else None
     if order not in ("lt", "le", "gt", "ge"):
         raise Unsupported("a sort must compare its first operand, by one of <, <=, > and >=")
-    shape, sign = operands[0].shape, predicate(test)[0]
+    shape, sign = operands[0].shape, "s" if test.name == "arith.cmpf" else predicate(test)[0]
 
     def key(at: Indices) -> Expression:
         x = g.element(operands[0], at)
-        return f.map("select", named(f, "isnan", [x]), math.inf, x) if x.dtype.is_float else x
+        if not x.dtype.is_float:
+            return x
+        bits = f.map("bitcast", f.convert(x, F32), dtype=I32)
+        size = f.map("andi", bits, 2**31 - 1)
+        signed = f.map("select", f.map("cmpi.slt", bits, 0), f.map("subi", 0, size), size)
+        return f.map("select", named(f, "isnan", [x]), 2**31 - 1, signed)
 
     def total(term: Callable[[Indices, Indices], Expression]) -> Tensor:
         """For each element, the sum of a term over all elements of its row."""
@@ -200,7 +204,7 @@ def _sort(g: GraphEvaluator, op: Operation) -> list[Tensor]:
         return g.formula(shape, element)
 
     def comes_before(at: Indices, other: Indices) -> Expression:
-        strictly, or_tied = (f.map(f"{test.name[6:]}.{sign}{order[0]}{end}", key(other), key(at)) for end in "te")
+        strictly, or_tied = (f.map(f"cmpi.{sign}{order[0]}{end}", key(other), key(at)) for end in "te")
         is_earlier = f.map("cmpi.slt", f.position(other[axis]), f.position(at[axis]))
         return f.convert(f.map("select", is_earlier, or_tied, strictly), I32)
 

@@ -87,6 +87,8 @@ def _from_elements(g: GraphEvaluator, op: Operation) -> Tensor:
 @handlers.of("tensor.dim")
 def _dimension(g: GraphEvaluator, op: Operation) -> Expression:
     tensor, axis = g.of(op.operands)
+    if g.f.number(axis) not in range(len(tensor.shape)):
+        raise Unsupported(f"needs a constant axis below {len(tensor.shape)}")
     return g.f.position(tensor.shape[axis.number])
 
 

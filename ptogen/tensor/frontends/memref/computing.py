@@ -15,7 +15,7 @@ from ptogen.tensor.frontends.memref.views import Part, fitted, write
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import elementwise_op, inline_call
 from ptogen.tensor.frontends.semantics.scalars import function_name, identity, library_function, named
-from ptogen.tensor.frontends.semantics.structured import Structured, structured
+from ptogen.tensor.frontends.semantics.structured import Structured, loop_of, structured
 from ptogen.tensor.frontends.syntax.affine import AffineMap
 
 _HELPER = re.compile(r"triton_(cumsum|cumprod|gather)(_\d+)?")
@@ -136,7 +136,7 @@ def _product(k: MemrefEvaluator, op: Operation, form: Structured) -> list[Part]:
 
 @handlers.of("linalg.index")
 def _index(k: MemrefEvaluator, op: Operation) -> Value:
-    loop = op.attrs["dim"] if "dim" in op.attrs else op.attrs["words"][0]
+    loop = loop_of(op, len(k.loops))
     return k.b.convert(k.b.iota(k.loops[loop], loop, len(k.loops)), I64)
 
 

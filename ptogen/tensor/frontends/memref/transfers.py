@@ -20,10 +20,11 @@ from ptogen.tensor.frontends.memref.views import (
     sliced,
     write,
 )
-from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
+from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of, sizes_of
 from ptogen.tensor.frontends.semantics.kernel import listed_block, plain_branch
 from ptogen.tensor.frontends.semantics.scalars import atomic_function
 from ptogen.tensor.frontends.semantics.structured import COPIES
+from ptogen.tensor.frontends.syntax.affine import affine_map
 
 handlers = Handlers()
 
@@ -84,7 +85,8 @@ def _regroup(k: MemrefEvaluator, op: Operation) -> View:
 @handlers.of("memref.dim", "tensor.dim")
 def _dimension(k: MemrefEvaluator, op: Operation) -> Value:
     source, [axis] = k[op.operands[0]], k.positions(op.operands[1:])
-    assert isinstance(axis, int)
+    if not (isinstance(axis, int) and 0 <= axis < len(sizes_of(op.operands[0].type))):
+        raise Unsupported("needs a constant axis that its operand has")
     size = source.sizes[axis] if isinstance(source, GlobalView) else read(k.b, source).sizes[axis]
     if size is None:
         raise Unsupported("the size of a memref parameter is not passed to the kernel; give it as a number")
@@ -108,6 +110,8 @@ def _to_memref(k: MemrefEvaluator, op: Operation) -> View:
 )
 def _copy(k: MemrefEvaluator, op: Operation) -> Any:
     b, (source, target) = k.b, k.of(op.operands[:2])
+    if len({len(sizes_of(each.type)) for each in op.operands[:2]}) > 1:
+        raise Unsupported("its source and its target differ in rank")
     atomic = op.attrs.get("atomic") or op.attrs.get("atomic_kind", "none")
     if atomic != "none":
         return update(k, atomic, target, read(b, source))
@@ -132,6 +136,8 @@ def update(k: MemrefEvaluator, name: str, target: GlobalView, part: Part, *expec
 
 def _element(k: MemrefEvaluator, op: Operation) -> Slicing:
     position: list[Index] = k.indices(op, "indices")
+    if "map" in op.attrs and affine_map(op.attrs["map"]).dimensions != list(range(len(position))):
+        raise Unsupported("inside a kernel, compute its indices with arith")
     return Slicing.element(position)
 
 
@@ -189,7 +195,7 @@ def _branch(k: MemrefEvaluator, op: Operation) -> list[Any]:
     """Padding that is skipped when a load fills its buffer anyway is done always, so that it merges with the load."""
     body = op.body.ops
     if len(body) == 2 and body[0].name in ("linalg.fill", "hivm.hir.vbrc") and not op.results and len(op.blocks) == 1:
-        target = k[body[0]["outs"]]
+        target = k.values.get(body[0].operands[-1])
         if isinstance(target, LocalView) and target.cell.contents is target.cell.unwritten:
             return k.run(op.body, [])
     results: list[Any] = plain_branch(k, op)

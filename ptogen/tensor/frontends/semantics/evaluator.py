@@ -6,7 +6,9 @@ from typing import Any
 from ptogen.diagnostics import Location
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import I64, ScalarType, ShapedType, Type
+from ptogen.parser.types import BadType
 from ptogen.tensor.block.types import DTYPES
+from ptogen.tensor.frontends.syntax.affine import BadMap
 
 # Takes the evaluator and the op. Returns what the result stands for, or a list for any other number of results.
 Handler = Callable[[Any, Operation], Any]
@@ -63,6 +65,9 @@ class Evaluator:
         self.handlers = handlers
         self._other_op = other_op  # for those that have no handler of their own
         self.values: dict[Value, Any] = {}
+        self._functions = {
+            op.attrs.get("sym_name"): op for op in reversed(module.find(("func.func", "tt.func"))) if op.blocks
+        }
         self._steps = 0
         self._callers: list[Operation] = []
 
@@ -102,19 +107,21 @@ class Evaluator:
         self.locate(op.location)
         try:
             outcome = self.handlers.get(op.name, self._other_op)(self, op)
-            meanings = outcome if isinstance(outcome, list) else [outcome]
-            for result, meaning in zip(op.results, meanings if op.results else [], strict=True):
+            meanings = outcome if isinstance(outcome, list) else [] if outcome is None else [outcome]
+            if op.results and len(meanings) != len(op.results):
+                raise Unsupported(f"gives {len(meanings)} results, not {len(op.results)}")
+            for result, meaning in zip(op.results, meanings, strict=False):
                 self.accept(result, meaning)
-        except Unsupported as reason:
+        except (Unsupported, BadMap, BadType) as reason:
             raise op.error(str(reason)) from None
         except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as fault:
-            # The reader takes any clauses for any op, so this is where a missing or ill-typed one shows.
-            raise op.error(f"its operands, attributes or types do not fit the op ({fault})") from fault
+            cause = f"{type(fault).__name__}: {fault}"
+            raise op.error(f"internal error: ptogen failed to import this op ({cause}); please report it") from fault
 
     def call(self, op: Operation, body: Callable[[Operation, list[Any]], list[Any]]) -> list[Any]:
         """Inlines a call; `body` evaluates the callee on its arguments."""
         name = op.attrs["callee"]
-        callee = next((each for each in self.module.walk() if each.attrs.get("sym_name") == name and each.blocks), None)
+        callee = self._functions.get(name)
         if callee is None:
             raise Unsupported(f"the function @{name} has no body in this file")
         if callee in self._callers or len(self._callers) > _DEEPEST_CALL:

@@ -1,5 +1,6 @@
 """The evaluator for functions that are kernels already: scalars, blocks of fixed shape, calls and control flow."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,6 +49,7 @@ class KernelEvaluator(Evaluator):
     ) -> None:
         super().__init__(module, handlers | own_handlers, other_op)
         self.b = KernelBuilder(Kernel.named(function.attrs["sym_name"], function.location))
+        self._latest: Value | None = None  # the last to be named
         self.cells: list[control.Cell] = []
         self.is_elementwise = False  # inside a body on single elements, where both arms of a branch are computed
 
@@ -60,9 +62,17 @@ class KernelEvaluator(Evaluator):
                 raise Unsupported(f"its operands give {meaning.dtype} of shape {meaning.shape}, not {result.type}")
             if meaning.size > _MOST_ELEMENTS:
                 raise Unsupported(f"a block has more elements than the limit of {_MOST_ELEMENTS}")
-            if not meaning.name and result.name[:1].isalpha() and not isinstance(meaning.op, ops.Constant):
-                meaning.name = result.name
+        if result.name[:1].isalpha() and not self.is_elementwise:
+            self._name(result, meaning)
         self.values[result] = meaning
+
+    def _name(self, result: Value, meaning: Any) -> None:
+        """Triton calls each step of `x = ...` x, x_1, x_2 and so on. Only the last is the user's x."""
+        name = re.sub(r"_\d+$", "", result.name) if result.op and result.op.location.loc else result.name
+        if self._latest and self._latest.name == name:
+            self._latest.name = ""
+        if isinstance(meaning, Value) and not meaning.name and ops.constant_of(meaning) is None:
+            meaning.name, self._latest = name, meaning
 
     def indices(self, op: Operation, role: str) -> list[Index]:
         listed = mixed_list(op, role)

@@ -45,6 +45,13 @@ def _power(a: Algebra, base: Any, exponent: Any) -> Any:
     return a.map("divf", 1, result) if known < 0 else result
 
 
+def _hypot(a: Algebra, x: Any, y: Any) -> Any:
+    """Without squaring either, which could overflow."""
+    small, large = (a.map(name, a.map("absf", x), a.map("absf", y)) for name in ("minimumf", "maximumf"))
+    ratio = a.map("select", a.map("cmpf.oeq", small, large), 1, a.map("divf", small, large))
+    return a.map("mulf", large, a.map("sqrt", a.map("addf", a.map("mulf", ratio, ratio), 1)))
+
+
 def _sign_bit(a: Algebra, x: Any) -> Any:
     return a.map("cmpi.slt", a.map("bitcast", x, dtype=integer_type(x.dtype.bits)), 0)
 
@@ -63,7 +70,7 @@ _COMPOSITES: dict[str, Callable[..., Any]] = {
     "not": lambda a, x: a.map("xori", x, -1),
     "neg": lambda a, x: a.map("negf", x) if x.dtype.is_float else a.map("subi", 0, x),
     "exp10": lambda a, x: a.map("powf", 10, x),
-    "hypot": lambda a, x, y: a.map("sqrt", a.map("fma", x, x, a.map("mulf", y, y))),
+    "hypot": _hypot,
     "saturate": lambda a, x: a.map("minnumf", a.map("maxnumf", x, 0), 1),
     "ceildivui": lambda a, x, y: a.map("divui", a.map("addi", x, a.map("subi", y, 1)), y),
 }
@@ -126,7 +133,10 @@ def is_named(name: str) -> bool:
 def named(a: Algebra, name: str, operands: Sequence[Any]) -> Any:
     if not is_named(name):
         raise Unsupported(f"the function '{name}' is not supported")
-    function = function_name(name, operands[-1].dtype)
+    function = function_name(name, operands[-1].dtype if operands else F32)
+    count = _COMPOSITES[function].__code__.co_argcount - 1 if function in _COMPOSITES else ARITY[function]
+    if len(operands) != count:
+        raise Unsupported(f"the function '{name}' takes {count} operands, not {len(operands)}")
     return _COMPOSITES[function](a, *operands) if function in _COMPOSITES else a.map(function, *operands)
 
 
@@ -163,6 +173,8 @@ def elementwise(a: Algebra, op: Operation, operands: Sequence[Any]) -> Any:
         word = predicate(op)
         if word in ("true", "false"):
             return a.constant(word == "true", I1)
+        if f"{name}.{word}" not in ARITY:
+            raise Unsupported(f"there is no predicate '{word}'")
         return a.map(f"{name}.{word}", *operands)
     if op.attrs.get("roundingmode", 0) not in (0, "to_nearest_even"):
         raise Unsupported("only rounding to nearest even is supported")

@@ -9,7 +9,7 @@ from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import I32, ScalarType, ShapedType
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported, dtype_of, sizes_of
 from ptogen.tensor.frontends.semantics.scalars import Algebra, is_named, named, rounded
-from ptogen.tensor.frontends.syntax.affine import AffineMap, affine_map
+from ptogen.tensor.frontends.syntax.affine import AffineMap, Term, affine_map
 
 # Takes one element of each input and of each output, and returns the outputs' new elements.
 Body = Callable[[Algebra, list[Any]], list[Any]]
@@ -46,18 +46,43 @@ class Structured:
 
     @property
     def rank(self) -> int:
-        return len(self.maps[0].names)
+        return len(self.maps[0].names) if self.maps else 0
+
+
+def loop_of(index: Operation, loops: int) -> int:
+    """The one that a `linalg.index` asks for."""
+    if index.attrs["dim"] >= loops:
+        raise Unsupported(f"there is no loop {index.attrs['dim']} around it")
+    return int(index.attrs["dim"])
 
 
 def structured(op: Operation) -> Structured | None:
+    form = _form(op)
+    if form is None:
+        return None
+    operands = [*form.inputs, *form.outputs]
+    if [(len(each.names), len(each.results)) for each in form.maps] != [
+        (form.rank, len(sizes_of(each.type))) for each in operands
+    ]:
+        raise Unsupported("needs a map for each operand, from all its loops to each axis of that operand")
+    if not {loop for each in form.maps for loop in each.dimensions} >= {*range(form.rank), *form.reduced}:
+        raise Unsupported("each of its loops must simply be an axis of some operand")
+    if form.body is None and not (op.blocks and op.body.ops and len(op.body.yields) == len(form.outputs)):
+        raise Unsupported("its body must yield an element for each output")
+    return form
+
+
+def _form(op: Operation) -> Structured | None:
     dialect, _, name = op.name.replace(".hir.", ".").partition(".")
     inputs, outputs = op.many("ins"), op.many("outs")
-    if dialect not in ("linalg", "hfusion", "hivm") or not outputs:
+    if dialect not in ("linalg", "hfusion", "hivm") or not outputs or not (inputs or name in ("generic", "map")):
         return None
     is_empty = all(each.op and each.op.name.endswith((".empty", ".alloc_tensor")) for each in outputs)
     if name == "generic":
         reduced = [loop for loop, kind in enumerate(op.attrs["iterator_types"]) if kind != "parallel"]
-        return Structured(inputs, outputs, list(map(affine_map, op.attrs["indexing_maps"])), None, reduced, is_empty)
+        return Structured(
+            inputs, outputs, list(map(affine_map, map(str, op.attrs["indexing_maps"]))), None, reduced, is_empty
+        )
     if name in ("reduce", "vreduce"):
         return _reduction(op, is_empty or dialect == "hivm")
     if name in _PRODUCTS or name in ("contract", "mmadL1", "batchMmadL1"):
@@ -68,32 +93,30 @@ def structured(op: Operation) -> Structured | None:
     loops = [f"d{loop}" for loop in range(rank)]
     if name in ("transpose", "vtranspose"):
         order = op.attrs.get("permutation", [1, 0])
-        picks = [[loops[order.index(axis)] for axis in range(rank)]]
+        picks: list[list[Term]] = [[loops[order.index(axis)] for axis in range(rank)]]
     elif name == "broadcast":
         picks = [[loop for axis, loop in enumerate(loops) if axis not in op.attrs["dimensions"]]]
     else:
         picks = [_stretched(each, outputs[0], loops) for each in inputs]
-    maps = [_map(loops, pick) for pick in [*picks, *[loops] * len(outputs)]]
+    maps = [AffineMap(loops, pick) for pick in picks] + [AffineMap(loops, loops)] * len(outputs)
     if "indexing_maps" in op.attrs:
-        maps = list(map(affine_map, op.attrs["indexing_maps"]))
+        maps = list(map(affine_map, map(str, op.attrs["indexing_maps"])))
     return Structured(inputs, outputs, maps, _payload(op, len(inputs)) if name == "map" else _function(op, name))
 
 
-def _map(loops: Sequence[str], results: Sequence[str]) -> AffineMap:
-    return affine_map(f"({', '.join(loops)}) -> ({', '.join(results)})")
-
-
-def _stretched(source: Value, target: Value, loops: Sequence[str]) -> list[str]:
+def _stretched(source: Value, target: Value, loops: Sequence[str]) -> list[Term]:
     if not sizes_of(source.type):
         return []
+    if len(sizes_of(source.type)) != len(loops):
+        return list(loops)  # which is refused, unless the op has maps of its own
     sizes = zip(loops, sizes_of(source.type), sizes_of(target.type), strict=True)
-    return ["0" if own == 1 and full != 1 else loop for loop, own, full in sizes]
+    return [0 if own == 1 and full != 1 else loop for loop, own, full in sizes]
 
 
 def _payload(op: Operation, count: int) -> Body | None:
     """The short form `{ arith.addf }`, on the first `count` elements."""
     names = [key.partition(".")[2] for key in op.attrs if key.startswith(("arith.", "math."))]
-    return None if op.regions else lambda a, elements: [named(a, names[0], elements[:count])]
+    return None if op.regions or not names else lambda a, elements: [named(a, names[0], elements[:count])]
 
 
 def _is_signed(op: Operation) -> bool:
@@ -156,17 +179,17 @@ def _reduction(op: Operation, ignores_outputs: bool) -> Structured:
     loops = [f"d{loop}" for loop in range(len(sizes_of(inputs[0].type)))]
     if op.name == "linalg.reduce":
         reduced, body = op.attrs["dimensions"], _payload(op, 2)
-        kept = [loop for axis, loop in enumerate(loops) if axis not in reduced]
+        kept: list[Term] = [loop for axis, loop in enumerate(loops) if axis not in reduced]
     else:
         reduced, function = op.attrs["reduce_dims"], op.attrs["words"][0]
         if not is_named(function) or op.attrs.get("unsigned_src") or not _is_signed(op):
             raise Unsupported(f"the reduction '{function}' is not supported for these operands")
-        kept = ["0" if axis in reduced else loop for axis, loop in enumerate(loops)]
+        kept = [0 if axis in reduced else loop for axis, loop in enumerate(loops)]
 
         def body(a: Algebra, elements: list[Any]) -> list[Any]:
             return [named(a, function, elements)]
 
-    maps = [_map(loops, loops)] * len(inputs) + [_map(loops, kept)] * len(outputs)
+    maps = [AffineMap(loops, loops)] * len(inputs) + [AffineMap(loops, kept)] * len(outputs)
     return Structured(inputs, outputs, maps, body, reduced, ignores_outputs)
 
 
@@ -185,14 +208,14 @@ def _product(op: Operation, name: str, ignores_outputs: bool) -> Structured:
     if extras or len(op.many("ins")) != (6 if "madL1" in name else 2):
         raise Unsupported(f"a product with {', '.join(sorted(extras)) or 'a bias'} is not supported")
     if "indexing_maps" in op.attrs:
-        maps = list(map(affine_map, op.attrs["indexing_maps"]))
+        maps = list(map(affine_map, map(str, op.attrs["indexing_maps"])))
     else:
         specs = _PRODUCTS.get(name, _PRODUCTS["batch_matmul" if "batch" in name else "matmul"]).split(",")
         for place, flag in enumerate(("a_transpose", "b_transpose")):
             if flag in op.attrs or flag in op.attrs.get("words", ()):
                 specs[place] = specs[place][:-2] + specs[place][:-3:-1]
         loops = list(dict.fromkeys(specs[2] + specs[0]))
-        maps = [_map(loops, spec) for spec in specs]
+        maps = [AffineMap(loops, spec) for spec in specs]
     reduced = [loop for loop in range(len(maps[2].names)) if loop not in maps[2].dimensions]
     return Structured(op.many("ins")[:2], op.many("outs"), maps, _multiply_and_add(op), reduced, ignores_outputs, True)
 
@@ -203,16 +226,20 @@ def _windowed(op: Operation, name: re.Match[str]) -> Structured:
     spatial = [letter for letter in image if letter in "dhw"]
     window = name[3] or "".join(spatial)
 
-    def steps(key: str) -> dict[str, str]:
-        numbers = re.findall(r"\d+", op.attrs.get(key, "1"))
+    def steps(key: str) -> dict[str, int]:
+        numbers = list(map(int, re.findall(r"\d+", str(op.attrs.get(key, 1)))))
+        if len(numbers) not in (1, len(spatial)):
+            raise Unsupported(f"needs {len(spatial)} {key}")
         return dict(zip(spatial, numbers * len(spatial) if len(numbers) == 1 else numbers, strict=True))
 
     strides, dilations = steps("strides"), steps("dilations")
     result = list(image + "m" * ("m" in window) if function or is_depthwise else image.replace("c", "f"))
     weights = [f"k{letter}" if letter in spatial else letter for letter in window]
-    pixels = [f"{x} * {strides[x]} + k{x} * {dilations[x]}" if x in spatial else x for x in image]
+    pixels: list[Term] = [
+        [[x, "*", strides[x]], "+", [f"k{x}", "*", dilations[x]]] if x in spatial else x for x in image
+    ]
     loops = list(dict.fromkeys(result + weights))
-    maps = [_map(loops, each) for each in (pixels, weights, result)]
+    maps = [AffineMap(loops, pixels), AffineMap(loops, weights), AffineMap(loops, result)]
     body: Body = (
         (lambda a, x: [named(a, function, [x[2], a.convert(x[0], x[2].dtype)])]) if function else _multiply_and_add(op)
     )

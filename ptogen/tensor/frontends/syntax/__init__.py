@@ -8,7 +8,8 @@ from functools import cache
 from ptogen.dialects.func import CALL_SYNTAX, FUNCTION_SYNTAX, VALUES, VALUES_SYNTAX
 from ptogen.ir.definition import OpDef, Operand
 from ptogen.parser.syntax import Custom
-from ptogen.tensor.frontends.syntax.clauses import LISTS, read_clauses
+from ptogen.tensor.frontends.syntax.clauses import read_clauses
+from ptogen.tensor.frontends.syntax.signatures import GENERIC
 
 DIALECTS = frozenset(
     {"tt", "ttg", "gpu", "llvm", "ub", "linalg", "tensor", "memref", "bufferization", "affine", "tm_tensor"}
@@ -27,6 +28,4 @@ def lookup(name: str) -> OpDef | None:
         return OpDef(name, operands=VALUES, results=None, syntax=CALL_SYNTAX)
     if name.endswith((".return", ".yield")):
         return OpDef(name, operands=VALUES, syntax=VALUES_SYNTAX, terminator=True)
-    roles = ("ins", "outs") if dialect == "linalg" else ("values", *LISTS.get(name, ()))
-    operands = [Operand(role, variadic=True) for role in roles]
-    return OpDef(name, operands=operands, results=None, syntax=Custom(read_clauses))
+    return OpDef(name, operands=[Operand(GENERIC, variadic=True)], results=None, syntax=Custom(read_clauses))

@@ -1,64 +1,84 @@
 """Affine maps, which evaluate on anything that has integer arithmetic."""
 
-import ast
 import operator
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-_MAP = re.compile(r"\s*\(([\w\s,]*)\)\s*(?:\[([\w\s,]*)\])?\s*->\s*\(([\w\s,()*+-]{0,2000})\)\s*")
-# Python operators of the same precedence stand in for MLIR's words.
-_WORDS = {"floordiv": "//", "mod": "%", "ceildiv": "@"}
-_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.MatMult: lambda left, right: (left + right - 1) // right,
+_MAX_LENGTH, _MAX_BRACKETS = 2000, 24
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "floordiv": operator.floordiv,
+    "mod": operator.mod,
+    "ceildiv": lambda left, right: (left + right - 1) // right,
 }
+# The name of an input, a number, or a list in which operators stand between terms.
+Term = str | int | list[Any]
 
 
-@dataclass(frozen=True)
-class AffineMap:
-    names: tuple[str, ...]
-    results: tuple[ast.expr, ...]
+class BadMap(ValueError):
+    pass
+
+
+class AffineMap(NamedTuple):
+    names: Sequence[str]
+    results: Sequence[Term]
 
     @property
     def dimensions(self) -> list[int | None]:
         """For each result, the input that it simply is."""
-        return [self.names.index(each.id) if isinstance(each, ast.Name) else None for each in self.results]
+        return [self.names.index(each) if isinstance(each, str) else None for each in self.results]
 
     def __call__(self, inputs: Sequence[Any], number: Callable[[int], Any] = int) -> list[Any]:
+        if len(inputs) != len(self.names):
+            raise BadMap(f"its map takes {len(self.names)} values, not {len(inputs)}")
         known = dict(zip(self.names, inputs, strict=True))
 
-        def evaluate(node: ast.expr) -> Any:
-            match node:
-                case ast.Name(name):
-                    return known[name]
-                case ast.Constant(int(value)):
-                    return number(value)
-                case ast.UnaryOp(ast.USub(), operand):
-                    return number(0) - evaluate(operand)
-                case ast.BinOp(left, function, right):
-                    return _OPERATORS[type(function)](evaluate(left), evaluate(right))
-            raise ValueError("it holds a map that is not affine")
+        def evaluate(term: Term) -> Any:
+            if not isinstance(term, list):
+                return known[term] if isinstance(term, str) else number(term)
+            total = evaluate(term[0])
+            for word, operand in zip(term[1::2], map(evaluate, term[2::2]), strict=True):
+                if word.isalpha() and operand == 0:
+                    raise BadMap("its map divides by zero")
+                total = _OPERATORS[word](total, operand)
+            return total
 
-        return [evaluate(result) for result in self.results]
+        return list(map(evaluate, self.results))
+
+
+@cache
+def _grammar() -> Any:
+    import pyparsing as pp
+
+    def listed(opening: str, item: pp.ParserElement, closing: str) -> Any:
+        return pp.Suppress(opening) + pp.Opt(pp.DelimitedList(item)) + pp.Suppress(closing)
+
+    def chain(term: pp.ParserElement, words: pp.ParserElement) -> pp.ParserElement:
+        return (term + (words + term)[...]).set_parse_action(lambda found: [found.as_list()] if found[1:] else None)
+
+    total, factor, name = pp.Forward(), pp.Forward(), pp.common.identifier
+    negated = (pp.Suppress("-") + factor).set_parse_action(lambda found: [[0, "-", *found.as_list()]])
+    factor <<= pp.common.signed_integer | name | negated | pp.Suppress("(") + total + pp.Suppress(")")
+    total <<= chain(chain(factor, pp.one_of("* floordiv ceildiv mod")), pp.one_of("+ -"))
+    inputs = pp.Group(listed("(", name, ")") + pp.Opt(listed("[", name, "]")))
+    return inputs + pp.Suppress("->") + pp.Group(listed("(", total, ")"))
 
 
 @lru_cache(maxsize=512)
 def affine_map(text: str) -> AffineMap:
-    """From the text inside `affine_map<...>`. Raises ValueError."""
-    match = _MAP.fullmatch(text)
-    if match:
-        results = re.sub(r"\w+", lambda word: _WORDS.get(word[0], word[0]), match[3])
-        try:
-            listed = ast.parse(f"[{results}]", mode="eval").body
-        except SyntaxError:
-            listed = None
-        if isinstance(listed, ast.List):
-            return AffineMap(tuple(re.findall(r"\w+", f"{match[1]} {match[2] or ''}")), tuple(listed.elts))
-    raise ValueError(f"'{text[:80]}' is no affine map")
+    """From the text inside `affine_map<...>`. Raises BadMap."""
+    from pyparsing import ParseException
+
+    if len(text) > _MAX_LENGTH or text.count("(") + text.count("--") + text.count("- -") > _MAX_BRACKETS:
+        raise BadMap(f"a map has at most {_MAX_LENGTH} characters and {_MAX_BRACKETS} brackets")
+    try:
+        mapping = AffineMap(*_grammar().parse_string(text, parse_all=True).as_list())
+    except ParseException:
+        raise BadMap(f"'{text[:80]}' is no affine map") from None
+    for name in set(re.findall(r"[A-Za-z_]\w*", text)).difference(mapping.names, _OPERATORS):
+        raise BadMap(f"its map has no input {name}")
+    return mapping

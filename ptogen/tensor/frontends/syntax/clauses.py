@@ -25,7 +25,7 @@ from ptogen.parser.types import BadType, parse_type
 DYNAMIC = -(2**63)
 _SLICE = ("offsets", "sizes", "strides")
 # The roles of bracketed lists that no keyword names, in order. Those of other ops are "indices".
-LISTS = {
+_LISTS = {
     **dict.fromkeys(["tensor.extract_slice", "tensor.insert_slice", "memref.subview"], _SLICE),
     **dict.fromkeys(["tt.make_tensor_ptr", "tt.make_tensor_descriptor"], ("sizes", "strides", "offsets")),
 }
@@ -65,6 +65,11 @@ def read_clauses(parser: Parser, op: Operation) -> None:
             raise op.error("the type of its result is missing or wrong") from None
         for type_ in types * count if len(types) == 1 else types:
             op.add_result(type_)
+    stated = reader.types[0].inputs if reader.types and isinstance(reader.types[0], FunctionType) else reader.types
+    for type_ in stated if op.operands else ():
+        is_result = not reader.results and any(value.type == type_ for value in op.results)
+        if isinstance(type_, ShapedType) and not is_result and all(value.type != type_ for value in op.operands):
+            raise op.error(f"none of its operands has the type {type_}")
 
 
 class _Reader:
@@ -73,7 +78,7 @@ class _Reader:
         self.op = op
         self.types: list[Type] = []
         self.results: list[Type] = []
-        self.unnamed_lists = iter(LISTS.get(op.name, ()))
+        self.unnamed_lists = iter(_LISTS.get(op.name, ()))
 
     def clause(self) -> bool:
         """Reads one clause, or returns False where the next op begins."""

@@ -2,7 +2,9 @@
 
 import math
 import re
+from functools import lru_cache
 
+from ptogen.diagnostics import Source
 from ptogen.ir.attributes import Tagged, float_bits, float_from_bits
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import ScalarType, ShapedType
@@ -15,7 +17,7 @@ def repeated_number(op: Operation) -> int | float | None:
     value = op.attrs["value"]
     if not isinstance(value, Tagged):
         return float(value) if isinstance(value, float) else int(value)
-    return _number(value, _element(op)) if value.tag == "dense" and value[0] not in '["' else None
+    return _number(op, value) if value.tag == "dense" and value[:1] not in '["' else None
 
 
 def listed_numbers(op: Operation) -> list[int | float]:
@@ -23,7 +25,7 @@ def listed_numbers(op: Operation) -> list[int | float]:
     if number is not None:
         return [number] * _count(op)
     if value[0] == "[":
-        return [_number(word, element) for word in re.findall(r"[^\s\[\],]+", value)]
+        return [_number(op, word) for word in re.findall(r"[^\s\[\],]+", value)]
     data, size = constant_bytes(op), element.bytes
     words = (
         int.from_bytes(data[at : at + size], "little", signed=element.is_integer) for at in range(0, len(data), size)
@@ -35,12 +37,12 @@ def constant_bytes(op: Operation) -> bytes:
     """Row-major and little-endian, with a byte for each i1."""
     value, element, count = op.attrs["value"], _element(op), _count(op)
     if value.tag == "dense_resource":
-        blob = re.search(rf'"?(?<![\w.]){re.escape(value.strip(chr(34)))}"?\s*:\s*"0x(\w*)"', op.location.source.text)
+        blob = _resources(op.location.source).get(value.strip('"'))
         if blob is None:
             raise op.error(f"the file does not hold the resource '{value}'; print the IR without eliding constants")
-        data = bytes.fromhex(blob[1])[_RESOURCE_HEADER:]
+        data = _from_hex(op, blob)[_RESOURCE_HEADER:]
     elif value.startswith('"0x'):
-        data = bytes.fromhex(value[3:-1])
+        data = _from_hex(op, value[3:-1])
         if element.bits == 1 and len(data) < count:
             data = bytes(data[at // 8] >> at % 8 & 1 for at in range(count))
     else:
@@ -49,6 +51,19 @@ def constant_bytes(op: Operation) -> bytes:
     if len(data) != count * element.bytes:
         raise op.error(f"has {len(data) // element.bytes} elements where its type has {count}")
     return data
+
+
+@lru_cache(maxsize=1)
+def _resources(source: Source) -> dict[str, str]:
+    section = source.text.rpartition("{-#")[2]
+    return dict(re.findall(r'"?([^\s":,{]++)"?\s*:\s*"0x(\w*)"', section))
+
+
+def _from_hex(op: Operation, digits: str) -> bytes:
+    try:
+        return bytes.fromhex(digits)
+    except ValueError:
+        raise op.error("its elements are no hexadecimal bytes") from None
 
 
 def _element(op: Operation) -> ScalarType:
@@ -63,9 +78,13 @@ def _count(op: Operation) -> int:
     return math.prod(size or 0 for size in op.result.type.shape)
 
 
-def _number(word: str, element: ScalarType) -> int | float:
+def _number(op: Operation, word: str) -> int | float:
     if word in ("true", "false"):
         return int(word == "true")
-    if element.is_float:
-        return float_from_bits(int(word, 16), element) if word.startswith("0x") else float(word)
-    return int(word, 0)
+    element = _element(op)
+    try:
+        if element.is_float:
+            return float_from_bits(int(word, 16), element) if word.startswith("0x") else float(word)
+        return int(word, 0)
+    except ValueError:
+        raise op.error(f"'{word[:40]}' is no value of type {element}") from None

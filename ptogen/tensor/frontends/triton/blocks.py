@@ -16,7 +16,7 @@ handlers = Handlers()
 
 @handlers.of("tt.get_program_id", "tt.get_num_programs")
 def _grid(k: KernelEvaluator, op: Operation) -> Value:
-    axis = range(3)[op.attrs["axis"]] if "axis" in op.attrs else ["x", "y", "z"].index(op.attrs["words"][0])
+    axis = op.attrs["axis"]
     return k.b.program_id(axis) if op.name == "tt.get_program_id" else k.b.num_programs(axis)
 
 

@@ -33,6 +33,9 @@ def _bitcast(k: KernelEvaluator, op: Operation) -> Value | Pointer:
         return k.b.map("bitcast", source, dtype=dtype_of(type_))
     dtype = dtype_of(pointee(type_.element if isinstance(type_, ShapedType) else type_))
     if dtype.bytes > source.dtype.bytes:
+        if not source.offsets.shape:
+            rest = k.b.index("remsi", source.offsets, dtype.bytes // source.dtype.bytes)
+            k.b.check(k.b.compare("eq", rest, 0), f"a pointer is not aligned to {dtype}")
         offsets = k.b.map("divsi", source.offsets, dtype.bytes // source.dtype.bytes)
     else:
         offsets = k.b.map("muli", source.offsets, source.dtype.bytes // dtype.bytes)
