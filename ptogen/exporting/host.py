@@ -33,6 +33,7 @@ class Host:
     sizes: list[Size] = field(default_factory=list)
     shapes: list[list[Any] | None] = field(default_factory=list)
     equal: list[tuple[str, str]] = field(default_factory=list)
+    disjoint: list[tuple[int, int, bool]] = field(default_factory=list)  # two arrays, and whether they may be one
     scratch: list[str] = field(default_factory=list)
     launches: list[tuple[Launcher, str, list[str]]] = field(default_factory=list)
     constants: bytes = b""
@@ -94,6 +95,10 @@ def _follow(host: Host, listed: Mapping[str, Sequence[Any]], kernel: Kernel) -> 
             if not isinstance(size, int) and size != (own := {"argument": name, "axis": axis}):
                 host.equal.append((host.cpp(own), host.cpp(size)))
     host.equal += [(host.cpp(left), host.cpp(right)) for left, right in listed["equal"]]
+    for written, other in listed["disjoint"]:
+        host.disjoint.append(
+            (host.names.index(written), host.names.index(other), [other, written] in listed["in_place"])
+        )
     host.scratch = list(map(host.cpp, listed["scratch_bytes"]))
     signatures = {function.name: each for each in kernel.binary.signatures for function in each.functions}
     launchers: dict[str, Launcher] = {}

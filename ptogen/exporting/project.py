@@ -15,6 +15,7 @@ from ptogen.overwriting import Outputs, digest
 from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
 from ptogen.runner.dtypes import numpy_dtype
 from ptogen.runner.kernel import Blocks, DeviceKernel, Kernel
+from ptogen.runner.planned import PlannedKernel
 from ptogen.runner.report import Report
 from ptogen.templating import render
 
@@ -23,6 +24,7 @@ _FIXED = TEMPLATE_DIR / "export" / "emulator"
 
 
 def export_kernel(kernel: Kernel, values: Sequence[object], blocks: Blocks, folder: StrPath, **settings: Any) -> Report:
+    kernel = kernel.for_arguments(values) if isinstance(kernel, PlannedKernel) else kernel
     host = host_of(kernel)
     case = run_case(kernel, host, values, blocks, **settings)
     _write(Path(folder), dict(_files(kernel, host, case)), kernel.binary.locator.input.name)

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from ptogen.cxx.discovery import signatures_of
@@ -56,7 +57,10 @@ def load_file(
 def load_source(file: Source, options: Options, kernel: str | None = None) -> Kernel:
     from ptogen.compiler import compile_source  # C++ input does without the compiler
 
-    return load_program(compile_source(file, options), kernel, options.isa, has_inserted_sync=options.sync != "none")
+    loaded = load_program(compile_source(file, options), kernel, options.isa, has_inserted_sync=options.sync != "none")
+    if isinstance(loaded, PlannedKernel):
+        loaded.reload = cache(lambda names: load_source(file, options._replace(may_alias=names), kernel))
+    return loaded
 
 
 def load_cpp(

@@ -80,6 +80,8 @@ def test_a_graph_follows_its_launch_list_at_any_size(project, tmp_path):
     torch.testing.assert_close(y, (x.float() @ w.float()).softmax(1) @ torch.from_numpy(MIX), atol=1e-4, rtol=1e-4)
     with pytest.raises(ValueError, match="do not fit"):
         layer(x, w, y[:70])
+    with pytest.raises(ValueError, match="must not overlap"):
+        layer(y.view(-1).view(torch.float16)[: 75 * 32].view(75, 32), w, y)
 
 
 @pytest.mark.parametrize(
