@@ -208,6 +208,7 @@ class Launch:
     is_data_dependent: bool = False  # what it loads decides where it reads or writes
     written: tuple[int, ...] = ()  # the positions of the arrays that it may write
     i32_offsets: tuple[int, ...] = ()  # and of those that it addresses in 32 bits
+    lines: frozenset[int] = frozenset()  # of the input, whose work it does; its kernel may serve other lines too
 
 
 @dataclass

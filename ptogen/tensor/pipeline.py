@@ -1,6 +1,7 @@
 """From a tensor-level module to the PTO dialect: the passes in order, under the first schedule that fits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ptogen.diagnostics import error
@@ -21,6 +22,7 @@ from ptogen.tensor.frontends.importing import import_program
 from ptogen.tensor.lowering.kernel import LOWERED, lower_kernel
 from ptogen.tensor.schedule import Schedule, first_schedule, smaller_schedule
 from ptogen.tensor.transforms.narrow_f64 import warn_of_f64
+from ptogen.tensor.twins import structure_of, with_arguments_of
 
 MULTI_BUFFER = "multi-buffer"  # it works on the selected PTO instructions
 OPTIONAL_PASSES = (
@@ -97,8 +99,11 @@ def lower_program(
     """A module without addresses or flags inside a core, and how to launch it."""
     show_result("import", program, options)
     run_passes(program, options, [MERGE_PROGRAMS])
-    fitted = [_fitted(kernel, options, (schedules or {}).get(kernel.sym_name)) for kernel in kernels_of(program)]
+    fitted = _each_fitted(kernels_of(program), options, schedules or {})
     plan = plan_of(program, [each.kernel for each in fitted])
+    for number, kernel in enumerate(kernels_of(program)):
+        lines = frozenset(op.location.line for op in kernel.body.walk())
+        plan.launches[number] = replace(plan.launches[number], lines=lines)
     if options.print_after:  # once more, with only the schedules that were taken
         for kernel, each in zip(kernels_of(program), fitted, strict=True):
             kernel.block_limit, kernel.pipelined = each.kernel.block_limit, each.kernel.pipelined
@@ -106,7 +111,7 @@ def lower_program(
     for each in fitted:
         if each.shortage:
             raise each.shortage
-    module = _module_of([each.function for each in fitted], program.arch)
+    module = _module_of(list(dict.fromkeys(each.function for each in fitted)), program.arch)
     module.location, module.warnings = program.location, program.warnings
     module.attrs = program.attrs | {LOWERED: UNIT}
     show_result(MULTI_BUFFER, module, options)
@@ -127,6 +132,20 @@ def lower_with(kernel: Kernel, schedule: Schedule, options: Options) -> Lowered:
         if lacking is None or lacking.space in spared:
             return Lowered(kernel, function, lacking)
         spared |= {lacking.space}
+
+
+def _each_fitted(kernels: Sequence[Kernel], options: Options, schedules: Mapping[str, Schedule]) -> list[Lowered]:
+    """Twins share the function of the first."""
+    firsts: dict[object, Lowered] = {}
+    fitted = []
+    for kernel in kernels:
+        schedule = schedules.get(kernel.sym_name)
+        key = (structure_of(kernel), repr(schedule)) if len(kernels) > 1 else None
+        if key in firsts:
+            fitted.append(firsts[key]._replace(kernel=with_arguments_of(kernel, firsts[key].kernel)))
+        else:
+            fitted.append(firsts.setdefault(key, _fitted(kernel, options, schedule)))
+    return fitted
 
 
 def _fitted(kernel: Kernel, options: Options, fixed: Schedule | None) -> Lowered:

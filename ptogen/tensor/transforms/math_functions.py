@@ -97,6 +97,11 @@ def copysign(x: Real, sign: Real) -> Real:
     return x.of_bits(x.b.map("ori", x.bits(2**31 - 1), sign.bits(2**31)))
 
 
+def _sign(x: Real) -> Real:
+    """1 or -1, for a zero too."""
+    return copysign(Real(x.b, x.raw(1)), x)
+
+
 def _with_sign_of(x: Real, magnitude: Real) -> Real:
     return x.when("lt", 0, -magnitude, magnitude)
 
@@ -203,7 +208,7 @@ def atan(x: Real) -> Real:
 
 def atan2(y: Real, x: Real) -> Real:
     angle = y.when("eq", 0, 0, abs(y).when("eq", abs(x), math.pi / 4, atan(abs(y / x))))
-    return copysign(copysign(Real(x.b, x.raw(1)), x).when("lt", 0, math.pi - angle, angle), y)
+    return copysign(x.when("eq", x, _sign(x).when("lt", 0, math.pi - angle, angle), x), y)
 
 
 def asinh(x: Real) -> Real:
@@ -219,8 +224,11 @@ def acosh(x: Real) -> Real:
 
 def powf(x: Real, y: Real) -> Real:
     magnitude = abs(x).when("eq", 1, 1, (abs(x).of("log") * y).of("exp"))
-    of_negative = y.when("eq", (y * 0.5).of("floor") * 2, magnitude, y.when("eq", y.of("floor"), -magnitude, math.nan))
-    return y.when("eq", 0, 1, x.when("lt", 0, of_negative, magnitude))
+    of_fraction = abs(x).when("eq", math.inf, magnitude, x.when("eq", 0, magnitude, math.nan))
+    of_negative = y.when(
+        "eq", (y * 0.5).of("floor") * 2, magnitude, y.when("eq", y.of("floor"), -magnitude, of_fraction)
+    )
+    return y.when("eq", 0, 1, _sign(x).when("lt", 0, of_negative, magnitude))
 
 
 def cbrt(x: Real) -> Real:

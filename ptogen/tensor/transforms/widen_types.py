@@ -181,9 +181,12 @@ class _Widener(Rewriter):
         else:
             if is_unsigned and op.operands[0].dtype is I32:
                 x, y = (b.map("addi", each, -(2**31)) for each in (x, y))
-            if relation not in ("eq", "ne"):  # A2/A3 compares i32 only for equality
-                x = b.map("maxsi" if relation in ("le", "gt") else "minsi", x, y)
-            test = _Test(b.map("cmpi.eq", x, y), relation in ("ne", "lt", "gt"))
+            if relation not in ("eq", "ne") and b.kernel.arch is Arch.A5:
+                test = _Test(b.map(f"cmpi.s{relation}", x, y), False)
+            else:
+                if relation not in ("eq", "ne"):  # A2/A3 compares i32 only for equality
+                    x = b.map("maxsi" if relation in ("le", "gt") else "minsi", x, y)
+                test = _Test(b.map("cmpi.eq", x, y), relation in ("ne", "lt", "gt"))
         flags = b.broadcast(self.chosen(test, b.constant(1, I32), b.constant(0, I32)), shape)
         self.tests[flags] = test
         return flags

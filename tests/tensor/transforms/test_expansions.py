@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from support import block_kernels as kernels
-from support.block_math import RANGES, TOLERANCES, math_sample
+from support.block_math import RANGES, SPECIAL, TOLERANCES, math_sample
 from support.block_programs import Sample, after_passes, assert_same, checked_text, interpreted
 from support.random_blocks import random_sample
 
@@ -38,6 +38,13 @@ def test_fp8_conversions_are_exact(dtype, numpy_type):
         ties = (exact[1:] + exact[:-1]) / 2
         b.output(b.convert(b.given(np.concatenate([exact, ties, ties * 1.001, exact * 3])), dtype))
     assert "xf8" not in checked_text(b, "share")
+
+
+@pytest.mark.parametrize("function", ["powf", "atan2", "remf", "maxnumf", "minnumf"])
+def test_functions_of_two_special_values(function):
+    b, special = Sample(), np.array([*SPECIAL, -0.5, 3.0, -3.0], np.float32)
+    b.output(b.map(function, b.given(special[:, None]), b.given(special[None, :])))
+    assert_same(interpreted([b], after_passes(b)), interpreted([b]), 2e-6)
 
 
 def test_f64_arrays_are_computed_in_f32():
