@@ -46,7 +46,7 @@ def describe_attention(arch):
     print(
         f"flash attention on {arch}: the busiest pipes work {busiest['cube']:.0%} (cube) and {busiest['vector']:.0%} "
         f"(vector) of the time, so at least {max(0, sum(busiest.values()) - 1):.0%} together; "
-        f"{written} bytes besides the result go to global memory{' (target: 0)' * (arch == 'a5')}"
+        f"{written} bytes besides the result go to global memory"
     )
 
 

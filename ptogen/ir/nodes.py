@@ -57,19 +57,6 @@ class Value:
 type_of = attrgetter("type")  # of a value, for `map`
 
 
-class StandIn(Value):
-    """A value of which only the type is known. Asking where it comes from raises AttributeError.
-
-    So whatever can be worked out from stand-ins holds for all values of their types, and can be remembered.
-    """
-
-    __slots__ = ()
-
-    def __init__(self, type_: Type) -> None:
-        self.type = type_
-        self.name = ""
-
-
 class Block:
     __slots__ = ("arguments", "ops", "parent")
 

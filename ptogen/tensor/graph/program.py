@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from ptogen.diagnostics import counted
 from ptogen.ir.nodes import Module
 from ptogen.launch_plan import Argument, KernelArgument, LaunchPlan
 from ptogen.target import Arch
@@ -62,7 +63,7 @@ def _described(nest: Nest, tiling: Tiling, kernel: Kernel, homes: Mapping[Tensor
     return [
         f"kernel {kernel.sym_name}: {loops} elements, tile {tile}, {kernel.sizes[0]} programs",
         f"  fuses lines {', '.join(map(str, lines)) or '(a copy)'}",
-        f"  holds {products} matrix products and {reductions} reductions",
+        f"  holds {counted(products, 'matrix product')} and {counted(reductions, 'reduction')}",
         f"  reads {', '.join(str(homes[tensor]) for tensor in nest.reads()) or 'nothing'}",
         f"  writes {', '.join(f'%{tensor.name} to {homes[tensor]}' for tensor in nest.writes())}",
     ]

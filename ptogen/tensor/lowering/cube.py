@@ -28,12 +28,12 @@ class Choice(NamedTuple):
     """An operand that lies in one of two places in L1. Nothing copies inside L1, so the choice waits for its use."""
 
     condition: Value
-    then: "Operand"
-    otherwise: "Operand"
+    then: "Factor"
+    otherwise: "Factor"
 
 
-Operand = Value | Choice
-Form = Operand | Total
+Factor = Value | Choice
+Form = Factor | Total
 
 
 class CubeLowering(CoreLowering[Form]):
@@ -50,7 +50,7 @@ class CubeLowering(CoreLowering[Form]):
         assert isinstance(form, Total)
         return form
 
-    def operand(self, value: Value) -> Operand:
+    def operand(self, value: Value) -> Factor:
         form = self.blocks[value]
         assert not isinstance(form, Total)
         return form
@@ -88,7 +88,7 @@ class CubeLowering(CoreLowering[Form]):
                 self.blocks[result] = Choice(branch["condition"], then, otherwise)
         return branch
 
-    def exported(self, operand: Operand, branch: Operation, arm: Block) -> Operand:
+    def exported(self, operand: Factor, branch: Operation, arm: Block) -> Factor:
         """Makes an operand from inside an arm usable after the branch."""
         if isinstance(operand, Value):
             _hoist(operand, branch)
@@ -131,7 +131,7 @@ class CubeLowering(CoreLowering[Form]):
         height, width = (self.w.clamp(self.index(axis.end), axis.size) for axis in (rows, columns))
         return self.index(op.access.offset), height, width, self.index(rows.stride) if rows.size > 1 else columns.size
 
-    def transposed(self, operand: Operand) -> Operand:
+    def transposed(self, operand: Factor) -> Factor:
         if isinstance(operand, Choice):
             return Choice(operand.condition, self.transposed(operand.then), self.transposed(operand.otherwise))
         return boxes.transposed(self.w, operand)
@@ -168,7 +168,7 @@ class CubeLowering(CoreLowering[Form]):
         self.multiply(total, self.operand(left), self.operand(right), self.type_of(Space.MAT, left))
         return Total(total.tile, False)
 
-    def multiply(self, total: Total, left: Operand, right: Operand, left_type: TileType) -> None:
+    def multiply(self, total: Total, left: Factor, right: Factor, left_type: TileType) -> None:
         """In steps along the shared axis that take half of L0A and L0B at most, to leave room for a second buffer."""
         w, (rows, columns), depth, element = self.w, total.tile.tile.shape, left_type.cols, left_type.element
         side = boxes.box_side(element)
@@ -187,7 +187,7 @@ class CubeLowering(CoreLowering[Form]):
                 else:
                     w.instruction("tmatmul.acc", [total.tile, *factors], total.tile)
 
-    def extract(self, operand: Operand, row: Index, column: Index, target: Value) -> None:
+    def extract(self, operand: Factor, row: Index, column: Index, target: Value) -> None:
         w = self.w
         if isinstance(operand, Choice):
             for holds in w.cases(operand.condition):

@@ -23,7 +23,7 @@ _DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")
 _REPEAT = 64  # the 32-bit elements that the vector unit takes in one step
 
 
-class Operand(NamedTuple):
+class Input(NamedTuple):
     """A tile with the shape of the block that it holds, or a scalar that stands for a block of any shape."""
 
     value: Value
@@ -40,7 +40,7 @@ class Elementwise:
     def new(self, element: ScalarType | None = None) -> Value:
         return self.w.allocate(tile_type(element or self.element, self.rows, self.columns), self.name)
 
-    def kind(self, operand: Operand) -> str:
+    def kind(self, operand: Input) -> str:
         """How the operand spreads over the result: "scalar", "whole", "col" (down each column) or "row"."""
         if not is_tile(operand.value):
             return "scalar"
@@ -48,13 +48,13 @@ class Elementwise:
             return "whole"
         return "row" if self.rows == 1 or operand.shape[0] > 1 else "col"
 
-    def spreading(self, operand: Operand) -> Value:
+    def spreading(self, operand: Input) -> Value:
         """The tile that a `trowexpand` or `tcolexpand` instruction takes."""
         if self.kind(operand) == "row":
             return tiles.as_column(self.w, operand.value)
         return Elementwise(self.w, (1, self.columns), operand.value.tile.element).whole(operand)
 
-    def whole(self, operand: Operand) -> Value:
+    def whole(self, operand: Input) -> Value:
         value, kind = operand.value, self.kind(operand)
         if kind == "whole":
             return value
@@ -66,11 +66,11 @@ class Elementwise:
         element = value.tile.element
         # A2/A3's trowexpand asks the scalar unit for each row.
         if kind == "row" and self.rows > 2 and self.w.arch is Arch.A3:
-            nothing = Operand(self.w.constant(-0.0 if element.is_float else 0, element), ())
+            nothing = Input(self.w.constant(-0.0 if element.is_float else 0, element), ())
             return Elementwise(self.w, self.shape, element).with_row("add", self.whole(nothing), operand)
         return self.w.instruction(f"t{kind}expand", [self.spreading(operand)], self.new(element))
 
-    def apply(self, function: str, operands: list[Operand]) -> Value:
+    def apply(self, function: str, operands: list[Input]) -> Value:
         w, first = self.w, operands[0]
         if function == "bitcast":
             return w.reinterpret(self.whole(first), element=self.element)
@@ -94,14 +94,14 @@ class Elementwise:
             return self.select(*operands)
         return self.compare(function[-2:], *operands) if "cmp" in function else self.one_by_one(function, operands)
 
-    def convert(self, operand: Operand, rounding: str) -> Value:
+    def convert(self, operand: Input, rounding: str) -> Value:
         w, source, result = self.w, self.whole(operand), self.new()
         source, target = w.cropped(source, result.tile.cols), w.cropped(result, source.tile.cols)
         # What becomes i8 or i16 is in range already, and A2/A3 is slower when told not to saturate.
         w.instruction("tcvt", [source], target, rmode=rounding, sat_mode="ON" if self.element in (I8, I16) else "OFF")
         return result
 
-    def arithmetic(self, stem: str, left: Operand, right: Operand) -> Value:
+    def arithmetic(self, stem: str, left: Input, right: Input) -> Value:
         w, order = self.w, ("scalar", "row", "col", "whole")
         if stem in _COMMUTATIVE and order.index(self.kind(left)) < order.index(self.kind(right)):
             left, right = right, left
@@ -114,7 +114,7 @@ class Elementwise:
             return self.with_row(stem, first, right)
         return w.instruction(f"t{stem}", [first, self.whole(right)], self.new())
 
-    def with_row(self, stem: str, whole: Value, for_each_row: Operand) -> Value:
+    def with_row(self, stem: str, whole: Value, for_each_row: Input) -> Value:
         scratch = self.scratch(round_up(min(self.rows, 256), 8), 32 // self.element.bytes)
         return self.w.instruction(f"trowexpand{stem}", [whole, self.spreading(for_each_row), scratch], self.new())
 
@@ -130,7 +130,7 @@ class Elementwise:
     def unpadded(self, tile: Value) -> Value:
         return self.w.cropped(tile, self.columns) if self.columns % 8 else self.in_one_row(tile)
 
-    def compare(self, relation: str, left: Operand, right: Operand) -> Value:
+    def compare(self, relation: str, left: Input, right: Input) -> Value:
         w, is_scalar = self.w, self.kind(right) == "scalar"
         first = self.in_one_row(self.whole(left))
         second = right.value if is_scalar else self.in_one_row(self.whole(right))
@@ -138,7 +138,7 @@ class Elementwise:
         mask = w.allocate(tile_type(UI8, rows, round_up(columns, _REPEAT) // 8), "mask")
         return w.instruction("tcmps" if is_scalar else "tcmp", [first, second], mask, cmpMode=relation)
 
-    def select(self, mask: Operand, then: Operand, otherwise: Operand) -> Value:
+    def select(self, mask: Input, then: Input, otherwise: Input) -> Value:
         choices, result = [self.in_one_row(self.whole(each)) for each in (then, otherwise)], self.new()
         self.w.instruction("tsel", [mask.value, *choices], self.in_one_row(result))
         return result
@@ -158,7 +158,7 @@ class Elementwise:
         self.w.instruction(f"trow{name}", [source, scratch], tiles.as_column(self.w, result))
         return result
 
-    def one_by_one(self, function: str, operands: list[Operand]) -> Value:
+    def one_by_one(self, function: str, operands: list[Input]) -> Value:
         """On the scalar unit: slow, but it has every integer function. No function means a copy."""
         w, result = self.w, self.new()
         with w.counting(0, self.rows, name="row") as row, w.counting(0, self.columns, name="column") as column:
@@ -170,7 +170,7 @@ class Elementwise:
             w.set(result, w.place(result, row, column), element)
         return result
 
-    def element_at(self, operand: Operand, row: Index, column: Index) -> Value:
+    def element_at(self, operand: Input, row: Index, column: Index) -> Value:
         w, kind, tile = self.w, self.kind(operand), operand.value
         if kind == "scalar":
             return tile
@@ -178,7 +178,7 @@ class Elementwise:
             return w.get(tile, w.place(tile, row, column))
         return w.get(tile, 0 if math.prod(operand.shape) == 1 else row if kind == "row" else column)
 
-    def pick(self, source: Value, indices: Operand) -> Value:
+    def pick(self, source: Value, indices: Input) -> Value:
         w = self.w
         if self.kind(indices) == "scalar":
             return w.get(source, w.as_index(indices.value))

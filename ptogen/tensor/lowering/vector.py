@@ -13,7 +13,7 @@ from ptogen.tensor.block.declaration import Op
 from ptogen.tensor.lowering import tiles, transfers
 from ptogen.tensor.lowering.channels import VectorEnds
 from ptogen.tensor.lowering.core import CoreLowering, Parameters
-from ptogen.tensor.lowering.elementwise import Elementwise, Operand
+from ptogen.tensor.lowering.elementwise import Elementwise, Input
 from ptogen.tensor.lowering.variables import assign, passed_through
 from ptogen.tensor.lowering.writer import PtoWriter
 
@@ -26,8 +26,8 @@ class VectorLowering(CoreLowering[Value]):
         self.ends = ends
         self.uses = users_in(body)
 
-    def operand(self, value: Value) -> Operand:
-        return Operand(self.blocks[value] if value.shape else self.scalars[value], value.shape)
+    def operand(self, value: Value) -> Input:
+        return Input(self.blocks[value] if value.shape else self.scalars[value], value.shape)
 
     def maker(self, value: Value) -> Elementwise:
         return Elementwise(self.w, value.shape, value.dtype, value.name)
@@ -120,7 +120,7 @@ class VectorLowering(CoreLowering[Value]):
         offsets = maker.whole(self.operand(access.offsets))
         if access.mask:
             mask = self.operand(access.mask)
-            flags = maker.whole(mask if access.mask.shape else Operand(w.cast("extui", mask.value, I32), ()))
+            flags = maker.whole(mask if access.mask.shape else Input(w.cast("extui", mask.value, I32), ()))
         if access.offsets.shape == access.shape:
             yield transfers.live_addresses(w, offsets, 0, flags), tile
             return

@@ -38,11 +38,11 @@ def test_a_graph_takes_the_tiling_that_it_is_given():
 
 
 def test_equal_kernels_are_compiled_once():
-    steps = "".join(f"%v{at + 1} = linalg.matmul ins(%v{at}, %w : {T}, {T}) outs(%z : {T}) -> {T}\n" for at in range(3))
+    steps = "".join(f"%v{at + 1} = linalg.matmul ins(%v{at}, %w : {T}, {T}) outs(%z : {T}) -> {T}\n" for at in range(4))
     head = f"func.func @f(%v0: {T}, %w: {T}) -> {T} {{\n%z = arith.constant dense<0.0> : {T}\n"
-    program = compile_text(f"{head}{steps}return %v3 : {T} }}", "layers.mlir", Options())
-    assert len(program.kernels) < len(program.launches.launches) == 3
-    assert len({launch.arguments for launch in program.launches.launches}) == 3
+    program = compile_text(f"{head}{steps}return %v4 : {T} }}", "layers.mlir", Options())
+    assert len(program.kernels) < len(program.launches.launches) == 4
+    assert len({launch.arguments for launch in program.launches.launches}) == 4
 
 
 def test_an_option_without_effect_is_named():
