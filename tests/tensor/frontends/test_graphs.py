@@ -73,7 +73,7 @@ def test_the_report_names_fused_lines_tile_and_workspace(capsys):
     head, fused, holds, *_, workspace = capsys.readouterr().err.splitlines()
     assert head.startswith("kernel layer: 3*x.shape[1] x 45 elements, tile ")
     assert (fused.strip(), workspace) == ("fuses lines 7, 9", "workspace: none")
-    assert "1 matrix products" in holds
+    assert "1 matrix product " in holds
 
 
 def test_sizes_that_must_agree_are_checked_at_launch():

@@ -57,7 +57,7 @@ def _grammar() -> Any:
     def listed(opening: str, item: pp.ParserElement, closing: str) -> Any:
         return pp.Suppress(opening) + pp.Opt(pp.DelimitedList(item)) + pp.Suppress(closing)
 
-    def chain(term: pp.ParserElement, words: pp.ParserElement) -> pp.ParserElement:
+    def chain(term: pp.ParserElement, words: pp.ParserElement) -> Any:
         return (term + (words + term)[...]).set_parse_action(lambda found: [found.as_list()] if found[1:] else None)
 
     total, factor, name = pp.Forward(), pp.Forward(), pp.common.identifier
