@@ -16,13 +16,14 @@ struct ptosim_array {
 };
 
 enum ptosim_option : uint32_t {
-    PTOSIM_NO_CHECKS = 1,      // no races or never-written data; bounds, flags and deadlocks are still checked
-    PTOSIM_STRICT = 2,         // a set must be ordered after the last wait on its flag
-    PTOSIM_SITES = 4,          // add "sites" to the report
-    PTOSIM_TRACE = 8,          // add "trace" to the report
-    PTOSIM_INTERRUPTS = 16,    // catch SIGINT during the launch, and end it with PTOSIM_INTERRUPTED
-    PTOSIM_CALL_CHAINS = 32,   // the kernel keeps frame pointers, so a site can stand for a whole chain of calls
-    PTOSIM_NAMED_PRINTS = 64,  // from the first printed tile on, what the kernel prints goes to the report's "output"
+    PTOSIM_NO_CHECKS = 1,       // no races or never-written data; bounds, flags and deadlocks are still checked
+    PTOSIM_STRICT = 2,          // a set must be ordered after the last wait on its flag
+    PTOSIM_SITES = 4,           // add "sites" to the report
+    PTOSIM_TRACE = 8,           // add "trace" to the report
+    PTOSIM_INTERRUPTS = 16,     // catch SIGINT during the launch, and end it with PTOSIM_INTERRUPTED
+    PTOSIM_CALL_CHAINS = 32,    // the kernel keeps frame pointers, so a site can stand for a whole chain of calls
+    PTOSIM_NAMED_PRINTS = 64,   // from the first printed tile on, what the kernel prints goes to the report's "output"
+    PTOSIM_TRACE_SAMPLE = 128,  // with PTOSIM_TRACE: only the longest block, and the start of it if it is long
 };
 
 // One operand of one executed instruction, or one access of the scalar program.

@@ -1,5 +1,6 @@
 """`ptogen.explain`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ptogen.audit import explanation
@@ -13,9 +14,15 @@ from ptogen.runner.kernel import Launchable
 class Audit:
     """Prints as `ptogen audit` does. `report` is that of the launch, and `advice` has the most useful first."""
 
-    def __init__(self, explained: explanation.Explanation, inputs: str = "", other_arch: Record | None = None) -> None:
+    def __init__(
+        self,
+        explained: explanation.Explanation,
+        inputs: str = "",
+        other_arch: Record | None = None,
+        flags: Sequence[Record] = (),
+    ) -> None:
         self._explained = explained
-        self._summary = summarise(explained, inputs, other_arch)
+        self._summary = summarise(explained, inputs, other_arch, flags)
         self.report = explained.report
         self.advice: list[Record] = self._summary["advice"]
 

@@ -23,7 +23,7 @@ _DTYPES = {"f32": np.float32, "f16": np.float16}
 # Declarations and inserted flags follow from the instructions, and would bury the change.
 _SHOWN = re.compile(
     r"(pto::comm::)?T(?!ASSIGN|SYNC)[A-Z0-9_]+[<(]|for |if |pipe_barrier\(PIPE_ALL"
-    r"|.*(\.[GS]etValue|= y\[| % |TASSIGN.* \* |signal|_7[.)])"
+    r"|.*(\.[GS]etValue|= y\[| % |TASSIGN.* \* |signal|\[7\])"
 )
 
 
@@ -40,7 +40,8 @@ def _name(index: int, present: bool) -> str:
 
 def _statements(cpp: str, name: str) -> list[str]:
     body = cpp.partition(f" {name}(")[2].partition("\n}\n")[0]
-    return [line for line in map(str.strip, body.splitlines()) if _SHOWN.match(line) and "ptogen::" not in line]
+    lines = (line for line in map(str.strip, body.splitlines()) if not line.startswith("//"))
+    return [line for line in lines if _SHOWN.match(line) and "ptogen::" not in line and "PTOGEN_" not in line]
 
 
 def gather() -> Iterator[Evidence]:
@@ -59,7 +60,9 @@ def gather() -> Iterator[Evidence]:
             outline = outline or read_outline(kernel.binary.source, [CoreKind.UNIFIED])
             random = np.random.default_rng(0)
             arrays = [random.uniform(0.1, 1, (SIDE, SIDE)).astype(_DTYPES[element]) for element in ARRAYS.values()]
-            twins.append(Explanation(kernel, Recording(kernel.check(*arrays, trace=True), outline)))
+            twins.append(
+                Explanation(kernel, Recording(kernel.check(*arrays, trace=True, profile=True), outline, program.arch))
+            )
         before, after = (_statements(program.cpp, _name(index, present)) for present in (False, True))
         lines = list(difflib.unified_diff(before, after, n=len(before)))[3:] or [f" {line}" for line in before]
         change = [f"{line[0]} {line[1:]}" for line in lines]

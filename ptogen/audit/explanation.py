@@ -15,6 +15,7 @@ from ptogen.cxx.source import CoreKind
 from ptogen.diagnostics import Location
 from ptogen.runner import Kernel, Report
 from ptogen.runner.kernel import Blocks, Launchable
+from ptogen.runner.machine import launching_through
 
 
 def lines_of(statements: Iterable[Statement]) -> list[int]:
@@ -43,7 +44,7 @@ class Region(NamedTuple):
 
     @property
     def busy(self) -> int:
-        return sum(event.duration for each in self.statements for event in each.work)
+        return sum(each.busy for each in self.statements)
 
 
 def _merged(pattern: Pattern, matches: Iterable[Match]) -> list[Sighting]:
@@ -75,7 +76,14 @@ class Explanation:
 
     @cached_property
     def advice(self) -> list[Sighting]:
-        return sorted((each for each in self.sightings if each.saving), key=lambda each: -each.saving)
+        worthwhile = (each for each in self.sightings if each.saving and self.remedy(each.pattern))
+        return sorted(worthwhile, key=lambda each: -each.saving)
+
+    def remedy(self, pattern: Pattern) -> str:
+        """What the author can do. A graph's tiling is the compiler's alone, and of a Triton kernel all but its blocks."""
+        if not self.is_tensor_level:
+            return pattern.advice
+        return pattern.block_advice if getattr(self.kernel, "takes_grid", False) else ""
 
     @cached_property
     def instructions(self) -> list[Statement]:
@@ -124,7 +132,10 @@ class Explanation:
 
 
 def explain(kernel: Launchable, arguments: Sequence[object], blocks: Blocks = None, **keywords: Any) -> Explanation:
-    report = kernel.check(*arguments, blocks=blocks, **keywords | {"trace": True})
+    is_sampled = not keywords.get("trace")
+    with launching_through(lambda launch, settings: launch._replace(samples_trace=is_sampled).run(settings)):
+        report = kernel.check(*arguments, blocks=blocks, **keywords | {"trace": True, "profile": True})
     built: Kernel = getattr(kernel, "latest", None) or cast(Kernel, kernel)  # a Python object is built by its launch
     cores = {CoreKind(each["core"]) for each in report.pipes if each["core"] in ("cube", "vector")}
-    return Explanation(built, Recording(report, read_outline(built.binary.source, cores or {CoreKind.UNIFIED})))
+    source = built.binary.source
+    return Explanation(built, Recording(report, read_outline(source, cores or {CoreKind.UNIFIED}), source.arch))

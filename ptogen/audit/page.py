@@ -44,6 +44,7 @@ def as_page(explanation: Explanation, summary: Record) -> str:
         reports=[str(each) for each in report.findings + report.warnings],
         source=kernel.binary.locator.input.text.split("\n"),
         cpp=kernel.cpp.split("\n") if kernel.program else [],
+        cycles_by_line={each["line"]: each["cycles"] for each in summary["lines"] if each["file"] == summary["file"]},
         origins={line: op.location.line for line, op in origins.items()},
         charts=_charts(explanation),
     )

@@ -10,14 +10,13 @@ from itertools import groupby
 from math import prod
 from typing import Any, NamedTuple
 
+from ptogen import target
+from ptogen.audit.critical_path import critical_path
 from ptogen.audit.outline import Loop, Outline
 from ptogen.diagnostics import Location
 from ptogen.runner import Report
 
 _SCALAR_GRAIN = 256  # single elements are followed in blocks, or each would need a record of its own
-# The entries of sim/machine/costs.hpp that an audit works with.
-COSTS = {"flag_latency": 30, "barrier": 30, "gm_latency": 300, "scalar_ub": 20, "scalar_gm": 100}
-COSTS |= {"cube_cores": 24, "vector_cores": 48}
 
 
 class Access(NamedTuple):
@@ -45,14 +44,18 @@ class Event:
     pipe: str
     channel: str
     start: int
-    end: int
+    end: int  # its pipe is free
+    complete: int
     reads: list[Access]
     writes: list[Access]
     scratch: list[Access]
     sources: list[Event] = field(default_factory=list)
     earlier: list[Event] = field(default_factory=list)
     is_read: bool = False
-    duration: int = 0
+
+    @property
+    def duration(self) -> int:
+        return self.end - self.start
 
     @property
     def crosses_cores(self) -> bool:
@@ -75,6 +78,7 @@ class Statement:
     loops: tuple[Loop, ...]
     operand_types: list[str]
     events: list[Event] = field(default_factory=list)
+    busy: int = 0  # cycles in the whole run, on an average core of its kind
 
     @property
     def work(self) -> list[Event]:
@@ -96,12 +100,18 @@ class Statement:
         return f"<{self.name} at line {self.location.line}>"
 
 
-class Stream(NamedTuple):
-    """What one core of the busiest block did in one launch, in the order of issue."""
+@dataclass(eq=False)
+class Stream:
+    """What one core of the longest block did in one launch, in the order of issue."""
 
     core: str
     events: list[Event]
-    waves: int  # how many times as long the whole launch takes as that block
+    scale: float  # how many times as long all blocks take as these events
+    slack: float  # the launch's cycles beyond those that memory needs anyway
+
+    @cached_property
+    def critical_path(self) -> dict[Event, int]:
+        return critical_path(self.events)
 
 
 class _Span:
@@ -159,17 +169,26 @@ def _link(events: list[Event]) -> None:
             memories[access if access.space == "GM" else access.space].write(event, access)
 
 
+def _key(record: dict[str, Any]) -> tuple[int, str, str]:
+    site = record["site"]
+    return site.cpp_line or -site.location.offset, record["name"], record["core"].rstrip("01")
+
+
 class Recording:
-    def __init__(self, report: Report, outline: Outline) -> None:
+    def __init__(self, report: Report, outline: Outline, arch: target.Arch) -> None:
         self.report = report
         self.outline = outline
-        self.costs = {name: round(report.settings.costs.get(name, usual)) for name, usual in COSTS.items()}
+        self.costs = target.costs(arch) | dict(report.settings.costs)
+        self.is_complete = all(run["trace_complete"] for run in report.runs)
         self.streams: list[Stream] = []
         self._statements: dict[tuple[int, str, str], Statement] = {}
         start = 0
         for run in report.runs:
             records = report.trace[start : (start := start + len(run["trace"]))]
-            self.streams += self._streams(records, run["cycles"])
+            self.streams += self._streams(records, run)
+        for run, record in zip((run for run in report.runs for _ in run["sites"]), report.sites, strict=True):
+            if statement := record["site"] and self._statements.get(_key(record)):
+                statement.busy += round(record["cycles"] / run["cores"][record["core"]])
 
     @property
     def statements(self) -> list[Statement]:
@@ -186,22 +205,38 @@ class Recording:
                 found[producer].append(statement)
         return found
 
-    def _streams(self, records: list[dict[str, Any]], cycles: int) -> Iterator[Stream]:
+    def _streams(self, records: list[dict[str, Any]], run: dict[str, Any]) -> Iterator[Stream]:
         blocks: dict[tuple[int, int], list[dict[str, Any]]] = {}
         for record in records:
             if record["site"]:
                 blocks.setdefault((record["device"], record["block"]), []).append(record)
         busiest = max(blocks.values(), key=len, default=[])
         chosen = sorted(busiest, key=lambda each: (each["core"], each["sequence"]))
-        span = max((each["end"] for each in chosen), default=0) - min((each["start"] for each in chosen), default=0)
+        span = max((each["complete"] for each in chosen), default=0) - min(
+            (each["start"] for each in chosen), default=0
+        )
         for core, own in groupby(chosen, key=lambda each: each["core"]):
             events = [self._event(record) for record in own]
+            self._time_scalar_accesses(events)
             _link(events)
-            yield Stream(core, events, max(1, round(cycles / max(span, 1))))
+            slack = run["cycles"] - run["work"]["behind_l2"] / self.costs["memory_bandwidth"]
+            yield Stream(core, events, max(1, run["limits"]["cores"] / max(span, 1)), max(slack, 0))
+
+    def _time_scalar_accesses(self, events: list[Event]) -> None:
+        """The trace joins accesses to neighbouring elements, and shows them only once they are over."""
+        until = max(each.end for each in events)
+        for event in reversed(
+            [each for each in events if (each.pipe, each.type) == ("S", "work") and not each.duration]
+        ):
+            elements = max(sum(access.bytes for access in event.reads + event.writes) // 4, 1)
+            event.end = event.complete = min(event.end, until)
+            until = event.start = event.end - round(
+                elements * self.costs["scalar_gm" if event.in_memory else "scalar_ub"]
+            )
 
     def _event(self, record: dict[str, Any]) -> Event:
-        site, name, core = record["site"], record["name"], record["core"].rstrip("01")
-        key = site.cpp_line or -site.location.offset, name, core
+        site, key = record["site"], _key(record)
+        _, name, core = key
         if key not in self._statements:
             loops, types = (
                 self.outline.loops_around(site.cpp_line),
@@ -218,11 +253,9 @@ class Recording:
                 groups["read"].append(access)
         statement = self._statements[key]
         event = Event(
-            statement, *(record[field] for field in ("type", "pipe", "channel", "start", "end")), *groups.values()
+            statement,
+            *(record[field] for field in ("type", "pipe", "channel", "start", "end", "complete")),
+            *groups.values(),
         )
-        event.duration = event.end - event.start
-        if (event.pipe, event.type) == ("S", "work"):  # the trace joins accesses to neighbouring elements
-            elements = max(sum(access.bytes for access in event.reads + event.writes) // 4, 1)
-            event.duration = elements * self.costs["scalar_gm" if event.in_memory else "scalar_ub"]
         statement.events.append(event)
         return event

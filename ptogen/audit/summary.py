@@ -1,7 +1,8 @@
 """An audit as plain data, which the JSON, the text and the page all show."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ptogen.audit.explanation import Explanation, Region, Sighting, lines_of
@@ -52,9 +53,7 @@ def _sighting(explanation: Explanation, sighting: Sighting) -> Record:
 
 
 def _advice(explanation: Explanation, sighting: Sighting) -> Record:
-    advice = sighting.pattern.advice
-    if explanation.is_tensor_level:
-        advice = sighting.pattern.block_advice or f"the compiler chose this; in what --emit-pto-ir writes, {advice}"
+    advice = explanation.remedy(sighting.pattern)
     return _sighting(explanation, sighting) | {"saving": sighting.saving, "advice": advice}
 
 
@@ -78,10 +77,42 @@ def _region(explanation: Explanation, region: Region) -> Record:
 
 def _cores_used(recording: Recording) -> Record:
     """By the longest launch. A block with cube work takes a cube core, and the vector cores that go with it."""
-    trace = max(recording.report.runs, key=lambda run: run["cycles"], default={}).get("trace", [])
-    kind = "vector" if all(each["core"].startswith("vector") for each in trace) else "cube"
-    cores = recording.costs[f"{kind}_cores"]
-    return {"kind": kind, "used": min(len({each["block"] for each in trace}), cores), "of": cores}
+    used = max(recording.report.runs, key=lambda run: run["cycles"], default={}).get("cores", Counter())
+    kind, count = ("cube", cubes) if (cubes := used["cube"] + used["unified"]) else ("vector", used["vector"])
+    return {"kind": kind, "used": count, "of": round(recording.costs[f"{kind}_cores"])}
+
+
+def _roofline(recording: Recording) -> Record:
+    """The floor is what the whole device would need for these bytes, or for these products."""
+    report, floors = recording.report, Counter[str]()
+    for work in (run["work"] for run in report.runs):
+        memory = work["behind_l2"] / recording.costs["memory_bandwidth"]
+        cube = work["cube_cycles"] / recording.costs["cube_cores"]
+        floors["the cube" if cube > memory else "memory"] += round(max(memory, cube))
+    return report.work | {
+        "floor": floors.total(),
+        "set_by": max(floors, key=floors.__getitem__, default="memory"),
+        "share": floors.total() / max(report.cycles, 1),
+    }
+
+
+def _lines(explanation: Explanation) -> list[Record]:
+    """The busy cycles of each line of the input, the most first."""
+    by_line: dict[tuple[str, int], list[Statement]] = {}
+    for each in explanation.instructions:
+        by_line.setdefault((each.location.file, each.location.line), []).append(each)
+    records: list[Record] = [
+        {
+            "file": file,
+            "line": line,
+            "place": _place_of(explanation, statements),
+            "cycles": sum(each.busy for each in statements),
+            "pipes": sorted({event.pipe for each in statements for event in each.work}),
+            "text": statements[0].location.source.line_text(line).strip(),
+        }
+        for (file, line), statements in by_line.items()
+    ]
+    return sorted(records, key=lambda record: -record["cycles"])
 
 
 def timing(arch: Arch, report: Report) -> Record:
@@ -96,7 +127,10 @@ def timing(arch: Arch, report: Report) -> Record:
     }
 
 
-def summarise(explanation: Explanation, inputs: str = "", other_generation: Record | None = None) -> Record:
+def summarise(
+    explanation: Explanation, inputs: str = "", other_generation: Record | None = None, flags: Sequence[Record] = ()
+) -> Record:
+    """`flags` are those that were tried and helped, each with its cycles."""
     report, total = explanation.report, len(explanation.instructions)
     details = report.to_json()
     return {
@@ -109,6 +143,10 @@ def summarise(explanation: Explanation, inputs: str = "", other_generation: Reco
         "pipes": report.pipes,
         "regions": [_region(explanation, region) for region in explanation.regions],
         "advice": [_advice(explanation, each) for each in explanation.advice],
+        "flags": list(flags),
+        "roofline": _roofline(explanation.recording),
+        "lines": _lines(explanation),
+        "is_complete": explanation.recording.is_complete,
         "cores": _cores_used(explanation.recording),
         "findings": details["findings"],
         "warnings": details["warnings"],

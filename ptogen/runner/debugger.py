@@ -26,10 +26,14 @@ def is_attached() -> bool:
     return False
 
 
+def _path(name: str) -> str:
+    return f"/.{os.path.abspath(name)}"  # spelled so that no prefix map of the build rewrites it
+
+
 def users_lines(source: CppSource, origins: Mapping[int, Operation] | None) -> dict[int, Place]:
     """For lines of the C++, where the debugger is to say that they are."""
     if origins is None:
-        path = os.path.abspath(source.file.name)
+        path = _path(source.file.name)
         return {line: (path, line) for line in range(1, len(source.file.line_starts) + 1)}
     places = {}
     for line, operation in origins.items():
@@ -37,7 +41,7 @@ def users_lines(source: CppSource, origins: Mapping[int, Operation] | None) -> d
             continue
         location = operation.location
         place = location if os.path.isfile(location.file) else location.origin or location
-        places[line] = os.path.abspath(place.file), place.line
+        places[line] = _path(place.file), place.line
     return places
 
 

@@ -16,7 +16,7 @@ from ptogen.runner.settings import Settings
 from ptogen.runner.staging import far_apart
 from ptogen.target import Arch
 
-_NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS, _CALL_CHAINS, _NAMED_PRINTS = (1 << bit for bit in range(7))
+_NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS, _CALL_CHAINS, _NAMED_PRINTS, _SAMPLE = (1 << bit for bit in range(8))
 _INTERRUPTED, _REFUSED = 2, 3
 
 
@@ -51,6 +51,7 @@ class Launch(NamedTuple):
     regions: Sequence[Region] | None
     arch: Arch
     blocks: int
+    samples_trace: bool = False  # a trace then holds only the longest block, or its start
 
     def run(self, settings: Settings, *, backups: int | None = None, journal: int | None = None) -> dict[str, Any]:
         """Returns the emulator's report. `backups` and `journal` are addresses for those fields of ptosim_launch."""
@@ -87,9 +88,9 @@ def run(
 
 
 def _run_in_place(request: Launch, settings: Settings, backups: int | None, journal: int | None) -> dict[str, Any]:
-    entries, arguments, regions, arch, blocks = request
+    entries, arguments, regions, arch, blocks, samples_trace = request
     options = _CALL_CHAINS | _NAMED_PRINTS | _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
-    options |= _SITES * settings.profile | _TRACE * settings.trace
+    options |= _SITES * settings.profile | _TRACE * settings.trace | _SAMPLE * samples_trace
     options |= _INTERRUPTS * (threading.current_thread() is threading.main_thread())
     arrays = [_Array(region.address, region.size, region.name.encode(), region.read_only) for region in regions or ()]
     launch = _Launch(

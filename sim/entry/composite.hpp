@@ -20,12 +20,11 @@ PTOSIM_BODY const machine::Costs& costs() { return machine::current_core().block
 PTOSIM_BODY void spend(double cycles) {
     machine::Core& core = machine::current_core();
     machine::PipeState& pipe = *core.running_pipe;
-    machine::Run& run = core.block.run;
     pipe.free_at += cycles;
     pipe.done_at = std::max(pipe.done_at, pipe.free_at);
     pipe.busy += cycles;
     core.running->totals->busy += cycles;
-    if (run.has(PTOSIM_TRACE) && run.trace_events <= run.kMostTraceEvents) core.block.trace.back().end = pipe.free_at;
+    if (core.block.is_tracing) core.block.trace.back().end = pipe.free_at;
 }
 
 PTOSIM_BODY void act_as(Site site) { machine::act_as(machine::current_core(), site); }

@@ -74,9 +74,17 @@ class Accounts {
         totals.cycles = std::max(totals.cycles, start + duration);
         for (ArrayUse& use : block.counts.arrays) use.distinct_by_block = use.distinct(use.loaded);
         totals.counts.merge(block.counts);
+        if (run_.has(PTOSIM_TRACE_SAMPLE)) {
+            if (duration <= longest_) return;
+            longest_ = duration;
+            totals.trace.clear();
+            totals.trace_complete = true;
+        }
+        totals.trace_complete &= block.trace_complete;
         for (TraceEvent& event : block.trace) {
             event.start += start;
             event.end += start;
+            event.complete += start;
             totals.trace.push_back(std::move(event));
         }
     }
@@ -84,6 +92,7 @@ class Accounts {
     Run& run_;
     std::vector<std::priority_queue<Cycles, std::vector<Cycles>, std::greater<Cycles>>> free_at_;  // by device
     std::vector<std::unique_ptr<Block>> lingering_;
+    Cycles longest_ = -1;
     bool any_halted_ = false;
 };
 

@@ -83,6 +83,8 @@ struct Block {
 
     Counts counts;
     std::vector<TraceEvent> trace;
+    bool is_tracing = false;  // the last event of the trace is the running one
+    bool trace_complete = true;
     Output output;
 
   private:

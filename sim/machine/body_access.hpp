@@ -27,7 +27,7 @@ inline bool touch_from_body(Core& core, const Range& range, Use use) {
         access.address = start - home->base;
         count_bytes(*core.running->totals, use, home->memory == kNotOnChip, strip.bytes());
         if (home->memory == kNotOnChip) count_traffic(core, home->array, strip, use);
-        if (block.run.has(PTOSIM_TRACE) && block.run.trace_events <= Run::kMostTraceEvents) {
+        if (block.is_tracing) {
             trace_access(block.run, block.trace.back(), use, home->memory, home->array, access.strip);
         }
         if (use == Use::Signal) return publish(core, pipe, strip, pipe.done_at);

@@ -140,6 +140,7 @@ struct Core {
     // The pipes.
     PipeState pipes[kPipeCount];
     size_t queued = 0;
+    uint64_t trace_events = 0;
     double loaded = 0;            // bytes of GM, in whole granules
     const Op* running = nullptr;  // the instruction being checked or computed
     PipeState* running_pipe = nullptr;

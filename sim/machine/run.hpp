@@ -30,7 +30,7 @@ struct SignalWord {
 };
 
 struct Run {
-    static constexpr uint64_t kMostTraceEvents = 1 << 20;
+    static constexpr uint64_t kMostTraceEvents = 1 << 20, kMostSampledEvents = 1 << 13;
 
     explicit Run(const ptosim_launch& of_launch)
         : launch(of_launch), costs(Costs::overridden(arch, launch.costs ? launch.costs : "")), arrays(launch) {

@@ -95,6 +95,7 @@ struct Totals {
     Traffic traffic;
     std::map<std::pair<uintptr_t, CoreKind>, SiteTotals> sites;
     std::vector<TraceEvent> trace;
+    bool trace_complete = true;
 };
 
 }  // namespace ptosim::machine

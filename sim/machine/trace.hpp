@@ -7,7 +7,11 @@ namespace ptosim::machine {
 
 __attribute__((noinline)) inline TraceEvent* add_trace_event(Core& core, Pipe pipe, const Op& op, Cycles start,
                                                              Cycles end) {
-    if (core.block.run.trace_events++ >= Run::kMostTraceEvents) return nullptr;
+    Run& run = core.block.run;
+    core.block.is_tracing = run.has(PTOSIM_TRACE_SAMPLE) ? core.trace_events++ < Run::kMostSampledEvents
+                                                         : run.trace_events++ < Run::kMostTraceEvents;
+    core.block.trace_complete &= core.block.is_tracing;
+    if (!core.block.is_tracing) return nullptr;
     std::string channel = op.channel ? op.channel->name() : "";
     if (op.rendezvous) channel = op.rendezvous->counter().name();
     core.block.trace.push_back({op.type, op.library, op.origin, core.on(pipe), start, end, std::move(channel), {}});

@@ -66,6 +66,11 @@ class JsonReport {
             json_.field("multiply_adds", totals_.counts.multiply_adds).field("cube_cycles", totals_.counts.cube_cycles);
             json_.field("vector_bytes", totals_.counts.vector_bytes);
         });
+        json_.key("cores").object([&] {
+            for (const CoreKind kind : {CoreKind::Cube, CoreKind::Vector, CoreKind::Unified}) {
+                json_.field(label(kind), totals_.cores[static_cast<int>(kind)]);
+            }
+        });
         json_.key("limits").object([&] {
             json_.field("cores", std::llround(traffic.core_cycles)).field("l2", std::llround(traffic.l2_cycles));
             json_.field("memory", std::llround(traffic.memory_cycles));
@@ -129,7 +134,7 @@ class JsonReport {
 
     void write_trace() {
         constexpr const char* kTypes[] = {"work", "set", "wait", "barrier"};
-        json_.field("trace_complete", run_.trace_events <= Run::kMostTraceEvents);
+        json_.field("trace_complete", totals_.trace_complete);
         json_.key("trace").objects(totals_.trace, [&](const TraceEvent& event) {
             write_who(event.origin, event.actor);
             json_.field("type", kTypes[static_cast<int>(event.type)]).field("sequence", event.origin.sequence);

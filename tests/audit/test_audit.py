@@ -11,7 +11,6 @@ from support.snippets import EXAMPLES, ROOT
 
 import ptogen
 from ptogen.audit.explanation import explain
-from ptogen.audit.recording import COSTS
 from ptogen.cli.main import main
 
 MANUAL = (ROOT / "docs" / "audit.md").read_text()
@@ -123,10 +122,39 @@ def test_a_triton_kernel_is_sped_up_from_advice_at_its_python_lines(tmp_path):
     assert f"test_audit.py:{line}</button>" in (tmp_path / "audit.html").read_text()
 
 
-def test_savings_rest_on_the_emulators_costs_and_on_overrides():
-    table = dict(re.findall(r"ROW\((\w+), (\d+)\)", (ROOT / "sim" / "machine" / "costs.hpp").read_text()))
-    assert {name: int(table[name]) for name in COSTS} == COSTS
+def test_savings_follow_overridden_costs():
     kernel = ptogen.load(EXAMPLES / "audit" / "halve.pto", insert_sync=True)
     arguments = ptogen.generate_inputs(kernel).arguments().values()
     usual, slower = (ptogen.explain(kernel, *arguments, costs=costs) for costs in ({}, {"scalar_ub": 200}))
     assert slower.advice[0]["saving"] > 9 * usual.advice[0]["saving"]
+
+
+def audit_json(capsys, *words):
+    assert main(["audit", *map(str, words), "--enable-insert-sync", "--one-arch", "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_a_flag_is_named_only_with_the_cycles_that_it_really_gives(capsys):
+    gate = EXAMPLES / "audit" / "gate.pto"
+    best, *_ = audit_json(capsys, gate)["flags"]
+    with_it = audit_json(capsys, gate, best["flag"])
+    assert (with_it["cycles"], with_it["flags"]) == (best["cycles"], [])
+    assert audit_json(capsys, EXAMPLES / "audit" / "halve.pto")["flags"] == []
+
+
+def test_bytes_operations_and_lines_cover_the_whole_of_a_long_run():
+    x = np.ones((16 * 1024, 256), np.float32)
+    kernel = ptogen.load(EXAMPLES / "softmax.pto", insert_sync=True)
+    short, long = (ptogen.explain(kernel, x[:rows], x[:rows].copy(), rows).to_json() for rows in (256, len(x)))
+    assert short["is_complete"] and not long["is_complete"]
+    assert (long["roofline"]["loaded"], long["roofline"]["floor"]) == (x.nbytes, round(2 * x.nbytes / 865))
+    assert [(each["text"], 64 * each["cycles"]) for each in short["lines"]] == [
+        (each["text"], each["cycles"]) for each in long["lines"]
+    ]
+    assert long["advice"][0]["saving"] == pytest.approx(64 * short["advice"][0]["saving"], rel=0.25)
+
+
+def test_no_advice_promises_to_beat_the_memory():
+    kernel = ptogen.load(EXAMPLES / "audit" / "gate.pto", insert_sync=True)
+    arguments = ptogen.generate_inputs(kernel).arguments().values()
+    assert ptogen.explain(kernel, *arguments, costs={"memory_bandwidth": 1}).advice == []

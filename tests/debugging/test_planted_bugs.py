@@ -38,6 +38,8 @@ def other_operand(line, before, choose):
 
 
 def other_valid_shape(line, before, choose):
+    if found := re.search(r"arith.minsi (%\w+), (%\w+)", line):  # how a ragged edge is cut
+        return line.replace(choose(found.groups()), choose(["%c1", "%c8"]))
     if found := re.findall(r"valid_(?:row|col) = %\w+", line):
         old = choose(found)
         return line.replace(old, f"{old.partition('%')[0]}{choose(['%c1', '%c8'])}")
@@ -58,7 +60,7 @@ def run(path, shapes, scalars, blocks, **settings):
 
 
 def planted(tmp_path, seed, each_kind):
-    """For each bug that builds and shows only as wrong values: its kind, whether it is named, and the named share."""
+    """For each bug that builds and gives wrong values: its kind, whether it is named, and the named share."""
     choose = random.Random(seed).choice
     texts = {name: (ROOT / name).read_text().splitlines() for name in KERNELS}
     references = {name: dict(enumerate(run(ROOT / name, *launch)[1])) for name, launch in KERNELS.items()}
@@ -77,9 +79,9 @@ def planted(tmp_path, seed, each_kind):
                 report, _ = run(path, *KERNELS[name], expect=references[name])
             except ptogen.CompileError:
                 continue
-            if {each.kind for each in report.findings} == {"mismatch"}:
+            if traces := [each for each in report.findings if each.kind == "mismatch"]:
                 wanted -= 1
-                named = {line for each in report.findings for line in each.lines}
+                named = {line for each in traces for line in each.lines}
                 yield plant.__name__, at + 1 in named, len(named) / len(lines), f"{name}:{at + 1}: {wrong}"
 
 

@@ -1,13 +1,14 @@
 """Patterns that cost time. Each match estimates what its advice would save."""
 
 from collections.abc import Iterable, Iterator
+from math import ceil
 
 from ptogen.audit.idle_flags import idle_waits
 from ptogen.audit.pattern import Match, Pattern, paths
 from ptogen.audit.patterns.cube import mixed
 from ptogen.audit.patterns.movement import addresses, stream, unrolled_pairs
 from ptogen.audit.recording import Access, Event, Recording, Statement
-from ptogen.audit.replay import Change, saving
+from ptogen.audit.savings import saving
 from ptogen.audit.sketch import Sketch
 
 _WORTH_OVERLAPPING = 0.1  # of the whole time
@@ -24,10 +25,9 @@ def _serialised(recording: Recording) -> Iterator[Match]:
         inside = [
             event for each in recording.statements if each.core == core and loop in each.loops for event in each.events
         ]
-        work = [event for event in inside if event.type == "work"]
         # Other patterns answer for full barriers.
         flags = [event for event in inside if event.type in ("set", "wait") and not event.crosses_cores]
-        gain = saving(recording, Change(removed=flags, rebuffered=work))
+        gain = saving(recording, flags)
         if gain > _WORTH_OVERLAPPING * recording.report.cycles:
             yield Match(loads, gain)
 
@@ -39,13 +39,13 @@ def _full_barriers(recording: Recording) -> Iterator[Match]:
             and not statement.work
             and (statement.first.type, statement.first.pipe) == ("barrier", "ALL")
         ):
-            yield Match([statement], saving(recording, Change(statement.events)))
+            yield Match([statement], saving(recording, statement.events))
 
 
 def _redundant_flags(recording: Recording) -> Iterator[Match]:
-    for wait, sets in idle_waits(recording.streams).items():
+    for wait, sets in idle_waits(recording.streams).items() if recording.is_complete else ():
         statements = [*sorted(sets, key=lambda each: each.cpp_line), wait]
-        yield Match(statements, saving(recording, Change([event for each in statements for event in each.events])))
+        yield Match(statements, saving(recording, [event for each in statements for event in each.events]))
 
 
 def _by_loop(statements: Iterable[Statement]) -> Iterable[list[Statement]]:
@@ -64,15 +64,18 @@ def _scalar_loop(recording: Recording) -> Iterator[Match]:
         )
 
     for statements in _by_loop(each for each in recording.named("GetValue", "SetValue") if elements(each) >= _MANY):
-        yield Match(statements, saving(recording, Change([event for each in statements for event in each.work])))
+        yield Match(statements, saving(recording, [event for each in statements for event in each.work]))
 
 
 def _merging(recording: Recording, member: Statement, factor: int) -> int:
     """What it saves to do several iterations of a loop in one, moving the same bytes."""
     loop = [each for each in recording.statements if (each.core, each.loops) == (member.core, member.loops)]
     removed = [event for each in loop for at, event in enumerate(each.events) if at % factor]
-    longer = {event: factor * event.duration for each in loop for event in each.work[::factor] if event.in_memory}
-    return saving(recording, Change(removed, durations=longer))
+    granule, longer = recording.costs["gm_granule"], {}
+    for event in (event for each in loop for event in each.work[::factor]):
+        if access := event.in_memory:  # short bursts have room to grow within their granules
+            longer[event] = event.duration * ceil(factor * access.run / granule) // ceil(access.run / granule)
+    return saving(recording, removed, longer)
 
 
 def _short_runs(recording: Recording) -> Iterator[Match]:
@@ -98,7 +101,7 @@ def _reloading(recording: Recording) -> Iterator[Match]:
     for load in recording.named("TLOAD"):
         repeats, access = _repeats(load), load.first.in_memory
         if load.in_loop and access and access.array not in written and len(repeats) >= max(2, len(load.work) // 2):
-            yield Match([load], saving(recording, Change(repeats)))
+            yield Match([load], saving(recording, repeats))
 
 
 def _idle_core(recording: Recording) -> Iterator[Match]:
@@ -111,13 +114,13 @@ def _idle_core(recording: Recording) -> Iterator[Match]:
     first = work("vector0")
     if first and any(each.core == "cube" for each in recording.streams) and not work("vector1"):
         halved = {event: event.duration // 2 for event in first}
-        yield Match([first[0].statement], saving(recording, Change(durations=halved)))
+        yield Match([first[0].statement], saving(recording, durations=halved))
 
 
 def _round_trip(recording: Recording) -> Iterator[Match]:
     for store, load in paths(recording, "TSTORE", "TLOAD"):
         if store.first.reads and store.first.reads[0].space == "UB":
-            yield Match([store, load], saving(recording, Change([event for event in load.work if event.sources])))
+            yield Match([store, load], saving(recording, [event for event in load.work if event.sources]))
 
 
 def _tiny(recording: Recording) -> Iterator[Match]:
@@ -129,13 +132,13 @@ def _tiny(recording: Recording) -> Iterator[Match]:
 
 
 def _unread(recording: Recording) -> Iterator[Match]:
-    for each in recording.statements:
+    for each in recording.statements if recording.is_complete else ():
         on_chip = (
             each.first.pipe != "S" and each.first.writes and all(access.space != "GM" for access in each.first.writes)
         )
         hands_on = any(event.crosses_cores for event in each.events) or each.first.pipe in ("FIX", "MTE3")
         if on_chip and not hands_on and not any(event.is_read for event in each.work):
-            yield Match([each], saving(recording, Change(each.work)))
+            yield Match([each], saving(recording, each.work))
 
 
 def _copies(recording: Recording) -> Iterator[Match]:
@@ -144,7 +147,7 @@ def _copies(recording: Recording) -> Iterator[Match]:
         # A copy that outlives the next write of its source is what carries a value round a loop.
         sole = len(sources) == 1 and recording.consumers[sources[0]] == [each] and sources[0].loops == each.loops
         if each.first.pipe == "V" and sole and sources[0].first.pipe == "V":
-            yield Match([sources[0], each], saving(recording, Change(each.work)))
+            yield Match([sources[0], each], saving(recording, each.work))
 
 
 def _surplus_flag(k: Sketch, present: bool) -> None:
@@ -211,7 +214,7 @@ PATTERNS = (
         limits="The estimate assumes room for as many buffers as help.",
         gaps="Smaller tiles may be needed to make that room.",
         variation="three slots",
-        advice="give the loop's tiles two or three slots, or compile with --enable-multi-buffer",
+        advice="give the loop's tiles two or three slots",
         block_advice="use smaller blocks, so that two of each fit on the chip",
     ),
     Pattern(
@@ -223,10 +226,10 @@ PATTERNS = (
         signature="pipe_barrier(PIPE_ALL) runs more than once inside a loop.",
         variants="Written by hand, or inserted as a last resort.",
         look_alikes="The barrier at a kernel's end; a barrier on one pipe.",
-        limits="The estimate keeps the data dependences, but not what another core may rely on.",
+        limits="The estimate lets the pipes overlap fully, whatever another core may rely on.",
         gaps="A barrier's fixed cost is an assumption of the cost model.",
         variation="no barrier",
-        advice="replace the barrier by flags between the pipes that share data, or let --enable-insert-sync place them",
+        advice="replace the barrier by flags between the pipes that share data",
     ),
     Pattern(
         "Redundant flag",
@@ -266,8 +269,8 @@ PATTERNS = (
         signature="In a loop, eight or more runs of under 128 bytes in one transfer.",
         variants="Loads and stores; a column of a row-major matrix.",
         look_alikes="A narrow matrix whose rows are adjacent.",
-        limits="The estimate is for tiles four times as wide, and counts the fixed costs that this saves.",
-        gaps="A device probably loses more, since it moves whole lines.",
+        limits="The estimate is for tiles four times as wide, and counts the fixed costs and part-used granules that this saves.",
+        gaps="The size of a granule is an assumption of the cost model.",
         variation="one wide tile instead of eight strips",
         advice="make the tile wider along the contiguous axis",
         block_advice="make the block longer along the axis that is contiguous in memory",
@@ -282,7 +285,7 @@ PATTERNS = (
         variants="Weights, gains or tables; an inner loop of one iteration.",
         look_alikes="A buffer that this kernel or its other core refills.",
         limits="An operand that comes back only with the outer loop does not match.",
-        gaps="The L2 cache, which would soften the cost, is not in the cost model.",
+        gaps="The repeated loads are taken to hit in L2.",
         variation="the load stands before the loop",
         advice="load it once before the loop, into a tile of its own",
         block_advice="load it once, before the loop",
@@ -297,7 +300,7 @@ PATTERNS = (
         variants="A branch on the core's number; an empty valid shape for core 1.",
         look_alikes="A kernel without cube work, whose blocks have one core each.",
         limits="Work that is serial by nature, such as a scan, matches too.",
-        gaps="Both cores share the path to global memory, which the cost model leaves out.",
+        gaps="The estimate takes each core to load as fast as one alone.",
         variation="each core takes half of the rows",
         advice="split the rows by get_subblockid()",
     ),

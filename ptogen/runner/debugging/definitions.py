@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ptogen.cxx.source import CoreKind
-from ptogen.diagnostics import Location
+from ptogen.diagnostics import CompileError, Location
 from ptogen.ir.nodes import Operation, Value
 from ptogen.runner.debugging.journal import Access, Journal, Use
 from ptogen.runner.sites import Locator, Site
@@ -32,7 +32,8 @@ class Definitions:
         if not site:
             return ()
         if site.operation:
-            found = [each.location for each in self._behind(site.operation)]
+            operations = [site.operation, *self._as_written.get(site.location.offset, ())]
+            found = [each.location for operation in operations for each in self._behind(operation)]
         else:
             found = [self._locator.source.location(None, line) for line in self._lines_behind(site.cpp_line)]
         by_line = {each.line: each for each in found if each.file == site.location.file}
@@ -85,6 +86,16 @@ class Definitions:
         for block in () if is_counter else (block for region in owner.regions for block in region):
             yield from ((last, last.operands) for last in block.ops[-1:] if last.operands)
         yield from ((each, each.operands) for each in self._resizes.get(value, ()))
+
+    @cached_property
+    def _as_written(self) -> dict[int, list[Operation]]:
+        """The ops of PTO input by their offsets, before folding has merged their constants and dropped lines."""
+        from ptogen import dialects
+
+        try:
+            return {each.location.offset: [each] for each in dialects.parse(self._locator.input).walk()}
+        except CompileError:  # it is above the PTO level
+            return {}
 
     @cached_property
     def _resizes(self) -> dict[Value, list[Operation]]:
