@@ -80,7 +80,7 @@ class Explanation:
         return sorted(worthwhile, key=lambda each: -each.saving)
 
     def remedy(self, pattern: Pattern) -> str:
-        """What the author can do. A graph's tiling is the compiler's alone, and of a Triton kernel all but its blocks."""
+        """What the author can do. A Triton kernel's chooses its blocks; a graph's tiling is the compiler's."""
         if not self.is_tensor_level:
             return pattern.advice
         return pattern.block_advice if getattr(self.kernel, "takes_grid", False) else ""
@@ -133,7 +133,7 @@ class Explanation:
 
 def explain(kernel: Launchable, arguments: Sequence[object], blocks: Blocks = None, **keywords: Any) -> Explanation:
     is_sampled = not keywords.get("trace")
-    with launching_through(lambda launch, settings: launch._replace(samples_trace=is_sampled).run(settings)):
+    with launching_through(lambda launch, settings: launch.run(settings, sampled=is_sampled)):
         report = kernel.check(*arguments, blocks=blocks, **keywords | {"trace": True, "profile": True})
     built: Kernel = getattr(kernel, "latest", None) or cast(Kernel, kernel)  # a Python object is built by its launch
     cores = {CoreKind(each["core"]) for each in report.pipes if each["core"] in ("cube", "vector")}

@@ -186,9 +186,10 @@ class Recording:
         for run in report.runs:
             records = report.trace[start : (start := start + len(run["trace"]))]
             self.streams += self._streams(records, run)
-        for run, record in zip((run for run in report.runs for _ in run["sites"]), report.sites, strict=True):
+        core_counts = (run["cores"] for run in report.runs for _ in run["sites"])
+        for cores, record in zip(core_counts, report.sites, strict=True):
             if statement := record["site"] and self._statements.get(_key(record)):
-                statement.busy += round(record["cycles"] / run["cores"][record["core"]])
+                statement.busy += round(record["cycles"] / cores[record["core"]])
 
     @property
     def statements(self) -> list[Statement]:

@@ -51,14 +51,18 @@ class Launch(NamedTuple):
     regions: Sequence[Region] | None
     arch: Arch
     blocks: int
-    samples_trace: bool = False  # a trace then holds only the longest block, or its start
 
-    def run(self, settings: Settings, *, backups: int | None = None, journal: int | None = None) -> dict[str, Any]:
-        """Returns the emulator's report. `backups` and `journal` are addresses for those fields of ptosim_launch."""
+    def run(
+        self, settings: Settings, *, backups: int | None = None, journal: int | None = None, sampled: bool = False
+    ) -> dict[str, Any]:
+        """Returns the emulator's report. `backups` and `journal` are addresses for those fields of ptosim_launch.
+
+        A `sampled` trace holds only the longest block, or its start.
+        """
         if self.regions is None or len(self.arguments) > 1:  # devices find each other's memory by offsets
-            return _run_in_place(self, settings, backups, journal)
+            return _run_in_place(self, settings, backups, journal, sampled)
         with far_apart(self.arguments[0], self.regions) as (slots, moved):
-            return _run_in_place(self._replace(arguments=[slots], regions=moved), settings, backups, journal)
+            return _run_in_place(self._replace(arguments=[slots], regions=moved), settings, backups, journal, sampled)
 
 
 Launcher = Callable[[Launch, Settings], dict[str, Any]]
@@ -87,10 +91,12 @@ def run(
     return launch.run(settings) if regions is None else _launcher.get()(launch, settings)
 
 
-def _run_in_place(request: Launch, settings: Settings, backups: int | None, journal: int | None) -> dict[str, Any]:
-    entries, arguments, regions, arch, blocks, samples_trace = request
+def _run_in_place(
+    request: Launch, settings: Settings, backups: int | None, journal: int | None, sampled: bool
+) -> dict[str, Any]:
+    entries, arguments, regions, arch, blocks = request
     options = _CALL_CHAINS | _NAMED_PRINTS | _NO_CHECKS * (not settings.checks) | _STRICT * settings.strict
-    options |= _SITES * settings.profile | _TRACE * settings.trace | _SAMPLE * samples_trace
+    options |= _SITES * settings.profile | _TRACE * settings.trace | _SAMPLE * sampled
     options |= _INTERRUPTS * (threading.current_thread() is threading.main_thread())
     arrays = [_Array(region.address, region.size, region.name.encode(), region.read_only) for region in regions or ()]
     launch = _Launch(

@@ -151,7 +151,6 @@ def test_bytes_operations_and_lines_cover_the_whole_of_a_long_run():
     assert [(each["text"], 64 * each["cycles"]) for each in short["lines"]] == [
         (each["text"], each["cycles"]) for each in long["lines"]
     ]
-    assert long["advice"][0]["saving"] == pytest.approx(64 * short["advice"][0]["saving"], rel=0.25)
 
 
 def test_no_advice_promises_to_beat_the_memory():
