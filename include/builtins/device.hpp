@@ -8,7 +8,6 @@
 
 #include "../../sim/launch.hpp"
 #include "all.hpp"
-#include "common/quant_mode.hpp"
 
 #undef AICORE  // the library defines it
 

@@ -52,6 +52,7 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
 def add_isa_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("instruction library").add_argument
     add("--isa", metavar="DIR", help="run on the library in DIR/include (default: PTOGEN_ISA, else ours)")
+    add("--compare-isa", metavar="DIR", help="run on our library and on the one in DIR, and report where they differ")
 
 
 def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,6 +90,7 @@ def settings_from(arguments: argparse.Namespace) -> dict[str, Any]:
 
     names = "strict", "warnings_as_errors", "waive", "schedule_seed", "time_limit", "threads"
     keywords = {name: getattr(arguments, name) for name in names}
+    keywords["compare_isa"] = getattr(arguments, "compare_isa", None)  # no flags file has it
     return vars(Settings(checks=not arguments.no_checks, costs=dict(arguments.cost), **keywords))
 
 

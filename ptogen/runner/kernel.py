@@ -4,6 +4,7 @@ import abc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 from ptogen.cxx.signature import Parameter, Signature, Supplier
@@ -39,6 +40,7 @@ class Binary:
         self.locator = Locator(source, input, program.origins if program else None)
         self.warnings = unwaived(program.warnings, input) if program else []
         self.waivers = waivers_in(input)
+        self.on_other_libraries: dict[Path | None, Binary] = {}
         self._images: dict[CoreKind, Image] = {}
 
     def entries(self, signature: Signature) -> dict[CoreKind, int]:
@@ -98,6 +100,10 @@ class Kernel(Launchable):
         if not settings.keys() <= Settings.__dataclass_fields__.keys():
             self._refuse_misplaced(settings, len(arguments))
         chosen = self._settings(settings)
+        if chosen.compare_isa:
+            from ptogen.runner.library_comparison import compare_libraries
+
+            return compare_libraries(self, arguments, blocks, chosen)
         return self._report(lambda: self.run(arguments, blocks, chosen), arguments, chosen)
 
     def _report(self, launch: Callable[[], list[Record]], arguments: Sequence[object], settings: Settings) -> Report:
@@ -137,6 +143,8 @@ class Kernel(Launchable):
     ) -> Report:
         """Run on as many devices as there are argument lists. `windows` are arrays reached by address alone."""
         chosen = self._settings(settings)
+        if chosen.compare_isa:
+            raise ArgumentError("compare_isa is for a launch on one device")
         first = arguments[0] if arguments else ()  # `expect` and `why` name the arrays of device 0
         return _passed(
             self._report(lambda: self.run_on_devices(arguments, blocks, windows or {}, chosen), first, chosen)

@@ -31,6 +31,7 @@ class Settings:
     time_limit: float = 30.0
     threads: int = 0
     expect: Mapping[Any, Any] | StrPath | None = None
+    compare_isa: StrPath | None = None
     rtol: float | None = None
     atol: float | None = None
     why: Sequence[str] = ()
@@ -60,8 +61,10 @@ class Settings:
         for name, needed in ("rtol", "expect"), ("atol", "expect"), ("dump_block", "dump"), ("dump_iteration", "dump"):
             if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
                 raise ArgumentError(f"{name} must be a number from 0 up, not {value}")
-            if value is not None and not getattr(self, needed):
+            if value is not None and not (getattr(self, needed) or (needed == "expect" and self.compare_isa)):
                 raise ArgumentError(f"{name} has no use without {needed}")
+        if self.compare_isa and self.expect is not None:
+            raise ArgumentError("compare_isa takes our library's results as the reference, so leave out expect")
         for waiver in self.waive:
             if not _WAIVER.fullmatch(str(waiver)):
                 raise ArgumentError(f"a waiver is KIND:LINE, as in race:41, not {waiver!r}")

@@ -33,8 +33,10 @@ PTOSIM_UNARY_BUILTIN(vln, Log, kFloats)
 PTOSIM_UNARY_BUILTIN(vsqrt, Sqrt, kFloats)
 PTOSIM_UNARY_BUILTIN(vrsqrt, Rsqrt, kFloats)
 PTOSIM_UNARY_BUILTIN(vrec, Reciprocal, kFloats)
-PTOSIM_UNARY_BUILTIN(vcopy, Copy, kAnyWords)
 #undef PTOSIM_UNARY_BUILTIN
+
+PTOSIM_BUILTIN(vcopy, (PTOSIM_POINTER dst, PTOSIM_POINTER a, PTOSIM_TWO_STRIDES),
+               issue_vector_copy(repeats, PTOSIM_OPERAND(dst), PTOSIM_OPERAND(a)))
 
 #define PTOSIM_WITH_SCALAR_BUILTIN(name, operation, types)                                            \
     PTOSIM_BUILTIN(name, (PTOSIM_POINTER dst, PTOSIM_POINTER a, PTOSIM_SCALAR b, PTOSIM_TWO_STRIDES), \

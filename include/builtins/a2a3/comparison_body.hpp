@@ -45,19 +45,22 @@ inline void compare(const Job& job) {
             bits[i / 8] |= holds(job.how, value(load_bits(type, a, i)), value(b ? load_bits(type, b, i) : job.scalar))
                            << i % 8;
         }
-        __builtin_memcpy(job.dst ? static_cast<void*>(job.dst + repeat * width / 8) : job.compare_mask->bytes, bits,
-                         width / 8);
-        if (!job.dst)
-            for_each_byte(job, repeat, [&](int32_t byte, bool sound) { job.compare_mask->written[byte] = sound; });
+        char* to = job.dst ? job.dst + repeat * width / 8 : reinterpret_cast<char*>(job.compare_mask->bytes);
+        for_each_byte(job, repeat, [&](int32_t byte, bool sound) {
+            if (!job.dst) job.compare_mask->written[byte] = sound;
+            if (job.dst && !sound) set_written(to + byte, 1, false);
+        });
+        __builtin_memcpy(to, bits, width / 8);
     }
 }
 
-inline void follow(const Job& job) {
-    for (int64_t repeat = 0; job.dst && repeat < job.lanes.repeats; ++repeat) {
-        for_each_byte(job, repeat, [&](int32_t byte, bool sound) {
-            set_written(job.dst + repeat * job.lanes.width / 8 + byte, 1, sound);
-        });
-    }
+// A comparison has no mask, so a short row's last repeat runs on into whatever comes next, which nobody looks at. Only
+// the first block of that repeat is sure to matter.
+inline void declare_needed_reads(Instruction& instruction, const Located& source, Lanes lanes) {
+    const char* end = source.at(lanes.repeats - 1, lanes.width - 1);
+    if (address_of(source.data) + (end - source.data) < capacity(arch(), Space::UB))
+        lanes.last_width = source.block_lanes();
+    declare_reads(instruction, source, lanes, Flow::None);
 }
 
 struct Move {
@@ -95,9 +98,12 @@ PTOSIM_BODY void issue_comparison(Comparison how, const Pointer* dst, int64_t re
     job.sources[0] = b ? Located(a, lanes, 8, 8) : Located(a, lanes, 16, 12);
     if (b) job.sources[1] = {*b, lanes, 8, 8};
     Instruction instruction(Pipe::V);
-    for (int k = 0; k < job.source_count; ++k) declare_reads(instruction, job.sources[k], dst ? lanes : masked);
+    for (int k = 0; k < job.source_count; ++k) {
+        dst ? declare_needed_reads(instruction, job.sources[k], lanes)
+            : declare_reads(instruction, job.sources[k], masked, Flow::None);
+    }
     if (dst) instruction.writes(Range(job.dst, lanes.repeats * lanes.width / 8));
-    instruction.costs(Work::Add, lanes.repeats).follows<follow>(job).issue<compare>(job);
+    instruction.in_repeats().costs(Work::Add, lanes.repeats).issue<compare>(job);
 }
 
 PTOSIM_BODY void issue_compare_mask_move(Pointer place, bool loads) {

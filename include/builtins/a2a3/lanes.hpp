@@ -132,12 +132,12 @@ void for_each_patch(const Lanes& lanes, int32_t block, Visit visit) {
 }
 
 // Declares the reads of all lanes from the first that is on to the last.
-inline void declare_reads(Instruction& instruction, const Located& source, Lanes lanes) {
+inline void declare_reads(Instruction& instruction, const Located& source, Lanes lanes, Flow flow = Flow::All) {
     int32_t last = 0;
     for_each_patch(lanes, 0, [&](const Patch& patch) { last = std::max(last, patch.end); });
     for (int32_t lane = lanes.next(0, true); lane < last; ++lane) lanes.on[lane / 64] |= uint64_t{1} << lane % 64;
     for_each_patch(lanes, source.has_gaps() ? source.block_lanes() : 0,
-                   [&](const Patch& patch) { instruction.reads(source.range(patch), Flow::All, Alias::Any); });
+                   [&](const Patch& patch) { instruction.reads(source.range(patch), flow, Alias::Any); });
 }
 
 // The compare mask register. It belongs to the vector pipe, so only bodies touch it.

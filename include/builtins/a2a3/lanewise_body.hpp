@@ -4,6 +4,7 @@
 #include <bitset>
 #include <vector>
 
+#include "../common/transfer.hpp"
 #include "formulas.hpp"
 
 namespace ptosim::builtins {
@@ -163,11 +164,11 @@ inline void compute(const Job& given) {
     compute_in_order(job);
 }
 
-inline void follow(const Job& job) {
+inline void follow_lanes(const Job& job) {
     const Choices choices(job);
     if (job.selects() && !choices.fit()) return;
     for_each_repeat(job, [&](int64_t repeat, int32_t begin, int32_t end) {
-        bool sound[2][kMostLanes], all = true;
+        bool sound[2][kRepeatBytes], all = true;
         __builtin_memset(sound, true, sizeof sound);
         for (int k = 0; k < job.source_count; ++k) all &= job.sources[k].check_written(repeat, begin, end, sound[k]);
         if (job.reads_dst()) all &= job.dst.check_written(repeat, begin, end, sound[0]);
@@ -180,6 +181,19 @@ inline void follow(const Job& job) {
             }
         });
     });
+}
+
+// Libraries work on pairs of 8-bit elements with these, so each byte is followed on its own.
+inline void follow(const Job& given) {
+    const Operation operation = given.operation;
+    if (operation != Operation::And && operation != Operation::Or && operation != Operation::Not &&
+        operation != Operation::Copy)
+        return follow_lanes(given);
+    Job job = given;
+    const int32_t size = job.dst.bits / 8;
+    job.dst.bits = job.sources[0].bits = job.sources[1].bits = 8;
+    job.patch.begin *= size, job.patch.end *= size, job.last_end *= size;
+    follow_lanes(job);
 }
 
 // Warns if a repeat reads what an earlier one writes, unless all of them work on one place.
@@ -256,7 +270,7 @@ inline void issue(Job& job, const Lanes& lanes) {
         if (job.reads_dst()) instruction.reads(range(job.dst), Flow::All, Alias::Any);
         instruction.writes(range(job.dst))
             .costs(work_of(job.operation, job.source_count), first ? lanes.repeats : 1, first);
-        instruction.follows<follow>(job).issue<compute>(job);
+        instruction.in_repeats().follows<follow>(job).issue<compute>(job);
         first = false;
     };
     if (dense && lanes.last_width < lanes.width && lanes.repeats > 0)
@@ -317,6 +331,23 @@ PTOSIM_BODY void issue_unary(Operation operation, DTypeSet types, int64_t repeat
     job.scalar = operation == Operation::Dequantize ? core_local<VectorSettings>().dequantize_scale : scalar.as(type);
     job.rounding = rounding;
     issue(job, lanes);
+}
+
+PTOSIM_BODY void issue_vector_copy(int64_t repeats, const Strided& dst, const Strided& a) {
+    const VectorMask& mask = core_local<VectorMask>();
+    if (!mask.counts) return issue_unary(Operation::Copy, kAnyWords, repeats, dst, a);
+    if (!takes(kAnyWords, a.pointer.type)) return;
+    const Lanes lanes = Lanes::all(field(repeats, 8, "repeat count"), 0);
+    const Located to(dst, lanes, 16, 12), from(a, lanes, 16, 12);
+    const int64_t bytes = from.bytes(field(mask.low(), 32, "mask's element count"));
+    const int64_t blocks = to.has_gaps() || from.has_gaps() ? bytes / kBlockBytes : 0,
+                  rest = bytes - blocks * kBlockBytes;
+    const Transfer::Loop rows{lanes.repeats, to.repeat_bytes, from.repeat_bytes};
+    if (blocks)
+        issue_transfer({Pipe::V, to.data, from.data, kBlockBytes, {{blocks, to.block_bytes, from.block_bytes}, rows}});
+    if (rest)
+        issue_transfer(
+            {Pipe::V, to.data + blocks * to.block_bytes, from.data + blocks * from.block_bytes, rest, {rows}});
 }
 
 }  // namespace ptosim::builtins

@@ -191,6 +191,7 @@ PTOSIM_BODY void issue_broadcast(int64_t repeats, const Strided& dst, Pointer so
     Instruction(Pipe::V)
         .reads(Range(job.source, job.dst.bytes(8 * job.repeats)), Flow::All, Alias::Any)
         .writes(job.dst.range({0, job.repeats, 0, lanes.width}))
+        .in_repeats()
         .costs(Work::WithScalar, job.repeats)
         .follows<follow_broadcast>(job)
         .issue<broadcast>(job);
@@ -208,8 +209,7 @@ PTOSIM_BODY void issue_gather(bool blocks, int64_t repeats, const Strided& dst, 
     words.data = const_cast<char*>(job.offsets), words.bits = 32, words.block_bytes = kBlockBytes,
     words.repeat_bytes = 4 * lanes.width;
     Instruction instruction(Pipe::V);
-    declare_reads(instruction, words, lanes);
-    for (int i = 0; i < instruction.operand_count; ++i) instruction.operands[i].flow = Flow::Address;
+    declare_reads(instruction, words, lanes, Flow::Address);
     instruction.costs(Work::Reduce, lanes.repeats).issue<gather>(job);
 }
 

@@ -120,7 +120,8 @@ PTOSIM_BODY void issue_reduction(Operation operation, LaneGroup group, Order_t r
     const bool ragged = lanes.last_width < lanes.width;
     if (lanes.repeats > ragged) declare_writes(0, lanes.repeats - ragged);
     if (ragged) declare_writes(lanes.repeats - 1, 1);
-    instruction.costs(group == LaneGroup::Repeat ? Work::Reduce : Work::Add, lanes.repeats)
+    instruction.in_repeats()
+        .costs(group == LaneGroup::Repeat ? Work::Reduce : Work::Add, lanes.repeats)
         .follows<follow>(job)
         .issue<reduce>(job);
 }

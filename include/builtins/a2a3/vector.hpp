@@ -32,6 +32,9 @@ void issue_binary(Operation operation, DTypeSet types, int64_t repeats, const St
 void issue_unary(Operation operation, DTypeSet types, int64_t repeats, const Strided& dst, const Strided& a,
                  Scalar scalar = 0, Rounding rounding = Rounding::NearestEven);
 
+// Here count mode gives the length of each repeat, and the repeat count still holds.
+void issue_vector_copy(int64_t repeats, const Strided& dst, const Strided& a);
+
 // One bit for each lane, into `dst`, or without one into the compare mask register. `b` or `scalar` is null.
 void issue_comparison(Comparison how, const Pointer* dst, int64_t repeats, const Strided& a, const Strided* b,
                       const Scalar* scalar);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../pto/intrinsics/all.hpp"
+#include "../../pto/intrinsics/quant_mode.hpp"
 #include "arguments.hpp"
 
 // `[aicore]` becomes the empty attribute `[[]]`.

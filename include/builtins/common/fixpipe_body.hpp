@@ -1,18 +1,12 @@
 // From a built-in's fields to the conversions that the instruction library also uses.
 #pragma once
 
+#include "../../pto/intrinsics/quant_mode.hpp"
 #include "../../pto/memory/fixpipe_body.hpp"
 #include "atomics.hpp"
 #include "fixpipe.hpp"
-#include "quant_mode.hpp"
 
 namespace ptosim::builtins {
-
-inline Fixpipe::Scaling scaling_of(int64_t mode) {
-    if (mode == NoQuant || mode == F322F16 || mode == F322BF16) return Fixpipe::Scaling::None;
-    // The form with a scale for each column comes just before its scalar one.
-    return mode % 2 == (mode > F322BF16) ? Fixpipe::Scaling::PerColumn : Fixpipe::Scaling::Scalar;
-}
 
 PTOSIM_BODY void issue_drain(const Drain& drain) {
     const Settings& settings = core_local<Settings>();
@@ -29,7 +23,9 @@ PTOSIM_BODY void issue_drain(const Drain& drain) {
                      name_of(drain.from_type), name_of(drain.to_type));
     }
     Fixpipe options;
-    options.scaling = scaling_of(drain.quant_mode);
+    options.scaling = has_column_scales(drain.quant_mode) ? Fixpipe::Scaling::PerColumn
+                      : has_scale(drain.quant_mode)       ? Fixpipe::Scaling::Scalar
+                                                          : Fixpipe::Scaling::None;
     options.relu = drain.relu;
     options.atomic = atomic == Atomic::Add;
     options.phase = pto::STPhase(drain.unit_flag);

@@ -1,6 +1,7 @@
 // Words in GM that cores signal with.
 #pragma once
 
+#include "../../pto/intrinsics/cross_core.hpp"
 #include "../../pto/memory/windows.hpp"
 #include "scalar.hpp"
 
@@ -27,6 +28,8 @@ PTOSIM_BODY void load_word(void* value, const char* from, int64_t bytes) {
 }
 
 PTOSIM_BODY void store_word(char* to, Scalar value, DType type, bool adds) {
+    if (reinterpret_cast<uint64_t>(to) == core_local<FftsBase>().address && to)
+        return ffts_cross_core_sync(PIPE_S, value.bits);
     Instruction(Pipe::S)
         .signals(Range(to, size_of(type)))
         .issue<word::store>(word::Store{to, value.as(type), type, adds});

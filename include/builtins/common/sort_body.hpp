@@ -135,7 +135,7 @@ PTOSIM_BODY void issue_merge(Pointer to, const uint64_t (&lists)[4], uint64_t le
             Alias::Never);
     }
     instruction.writes(Range(job.to, job.repeats * job.total * kRecordBytes))
-        .costs(Work::Add, ceil_div(job.repeats * job.total, 4))
+        .costs(Work::Merge, job.repeats * job.total)
         .follows<follow_merge>(job)
         .issue<merge>(job);
 }

@@ -115,7 +115,7 @@ PTOSIM_BODY void issue_transfer(const Transfer& given) {
     }
     Instruction instruction(job.pipe);
     instruction.reads(from).follows<follow>(job);
-    if (job.pipe == Pipe::V) instruction.costs(Work::Transfer);
+    if (job.pipe == Pipe::V) instruction.in_repeats().costs(Work::Transfer);
     (job.atomic == Atomic::None ? instruction.writes(to) : instruction.adds_atomically(to)).issue<run>(job);
 }
 

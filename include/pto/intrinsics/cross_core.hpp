@@ -3,8 +3,14 @@
 
 #include "flags.hpp"
 
-// The simulated counters need no memory.
-inline void set_ffts_base_addr(uint64_t) {}
+namespace ptosim {
+// The simulated counters need no memory, but a store to this address sends a message too.
+struct FftsBase {
+    uint64_t address;
+};
+}  // namespace ptosim
+
+PTOSIM_API void set_ffts_base_addr(uint64_t address) { ptosim::core_local<ptosim::FftsBase>().address = address; }
 
 // `message` is count | mode << 4 | id << 8.
 PTOSIM_API void ffts_cross_core_sync(pipe_t pipe, uint64_t message) {

@@ -1,34 +1,8 @@
 // The options of an instruction that reads L0C, and the conversions that they allow.
 #pragma once
 
+#include "../intrinsics/quant_mode.hpp"
 #include "traits.hpp"
-
-// The device compiler has this built in. A leading V means a scale for each column.
-enum QuantMode_t {
-    NoQuant,
-    F322F16,
-    F322BF16,
-    REQ8,
-    DEQF16,
-    SHIFTS322S16,
-    QS322BF16_PRE,
-    QF322B8_PRE,
-    QF322F16_PRE,
-    QF322BF16_PRE,
-    QF322F32_PRE,
-    QF322HIF8_PRE,
-    QF322FP8_PRE,
-    VREQ8,
-    VDEQF16,
-    VSHIFTS322S16,
-    VQS322BF16_PRE,
-    VQF322B8_PRE,
-    VQF322F16_PRE,
-    VQF322BF16_PRE,
-    VQF322F32_PRE,
-    VQF322HIF8_PRE,
-    VQF322FP8_PRE
-};
 
 namespace pto {
 namespace detail {

@@ -27,14 +27,14 @@ namespace detail {
 
 template <QuantMode_t Quant, typename Source>
 constexpr auto converted() {
-    constexpr auto mode = Quant >= VREQ8 ? QuantMode_t(Quant - VREQ8 + REQ8) : Quant;
+    constexpr auto mode = QuantMode_t(Quant + ptosim::has_column_scales(Quant));
     if constexpr (mode == F322F16 || mode == DEQF16 || mode == QF322F16_PRE)
         return half{};
     else if constexpr (mode == F322BF16 || mode == QS322BF16_PRE || mode == QF322BF16_PRE)
         return bfloat16_t{};
     else if constexpr (mode == REQ8 || mode == QF322B8_PRE)
         return int8_t{};
-    else if constexpr (mode == SHIFTS322S16)
+    else if constexpr (mode == SHIFTS322S16 && std::is_integral_v<Source>)  // shares its number with FP8
         return int16_t{};
     else if constexpr (mode == QF322HIF8_PRE)
         return hifloat8_t{};

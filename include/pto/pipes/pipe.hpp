@@ -146,9 +146,9 @@ PTOSIM_API RecordEvent TPUSH(Pipe& pipe, Acc& acc, Events&... events) {
                   "TPUSH: an entry in GM is row-major");
     PTOSIM_INSTRUCTION("TPUSH");
     constexpr Order kOrders[] = {Order::NZ, Order::ND, Order::DN};
-    constexpr auto scaling = Params::QuantPre >= VREQ8  ? kByColumn
-                             : Params::QuantPre >= REQ8 ? kByScalar
-                                                        : Fixpipe::Scaling::None;
+    constexpr auto scaling = ptosim::has_column_scales(Params::QuantPre) ? kByColumn
+                             : ptosim::has_scale(Params::QuantPre)       ? kByScalar
+                                                                         : Fixpipe::Scaling::None;
     const QuantRegisters& quant = ptosim::core_local<QuantRegisters>();
     ptosim::TileDesc tile = describe(acc);
     if (!Pipe::through_memory) tile.compact = kMovedAs<Acc>;

@@ -27,3 +27,11 @@ enum QuantMode_t {
     VQS322BF16_PRE = 35,
     QS322BF16_PRE = 36,
 };
+
+namespace ptosim {
+
+constexpr bool has_scale(int mode) { return mode != NoQuant && mode != F322F16 && mode != F322BF16; }
+// Each such mode comes just before its form with one scale.
+constexpr bool has_column_scales(int mode) { return has_scale(mode) && mode % 2 == (mode > F322BF16); }
+
+}  // namespace ptosim
