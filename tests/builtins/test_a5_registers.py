@@ -56,7 +56,7 @@ VALUES = {
         f"vaddc(m, k, i, j, all); vbr(i, 0); vaddcs(m, k, i, i, m, all); {K}",
         (I.view(np.uint32).astype(np.int64) + J.view(np.uint32) >> 32).astype(np.int32),
     ),
-    "ramp": (f"vci(k, 5, DEC_ORDER); {K}", (5 - LANE).astype(np.int32)),
+    "ramp": (f"vci(k, 5, DEC_ORDER); {K}", (68 - LANE).astype(np.int32)),
     "narrow": ("vcvt(h, a, all, ROUND_R, RS_DISABLE, PART_EVEN); vsts(h, q, 0, PK_B32, all);", A.astype(np.float16)),
     "both parts": (
         "vcvt(h, a, all, ROUND_R, PART_EVEN); vcvt(g, b, all, ROUND_R, PART_ODD); vor(h, h, g, all);"
@@ -101,7 +101,7 @@ VALUES = {
         X[:128][X[:128] > 0],
     ),
     "gather": (f"vci(k, 0); vmuls(k, k, 3, all); vgather2(c, p, (vector_u32&)k, all); {C}", X[:192:3]),
-    "scatter": ("vci(k, 63, DEC_ORDER); vscatter(a, q, (vector_u32&)k, all);", A[::-1]),
+    "scatter": ("vci(k, 0, DEC_ORDER); vscatter(a, q, (vector_u32&)k, all);", A[::-1]),
     "strided blocks": (f"vsldb(c, p, 2 << 16 | 1, all); {C}", X.reshape(32, 8)[1:17:2].ravel()),
     "predicate to bits": (
         "vcmps_gt(m, a, 0, all); ppack(m, m, LOWER); psts(m, q8, 0, PK);",
@@ -111,6 +111,7 @@ VALUES = {
         f"plds(m, p8, 0, US); punpack(m, m, LOWER); vsel(c, a, b, m); {C}",
         np.where(np.unpackbits(X.view(np.uint8)[:8], bitorder="little"), A, B),
     ),
+    "a scalar load is in pipe V's order": (f"vbr(c, p[5]); {C}", np.full(64, A[5])),
     "in place": ("vadd(c, a, a, all); vsts(c, p, 0, NORM_B32, all); " + C, A + A),
     "reload after a barrier": (
         "vsts(a, q, 64, NORM_B32, all); mem_bar(VST_VLD); vlds(c, q, 64, NORM); " + C,

@@ -67,11 +67,14 @@ class Recorder {
             return refuse({"__VEC_SCOPE__", caller, Op::Barrier}, "lies inside another, which is not allowed");
         opened_by_ = caller;
         ++serial_;
+        run_scalar_accesses_on(Pipe::V);
         steps_.resize(kFirstStep);
     }
 
     void close() {
-        if (--depth_ || steps_.size() == kFirstStep) return;
+        depth_ = 0;
+        run_scalar_accesses_on(Pipe::S);
+        if (steps_.size() == kFirstStep) return;
         const Call call("__VEC_SCOPE__", opened_by_);
         steps_[kUndefined].scalar = steps_.size();
         Instruction scope(Pipe::V);

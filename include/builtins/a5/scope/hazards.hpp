@@ -14,10 +14,12 @@ class Hazards {
         order(Ordering::All);
     }
 
+    // Later stores mostly depend on later loads, so a barrier for those is taken to hold them back too.
     void order(Ordering ordering) {
-        stores_before_loads_.epoch += (int(ordering) & int(Ordering::StoreLoad)) != 0;
-        loads_before_stores_.epoch += (int(ordering) & int(Ordering::LoadStore)) != 0;
-        stores_before_stores_.epoch += (int(ordering) & int(Ordering::StoreStore)) != 0;
+        const int ordered = int(ordering == Ordering::StoreLoad ? Ordering::All : ordering);
+        stores_before_loads_.epoch += (ordered & int(Ordering::StoreLoad)) != 0;
+        loads_before_stores_.epoch += (ordered & int(Ordering::LoadStore)) != 0;
+        stores_before_stores_.epoch += (ordered & int(Ordering::StoreStore)) != 0;
     }
 
     void access(uint32_t id, int64_t address, int64_t bytes) {

@@ -187,13 +187,12 @@ inline int dependent_bytes(const Step& step) {
     return bitwise ? 1 : step.width();
 }
 
+// The scalar is the lowest value in either direction.
 inline void compute_ramp(const Step& step, Value& result) {
-    const int lanes = kRegisterBytes / step.width(), sign = Direction(step.variant) == Direction::Up ? 1 : -1;
-    for (int i = 0; i < lanes; ++i) {
-        const uint64_t bits = is_integer(step.type)
-                                  ? step.scalar + sign * i
-                                  : encode(step.type, exact(double(decode_float(step.type, step.scalar)) + sign * i));
-        store_bits(step.type, result.bytes, i, bits);
+    for (int i = 0, lanes = kRegisterBytes / step.width(); i < lanes; ++i) {
+        const uint64_t bits = is_integer(step.type) ? step.scalar + i
+                                  : encode(step.type, exact(double(decode_float(step.type, step.scalar)) + i));
+        store_bits(step.type, result.bytes, Direction(step.variant) == Direction::Up ? i : lanes - 1 - i, bits);
     }
 }
 
