@@ -88,6 +88,10 @@ VALUES = {
     "broadcast lane": (f"vdup(c, a, all, POS_HIGHEST, MODE_ZEROING); {C}", np.full(64, A[63])),
     "dual load": (f"vlds(a, c, p, 0, DINTLV_B32); {C}", X[1:128:2]),
     "dual store": ("vsts(a, b, q, 0, INTLV_B32, all);", interleaved(A, B)),
+    "masked dual store": (
+        "vsts(a, b, p, 0, INTLV_B32, first); mem_bar(VV_ALL); vlds(c, p, 0, NORM); " + C,
+        np.concatenate([interleaved(A, B)[:20], A[20:]]),
+    ),
     "interleave": (f"vintlv(a, c, a, b); {C}", interleaved(A, B)[64:]),
     "post update": (f"vlds(c, p, 64, NORM, POST_UPDATE); vlds(c, p, 64, NORM, POST_UPDATE); {C}", B),
     "unaligned": (

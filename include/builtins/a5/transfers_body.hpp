@@ -101,7 +101,8 @@ PTOSIM_BODY void issue_strip_load(Pointer to, Pointer from, const StripLoad& giv
 PTOSIM_BODY void issue_l1_fill(Pointer to, uint64_t config, Scalar value) {
     const int64_t blocks = bits_at(config, 16, 15), stride = kBlockBytes * (blocks + bits_at(config, 32, 15));
     // A 16-bit float is repeated as it is, and an integer gives the bits of an element.
-    const DType type = size_of(value.type) == 2 && is_floating(value.type) ? value.type : raw_type(8 * size_of(to.type));
+    const DType type =
+        size_of(value.type) == 2 && is_floating(value.type) ? value.type : raw_type(8 * size_of(to.type));
     issue_fill(Pipe::MTE2,
                Range(locate(Space::L1, to, kBlockBytes), kBlockBytes * blocks).times(bits_at(config, 0, 15), stride),
                repeated(value.as(type), size_of(type)));

@@ -167,9 +167,9 @@ inline StoreForm form_of_store(DistVST dist, bool second) {
         case DistVST::DIST_PK_B32:    return {4, 128, &M::get(M::Pack, 2)};
         case DistVST::DIST_PK_B64:    return {8, 128, &M::get(M::Pack, 4)};
         case DistVST::DIST_PK4_B32:   return {4, 64, &M::get(M::Pack4, 1)};
-        case DistVST::DIST_INTLV_B8:  return {0, 256, &M::get(M::Interleave, 1, second)};
-        case DistVST::DIST_INTLV_B16: return {0, 256, &M::get(M::Interleave, 2, second)};
-        default:                      return {0, 256, &M::get(M::Interleave, 4, second)};
+        case DistVST::DIST_INTLV_B8:  return {1, 256, &M::get(M::Interleave, 1, second)};
+        case DistVST::DIST_INTLV_B16: return {2, 256, &M::get(M::Interleave, 2, second)};
+        default:                      return {4, 256, &M::get(M::Interleave, 4, second)};
     }
     // clang-format on
 }

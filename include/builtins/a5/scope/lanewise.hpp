@@ -190,7 +190,8 @@ inline int dependent_bytes(const Step& step) {
 // The scalar is the lowest value in either direction.
 inline void compute_ramp(const Step& step, Value& result) {
     for (int i = 0, lanes = kRegisterBytes / step.width(); i < lanes; ++i) {
-        const uint64_t bits = is_integer(step.type) ? step.scalar + i
+        const uint64_t bits = is_integer(step.type)
+                                  ? step.scalar + i
                                   : encode(step.type, exact(double(decode_float(step.type, step.scalar)) + i));
         store_bits(step.type, result.bytes, Direction(step.variant) == Direction::Up ? i : lanes - 1 - i, bits);
     }

@@ -201,8 +201,8 @@ class Replay {
             if ((effect.map = form.map)) {
                 apply(*form.map, step, room);
                 stored = &room;
-                if (form.lane)
-                    effect.active = packed(*form.map, effect.active), doubt = form.map->results_of({{doubt}});
+                effect.active = packed(*form.map, effect.active);
+                doubt = form.map->results_of({{doubt, doubt}});
             }
         } else if (step.op == Op::StorePredicate) {
             effect.active = ByteSet::first(pack_predicate(step, *stored, room));
@@ -217,9 +217,10 @@ class Replay {
         ub_.store(step.site, effect.address, *stored, effect.active, doubt);
     }
 
-    // The predicate of a packing store seldom changes from one turn of a loop to the next.
+    // Both registers of a store share its predicate, which seldom changes from one turn of a loop to the next.
     const ByteSet& packed(const LaneMap& map, const ByteSet& active) {
-        if (packing_.map != &map || !(packing_.active == active)) packing_ = {&map, active, map.results_of({{active}})};
+        if (packing_.map != &map || !(packing_.active == active))
+            packing_ = {&map, active, map.results_of({{active, active}})};
         return packing_.packed;
     }
 
