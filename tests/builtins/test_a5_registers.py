@@ -117,6 +117,7 @@ VALUES = {
     ),
     "a scalar load is in pipe V's order": (f"vbr(c, p[5]); {C}", np.full(64, A[5])),
     "in place": ("vadd(c, a, a, all); vsts(c, p, 0, NORM_B32, all); " + C, A + A),
+    "narrowing in place": (f"vsts(b, p, 0, NORM_B32, all); c = a; {C}", A),
     "reload after a barrier": (
         "vsts(a, q, 64, NORM_B32, all); mem_bar(VST_VLD); vlds(c, q, 64, NORM); " + C,
         A,

@@ -10,7 +10,12 @@ class Hazards {
   public:
     void begin(const Trace& trace) {
         trace_ = &trace;
-        visited_.assign(trace.end, 0);
+        latest_load_.resize(trace.end);
+        for (uint32_t id = kFirstStep; id < trace.end; ++id) {
+            uint32_t latest = is_load(trace.steps[id].op) ? id : 0;
+            trace.steps[id].for_each_source([&](uint32_t source) { latest = std::max(latest, latest_load_[source]); });
+            latest_load_[id] = latest;
+        }
         order(Ordering::All);
     }
 
@@ -60,34 +65,17 @@ class Hazards {
 
     void store(uint32_t id, int64_t block, uint32_t bytes) {
         const auto* load = loads_before_stores_.meeting(block, bytes);
-        const bool follows_load = load && depends_on(id, load->step);
-        if (load && !follows_load) {
+        // Loads keep their order, so a store comes after every load up to the last one that it depends on.
+        if (load && latest_load_[id] < load->step - trace_->steps[load->step].is_second) {
             report(InnerRace::Overwrite, *load, id, block, bytes, "put mem_bar(VLD_VST) between the two");
         }
-        // A store of what was loaded after the earlier store comes after that too.
+        // With a load between the two, the checks of that load cover both.
         const auto* store = stores_before_stores_.meeting(block, bytes);
-        if (store && store->step != id && !(follows_load && load->step > store->step)) {
+        if (store && store->step != id && !(load && load->step > store->step)) {
             report(InnerRace::Overwrite, *store, id, block, bytes, "put mem_bar(VST_VST) between the two");
         }
         stores_before_loads_.add(block, bytes, id);
         stores_before_stores_.add(block, bytes, id);
-    }
-
-    bool depends_on(uint32_t store, uint32_t load) {
-        if (trace_->steps[load].is_second) --load;
-        if (asked_ == std::make_pair(store, load) && visited_[store] == search_) return found_;
-        asked_ = {store, load};
-        visited_[store] = ++search_;
-        found_ = false;
-        for (work_.assign(1, store); !work_.empty() && !found_;) {
-            const uint32_t id = work_.back();
-            work_.pop_back();
-            trace_->steps[id].for_each_source([&](uint32_t source) {
-                found_ |= source == load || (source == load + 1 && trace_->steps[source].is_second);
-                if (source > load && std::exchange(visited_[source], search_) != search_) work_.push_back(source);
-            });
-        }
-        return found_;
     }
 
     __attribute__((cold)) void report(InnerRace kind, const Pending::Block& earlier, uint32_t id, int64_t block,
@@ -103,11 +91,7 @@ class Hazards {
 
     const Trace* trace_ = nullptr;
     Pending stores_before_loads_, loads_before_stores_, stores_before_stores_;
-    std::vector<uint64_t> visited_;
-    std::vector<uint32_t> work_;
-    std::pair<uint32_t, uint32_t> asked_;
-    uint64_t search_ = 0;
-    bool found_ = false;
+    std::vector<uint32_t> latest_load_;  // that each value depends on
 };
 
 }  // namespace ptosim::a5
