@@ -18,8 +18,8 @@ from ptogen.runner.regions import SLOT, Region
 _MOST_BYTES = 256 << 10  # copying this much in and out takes about as long as an empty launch
 _LARGEST_TABLE = 64 << 10
 _PLACES = 64
-_SPACING = 65_537 * mmap.PAGESIZE  # a prime, so that no round stride leads from one place to another
-_MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
+SPACING = 65_537 * mmap.PAGESIZE  # a prime, so that no round stride leads from one place to another
+MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
 _HostBytes = ctypes.c_char * _MOST_BYTES
 
 
@@ -54,7 +54,7 @@ class _Stage:
     """Address space with a place for each group. Pages cost nothing until they are touched."""
 
     def __init__(self) -> None:
-        self._pages = mmap.mmap(-1, (_PLACES + 1) * _SPACING, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+        self._pages = mmap.mmap(-1, (_PLACES + 1) * SPACING, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._pages))
         with contextlib.suppress(OSError):
             self._pages.madvise(mmap.MADV_NOHUGEPAGE)
@@ -67,13 +67,13 @@ _idle_stages: list[_Stage] = []
 def far_apart(slots: bytes, regions: Sequence[Region]) -> Iterator[tuple[bytes, list[Region]]]:
     """The slots and regions to launch with. Those regions have no slots, so that they are not moved again."""
     groups = _worth_moving(regions)
-    stage = _take_stage() if groups and not _reached_by_address(groups, slots, regions) else None
+    stage = _take_stage() if groups and not reached_by_address(groups, slots, regions) else None
     if stage is None:
         yield slots, [_placed(region, region.address) for region in regions]
         return
     new_slots, addresses = bytearray(slots), {}
     for place, group in enumerate(groups, 1):
-        group.move_to(stage.address + place * _SPACING)
+        group.move_to(stage.address + place * SPACING)
         for region in group.regions:
             assert region.slot is not None
             addresses[id(region)] = address = group.copy + region.address - group.begin
@@ -123,7 +123,7 @@ def overlapping(regions: Sequence[Region]) -> list[Group]:
     return groups
 
 
-def _reached_by_address(groups: Sequence[Group], slots: bytes, regions: Sequence[Region]) -> bool:
+def reached_by_address(groups: Sequence[Group], slots: bytes, regions: Sequence[Region]) -> bool:
     """Whether a scalar argument, a struct or a table holds an address in one of the groups."""
     pointers = {region.slot for region in regions}
     values = [word for index, word in enumerate(memoryview(slots).cast("Q")) if index * SLOT not in pointers]
