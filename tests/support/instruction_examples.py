@@ -114,7 +114,7 @@ VECTOR = [
     (
         BOTH,
         f"tgather src={F} dst=4x64xf32 maskPattern=P1010 axis=col",
-        "TGATHER<_, _, MaskPattern::P1010, GatherAxis::GATHER_COL>(dst, src)",
+        "TGATHER<_, _, MaskPattern::P1010, GatherAxis::GATHER_COL>(dst, _)",
     ),
     *_each("tgatherb", f"src,dst={F} offsets=8x8xui32", "dst, src, offsets"),
     *_each("tscatter", f"src,dst={F} indexes={W}", "dst, src, indexes"),

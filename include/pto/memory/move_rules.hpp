@@ -79,6 +79,9 @@ constexpr void check_from_vec() {
     if constexpr (How != Kind::Move && Dst::Loc == TileType::Vec) {
         static_assert(same_elements<Dst, Src>, "TEXTRACT and TINSERT need one element type");
         PTOSIM_CHECK_TYPE_FOR(TEXTRACT, within_UB, Dst);
+        static_assert(kA5 || Part::isBoxedLayout || Part::ValidCol * element_size<Part> % 2 == 0 ||
+                          (Part::ValidRow == 1 && Part::ValidCol == 1),
+                      "A2/A3 moves 8-bit elements in pairs, so their valid columns must be an even constant");
         static_assert(Dst::isRowMajor == Src::isRowMajor, "TEXTRACT and TINSERT need two ND or two NZ tiles");
         static_assert(Part::Cols <= Whole::Cols && (Part::Rows <= Whole::Rows || (kA5 && Part::isBoxedLayout)),
                       "the part must not be larger than the tile that it is taken from or put into");

@@ -19,10 +19,10 @@ PTO_INLINE void check_binary([[maybe_unused]] const Dst& dst) {
     if constexpr (What <= Formula::Or) check_loops<Loops::Binary, Dst, Src0, Src1>(dst);
 }
 
-template <Formula What, typename Dst, typename Src>
+template <Formula What, typename Dst, typename Src, bool HasTmp = false>
 PTO_INLINE void check_scalar_form([[maybe_unused]] const Dst& dst) {
     if constexpr (What == Formula::Pow) {
-        report_missing_form();
+        if constexpr (!HasTmp) report_missing_form();
     } else if constexpr (What == Formula::And || What == Formula::Or || What == Formula::Xor) {
         check_fill(dst);
     } else if constexpr (What <= Formula::Shr || What == Formula::LeakyRelu) {
@@ -74,13 +74,13 @@ namespace pto {
                       detail::scalar_source(scalar));                                                                  \
     }
 
-#define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, ...)                                                         \
-    template <__VA_ARGS__ typename Dst, typename Src, typename Tmp, typename... Events>                        \
-    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src& src, typename Src::DType scalar, Tmp& tmp,             \
-                                         Events&... events) {                                                  \
-        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                   \
-        PTOSIM_LOOPED(name, formula, (detail::check_scalar_form<formula, Dst, Src>(dst)), detail::source(src), \
-                      detail::scalar_source(scalar), {}, detail::whole(tmp));                                  \
+#define PTOSIM_WITH_SCALAR_AND_TMP(name, formula, ...)                                                               \
+    template <__VA_ARGS__ typename Dst, typename Src, typename Tmp, typename... Events>                              \
+    PTOSIM_API detail::IfTiles<Tmp> name(Dst& dst, Src& src, typename Src::DType scalar, Tmp& tmp,                   \
+                                         Events&... events) {                                                        \
+        PTOSIM_CHECK_ALIKE(#name, Dst, Src);                                                                         \
+        PTOSIM_LOOPED(name, formula, (detail::check_scalar_form<formula, Dst, Src, true>(dst)), detail::source(src), \
+                      detail::scalar_source(scalar), {}, detail::whole(tmp));                                        \
     }
 
 // The last three arguments say which of dst, src0 and src1 are the formula's a, b and c.

@@ -155,6 +155,10 @@ PTOSIM_BODY void issue_gather(const Indexed& request) {
 PTOSIM_BODY void issue_block_gather(const Indexed& request) {
     const Grid& dst = request.dst;
     if (has_no_work(dst)) return;
+    if (on_a2a3() && dst.cols % dst.per_repeat() != 0) {
+        device_limit(dst.rows > 1 && (request.indices.stride != 8 || dst.cols > dst.per_repeat()),
+                     "A2/A3 gathers whole repeats, and takes the offsets of each row's last one to lie end to end");
+    }
     Instruction step(Pipe::V);
     step.reads(request.src, Flow::All, Alias::Never)
         .reads(request.indices.shaped(dst.rows, ceil_div(dst.cols, dst.per_block())), Flow::Address);
@@ -184,6 +188,12 @@ PTOSIM_BODY void issue_pattern_gather(const Patterned& given) {
     Patterned request = given;
     Instruction step(Pipe::V);
     if (request.of_rows) {
+        if (src.rows > given.dst.rows) {
+            device_limit(true,
+                         "the library copies as many rows as src has valid, %d, into a result of %d; give src the "
+                         "result's valid rows",
+                         src.rows, given.dst.rows);
+        }
         request.dst = given.dst.shaped(smaller(given.dst.rows, src.rows), src.cols);
         request.src = pick.rows_of(src, request.dst.rows, src.cols);
         return step.reads(request.src, Flow::Element, Alias::Any)

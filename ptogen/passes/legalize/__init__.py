@@ -2,7 +2,7 @@
 
 from ptogen.ir.nodes import Module
 from ptogen.options import Options
-from ptogen.passes.legalize import instructions, shapes, transfers
+from ptogen.passes.legalize import instructions, moves, shapes, transfers
 from ptogen.passes.legalize.rewriter import apply_rewrites
 from ptogen.target import Arch
 
@@ -15,7 +15,8 @@ def legalize_instructions(module: Module, options: Options) -> None:
 
 def legalize_shapes(module: Module, options: Options) -> None:
     """Touches the same bytes on the same pipe, so it runs last, and planning and sync see whole instructions."""
-    if module.arch is Arch.A3:
-        apply_rewrites(module, dict.fromkeys(["pto.tload", "pto.tstore"], transfers.narrow_view))
+    is_a3 = module.arch is Arch.A3
+    apply_rewrites(module, dict.fromkeys(["pto.tload", "pto.tstore"], transfers.narrow_view) if is_a3 else {})
     apply_rewrites(module, shapes.REWRITES[module.arch])
+    apply_rewrites(module, dict.fromkeys(["pto.textract", "pto.tinsert"], moves.bytes_in_pairs) if is_a3 else {})
     apply_rewrites(module, shapes.for_empty_tiles(module))

@@ -131,6 +131,27 @@ def _row_broadcast(op: Operation) -> Steps | None:
     return steps
 
 
+def _block_gather(op: Operation) -> Steps | None:
+    """A2/A3 gathers only whole repeats well, so the offsets are padded with zeros and the result is cut down."""
+    dst, offsets = op["dst"].tile, op["offsets"].tile
+    per_repeat = REPEAT_BYTES // dst.element.bytes
+    if dst.valid_cols is not None and dst.valid_cols % per_repeat == 0:
+        return None
+
+    def steps(rewriter: Rewriter) -> None:
+        cols, corner = round_up(dst.cols, per_repeat), dict.fromkeys(["indexRow", "indexCol"], rewriter.constant(0))
+        padded = rewriter.scratch(
+            offsets.element, (max(offsets.rows, dst.rows), max(offsets.cols, cols // per_repeat * 8))
+        )
+        _step(rewriter, "pto.texpands", padded, scalar=rewriter.constant(0, offsets.element))
+        _step(rewriter, "pto.tinsert", padded, src=op["offsets"], **corner)
+        whole = rewriter.scratch(dst.element, (dst.rows, cols), (rewriter.valid_shape(op["dst"])[0], cols))
+        _step(rewriter, "pto.tgatherb", whole, src=op["src"], offsets=padded)
+        _step(rewriter, "pto.textract", op["dst"], src=whole, **corner)
+
+    return steps
+
+
 def _was_just_loaded(op: Operation, tile: Value) -> bool:
     assert op.parent
     for earlier in reversed(op.parent.ops[: op.parent.ops.index(op)]):
@@ -223,6 +244,7 @@ _ON_A3: dict[str, Rewrite] = {
     "pto.tsubs": _subtraction,
     "pto.tcmp": _comparison,
     "pto.tcmps": _comparison,
+    "pto.tgatherb": _block_gather,
     "pto.tfillpad": _padding,
     "pto.ttrans": _transpose,
     **dict.fromkeys(["pto.trowsum", "pto.trowmax", "pto.trowmin"], _row_reduction),

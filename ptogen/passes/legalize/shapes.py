@@ -10,7 +10,7 @@ from ptogen.dialects.pto.op_table import MAX_PITCH, MAX_REPEATS, SPREAD_ROWS
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import TileType
-from ptogen.passes.legalize import transfers
+from ptogen.passes.legalize import moves, transfers
 from ptogen.passes.legalize.rewriter import Rewrite, Rewriter, Steps
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch, Pipe, Space
 
@@ -33,49 +33,8 @@ def _in_bands(roles: Sequence[str], height: int, rewriter: Rewriter, *, share_sc
             rewriter.barrier(Pipe.V)
 
 
-def _as_rows(rewriter: Rewriter) -> None:
-    rewriter.keep(**{role: rewriter.as_rows(rewriter.subject[role]) for role in ("dst", "src")})
-
-
 def _with_dynamic_dst(rewriter: Rewriter) -> None:
     rewriter.keep(dst=rewriter.dynamic(rewriter.subject["dst"]))
-
-
-def _columns(op: Operation) -> Steps | None:
-    """The library walks every tile by rows. That covers a column-major one only if it is a single run."""
-    if op["dst"].tile.layout != "DN" or op["src"].tile.layout != "DN" or op["dst"].tile.space is not Space.VEC:
-        return None
-    tiles = _tiles(op).values()
-    return None if all(tile.valid == tile.shape or tile.cols == tile.valid_cols == 1 for tile in tiles) else _as_rows
-
-
-def _as_extract(rewriter: Rewriter) -> None:
-    op, corner = rewriter.subject, rewriter.constant(0)
-    src, dst = op["src"], op["dst"]
-    valid = list(map(rewriter.least, rewriter.valid_shape(src), rewriter.valid_shape(dst)))
-    # The part must not be declared larger than the whole.
-    if storage_type(dst).cols <= storage_type(src).cols:
-        part = rewriter.window(dst, valid, shape=(min(src.tile.rows, dst.tile.rows), storage_type(dst).cols))
-        rewriter.op("pto.textract", src=src, indexRow=corner, indexCol=corner, dst=part)
-    else:
-        part = rewriter.window(src, valid, shape=(min(src.tile.rows, dst.tile.rows), storage_type(src).cols))
-        rewriter.op("pto.tinsert", src=part, indexRow=corner, indexCol=corner, dst=dst)
-
-
-def _a3_move(op: Operation) -> Steps | None:
-    """A2/A3 moves whole blocks, between tiles of one declared shape."""
-    if op["dst"].tile.space is not Space.VEC or not op["dst"].tile.layout == op["src"].tile.layout == "ND":
-        return _columns(op)
-    src, dst = storage_type(op["src"]), storage_type(op["dst"])
-    is_ragged = dst.valid_cols is None or dst.valid_cols * dst.element.bytes % BLOCK_BYTES
-    has_neighbours = op["dst"].op is not None and op["dst"].op.name == "pto.subview"
-    return _as_extract if src.shape != dst.shape or (is_ragged and has_neighbours) else None
-
-
-def _a5_move(op: Operation) -> Steps | None:
-    """A5 steps by the row stride even through a single run."""
-    src, dst = op["src"].tile, op["dst"].tile
-    return _as_rows if src.layout == dst.layout == "DN" and src.space is dst.space is Space.VEC else None
 
 
 def _elementwise(op: Operation) -> Steps | None:
@@ -83,7 +42,7 @@ def _elementwise(op: Operation) -> Steps | None:
     tiles = _tiles(op)
     dst = tiles["dst"]
     if dst.layout == "DN":
-        return _columns(op) if "src" in tiles else None
+        return moves.columns(op) if "src" in tiles else None
     row_bytes = extent(dst)[1] * dst.element.bytes
     if row_bytes < REPEAT_BYTES or all(tile.valid_cols == tile.cols for tile in tiles.values()):
         return None
@@ -142,6 +101,13 @@ def _padding(op: Operation) -> Steps | None:
     return None
 
 
+def _row_gather(op: Operation) -> Steps | None:
+    """The library picks as many rows as src has valid."""
+    if op.attr("axis") != "col" or op.attr("maskPattern") == "P1111":
+        return None
+    return lambda rewriter: rewriter.keep(src=rewriter.window(op["src"], rewriter.valid_shape(op["dst"])))
+
+
 def _transpose(op: Operation) -> Steps | None:
     """A2/A3 hangs on an empty one."""
 
@@ -164,11 +130,12 @@ REWRITES: dict[Arch, dict[str, Rewrite]] = {
         **_named([f"tcolexpand{name}" for name in _COMBINING], _column_broadcast),
         **_named([f"trowexpand{name}" for name in _COMBINING], _row_broadcast),
         **_named(["tload", "tstore"], transfers.split),
-        "pto.tmov": _a3_move,
+        "pto.tmov": moves.a3_move,
         "pto.tfillpad": _padding,
         "pto.ttrans": _transpose,
+        "pto.tgather": _row_gather,
     },
-    Arch.A5: {**_named(op_table.SCALAR_LOOPS, _columns), "pto.tmov": _a5_move},
+    Arch.A5: {**_named(op_table.SCALAR_LOOPS, moves.columns), "pto.tmov": moves.a5_move, "pto.tgather": _row_gather},
 }
 
 

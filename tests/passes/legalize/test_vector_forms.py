@@ -6,6 +6,7 @@ from unittest import mock
 import numpy as np
 import pytest
 from support.instruction_kernels import compile_instruction, kernels_text, tile_type
+from support.snippets import loaded
 
 from ptogen.compiler import compile_text
 from ptogen.options import Options
@@ -53,6 +54,9 @@ A3 = [
     ("trowsum src=8x256xf32 tmp=8x64xf32 dst=8x1xf32/DN", "tmp tile is too small", lambda x: x.sum(1, keepdims=True)),
     ("trowmax src=8x96xf32 tmp=1x8xf32 dst=8x1xf32/DN", "skips the instruction", lambda x: x.max(1, keepdims=True)),
     ("tadds src+dst=4200x8xf32 scalar=1:f32", None, lambda x: x + 1),
+    ("tgather src=8x64xf32 dst=4x64xf32 maskPattern=P1010 axis=col", "as many rows as src", lambda x: x[1::2]),
+    ("textract src=5x64xi8 indexRow=1 indexCol=32 dst=4x32xi8/4x29", None, lambda x: x[1:, 32:61]),
+    ("textract src=5x64xi8 indexRow=1 indexCol=32 dst=4x32xi8/?x?", None, lambda x: x[1:, 32:]),
     ("tmul src0,src1,dst=8x64xui32", None, np.multiply),
     ("tsubs src,dst=8x64xui16/?x? scalar=9:ui16", None, lambda x: x - 9),
 ]
@@ -103,6 +107,16 @@ def test_a_form_is_reported_as_written_and_right_once_legalised(arch, text, repo
     if reported:
         report, _ = check(arch, text, legalised=False)
         assert reported in " ".join(finding.message for finding in report.findings + report.warnings)
+
+
+def test_blocks_are_gathered_into_rows_that_end_inside_a_repeat():
+    text = kernels_text(["tgatherb src,dst=3x136xf32 offsets=3x24xui32/3x17"], rounds=1)
+    source, result = np.arange(408, dtype=np.float32), np.zeros(408, np.float32)
+    blocks = np.random.default_rng(0).permutation(51).astype(np.uint32)
+    loaded(text, insert_sync=True).launch(source, 32 * blocks, result)
+    np.testing.assert_array_equal(result, source.reshape(51, 8)[blocks].ravel())
+    with mock.patch("ptogen.passes.legalize.apply_rewrites"):
+        assert "whole repeats" in loaded(text, insert_sync=True).check(source, 32 * blocks, result).findings[0].message
 
 
 @pytest.mark.parametrize(
