@@ -66,6 +66,26 @@ def test_a_view_that_is_taller_than_its_tile(case):
     check_twins(case)
 
 
+@twins(
+    """auto whole = loaded<ND<Vec, float, 2, 16>>(0, a); loaded<ND<Vec, float, 2, 16>>(0, b, 2, *d ? 5 : 8);
+    store(out, whole);""",
+    {"reported": "stores them to GM"},
+    arches=["a3", "a5"],
+)
+def test_a_ragged_load_spoils_the_rest_of_its_last_block(case):
+    check_twins(case)
+
+
+@twins(
+    """auto loose = loaded<ND<Vec, float, 2, 64>>(0, a); auto tight = at<Tile<Vec, float, 2, 64>>(0);
+    *d ? TMULADDDST(tight, tight, tight) : TMULADDDST(loose, loose, loose);""",
+    {"reported": "advances dst twice"},
+    arches=["a5"],
+)
+def test_a_multiply_and_add_on_a_single_run(case):
+    check_twins(case)
+
+
 SQUARE = """auto staged = loaded<NZ<Mat, half, 16, 16>>(0, a);
     auto left = at<TileLeft<half, 16, 16>>(0); auto right = at<TileRight<half, 16, 16>>(0);
     auto sum = at<TileAcc<float, 16, 16>>(0), other = at<TileAcc<float, 16, 16>>(1024);
@@ -80,6 +100,10 @@ FINAL = "TMATMUL<AccPhase::Final>(sum, left, right); TSTORE<STPhase::Final>(to, 
     {"fault": f"{FINAL} settle(); TSTORE<STPhase::Final>(to, sum);", "reported": "there is none"},
     {"fault": "TMATMUL<AccPhase::Final>(sum, left, right); settle(); TSTORE(to, sum);", "reported": "later kernel"},
     {"fault": "TMATMUL(sum, left, right); settle(); TMATMUL_ACC(other, sum, left, right);", "reported": "never reads"},
+    {
+        "fault": "TMATMUL(sum, left, right); settle(); auto wide = matrix<float>(out, 16, 32); TSTORE(wide, sum);",
+        "reported": "stores nothing",
+    },
     arches=["a3", "a5"],
     cores="cube",
 )

@@ -70,7 +70,6 @@ WARNINGS = [
     ("tgather src=1x64xf32 kValue=1:f32 tmp=1x512xui8 dst=1x64xi32 cdst=1x8xi32/1x1", "only as a tile of integers"),
     ("ttrans src,dst=mat:16x16xf16/ND", "src must be in vec"),
     (f"tmov src={ACC} dst=16x32xf32", ONLY_A5),
-    (f"tmatmul.acc {FACTORS} acc_in,dst={ACC}", "acc_in must be the same tile as dst"),
 ]
 
 

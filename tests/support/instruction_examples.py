@@ -123,6 +123,12 @@ VECTOR = [
         f"tscatter src=8x16xf32 dst={F} maskPattern=P0001",
         "TSCATTER<MaskPattern::P0001, ScatterAxis::SCATTER_ROW>(dst, src)",
     ),
+    (BOTH, f"tscatter src,dst={F} maskPattern=P1111", "TSCATTER<MaskPattern::P1111, _>(dst, src)"),
+    (
+        BOTH,
+        f"tscatter src=4x64xf32 dst={F} maskPattern=P0101 axis=col",
+        "TSCATTER<_, ScatterAxis::SCATTER_COL>(dst, src)",
+    ),
     *_each("tsort32", f"src={F} idx=8x64xui32 dst=8x128xf32", "dst, src, idx"),
     *_each("tsort32", f"src={F}/8x40 idx=8x64xui32/8x40 dst=8x128xf32/8x80", "dst, src, idx, scratch"),
     *_each("tmrgsort", "srcs,dst=1x256xf32 blockLen=64:i32", "dst, srcs, _"),

@@ -104,14 +104,14 @@ def test_scatter_zeroes_the_rest_and_the_last_write_wins(call):
         f"TGATHER<D, A, MaskPattern::{name}, GatherAxis::GATHER_{axis}>(d, a)",
         "a3",
         pick,
-        a=Tile("f32", 8, 64),
+        a=Tile("f32", 8, 64, (shape[0], 64)),
         d=Tile("f32", *shape),
     )
     for name, pick in PATTERNS.items()
     for axis, shape in [("ROW", (8, 64 // pick[1])), ("COL", (8 // pick[1], 64))]
 )
 def test_gather_by_pattern(call):
-    a, (first, step) = call.sample("a"), call.about
+    a, (first, step) = np.arange(512, dtype=np.float32).reshape(8, 64), call.about
     assert_same(call.run("d", a=a), a[:, first::step] if "_ROW" in call.text else a[first::step])
 
 

@@ -15,6 +15,7 @@ inline constexpr int32_t kSpreadRows = 240;
 inline constexpr int32_t kRampScratchBytes = 2560;
 inline constexpr int32_t kExactInF32 = 16777216;
 inline constexpr int32_t kMaxExtent = 4095;
+inline constexpr int32_t kUnsetMaskElements = 4096;
 inline constexpr int32_t kSimtUbBytes = 131072;
 inline constexpr int32_t kSimtStatedUbBytes = 221184;
 

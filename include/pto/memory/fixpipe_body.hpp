@@ -141,7 +141,14 @@ inline void to_vector_cores(const Drain& whole) {
 
 PTOSIM_BODY void issue_store_from_acc(const ViewDesc& view, const TileDesc& acc, const Fixpipe& options) {
     if (is_empty(acc)) return;
-    if (view.layout == pto::Layout::ND) check_run_stride(view, true, acc.cols);
+    if (view.layout == pto::Layout::ND) {
+        check_run_stride(view, true, acc.cols);
+        // The library takes the quotient of the two widths as a number of matrices.
+        if (view.shape[4] > acc.cols || 2 * view.shape[4] <= acc.cols) {
+            device_limit(true, "the tile has %d valid columns and the view %lld, so the device stores %s", acc.cols,
+                         (long long)view.shape[4], view.shape[4] > acc.cols ? "nothing" : "several matrices");
+        }
+    }
     const Matrix to = fixpipe::destination_in(view, acc.rows, acc.cols);
     fixpipe::issue(
         {to, fixpipe::accumulators(acc, acc.compact == pto::CompactMode::Normal), view.dtype, acc.dtype, options},

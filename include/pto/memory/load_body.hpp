@@ -41,7 +41,9 @@ inline void keeping_layout(TileDesc tile, const ViewDesc& view) {
         tile.rows = view.shape[3], tile.cols = view.shape[4];
     }
     for_each_part(tile, view, [&](const Matrix& to, const Matrix& from) {
-        issue_read_from_memory(to, from, pads ? tail_of(to, block_elements(to.element_bits)) : Matrix{}, pad_bits);
+        const Matrix tail = tile.order == Order::NZ ? Matrix{} : tail_of(to, block_elements(to.element_bits));
+        pads || is_empty(tail) ? issue_read_from_memory(to, from, tail, pad_bits)
+                               : issue_read_and_spoil(to, from, tail);
     });
 }
 

@@ -68,6 +68,8 @@ void fill_window(const Matrix& to, uint64_t bits);
 void issue_copy(Pipe pipe, const Matrix& to, const Matrix& from);
 // Also sets the on-chip window `padding` to `pad_bits`.
 void issue_read_from_memory(const Matrix& to, const Matrix& from, const Matrix& padding = {}, uint32_t pad_bits = 0);
+// Without a pad value, a load into UB still writes whole blocks.
+void issue_read_and_spoil(const Matrix& to, const Matrix& from, const Matrix& spoilt);
 void issue_write_to_memory(const Matrix& to, const Matrix& from, DType type, bool atomic);
 
 }  // namespace ptosim

@@ -205,6 +205,15 @@ PTOSIM_BODY void issue_read_from_memory(const Matrix& to, const Matrix& from, co
     load.issue<windows::copy_and_pad>(windows::Copy{to, from, padding, pad_bits, {}});
 }
 
+PTOSIM_BODY void issue_read_and_spoil(const Matrix& to, const Matrix& from, const Matrix& spoilt) {
+    if (is_empty(to)) return;
+    Instruction(Pipe::MTE2)
+        .reads(memory_range(from))
+        .writes(to)
+        .uses_tmp(spoilt, Alias::Any)
+        .issue<windows::copy_and_pad>(windows::Copy{to, from, {}, 0, {}});
+}
+
 PTOSIM_BODY void issue_write_to_memory(const Matrix& to, const Matrix& from, DType type, bool atomic) {
     if (is_empty(to)) return;
     const windows::Copy copy{to, from, {}, 0, type};

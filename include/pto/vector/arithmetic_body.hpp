@@ -85,6 +85,7 @@ inline Loop<float> float_loop(Formula formula) {
         case Formula::MulAdd:     PTOSIM_MEANS(product(a, b, in.type) + c);
         case Formula::MulAddRelu: PTOSIM_MEANS(relu(product(a, b, in.type) + c));
         case Formula::FusedMulAdd: PTOSIM_MEANS(fused(a, b, c));
+        case Formula::FusedMulAddRelu: PTOSIM_MEANS(relu(fused(a, b, c)));
         case Formula::AddAdd:     PTOSIM_MEANS(as_stored(a + b, in.type) + c);
         case Formula::SubAdd:     PTOSIM_MEANS(as_stored(a - b, in.type) + c);
         case Formula::SubMul:     PTOSIM_MEANS((a - b) * c);

@@ -59,6 +59,15 @@ PTO_INLINE RecordEvent microscale(Dst& dst, Src& src, Exp& exponents, Max& maxim
                       (Src::Rows % 64 == 0 && Exp::Rows == Src::Rows / 64 && Exp::Cols == round_up(2 * Src::Cols, 32)),
                   "TQUANT: interleaved exponents need a multiple of 64 rows, and a tile with a row for each 64 and "
                   "twice the columns");
+    if constexpr (element_size<Src> == 2 && Exp::Rows == 1 && Groups == Grouping::AlongRows) {
+        const int count = int(src.GetValidRow()) * Src::Cols;
+        if (int(src.GetValidCol()) == Src::Cols && count > 0 && count % ptosim::op_table::kUnsetMaskElements == 0) {
+            ptosim::device_limit(true,
+                                 "for a multiple of %d 16-bit floats A5 finds the maxima under a mask that it never "
+                                 "sets; quantise another number at a time",
+                                 ptosim::op_table::kUnsetMaskElements);
+        }
+    }
     issue_microscaling({detail::whole(dst), detail::grid(src), detail::whole(exponents), detail::whole(maxima),
                         detail::whole(scales), boxed, Groups, FourBit, RoundsScaleUp});
     return {};
@@ -173,6 +182,7 @@ PTOSIM_API RecordEvent TADDDEQRELU(Dst& dst, Src0& src0, Src1& src1, float scale
     PTOSIM_CHECK_ROWS_ALIKE("TADDDEQRELU", Src0, Src1);
     PTOSIM_CHECK_ROW_MAJOR("TADDDEQRELU", Dst);
     static_assert(detail::holds<Dst, half> && detail::holds<Src0, int32_t>, "TADDDEQRELU: goes from int32_t to half");
+    if constexpr (detail::kA5) detail::report_missing_form();
     detail::issue_add_dequantize({detail::Formula::Add, detail::grid(dst), detail::source(src0), detail::source(src1),
                                   detail::scalar_source(scale), detail::whole(tmp)});
     return {};

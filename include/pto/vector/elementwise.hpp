@@ -30,6 +30,15 @@ PTO_INLINE void check_scalar_form([[maybe_unused]] const Dst& dst) {
     }
 }
 
+template <typename... T>
+PTO_INLINE void check_accumulating() {
+    if constexpr (kA5 && ((unpadded<T> && ...) || ((T::Rows == 1) && ...))) {
+        ptosim::device_limit(true,
+                             "on a single run A5 advances dst twice for each register; make the valid columns DYNAMIC, "
+                             "or use TMUL and TADD");
+    }
+}
+
 }  // namespace pto::detail
 
 namespace pto {
@@ -83,12 +92,14 @@ namespace pto {
                       detail::scalar_source(scalar), {}, detail::whole(tmp));                                        \
     }
 
-// The last three arguments say which of dst, src0 and src1 are the formula's a, b and c.
-#define PTOSIM_ACCUMULATING(name, formula, a, b, c)                                                 \
-    template <typename Dst, typename Src0, typename Src1, typename... Events>                       \
-    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {              \
-        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                            \
-        PTOSIM_ELEMENTWISE(name, formula, detail::source(a), detail::source(b), detail::source(c)); \
+// A5 rounds once. The last three arguments say which of dst, src0 and src1 are the formula's a, b and c.
+#define PTOSIM_ACCUMULATING(name, formula, a, b, c)                                                          \
+    template <typename Dst, typename Src0, typename Src1, typename... Events>                                \
+    PTOSIM_API RecordEvent name(Dst& dst, Src0& src0, Src1& src1, Events&... events) {                       \
+        PTOSIM_CHECK_ROWS_ALIKE(#name, Dst, Src0, Src1);                                                     \
+        PTOSIM_LOOPED(name, detail::kA5 ? Formula::Fused##formula : Formula::formula,                        \
+                      (detail::check_accumulating<Dst, Src0, Src1>()), detail::source(a), detail::source(b), \
+                      detail::source(c));                                                                    \
     }
 
 #define PTOSIM_NARROWING(name, formula)                                                                           \
@@ -162,9 +173,9 @@ PTOSIM_WITH_SCALAR_AND_TMP(TXORS, Formula::Xor)
 PTOSIM_WITH_SCALAR_AND_TMP(TREMS, detail::remainder(Formula::Rem, Precision), PTOSIM_PRECISION(RemSAlgorithm))
 PTOSIM_WITH_SCALAR_AND_TMP(TPOWS, Formula::Pow, PTOSIM_PRECISION(PowAlgorithm))
 
-PTOSIM_ACCUMULATING(TFUSEDMULADD, Formula::MulAdd, src0, dst, src1)
-PTOSIM_ACCUMULATING(TFUSEDMULADDRELU, Formula::MulAddRelu, src0, dst, src1)
-PTOSIM_ACCUMULATING(TMULADDDST, Formula::MulAdd, src0, src1, dst)
+PTOSIM_ACCUMULATING(TFUSEDMULADD, MulAdd, src0, dst, src1)
+PTOSIM_ACCUMULATING(TFUSEDMULADDRELU, MulAddRelu, src0, dst, src1)
+PTOSIM_ACCUMULATING(TMULADDDST, MulAdd, src0, src1, dst)
 
 PTOSIM_NARROWING(TADDRELUCONV, Formula::AddRelu)
 PTOSIM_NARROWING(TSUBRELUCONV, Formula::SubRelu)

@@ -226,7 +226,9 @@ PTOSIM_BODY void issue_pattern_scatter(const Patterned& given) {
     };
     if (!on_a2a3()) return issue(step);
     issue_fill(dst, 0);
-    on_scalar_unit(given.of_rows ? src.rows : 2 * elements_in(src), issue);
+    if (!given.of_rows) return on_scalar_unit(2 * elements_in(src), issue);
+    visit_scalar_unit(src.rows);
+    issue(step);
 }
 
 PTOSIM_BODY void issue_matches(const Matches& given) {
@@ -241,6 +243,10 @@ PTOSIM_BODY void issue_matches(const Matches& given) {
         .costs(Work::Reduce, 2 * src.repeats(), src.rows);
     if (request.key.spread == Spread::Row) step.reads(request.key.grid.shaped(src.rows, 1), Flow::Row);
     if (on_a2a3()) {
+        // Integer keys are read on the scalar unit, which waits for no other pipe first.
+        if (request.key.spread == Spread::Row && is_integer(src.dtype)) {
+            Instruction(Pipe::S).reads(request.key.grid.shaped(src.rows, 1), Flow::None).issue();
+        }
         visit_scalar_unit(elements_in(src));
         step.uses_tmp(request.tmp).has_inner_barrier();
     }

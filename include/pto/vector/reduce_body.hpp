@@ -288,6 +288,12 @@ PTOSIM_BODY void issue_row_search(const Search& request) {
     } else if (on_a2a3() && with_values) {
         borrow(step, request.tmp, 2 * src.rows * size);
     }
+    if (on_a2a3() && with_values && request.indices.stride == 1 && request.indices.element_bytes() > size &&
+        src.rows > 128) {
+        device_limit(true,
+                     "A2/A3 widens the indices of these %d rows in place, which is safe up to 128; use 16-bit indices",
+                     src.rows);
+    }
     step.has_inner_barrier(on_a2a3());
     is_integer(src.dtype) ? step.issue<reduce::search_rows<int64_t>>(request)
                           : step.issue<reduce::search_rows<float>>(request);

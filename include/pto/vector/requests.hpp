@@ -39,6 +39,7 @@ enum class Formula : uint8_t {
     MulAdd,
     MulAddRelu,
     FusedMulAdd,
+    FusedMulAddRelu,
     AddAdd,
     SubAdd,
     SubMul,

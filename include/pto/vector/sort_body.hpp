@@ -78,9 +78,6 @@ inline void follow_blocks(const BlockMerge& request) {
     }
 }
 
-// One pass of the merging unit takes 78 cycles: 39 times an addition's repeat.
-inline constexpr int64_t kMergeRepeats = 39;
-
 inline void count_bytes(const Histogram& request) {
     const Grid& src = request.src;
     const int higher_bytes = src.element_bytes() - 1 - request.byte;
@@ -139,7 +136,7 @@ PTOSIM_BODY void issue_block_merge(const BlockMerge& given) {
     Instruction(Pipe::V)
         .reads(request.src, Flow::All, Alias::Never)
         .writes(request.dst.flat(request.src.cols))
-        .costs(Work::Add, kMergeRepeats * (request.src.cols / (4 * request.block_length)))
+        .costs(Work::Merge, records_in(request.src))
         .follows<follow_blocks>(request)
         .issue<merge_blocks>(request);
 }
@@ -153,7 +150,9 @@ PTOSIM_BODY void issue_merge(const Merge& request) {
         if (cols > 0) step.reads(list.flat(cols), Flow::All, Alias::Never);
         merged += cols;
     }
-    step.writes(request.tmp.flat(merged)).costs(Work::Add, kMergeRepeats).issue<merge_lists>(request);
+    step.writes(request.tmp.flat(merged))
+        .costs(Work::Merge, records_in(request.tmp.flat(merged)))
+        .issue<merge_lists>(request);
     if (request.taken) hand_over(Pipe::V, Pipe::S);
     if (on_a2a3()) barrier(Pipe::V);
     Instruction(Pipe::V).reads(request.tmp.flat(request.dst.cols)).writes(request.dst).issue<copy_merged>(request);

@@ -39,6 +39,7 @@ SCALAR_LOOPS = (
 )
 BINARY_LOOPS = "tadd", "tsub", "tmul", "tdiv", "tmax", "tmin", "tand", "tor"
 MAX_EXTENT = 4095  # of a matrix that the cube unit or the fixpipe handles
+UNSET_MASK_ELEMENTS = 4096  # a flat MX quantisation of a multiple of so many 16-bit floats gets wrong scales on A5
 # How far A5's tiles may reach beside an instruction that runs as threads, and if the launch states the size.
 SIMT_UB_BYTES = 128 * KIB
 SIMT_STATED_UB_BYTES = 216 * KIB

@@ -1,5 +1,7 @@
 """Rewrites each instruction that the device's library would miscompute, or not build, into ones that it gets right."""
 
+from functools import partial
+
 from ptogen.ir.nodes import Module
 from ptogen.options import Options
 from ptogen.passes.legalize import instructions, moves, shapes, transfers
@@ -15,8 +17,8 @@ def legalize_instructions(module: Module, options: Options) -> None:
 
 def legalize_shapes(module: Module, options: Options) -> None:
     """Touches the same bytes on the same pipe, so it runs last, and planning and sync see whole instructions."""
-    is_a3 = module.arch is Arch.A3
-    apply_rewrites(module, dict.fromkeys(["pto.tload", "pto.tstore"], transfers.narrow_view) if is_a3 else {})
+    apply_rewrites(module, dict.fromkeys(["pto.tload", "pto.tstore"], partial(transfers.narrow_view, module.arch)))
     apply_rewrites(module, shapes.REWRITES[module.arch])
-    apply_rewrites(module, dict.fromkeys(["pto.textract", "pto.tinsert"], moves.bytes_in_pairs) if is_a3 else {})
+    if module.arch is Arch.A3:
+        apply_rewrites(module, dict.fromkeys(["pto.textract", "pto.tinsert"], moves.bytes_in_pairs))
     apply_rewrites(module, shapes.for_empty_tiles(module))

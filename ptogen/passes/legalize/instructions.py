@@ -157,7 +157,8 @@ def _was_just_loaded(op: Operation, tile: Value) -> bool:
     for earlier in reversed(op.parent.ops[: op.parent.ops.index(op)]):
         if earlier.regions or any(value.tile.space is Space.VEC for _, value, _ in _tile_accesses(earlier)):
             return earlier.name == "pto.tload" and earlier["dst"] is tile
-    return False
+    outer = op.parent_op
+    return outer is not None and outer.name == "scf.if" and _was_just_loaded(outer, tile)
 
 
 def _tile_accesses(op: Operation) -> list[tuple[str, Value, object]]:

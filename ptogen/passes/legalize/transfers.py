@@ -6,11 +6,12 @@ from functools import partial
 from ptogen.dialects.pto.instructions.declaration import extent
 from ptogen.dialects.pto.op_table import MAX_BURSTS, MAX_GAP
 from ptogen.dialects.pto.tiles import VALID_ROLES, storage_type
+from ptogen.dialects.pto.views import layout_of
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import ViewType
 from ptogen.passes.legalize.rewriter import Rewriter, Steps
 from ptogen.passes.transfer_limits import static_shape, static_strides
-from ptogen.target import BLOCK_BYTES, Space
+from ptogen.target import BLOCK_BYTES, Arch, Space
 
 
 def _roles(op: Operation) -> tuple[str, str]:
@@ -18,19 +19,27 @@ def _roles(op: Operation) -> tuple[str, str]:
     return ("dst", "src") if op.name == "pto.tload" else ("src", "dst")
 
 
-def narrow_view(op: Operation) -> Steps | None:
-    """The gap between runs comes from the view's width and their length from the tile, so the two must be equal."""
+def narrow_view(arch: Arch, op: Operation) -> Steps | None:
+    """The widths must be equal: A2/A3 takes the gap between runs from the view, and a store from acc their ratio."""
     tile_role, view_role = _roles(op)
     tile, view = op[tile_role], op[view_role]
-    if tile.tile.slayout != "none_box" or tile.tile.space is not Space.VEC or len(shape := static_shape(view)) < 2:
+    if tile.tile.space is Space.ACC:
+        is_affected = layout_of(view) == "nd"
+    else:
+        is_affected = arch is Arch.A3 and tile.tile.space is Space.VEC and tile.tile.slayout == "none_box"
+    if not is_affected or len(shape := static_shape(view)) < 2:
         return None
-    axis = int(tile.tile.layout == "ND")
+    axis = int(tile.tile.layout != "DN")
     width, valid = shape[axis - 2], tile.tile.valid[axis]
     if valid is None and tile.op and (given := tile.op.optional(VALID_ROLES[axis])):
         valid = given.constant
     elif valid is None:
         return None
-    if width is None or shape[-1 - axis] == 1 or (valid is not None and valid >= width):
+    if (
+        width is None
+        or (shape[-1 - axis] == 1 and tile.tile.space is Space.VEC)
+        or (valid is not None and valid >= width)
+    ):
         return None
 
     def steps(rewriter: Rewriter) -> None:

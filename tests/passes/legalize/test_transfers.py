@@ -135,3 +135,27 @@ def test_a_move_into_a_window_leaves_its_neighbours(width):
     x, y = np.ones((4, width), np.float32), np.full((4, 16), 2, np.float32)
     loaded(function(body, "%x: !pto.ptr<f32>, %y: !pto.ptr<f32>"), insert_sync=True).launch(x, y)
     assert (y[:, :width] == 1).all() and (y[:, width:] == 2).all()
+
+
+@pytest.mark.parametrize("arch", ["a3", "a5"])
+def test_a_product_with_fewer_valid_columns_than_its_view_is_stored(arch):
+    (first, square), (second, result) = view("from", "%x", (16, 16), (16, 1)), view("to", "%y", (16, 16), (16, 1))
+    mat, left = f"!pto.tile_buf<mat, 16x16xf32, {NZ}>", "!pto.tile_buf<left, 16x16xf32, slayout=row_major>"
+    right, acc = (
+        "!pto.tile_buf<right, 16x16xf32, slayout=col_major>",
+        f"!pto.tile_buf<acc, 16x16xf32, valid=16x?, {NZ}, fractal=1024>",
+    )
+    body = f"""{first}{second}%m = pto.alloc_tile : {mat}
+    %l = pto.alloc_tile : {left}
+    %r = pto.alloc_tile : {right}
+    %c = pto.alloc_tile valid_col = %n : {acc}
+    pto.tload ins(%from : {square}) outs(%m : {mat})
+    pto.tmov ins(%m : {mat}) outs(%l : {left})
+    pto.tmov ins(%m : {mat}) outs(%r : {right})
+    pto.tmatmul ins(%l, %r : {left}, {right}) outs(%c : {acc})
+    pto.tstore ins(%c : {acc}) outs(%to : {result})"""
+    text = function(body, "%x: !pto.ptr<f32>, %y: !pto.ptr<f32>, %n: index")
+    x, y = np.ones((16, 16), np.float32), np.zeros((16, 16), np.float32)
+    loaded(text, arch=arch, insert_sync=True).launch(x, y, 5)
+    assert (y[:, :5] == 16).all() and not y[:, 5:].any()
+    assert "stores nothing" in as_written(text, x, y, 5)

@@ -14,7 +14,6 @@ from ptogen.dialects.pto.instructions.declaration import (
     flags,
     instruction,
     keyword,
-    on_a3,
     reads,
     scratch_like,
     writes,
@@ -178,5 +177,5 @@ instruction(
     attributes=[_PATTERN, _axis("ScatterAxis::SCATTER")],
     syntax=InsOuts(generic_with="maskPattern"),
     apart=clear_of("src indexes"),
-    inner=on_a3(SCALAR_DETOUR),
+    inner=lambda op, arch: PLAIN if arch is Arch.A5 or op.attr("maskPattern") == "P1111" else SCALAR_DETOUR,
 )

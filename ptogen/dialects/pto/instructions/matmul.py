@@ -4,11 +4,10 @@ from ptogen.dialects.constraints import Constraint, type_rule
 from ptogen.dialects.pto.instructions import rules as must
 from ptogen.dialects.pto.instructions.declaration import DST, ceil_div, extent, instruction, keyword, reads, updates
 from ptogen.dialects.pto.instructions.microscaling import GROUP
-from ptogen.dialects.pto.instructions.placement import start_of
 from ptogen.dialects.pto.instructions.rules import dtype
 from ptogen.dialects.pto.op_table import MAX_EXTENT, PRODUCTS, DType, either_sign
 from ptogen.ir.definition import TILE, Advice, Operand
-from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.nodes import Operation
 from ptogen.ir.types import Shape, TileType
 from ptogen.target import Arch, Pipe, Space
 
@@ -51,16 +50,6 @@ def _scales_fit(scales: TileType, factor: TileType) -> bool:
     return must.shapes_agree(scales.valid, _groups(factor.valid, factor.space))
 
 
-def _adds_in_place(op: Operation) -> bool:
-    """True unless the two are known to differ, by their addresses or as two tiles that are yet to be placed."""
-    (root, offset), (other_root, other_offset) = start_of(op["acc_in"]), start_of(op["dst"])
-    if root == other_root:
-        return offset == other_offset
-    return not all(
-        isinstance(each, Value) and each.op and each.op.name == "pto.alloc_tile" for each in (root, other_root)
-    )
-
-
 _COMMON = must.all_of(
     must.lives("lhs", Space.LEFT),
     must.lives("rhs", Space.RIGHT),
@@ -93,14 +82,7 @@ _BOXED_SCALES = (
     must.laid_out("rhs_scale", "NN"),
     must.each("lhs_scale rhs_scale", "must have fractal=32", lambda scales: scales.fractal == 32),
 )
-_ACCUMULATING = must.all_of(
-    must.lives("acc_in", Space.ACC),
-    must.advised(
-        must.satisfy(
-            "acc_in must be the same tile as dst, since the device adds to dst alone", _adds_in_place, values=True
-        )
-    ),
-)
+_ACCUMULATING = must.lives("acc_in", Space.ACC)
 _BIASED = must.all_of(
     must.lives("bias", Space.BIAS),
     must.each("bias", "must be one row", lambda bias: bias.rows == 1),

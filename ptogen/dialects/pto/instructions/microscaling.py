@@ -17,7 +17,7 @@ from ptogen.dialects.pto.instructions.declaration import (
     writes,
 )
 from ptogen.dialects.pto.instructions.rules import dtype
-from ptogen.dialects.pto.op_table import DType
+from ptogen.dialects.pto.op_table import UNSET_MASK_ELEMENTS, DType
 from ptogen.ir.definition import TILE, Attribute, Operand, Use
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
@@ -128,7 +128,18 @@ _ALONG_ROWS = must.when(
         lambda op: op["exp"].tile.rows == 1,
         must.each("src", "must have no padding columns", lambda src: src.valid_cols == src.cols),
         _by_src("scaling", "must hold whole 256-byte registers, two for a large f32 src", _flat_scaling_fits),
-        must.when("for 16-bit floats", lambda op: op["src"].tile.element.bytes == 2, must.lacks("quantScaleAlg")),
+        must.when(
+            "for 16-bit floats",
+            lambda op: op["src"].tile.element.bytes == 2,
+            must.lacks("quantScaleAlg"),
+            must.advised(
+                must.each(
+                    "src",
+                    f"must not have a multiple of {UNSET_MASK_ELEMENTS} elements, or its scales come out wrong",
+                    lambda src: _count(src) % UNSET_MASK_ELEMENTS,
+                )
+            ),
+        ),
     ),
     must.when(
         "where exp has several rows",
