@@ -86,6 +86,15 @@ def test_a_multiply_and_add_on_a_single_run(case):
     check_twins(case)
 
 
+@twins(
+    "auto x = at<ND<Vec, float, 2, 16>>(0, 2, *d ? -4 : 0); auto view = matrix<float>(a, 2, 16); $call;",
+    {"call": "TLOAD(x, view)", "reported": "the valid shape is 2x-4"},
+    {"call": "TSTORE(view, x)", "reported": "the valid shape is 2x-4"},
+)
+def test_a_transfer_of_a_negative_valid_shape(case):
+    check_twins(case)
+
+
 SQUARE = """auto staged = loaded<NZ<Mat, half, 16, 16>>(0, a);
     auto left = at<TileLeft<half, 16, 16>>(0); auto right = at<TileRight<half, 16, 16>>(0);
     auto sum = at<TileAcc<float, 16, 16>>(0), other = at<TileAcc<float, 16, 16>>(1024);

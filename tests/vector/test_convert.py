@@ -215,7 +215,7 @@ def microscaling(axis, algorithm, source, exponents):
     [
         microscaling(1, "OcpMxFp8E4M3", "f32", Tile("u8", 1, 128)),
         microscaling(1, "NvMxFp8E4M3", "f16", Tile("u8", 64, 32, (64, 2))),
-        microscaling(1, "OcpMxFp4E2M1", "bf16", Tile("u8", 1, 128)),
+        microscaling(1, "OcpMxFp4E2M1", "bf16", Tile("u8", 64, 32, (64, 2))),
         microscaling(0, "NvMxFp4E2M1", "f16", Tile("u8", 2, 64)),
         microscaling(0, "OcpMxFp8E4M3", "bf16", Tile("u8", 2, 64)),
     ]

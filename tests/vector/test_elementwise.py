@@ -79,11 +79,17 @@ OF_FLOATS = {
     "TLRELU(d, a, 0.25f)": lambda a, b, d: np.where(a > 0, a, a * like(a, 0.25)),
     "TPRELU(d, a, b, tmp)": lambda a, b, d: np.where(a > 0, a, a * b),
     "TSUBRELU(d, a, b)": lambda a, b, d: relu(a - b),
+    "TFMOD(d, a, b)": lambda a, b, d: like(a, wide(a) - np.trunc(wide(a) / wide(b)) * wide(b)),
+    "TFMODS(d, a, 3)": lambda a, b, d: like(a, wide(a) - np.trunc(wide(a) / 3) * 3),
+}
+MULTIPLY_ADDS = {
     "TMULADDDST(d, a, b)": lambda a, b, d: a * b + d,
     "TFUSEDMULADD(d, a, b)": lambda a, b, d: a * d + b,
     "TFUSEDMULADDRELU(d, a, b)": lambda a, b, d: relu(a * d + b),
-    "TFMOD(d, a, b)": lambda a, b, d: like(a, wide(a) - np.trunc(wide(a) / wide(b)) * wide(b)),
-    "TFMODS(d, a, 3)": lambda a, b, d: like(a, wide(a) - np.trunc(wide(a) / 3) * 3),
+}
+ROUNDED_ONCE = {
+    text: lambda a, b, d, meaning=meaning: like(a, wide(meaning(*(x.astype(np.float64) for x in (a, b, d)))))
+    for text, meaning in MULTIPLY_ADDS.items()
 }
 BITWISE = {
     "TAND(d, a, b)": lambda a, b, d: a & b,
@@ -104,6 +110,8 @@ BITWISE = {
     + calls(OF_FLOATS, FLOATS)
     + calls({"TAXPY(d, a, 3)": lambda a, b, d: a * 3 + d}, BASIC[:2])
     + calls({"TAXPY(d, a, 3)": lambda a, b, d: like(a, a.astype(np.float64) * 3 + d)}, [("a5", "f32"), ("a5", "f16")])
+    + calls(MULTIPLY_ADDS, BASIC[:2])
+    + calls(ROUNDED_ONCE, [("a5", "f16")])
     + calls(BITWISE, INTEGERS)
     + calls({"TABS(d, a)": OF_FLOATS["TABS(d, a)"], "TRELU(d, a)": OF_FLOATS["TRELU(d, a)"]}, [("a5", "i32")])
 )

@@ -140,7 +140,7 @@ inline void to_vector_cores(const Drain& whole) {
 }  // namespace fixpipe
 
 PTOSIM_BODY void issue_store_from_acc(const ViewDesc& view, const TileDesc& acc, const Fixpipe& options) {
-    if (is_empty(acc)) return;
+    if (has_nothing_to_move(acc)) return;
     if (view.layout == pto::Layout::ND) {
         check_run_stride(view, true, acc.cols);
         // The library takes the quotient of the two widths as a number of matrices.

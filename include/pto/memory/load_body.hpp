@@ -145,7 +145,7 @@ inline void filter(const ConvDesc& tile, const ViewDesc& view) {
 }  // namespace load
 
 PTOSIM_BODY void issue_load(const TileDesc& tile, const ViewDesc& view) {
-    if (is_empty(tile)) return;
+    if (has_nothing_to_move(tile)) return;
     if (tile.order == Order::ZZ || tile.order == Order::NN) return load::scales(tile, view);
     const bool boxed = tile.order == Order::NZ || tile.order == Order::ZN;
     if (boxed && view.layout != pto::Layout::NZ) return load::changing_layout(tile, view);

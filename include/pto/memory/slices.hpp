@@ -31,6 +31,12 @@ void for_each_slice(const Runs& runs, Visit visit) {
     }
 }
 
+// An empty valid shape is allowed. The device would take a negative one as huge.
+inline bool has_nothing_to_move(const TileDesc& tile) {
+    if (tile.rows < 0 || tile.cols < 0) fault(Fault::InvalidArgument, "the valid shape is %dx%d", tile.rows, tile.cols);
+    return is_empty(tile);
+}
+
 // A transfer moves runs of neighbours, so the view's stride along them is never read.
 inline void check_run_stride(const ViewDesc& view, bool by_rows, int64_t length) {
     const int axis = by_rows ? 4 : 3;
@@ -64,7 +70,6 @@ inline void check_a2a3_runs(const TileDesc& tile, int64_t count, int64_t gap) {
 // long they are.
 template <typename Visit>
 void for_each_part(const TileDesc& tile, const ViewDesc& view, Visit visit) {
-    if (is_empty(tile)) return;
     const int64_t *shape = view.shape, *stride = view.stride;
     const int32_t bits = tile.element_bits;
     if (tile.order == Order::NZ) {
