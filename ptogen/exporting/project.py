@@ -25,6 +25,8 @@ _FIXED = TEMPLATE_DIR / "export" / "emulator"
 
 def export_kernel(kernel: Kernel, values: Sequence[object], blocks: Blocks, folder: StrPath, **settings: Any) -> Report:
     kernel = kernel.for_arguments(values) if isinstance(kernel, PlannedKernel) else kernel
+    if isinstance(kernel, PlannedKernel) and kernel.takes_addresses:
+        raise ArgumentError(f"{kernel.name} takes addresses as numbers, which a saved test cannot hold; use `compile`")
     host = host_of(kernel)
     case = run_case(kernel, host, values, blocks, **settings)
     _write(Path(folder), dict(_files(kernel, host, case)), kernel.binary.locator.input.name)

@@ -20,8 +20,11 @@ import triton.testing
 from triton.backends.compiler import GPUTarget
 from triton.runtime import driver
 
+from ptogen.npu.host_tensors import npu_storages
 from ptogen.npu.session import KernelWarning, Session
 from ptogen.npu.torch_npu import device_properties
+from ptogen.runner.dtypes import Array
+from ptogen.runner.planned import reaching
 from ptogen.target import MEMORY_BYTES, Space
 from ptogen.tensor.frontends.triton_jit import Specialisation, specialise
 from ptogen.tensor.frontends.triton_stages import triton_ir
@@ -70,12 +73,16 @@ def _run(function: Any, /, *arguments: object, grid: Any, warmup: bool, **keywor
         grid = grid(call.named)
     if not warmup:
         _warn_of_host_tensors(call)
-    with torch._C.DisableTorchFunction():  # to the emulator they are the host's tensors
+    with torch._C.DisableTorchFunction(), reaching(_device_memory):  # to the emulator they are the host's tensors
         if trial is not None:
             trial.append(session.estimate(call, grid))
         elif not warmup:
             session.launch(call, grid)
     return CompiledKernel(call, keywords)
+
+
+def _device_memory() -> list[Array]:
+    return [torch.empty(0, dtype=torch.uint8).set_(each).numpy() for each in npu_storages() if each.nbytes()]
 
 
 def _warn_of_host_tensors(call: Specialisation) -> None:

@@ -1,7 +1,9 @@
 """A tensor-level program: the runner is the host that follows its launch plan."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +17,7 @@ from ptogen.runner.arguments import check_count, checked_array, checked_blocks, 
 from ptogen.runner.dtypes import Array, as_array, numpy_dtype
 from ptogen.runner.kernel import Binary, Blocks, DeviceKernel, Kernel
 from ptogen.runner.probing import hidden_races
+from ptogen.runner.regions import Region
 from ptogen.runner.report import Record, Report
 from ptogen.runner.settings import Settings
 from ptogen.symbolic.polynomials import polynomial
@@ -23,6 +26,18 @@ _SCRATCH_ALIGNMENT = 512
 _I32_REACH = 2**31  # elements
 Reload = Callable[[frozenset[str]], Kernel]  # compiles the input again, for arrays that may overlap
 
+# Gives the arrays beside its arguments that a kernel may reach through a table of addresses.
+_reachable: ContextVar[Callable[[], Iterable[Array]]] = ContextVar("reachable", default=tuple)
+
+
+@contextmanager
+def reaching(arrays: Callable[[], Iterable[Array]]) -> Iterator[None]:
+    token = _reachable.set(arrays)
+    try:
+        yield
+    finally:
+        _reachable.reset(token)
+
 
 class PlannedKernel(Kernel):
     def __init__(self, binary: Binary, name: str, plan: LaunchPlan) -> None:
@@ -30,8 +45,15 @@ class PlannedKernel(Kernel):
         self.name, self.plan = name, plan
         self.parameters = tuple(Parameter(each.name, each.dtype, each.is_array) for each in plan.parameters)
         self.takes_grid = any(_reads_grid(size) for launch in plan.launches for size in launch.grid)
+        arrays = {Parameter(each.name, None, True) for each in self.parameters if each.is_array}
         wanted = {launch.kernel for launch in plan.launches}
         self._kernels = {each.name: DeviceKernel(binary, each) for each in binary.signatures if each.name in wanted}
+        self.takes_addresses = any(
+            parameter.is_array != (isinstance(value, Argument) and Parameter(value.name, None, True) in arrays)
+            for launch in plan.launches
+            for parameter, value in zip(self._kernels[launch.kernel].parameters, launch.arguments, strict=True)
+            if isinstance(value, Argument | int)
+        )
         self.reload: Reload | None = None
         self._disjoint = plan.disjoint()
         self._free_of_races: set[Hashable] = set()
@@ -60,6 +82,13 @@ class PlannedKernel(Kernel):
         )
 
     def check(self, *arguments: object, blocks: Blocks = None, **settings: Any) -> Report:
+        if "windows" in settings and all(each.name != "windows" for each in self.parameters):
+            arrays = [
+                checked_array(self.name, Parameter(name, None, True), each)
+                for name, each in settings.pop("windows").items()
+            ]
+            with reaching(lambda: arrays):
+                return self.check(*arguments, blocks=blocks, **settings)
         named = [settings.get(each.name) for each in self.parameters[len(arguments) :]]
         kernel = self.for_arguments([*arguments, *named])
         return (super().check if kernel is self else kernel.check)(*arguments, blocks=blocks, **settings)
@@ -82,6 +111,7 @@ class PlannedKernel(Kernel):
                     return np.frombuffer(data, np.uint8)
             return call.evaluate(argument)
 
+        windows = self._windows(arrays)
         runs: list[Record] = []
         races: list[Record] = []
         for launch in self.plan.launches:
@@ -89,9 +119,9 @@ class PlannedKernel(Kernel):
             programs = call.evaluate(launch.programs) if settings.checks else 0
             values = list(map(value_of, launch.arguments)) if count or programs else []
             if programs > max(count, 1):
-                races.append(self._hidden_races(launch, values, programs, settings))
+                races.append(self._hidden_races(launch, values, programs, windows, settings))
             if count:
-                request = self._request(launch, values, checked_blocks(count))
+                request = self._request(launch, values, checked_blocks(count), windows)
                 runs.append(machine.run(*request, settings))
                 if runs[-1]["findings"] and not settings.waive:
                     break
@@ -100,7 +130,14 @@ class PlannedKernel(Kernel):
                 runs[-1][name] += [each for found in races for each in found[name]]
         return runs
 
-    def _request(self, launch: Launch, values: Sequence[Any], blocks: int) -> machine.Launch:
+    def _windows(self, arrays: Mapping[str, Array]) -> list[Region]:
+        """All that a kernel may reach by address. Having no slots, they also keep every array where it is."""
+        if not self.takes_addresses:
+            return []
+        others = [(f"the array at {each.ctypes.data:#x}", each) for each in _reachable.get()()]
+        return [region_of(array, name) for name, array in (*arrays.items(), *others)]
+
+    def _request(self, launch: Launch, values: Sequence[Any], blocks: int, windows: Sequence[Region]) -> machine.Launch:
         kernel = self._kernels[launch.kernel]
         for at in launch.i32_offsets:
             element = [each for each in kernel.signature.parameters if each.supplier is Supplier.CALLER][at].dtype
@@ -110,10 +147,19 @@ class PlannedKernel(Kernel):
                     f"`{launch.arguments[at]}` of {self.name} is too large: a gather or scatter reaches 2^31 elements"
                 )
         parameters = _as_the_caller_sees(kernel.signature.parameters, launch.arguments)
+        given = (each for each in parameters if each.supplier is Supplier.CALLER)
+        # A number that stands for an array is its address.
+        values = [
+            v.ctypes.data if isinstance(v, np.ndarray) and not each.is_array else v
+            for each, v in zip(given, values, strict=True)
+        ]
         packed = pack(kernel.name, parameters, values, strided=True)
+        packed.regions += windows
         return machine.Launch(kernel.entries, [packed.slots], packed.regions, self.binary.source.arch, blocks)
 
-    def _hidden_races(self, launch: Launch, values: Sequence[Any], programs: int, settings: Settings) -> Record:
+    def _hidden_races(
+        self, launch: Launch, values: Sequence[Any], programs: int, windows: Sequence[Region], settings: Settings
+    ) -> Record:
         """A call that addresses memory just as an earlier one did needs no second look."""
         key = launch.kernel, programs, *(each for each in values if not isinstance(each, np.ndarray))
         is_repeatable = not (launch.is_data_dependent or self.plan.may_alias)
@@ -125,10 +171,10 @@ class PlannedKernel(Kernel):
                 _scratch(blocks * each.per_block) if isinstance(each, Scratch) else value
                 for each, value in zip(launch.arguments, values, strict=True)
             ]
-            return self._request(launch, own, blocks).run(replace(settings, trace=False, profile=False))
+            return self._request(launch, own, blocks, windows).run(replace(settings, trace=False, profile=False))
 
         callers = [at for at in launch.written if isinstance(launch.arguments[at], Argument)]
-        races = hidden_races(run, programs, [region_of(values[at], "") for at in callers])
+        races = hidden_races(run, programs, [*(region_of(values[at], "") for at in callers), *windows])
         if is_repeatable and not any(races.values()):
             self._free_of_races.add(key)
         return races

@@ -36,7 +36,7 @@ class TritonKernel(TracedKernel):
         return functools.partial(self.launch, blocks=grid)
 
     def check(self, *arguments: object, blocks: Any = None, **keywords: Any) -> Report:
-        names = (keywords.keys() & Settings.__dataclass_fields__.keys()) - set(self.traced.arg_names)
+        names = (keywords.keys() & {*Settings.__dataclass_fields__, "windows"}) - set(self.traced.arg_names)
         settings = {name: keywords.pop(name) for name in names}
         kernel, values, grid = self.bind(*arguments, blocks=blocks, **keywords)
         return kernel.check(*values, blocks=grid, **settings)

@@ -101,6 +101,8 @@ class Kernel(Op, name="kernel", arity=0):
 
     def mark(self, parameter: Value, name: str, value: Any = UNIT) -> None:
         pairs = zip(self.parameters, self.marks(), strict=True)
+        if name == "i32_offsets" and self.marks()[self.parameters.index(parameter)].get("from") == 0:
+            raise self.error("a pointer made from an address can be used with ranges, but not to gather or scatter")
         self.arg_attrs = [marks | {name: value} if each is parameter else marks for each, marks in pairs]
 
     def written(self) -> set[Value]:

@@ -74,7 +74,9 @@ def _mark_aliases(program: Module, source: Module, names: frozenset[str]) -> Non
             source.location, "--may-alias is for kernels; a graph's inputs may overlap, and its results may not"
         )
     for kernel, launch in zip(kernels, plan.launches, strict=True):
-        kernel.may_alias = [at for at, each in enumerate(launch.arguments) if str(each) in names]
+        kernel.may_alias = [
+            at for at, each in enumerate(launch.arguments) if str(each) in names or at in kernel.may_alias
+        ]
 
 
 def _takes_memory(function: Operation) -> bool:

@@ -43,14 +43,16 @@ def test_kernel_holds_on_the_emulator(name, arch):
 
 
 @triton.jit
-def follows_a_pointer(table):
-    tl.store(tl.load(table).to(tl.pointer_type(tl.float32)), 1.0)
+def uses_assembly(table):
+    tl.store(table, tl.inline_asm_elementwise("mov.b64 $0, $1;", "=l,l", [tl.load(table)], tl.int64, True, 1))
 
 
 def test_an_unsupported_op_is_named_with_its_python_line():
-    text = triton_ir(specialise(follows_a_pointer, [np.zeros(1, np.int64)], {}))
-    line = follows_a_pointer.fn.__code__.co_firstlineno + 2
-    with pytest.raises(ptogen.CompileError, match=rf"tt.int_to_ptr: .*not supported.*from .*test_triton.py:{line}:"):
+    text = triton_ir(specialise(uses_assembly, [np.zeros(1, np.int64)], {}))
+    line = uses_assembly.fn.__code__.co_firstlineno + 2
+    with pytest.raises(
+        ptogen.CompileError, match=rf"tt.elementwise_inline_asm: .*not supported.*from .*test_triton.py:{line}:"
+    ):
         imported(text)
 
 

@@ -116,7 +116,10 @@ def test_a_block_pointer_pads_on_both_sides_and_keeps_its_stride_in_a_loop():
     [
         (f'%v = tt.elementwise_inline_asm "nop" {{pure = true}} %i : {INTS} -> {FLOATS}', "asm: this op is not"),
         (f'%v = tt.extern_elementwise %i {{symbol = "__nv_j0f"}} : ({INTS}) -> {FLOATS}', "'__nv_j0f' is not"),
-        (f"%a = tt.ptr_to_int %x : !tt.ptr<f32> -> i64 %v = tt.load %xs : {POINTERS}", "addresses as numbers"),
+        (
+            f"%a = tt.custom %x : !tt.ptr<f32> -> i64 %v = tt.load %xs : {POINTERS}",
+            "tt.custom: this op is not supported",
+        ),
         (f"%v = tt.load %i : {POINTERS}", "tt.load: none of its operands"),
         (f"%v = tt.splat %n : i32 -> {FLOATS}", "give i32 of shape"),
         (f"%v = tt.call @missing() : () -> {FLOATS}", "@missing has no body"),

@@ -11,13 +11,14 @@ from ptogen.launch_plan import Argument, LaunchPlan, encoded
 from ptogen.tensor.addressing import recover_transfers
 from ptogen.tensor.block.kernel import Kernel, block_program
 from ptogen.tensor.block.types import dense_strides
-from ptogen.tensor.frontends.memref import computing, element_loops, hivm, transfers
+from ptogen.tensor.frontends.memref import computing, element_loops, hivm, rearranging, transfers
 from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.memref.late_masks import restore_masks
+from ptogen.tensor.frontends.memref.turns import run_in_turns
 from ptogen.tensor.frontends.memref.views import GlobalView, Supplied
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported, dtype_of
 
-_HANDLERS = transfers.handlers | computing.handlers | element_loops.handlers | hivm.handlers
+_HANDLERS = transfers.handlers | computing.handlers | element_loops.handlers | hivm.handlers | rearranging.handlers
 _SUPPLIED_KINDS = ("ffts_base_address", "workspace", "sync_block_lock")
 _SUPPLIED_PLACES = ("SyncBlockLockArgIdx", "WorkspaceArgIdx")
 _STRIDED = re.compile(r"strided<\[([-\d\s,]*)\](?:,\s*offset:\s*(\d+))?>")
@@ -25,7 +26,7 @@ _VECTOR_CORES = 2
 
 
 def import_kernels(module: Module, functions: list[Operation]) -> Module:
-    """One function, or the cube and vector halves of a mixed kernel, which then run one after the other."""
+    """One function, or the cube and vector halves of a mixed kernel, which then run one after the other or in turns."""
     if len(functions) == 1:
         return block_program([_kernel(module, functions[0], functions[0].attrs["sym_name"], 1)])
     kinds = [function.attrs.get("hivm.func_core_type") for function in functions]
@@ -33,7 +34,7 @@ def import_kernels(module: Module, functions: list[Operation]) -> Module:
         raise functions[1].error("a file holds one entry function, or one AIC and one AIV function")
     waits = [[op for op in function.walk() if op.name == "hivm.hir.sync_block_wait"] for function in functions]
     if all(waits):
-        raise waits[0][0].error("a cube and a vector function that wait for each other are not supported")
+        return block_program([_interleaved(module, *(functions if kinds[0] == "AIC" else functions[::-1]))])
     # Under their own names, NAME_aic and NAME_aiv, they would be paired into one launch again.
     names = [f"{function.attrs['sym_name']}_{number}" for number, function in enumerate(functions)]
     halves = [
@@ -70,6 +71,25 @@ def _kernel(module: Module, function: Operation, name: str, sub_blocks: int) -> 
     restore_masks(k.b)
     recover_transfers(k.b.kernel)
     return k.b.kernel
+
+
+def _interleaved(module: Module, cube: Operation, vector: Operation) -> Kernel:
+    if [each.type for each in cube.body.arguments] != [each.type for each in vector.body.arguments]:
+        raise vector.error("a cube and a vector function that wait for each other must take the same parameters")
+    first = MemrefEvaluator(module, cube, _HANDLERS, computing.other_op)
+    first.b.kernel.sym_name = re.sub(r"(_mix)?_aic$", "", cube.attrs["sym_name"])
+    try:
+        arguments = _arguments(first, cube)
+    except Unsupported as reason:
+        raise cube.error(str(reason)) from None
+    cores = [first]
+    for index in range(_VECTOR_CORES if any(op.name == "hivm.hir.get_sub_block_idx" for op in vector.walk()) else 1):
+        cores.append(k := MemrefEvaluator(module, vector, _HANDLERS, computing.other_op))
+        k.b, k.cells, k.sub_block = first.b, first.cells, (index, _VECTOR_CORES)
+    run_in_turns(cores, [cube.body, *[vector.body] * (len(cores) - 1)], arguments)
+    restore_masks(first.b)
+    recover_transfers(first.b.kernel)
+    return first.b.kernel
 
 
 def _arguments(k: MemrefEvaluator, function: Operation) -> list[Any]:

@@ -11,10 +11,11 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.types import Index, Number
 from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.memref.transfers import update
-from ptogen.tensor.frontends.memref.views import Part, fitted, write
+from ptogen.tensor.frontends.memref.views import write
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import elementwise_op, inline_call
 from ptogen.tensor.frontends.semantics.scalars import function_name, identity, library_function, named
+from ptogen.tensor.frontends.semantics.slices import Part, fitted
 from ptogen.tensor.frontends.semantics.structured import Structured, loop_of, structured
 from ptogen.tensor.frontends.syntax.affine import AffineMap
 
@@ -29,14 +30,16 @@ def other_op(k: MemrefEvaluator, op: Operation) -> Any:
         for view in olds:
             write(k.b, view, old)
         return None
+    if op.name == "hivm.hir.vreduce" and "with_index" in op.attrs["words"][0]:
+        return _extreme_with_index(k, op)
     form = structured(op)
     if form is None:
         return elementwise_op(k, op)
     compute = _product if form.is_product else _reduction if form.reduced else _parallel
-    return _delivered(k, op, compute(k, op, form))
+    return delivered(k, op, compute(k, op, form))
 
 
-def _delivered(k: MemrefEvaluator, op: Operation, parts: Sequence[Part]) -> list[Part]:
+def delivered(k: MemrefEvaluator, op: Operation, parts: Sequence[Part]) -> list[Part]:
     """As results, or written to the op's memrefs."""
     if not op.results:
         for target, part in zip(k.of(op.many("outs")), parts, strict=True):
@@ -108,6 +111,23 @@ def _reduction(k: MemrefEvaluator, op: Operation, form: Structured) -> list[Part
     return [Part(block, target.sizes) for block, target in zip(blocks, targets, strict=True)]
 
 
+def _extreme_with_index(k: MemrefEvaluator, op: Operation) -> list[Part]:
+    b, word, block, [axis] = k.b, op.attrs["words"][0], k.block(op["ins"]), op.attrs["reduce_dims"]
+    order = "gt" if word.startswith("max") else "lt"
+    tie = "gt" if word.endswith("right") or op.attrs.get("tie_break_left") is False else "lt"
+    positions = k.block(op["indices"]) if op.many("indices") else b.iota(block.shape[axis], axis, len(block.shape))
+
+    def better(first: Value, at: Value, second: Value, other: Value) -> list[Value]:
+        wins = b.map(
+            "select", named(b, "eq", [first, second]), named(b, tie, [at, other]), named(b, order, [first, second])
+        )
+        return [b.map("select", wins, first, second), b.map("select", wins, at, other)]
+
+    pairs = zip(b.reduce([block, positions], axis, better), op.many("outs"), strict=True)
+    blocks = [b.convert(b.expand_dims(each, axis), dtype_of(target.type)) for each, target in pairs]
+    return delivered(k, op, [Part(each, each.shape) for each in blocks])
+
+
 def _starts_from_identity(op: Operation, first: Value) -> bool:
     body = op.body.ops if op.regions else []
     function = body[0].name.removeprefix("arith.") if len(body) == 2 else ""
@@ -146,27 +166,27 @@ def _range(k: MemrefEvaluator, op: Operation) -> list[Part]:
     shape, total = shape_of(type_), b.as_value(next(iter(k.indices(op, "offset")), 0), I32)
     for axis, (size, step) in enumerate(zip(shape, k.indices(op, "strides"), strict=True)):
         total = b.map("addi", total, b.map("muli", b.iota(size, axis, len(shape)), b.as_value(step, I32)))
-    return _delivered(k, op, [Part(b.broadcast(b.convert(total, dtype_of(type_)), shape), shape)])
+    return delivered(k, op, [Part(b.broadcast(b.convert(total, dtype_of(type_)), shape), shape)])
 
 
 @handlers.of("hfusion.cumsum", "hfusion.cumprod", "hivm.hir.vcumsum", "hivm.hir.vcumprod")
 def _scan(k: MemrefEvaluator, op: Operation) -> list[Part]:
     block, [axis] = k.block(op.operands[0]), op.attrs["cum_dims"]
     function = function_name(op.name.partition("cum")[2], block.dtype)
-    return _delivered(k, op, [Part(k.b.scan([block], axis, function, bool(op.attrs.get("reverse")))[0], block.shape)])
+    return delivered(k, op, [Part(k.b.scan([block], axis, function, bool(op.attrs.get("reverse")))[0], block.shape)])
 
 
 @handlers.of("hfusion.flip", "hivm.hir.vflip")
 def _flip(k: MemrefEvaluator, op: Operation) -> list[Part]:
     block, axis = k.block(op.operands[0]), op.attrs["flip_axis"]
-    return _delivered(k, op, [Part(k.b.slice(block, axis, block.shape[axis] - 1, block.shape[axis], -1), block.shape)])
+    return delivered(k, op, [Part(k.b.slice(block, axis, block.shape[axis] - 1, block.shape[axis], -1), block.shape)])
 
 
 @handlers.of("hfusion.gather", "hivm.hir.vgather")
 def _gather(k: MemrefEvaluator, op: Operation) -> list[Part]:
     source, picks = map(k.block, op.operands[:2])
     axis = (op.attrs["axis"] if "axis" in op.attrs else op.attrs.get("gather_axis", -1)) % len(source.shape)
-    return _delivered(k, op, [Part(k.b.take(source, picks, axis), picks.shape)])
+    return delivered(k, op, [Part(k.b.take(source, picks, axis), picks.shape)])
 
 
 @handlers.of("hfusion.isnan", "hfusion.isinf", "hfusion.isfinite")

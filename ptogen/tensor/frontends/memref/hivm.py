@@ -4,6 +4,8 @@ from ptogen.ir.nodes import Operation, Value
 from ptogen.tensor.block.types import Index
 from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported
+from ptogen.tensor.frontends.semantics.scalars import named
+from ptogen.tensor.frontends.triton.printing import print_block
 
 _ORDERING = ("set_flag", "wait_flag", "pipe_barrier", "sync_block_set", "sync_block_wait", "dcci")
 _WITHIN_A_CORE = ("BARRIER_CUBE", "BARRIER_VECTOR")
@@ -33,6 +35,31 @@ def _ordering(k: MemrefEvaluator, op: Operation) -> None:
     """The ops of one block take effect in order, and the flags and modes for that are placed anew."""
     if op.attrs.get("sync_instr_mode") == "INTER_BLOCK_SYNCHRONIZATION":
         raise Unsupported("a barrier between blocks is not supported; use two launches")
+
+
+@handlers.of("hivm.hir.create_sync_block_lock")
+def _make_lock(k: MemrefEvaluator, op: Operation) -> str:
+    return "a lock"
+
+
+@handlers.of("hivm.hir.sync_block_lock", "hivm.hir.sync_block_unlock", "hivm.hir.free_lock_var")
+def _lock(k: MemrefEvaluator, op: Operation) -> None:
+    """A lock lets the blocks through in order, as running them one after another does."""
+    k.b.kernel.serial = True
+
+
+@handlers.of("hivm.hir.init_debug", "hivm.hir.finish_debug")
+def _debug_buffer(k: MemrefEvaluator, op: Operation) -> None:
+    """Printing needs no buffer of the kernel's."""
+
+
+@handlers.of("hivm.hir.debug")
+def _debug(k: MemrefEvaluator, op: Operation) -> None:
+    block, text = k.block(op.operands[0]), str(op.attrs.get("prefix", ""))
+    if op.attrs.get("debugtype") == "assert":
+        k.b.check(named(k.b, "ne", [block, k.b.constant(0, block.dtype)]), text)
+    else:
+        print_block(k.b, block, text.replace("%", "%%"), True, bool(op.attrs.get("hex")))
 
 
 @handlers.of("hivm.hir.sync_block")

@@ -1,5 +1,6 @@
 """The ops that make views, and move data between global memory, local buffers and tensors."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -9,20 +10,17 @@ from ptogen.tensor.frontends.memref.evaluator import MemrefEvaluator
 from ptogen.tensor.frontends.memref.views import (
     GlobalView,
     LocalView,
-    Part,
-    Slicing,
     View,
     access_of,
-    inserted,
     load_into,
     narrowed,
     read,
-    sliced,
     write,
 )
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of, sizes_of
-from ptogen.tensor.frontends.semantics.kernel import listed_block, plain_branch
+from ptogen.tensor.frontends.semantics.kernel import plain_branch
 from ptogen.tensor.frontends.semantics.scalars import atomic_function
+from ptogen.tensor.frontends.semantics.slices import Part, Slicing
 from ptogen.tensor.frontends.semantics.structured import COPIES
 from ptogen.tensor.frontends.syntax.affine import affine_map
 
@@ -134,6 +132,35 @@ def update(k: MemrefEvaluator, name: str, target: GlobalView, part: Part, *expec
     return Part(k.b.atomic(atomic_function(name, part.block.dtype), access, *blocks), part.sizes)
 
 
+@handlers.of("hivm.hir.atomic_cas", "hivm.hir.atomic_xchg")
+def _exchange(k: MemrefEvaluator, op: Operation) -> list[Part]:
+    """The old contents are the result or, on memrefs, take the place of the new ones."""
+    *expected, new = op.many("ins")
+    if op.many("mask") or not isinstance(target := k[op["outs"]], GlobalView):
+        raise Unsupported("needs a view of global memory as its target, and no mask")
+    old = update(k, "cas" if op.name.endswith("cas") else "xchg", target, k.read(new), *map(k.read, expected))
+    if not op.results and not expected:
+        write(k.b, k[new], old)
+    return [old]
+
+
+@handlers.of("hivm.hir.pointer_cast")
+def _placed_buffer(k: MemrefEvaluator, op: Operation) -> LocalView:
+    """Buffers are planned anew, so of an address it only counts which other buffer has it."""
+    type_, [address, *_] = op.result.type, k.positions(op.many("values"))
+    shape, dtype = shape_of(type_), dtype_of(type_)
+    space = "".join(each for each in getattr(type_, "extras", ()) if "address_space" in each)
+    if not isinstance(address, int) or "gm" in space.lower():
+        raise Unsupported("needs a constant address on chip; pass global memory as a parameter")
+    own = range(address, address + math.prod(shape) * dtype.bytes)
+    for (memory, other), view in k.placed.items():
+        overlaps = memory == space and max(own.start, other.start) < min(own.stop, other.stop)
+        if overlaps and (own, dtype) != (other, view.cell.contents.dtype):
+            raise Unsupported("it shares some bytes with a buffer of another size or type; use memref.alloc")
+    cell = k.placed.setdefault((space, own), k.placed.get((space, own)) or _allocate(k, op)).cell
+    return LocalView(cell, shape, Slicing.whole(shape))
+
+
 def _element(k: MemrefEvaluator, op: Operation) -> Slicing:
     position: list[Index] = k.indices(op, "indices")
     if "map" in op.attrs and affine_map(op.attrs["map"]).dimensions != list(range(len(position))):
@@ -151,37 +178,9 @@ def _store(k: MemrefEvaluator, op: Operation) -> None:
     write(k.b, narrowed(k.b, k[op.operands[1]], _element(k, op)), k.read(op.operands[0]))
 
 
-@handlers.of("tensor.extract")
-def _extract(k: MemrefEvaluator, op: Operation) -> Value:
-    if k.loops:
-        raise Unsupported("picking elements inside a linalg.generic is supported in graphs, not in kernels")
-    return sliced(k.b, k.read(op.operands[0]).block, _element(k, op)).block
-
-
-@handlers.of("tensor.insert")
-def _insert(k: MemrefEvaluator, op: Operation) -> Value:
-    return inserted(k.b, k.block(op.operands[1]), _element(k, op), k[op.operands[0]])
-
-
-@handlers.of("tensor.extract_slice")
-def _extract_slice(k: MemrefEvaluator, op: Operation) -> Part:
-    return sliced(k.b, k.read(op.operands[0]).block, k.slicing(op, op.result))
-
-
-@handlers.of("tensor.insert_slice")
-def _insert_slice(k: MemrefEvaluator, op: Operation) -> Value:
-    return inserted(k.b, k.block(op.operands[1]), k.slicing(op, op.operands[0]), k.read(op.operands[0]).block)
-
-
 @handlers.of("tensor.reshape", "tensor.expand_shape", "tensor.collapse_shape")
 def _reshape(k: MemrefEvaluator, op: Operation) -> Value:
     return k.b.reshape(k.block(op.operands[0]), shape_of(op.result.type))
-
-
-@handlers.of("tensor.splat", "tensor.from_elements")
-def _from_scalars(k: MemrefEvaluator, op: Operation) -> Value:
-    scalars, shape = k.of(op.operands), shape_of(op.result.type)
-    return k.b.broadcast(scalars[0], shape) if len(scalars) == 1 else k.b.reshape(listed_block(k.b, scalars), shape)
 
 
 @handlers.of("tensor.concat", "hivm.hir.vconcat")

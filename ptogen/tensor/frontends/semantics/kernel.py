@@ -14,8 +14,18 @@ from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.ops import repeated_scalar, unstretched
 from ptogen.tensor.block.types import Index, Number, Shape
 from ptogen.tensor.frontends.semantics import control
-from ptogen.tensor.frontends.semantics.evaluator import Evaluator, Handler, Handlers, Unsupported, dtype_of, shape_of
+from ptogen.tensor.frontends.semantics.evaluator import (
+    Evaluator,
+    Handler,
+    Handlers,
+    Unsupported,
+    dtype_of,
+    kept_axes,
+    shape_of,
+    sizes_of,
+)
 from ptogen.tensor.frontends.semantics.scalars import elementwise
+from ptogen.tensor.frontends.semantics.slices import Part, Slicing, inserted, sliced
 from ptogen.tensor.frontends.syntax.clauses import mixed_list
 from ptogen.tensor.frontends.syntax.dense import listed_numbers, repeated_number
 
@@ -50,6 +60,7 @@ class KernelEvaluator(Evaluator):
         super().__init__(module, handlers | own_handlers, other_op)
         self.b = KernelBuilder(Kernel.named(function.attrs["sym_name"], function.location))
         self._latest: Value | None = None  # the last to be named
+        self.loops: Shape = ()  # of the structured op whose body is being evaluated
         self.cells: list[control.Cell] = []
         self.is_elementwise = False  # inside a body on single elements, where both arms of a branch are computed
 
@@ -77,6 +88,22 @@ class KernelEvaluator(Evaluator):
     def indices(self, op: Operation, role: str) -> list[Index]:
         listed = mixed_list(op, role)
         return [each if isinstance(each, int) else self.b.as_index(self[each]) for each in listed]
+
+    def read(self, value: Value) -> Part:
+        if not isinstance(block := self[value], Value):
+            raise Unsupported("takes numbers, not pointers")
+        return Part(block, block.shape)
+
+    def block(self, value: Value) -> Value:
+        part = self.read(value)
+        if part.sizes != part.block.shape:
+            raise Unsupported("needs an operand of fixed shape")
+        return part.block
+
+    def slicing(self, op: Operation, part: Value) -> Slicing:
+        offsets, sizes, steps = (tuple(self.indices(op, role)) for role in ("offsets", "sizes", "strides"))
+        kept = kept_axes([size if isinstance(size, int) else None for size in sizes], sizes_of(part.type))
+        return Slicing(offsets, sizes, steps, tuple(kept))
 
     def run_elementwise(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
         outer, self.is_elementwise = self.is_elementwise, True
@@ -127,13 +154,49 @@ def listed_block(b: Builder, scalars: Sequence[Value]) -> Value:
     return block
 
 
+@handlers.of("tensor.splat", "tensor.from_elements")
+def _from_scalars(k: KernelEvaluator, op: Operation) -> Value:
+    scalars, shape = k.of(op.operands), shape_of(op.result.type)
+    return k.b.broadcast(scalars[0], shape) if len(scalars) == 1 else k.b.reshape(listed_block(k.b, scalars), shape)
+
+
+@handlers.of("tensor.extract")
+def _extract(k: KernelEvaluator, op: Operation) -> Value:
+    if k.loops:
+        raise Unsupported("picking elements inside a linalg.generic is supported in graphs, not in kernels")
+    return sliced(k.b, k.read(op.operands[0]).block, Slicing.element(k.indices(op, "indices"))).block
+
+
+@handlers.of("tensor.insert")
+def _insert(k: KernelEvaluator, op: Operation) -> Value:
+    return inserted(k.b, k.block(op.operands[1]), Slicing.element(k.indices(op, "indices")), k[op.operands[0]])
+
+
+@handlers.of("tensor.extract_slice")
+def _extract_slice(k: KernelEvaluator, op: Operation) -> Part | Value:
+    part = sliced(k.b, k.read(op.operands[0]).block, k.slicing(op, op.result))
+    return part.block if part.sizes == part.block.shape else part
+
+
+@handlers.of("tensor.insert_slice")
+def _insert_slice(k: KernelEvaluator, op: Operation) -> Value:
+    return inserted(k.b, k.block(op.operands[1]), k.slicing(op, op.operands[0]), k.read(op.operands[0]).block)
+
+
 @handlers.of("ub.poison", "llvm.mlir.undef", "llvm.mlir.poison", "tensor.empty", "bufferization.alloc_tensor")
 def _undefined(k: KernelEvaluator, op: Operation) -> Value:
     return k.b.constant(0, dtype_of(op.result.type), shape_of(op.result.type))
 
 
 @handlers.of(
-    "llvm.intr.assume", "annotation.mark", "gpu.barrier", "ttg.barrier", "ttg.local_barrier", "hfusion.barrier"
+    "llvm.intr.assume",
+    "annotation.mark",
+    "tt.annotation",
+    "ascend.annotation",
+    "gpu.barrier",
+    "ttg.barrier",
+    "ttg.local_barrier",
+    "hfusion.barrier",
 )
 def _hint(k: KernelEvaluator, op: Operation) -> None:
     """Hints change no value, and the accesses of one program take effect in order without a barrier."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ptogen.ir.nodes import Operation, Value
-from ptogen.ir.types import I32, ScalarType, ShapedType
+from ptogen.ir.types import F32, I32, ScalarType, ShapedType
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported, dtype_of, sizes_of
 from ptogen.tensor.frontends.semantics.scalars import Algebra, is_named, named, rounded
 from ptogen.tensor.frontends.syntax.affine import AffineMap, Term, affine_map
@@ -31,6 +31,7 @@ _PRODUCTS = {
     "batch_vecmat": "bk,bkn,bn",
     "dot": "k,k,",
 }
+_QUANTISATIONS = ("NO_QUANT", "F322F16", "F322BF16", "S322I8", "QF322F32_PRE")
 _WINDOWED = re.compile(r"(depthwise_)?conv_\dd_(n\w+?)_([a-z]+)|pooling_(n[a-z]+)_(sum|max|min)")
 
 
@@ -74,7 +75,8 @@ def structured(op: Operation) -> Structured | None:
 
 def _form(op: Operation) -> Structured | None:
     dialect, _, name = op.name.replace(".hir.", ".").partition(".")
-    inputs, outputs = op.many("ins"), op.many("outs")
+    inputs, outputs = op.many("ins") + op.many("quant_scale"), op.many("outs")
+    name = "matmul" if name == "mix_matmul" else name
     if dialect not in ("linalg", "hfusion", "hivm") or not outputs or not (inputs or name in ("generic", "map")):
         return None
     is_empty = all(each.op and each.op.name.endswith((".empty", ".alloc_tensor")) for each in outputs)
@@ -86,7 +88,7 @@ def _form(op: Operation) -> Structured | None:
     if name in ("reduce", "vreduce"):
         return _reduction(op, is_empty or dialect == "hivm")
     if name in _PRODUCTS or name in ("contract", "mmadL1", "batchMmadL1"):
-        return _product(op, name, is_empty or op.name == "hivm.hir.matmul")
+        return _product(op, name, is_empty or op.name in ("hivm.hir.matmul", "hivm.hir.mix_matmul"))
     if window := _WINDOWED.fullmatch(name):
         return _windowed(op, window)
     rank = len(sizes_of(outputs[0].type))
@@ -168,10 +170,20 @@ def _function(op: Operation, name: str) -> Body:
 def _drain(op: Operation) -> Body:
     scaling, activation = op.attrs.get("pre_quant", "NO_QUANT"), op.attrs.get("pre_relu", "NO_RELU")
     splits = op.attrs.get("dual_dst_mode", "NO_DUAL") != "NO_DUAL" or op.attrs.get("dma_mode") == "nz2dn"
-    if scaling not in ("NO_QUANT", "F322F16", "F322BF16") or activation not in ("NO_RELU", "NORMAL_RELU") or splits:
-        raise Unsupported("only a cast to f16 or bf16 and a plain ReLU are supported here")
-    dtype = dtype_of(op.many("outs")[0].type)
-    return lambda a, x: [a.convert(x[0] if activation == "NO_RELU" else named(a, "relu", x[:1]), dtype)]
+    if scaling not in _QUANTISATIONS or activation not in ("NO_RELU", "NORMAL_RELU") or splits:
+        raise Unsupported("a leaky ReLU, a transposed target and one that is split between cores are not supported")
+    dtype, is_scaled = dtype_of(op.many("outs")[0].type), bool(op.many("quant_scale"))
+
+    def body(a: Algebra, elements: list[Any]) -> list[Any]:
+        value = elements[0] if activation == "NO_RELU" else named(a, "relu", elements[:1])
+        if is_scaled:
+            value = a.map("mulf", a.convert(value, F32), a.convert(elements[1], F32))
+        if not dtype.is_float and dtype.bits < 32:  # narrow integers saturate
+            limits = (a.constant(each, value.dtype) for each in (-(1 << dtype.bits - 1), (1 << dtype.bits - 1) - 1))
+            value = named(a, "min", [named(a, "max", [value, next(limits)]), next(limits)])
+        return [a.convert(value, dtype) if dtype.is_float else rounded(a, value, dtype, "rint")]
+
+    return body
 
 
 def _reduction(op: Operation, ignores_outputs: bool) -> Structured:

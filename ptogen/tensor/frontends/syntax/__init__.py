@@ -13,7 +13,7 @@ from ptogen.tensor.frontends.syntax.signatures import GENERIC
 
 DIALECTS = frozenset(
     {"tt", "ttg", "gpu", "llvm", "ub", "linalg", "tensor", "memref", "bufferization", "affine", "tm_tensor"}
-    | {"hfusion", "hivm", "annotation", "memref_ext", "torch", "torch_c", "ml_program"}
+    | {"hfusion", "hivm", "annotation", "ascend", "memref_ext", "torch", "torch_c", "ml_program"}
 )
 
 

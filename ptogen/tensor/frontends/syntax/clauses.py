@@ -172,6 +172,10 @@ class _Reader:
             else:
                 attrs[word] = parser.attribute()
             parser.expect(")")
+        elif word == "pad_value" and parser.peek()[0] == "%":
+            self._add(word, [parser.value()])
+            parser.expect(":")
+            parser.type()
         elif word == "scale" and parser.at_value():
             self._add("lhs_scale" if len(self.op.many("values")) == 1 else "rhs_scale", [parser.value()])
         elif not parser.accept("="):

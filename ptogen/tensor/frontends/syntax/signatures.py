@@ -96,6 +96,11 @@ _op("tt.descriptor_store", POINTERS, TENSOR, _INDICES, results=0)
 _op("tt.descriptor_reduce", POINTERS, TENSOR, _INDICES, results=0, words=list)
 _op("tt.descriptor_gather", POINTERS, Operand("indices", _TENSOR), Operand("indices", INTEGER))
 _op("tt.descriptor_scatter", POINTERS, Operand("indices", _TENSOR), Operand("indices", INTEGER), TENSOR, results=0)
+_op("tt.int_to_ptr", NUMBERS)
+_op("tt.ptr_to_int", POINTERS)
+for _dialect in "tt", "ascend":  # the two homes that Triton for Ascend has had for them
+    _op(f"{_dialect}.sort flip", TENSOR)
+    _op(f"{_dialect}.mod", NUMBERS, NUMBERS)
 _op("tt.assert", NUMBERS, results=0)
 _op("tt.print", many(VALUE), results=0, isSigned=list)
 
@@ -168,6 +173,14 @@ _op("hivm.hir.vreduce", IN, many(OUT), _TEMPORARY, maybe("indices"), results=Non
 _op("hivm.hir.varange", OUT, maybe("offset"), many("strides"), results=None)
 _op("hivm.hir.vconcat", many(IN), OUT, results=None, dim=int)
 _op("hivm.hir.vgather", IN, Operand("indices", _SHAPED), OUT, _TEMPORARY, results=None)
+_op("hivm.hir.vinterleave", IN, many(IN), OUT, _TEMPORARY, results=None)
+_op("hivm.hir.vdeinterleave vsort", IN, many(OUT), _TEMPORARY, results=None)
+_op("hivm.hir.vmulext vmulextui vmulextended", many(IN), many(OUT), _TEMPORARY, results=None)
+_op("hivm.hir.vpad", IN, OUT, maybe("pad_value"), many("low"), many("high"), results=None, static_low=list)
+_op("hivm.hir.atomic_cas", many(IN), OUT, results=None)
+_op("hivm.hir.atomic_xchg", IN, OUT, maybe("mask"), results=None)
+_op("hivm.hir.pointer_cast", many(INDEX), many("indices"))
+_op("hivm.hir.debug", VALUE, results=0)
 _op("hivm.hir.bitcast", SHAPED)
 _op(
     "hivm.hir.mmadL1 batchMmadL1",

@@ -8,9 +8,11 @@ from ptogen.tensor.block.types import F8E4M3, F8E5M2
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator
 from ptogen.tensor.frontends.semantics.scalars import library_function
+from ptogen.tensor.frontends.semantics.sorting import sorted_along
 from ptogen.tensor.frontends.triton.pointers import Pointer
 
 _FUNCTIONS = {"tt.precise_sqrt": "sqrt", "tt.precise_divf": "divf", "tt.mulhiui": "mulhiui"}
+_FUNCTIONS |= {"tt.mod": "remf", "ascend.mod": "remf"}
 handlers = Handlers()
 
 
@@ -64,6 +66,18 @@ def _join(k: KernelEvaluator, op: Operation) -> Value:
 def _split(k: KernelEvaluator, op: Operation) -> list[Value]:
     pairs = k[op.operands[0]]
     return [k.b.reshape(k.b.slice(pairs, len(pairs.shape) - 1, half, 1), pairs.shape[:-1]) for half in (0, 1)]
+
+
+@handlers.of("tt.sort", "ascend.sort", "tt.flip", "ascend.flip")
+def _reorder(k: KernelEvaluator, op: Operation) -> Value:
+    block, words = k[op.operands[0]], op.attrs.get("words", ())
+    axis, descending, *_ = [*words, None, None] if words else (op.attrs.get("dim"), op.attrs.get("descending"))
+    if not isinstance(axis, int) or not -len(block.shape) <= axis < len(block.shape):
+        raise Unsupported(f"a block of shape {block.shape} has no axis {axis}")
+    axis %= len(block.shape)
+    if op.name.endswith("flip"):
+        return k.b.slice(block, axis, block.shape[axis] - 1, block.shape[axis], -1)
+    return sorted_along(k.b, block, axis, descending in (True, "true"))[0]
 
 
 @handlers.of("tt.gather")

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from ptogen.ir.nodes import Operation, Value
-from ptogen.ir.types import I64, ShapedType
+from ptogen.ir.types import I64, PointerType, ShapedType, Type
+from ptogen.launch_plan import Argument, KernelArgument, encoded
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.ops import repeated_scalar
 from ptogen.tensor.block.types import Number
-from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
+from ptogen.tensor.frontends.semantics.evaluator import Handlers, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator
 from ptogen.tensor.frontends.semantics.scalars import atomic_function
 from ptogen.tensor.frontends.syntax.clauses import pointee
@@ -55,9 +57,35 @@ def _select(k: KernelEvaluator, op: Operation) -> Any:
     return Pointer(b.map("select", condition, first.offsets, second.offsets), parameter, first.dtype)
 
 
-@handlers.of("tt.int_to_ptr", "tt.ptr_to_int")
-def _address(k: KernelEvaluator, op: Operation) -> None:
-    raise Unsupported("addresses as numbers are not supported; pass each array as a parameter, or one and offsets")
+@handlers.of("tt.int_to_ptr")
+def _from_address(k: KernelEvaluator, op: Operation) -> Pointer:
+    """It counts from a null pointer, which may lead into any of the arrays."""
+    b, kernel, type_ = k.b, k.b.kernel, op.result.type
+    dtype, address = dtype_of(pointee(type_.element if isinstance(type_, ShapedType) else type_)), k[op.operands[0]]
+    number = _added_parameter(kernel, f"null_{dtype}", PointerType(dtype), 0)
+    kernel.may_alias = [at for at, each in enumerate(kernel.parameters) if isinstance(each.type, PointerType)]
+    b.check(b.map("cmpi.eq", b.map("andi", address, dtype.bytes - 1), 0), f"an address is not aligned to {dtype}")
+    return Pointer(b.map("divsi", b.convert(address, I64), dtype.bytes), number, dtype)
+
+
+@handlers.of("tt.ptr_to_int")
+def _to_address(k: KernelEvaluator, op: Operation) -> Value:
+    b, kernel, pointer = k.b, k.b.kernel, k[op.operands[0]]
+    start = b.constant(0, I64)
+    for number, (each, marks) in enumerate(list(zip(kernel.parameters, kernel.marks(), strict=True))):
+        may_be = isinstance(pointer.parameter, Value) or pointer.parameter == number
+        if may_be and isinstance(each.type, PointerType) and "from" not in marks:
+            own = kernel.parameters[_added_parameter(kernel, f"{each.name}_address", I64, Argument(each.name))]
+            start = b.map("select", b.map("cmpi.eq", b.as_value(pointer.parameter), number), own, start)
+    return b.map("addi", start, b.map("muli", pointer.offsets, pointer.dtype.bytes))
+
+
+def _added_parameter(kernel: Kernel, name: str, type_: Type, source: KernelArgument) -> int:
+    for number, (each, marks) in enumerate(zip(kernel.parameters, kernel.marks(), strict=True)):
+        if each.type == type_ and marks.get("from") == encoded(source):
+            return number
+    kernel.add_parameter(name, type_, source)
+    return len(kernel.parameters) - 1
 
 
 @handlers.of("tt.make_tensor_ptr", "tt.make_tensor_descriptor")

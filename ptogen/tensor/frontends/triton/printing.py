@@ -21,10 +21,10 @@ def _print(k: KernelEvaluator, op: Operation) -> None:
         _line(b, [], prefix, [])
     for number, (block, is_signed) in enumerate(zip(blocks, op.attrs["isSigned"], strict=True)):
         label = prefix + f"(operand {number}) " * (len(blocks) > 1)
-        _print_block(b, block, label, bool(is_signed), bool(op.attrs.get("hex")))
+        print_block(b, block, label, bool(is_signed), bool(op.attrs.get("hex")))
 
 
-def _print_block(b: Builder, block: Value, label: str, is_signed: bool, as_bits: bool) -> None:
+def print_block(b: Builder, block: Value, label: str, is_signed: bool, as_bits: bool) -> None:
     def print_element(flat: Index) -> list[Value]:
         steps = zip(dense_strides(block.shape), block.shape, strict=True)
         position = [b.index("remsi", b.index("divsi", flat, stride), size) for stride, size in steps]
