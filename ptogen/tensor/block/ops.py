@@ -59,6 +59,8 @@ class Map(Op):
     """`function` (see functions.py) on each element. Operands broadcast: each is a scalar, or has the result's rank
     with some axes of size 1."""
 
+    nsw = Field(bool, False)  # it is known not to overflow
+
     @classmethod
     def of(cls, function: str, operands: list[Value], result: Value) -> "Map":
         return cls(_MAPS[function], NOWHERE).connected(operands, [result])

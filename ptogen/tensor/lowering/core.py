@@ -17,7 +17,11 @@ from ptogen.tensor.lowering.writer import Condition, PtoWriter
 Parameters = dict[Value, Value]
 Form = TypeVar("Form")  # what stands for a block on one kind of core
 
-_CORE_NUMBERS = {ops.ProgramId: "block_idx", ops.NumPrograms: "block_num", machine_ops.VectorId: "subblock_idx"}
+_CORE_NUMBERS: dict[type, str] = {
+    ops.ProgramId: "block_idx",
+    ops.NumPrograms: "block_num",
+    machine_ops.VectorId: "subblock_idx",
+}
 
 
 class CoreLowering(Generic[Form]):
@@ -82,13 +86,20 @@ class CoreLowering(Generic[Form]):
         match op:
             case ops.Constant():
                 return w.constant(op.number, type_)
+            case ops.Map(function="extsi", operands=[number]) if type(number.op) in _CORE_NUMBERS and type_ is I64:
+                return self.core_number(type(number.op))
             case ops.Map():
                 operands = [self.scalars[operand] for operand in op.operands]
-                return scalar_function(w, op.function, operands, type_, op.result.name)
+                result = scalar_function(w, op.function, operands, type_, op.result.name)
+                if op.nsw and result.op:
+                    result.op.attrs["overflowFlags"] = "nsw"
+                return result
             case ops.Load():
                 return self.load_scalar(op)
-        name = _CORE_NUMBERS[type(op)]
-        return w.cast("trunci", w.value(f"pto.get_{name}", I64, name), I32)
+        return w.cast("trunci", self.core_number(type(op)), I32)
+
+    def core_number(self, kind: type) -> Value:
+        return self.w.value(f"pto.get_{_CORE_NUMBERS[kind]}", I64, _CORE_NUMBERS[kind])
 
     def load_scalar(self, op: ops.Load) -> Value:
         w, access, type_ = self.w, op.access, op.result.dtype

@@ -47,7 +47,8 @@ def _linearise(kernel: Kernel, cores: int | None) -> None:
         program(b.program_id(0))
     else:
         count = b.as_value(b.index("muli", b.index("muli", sizes[0], sizes[1]), sizes[2]))
-        count.name = count.name or "programs" * (ops.constant_of(count) is None)
+        if isinstance(count.op, ops.Map):
+            count.name, count.op.nsw = "programs", count.op.function == "muli"
         b.loop(b.program_id(0), count, b.num_programs(0), [], program)
     kernel.set_sizes([blocks])
     if not (kernel.serial or kernel.merged or kernel.tiled):

@@ -64,7 +64,7 @@ class _Simplifier(Rewriter):
             return self.copy(op)
         source, result = self.new(op.operands[0]), op.result
         match op:
-            case ops.Map():
+            case ops.Map(nsw=False):
                 operands = [unstretched(self.new(operand)) for operand in op.operands]
                 if op.function in functions.WITHOUT_SCALAR_FORM and not operands[0].shape:
                     operands[0] = b.broadcast(operands[0], (1,) * len(result.shape))

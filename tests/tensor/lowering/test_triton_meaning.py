@@ -128,3 +128,22 @@ def test_programs_that_are_merged_race_too():
     assert kernel.check(a, b, out, 512, blocks=(16, 16)).ok
     assert "blocks_of_a_product_merged" in kernel.latest.cpp
     assert {each.kind for each in kernel.check(a, b, out, 64, blocks=(48, 4)).findings} == {"race"}
+
+
+@triton.jit
+def softmax(x, cols):
+    at = tl.arange(0, 1024)
+    scores = tl.load(x + tl.program_id(0) * cols + at, mask=at < cols, other=-float("inf"))
+    weights = tl.exp(scores - tl.max(scores))
+    total = tl.sum(weights)
+    tl.store(x + tl.program_id(0) * cols + at, weights / total, mask=at < cols)
+
+
+def test_a_softmax_keeps_its_names_and_wraps_nothing():
+    kernel, x = ptogen.load(softmax), np.ones((2, 5), np.float32)
+    x[1, 2] = np.nan
+    kernel.launch(x, 5, blocks=2)
+    assert np.allclose(x[0], 0.2) and np.isnan(x[1]).all()
+    cpp = kernel.latest.cpp
+    assert all(f" {name};" in cpp for name in ("scores", "weights", "total"))
+    assert "uint64_t" not in cpp and "TSEL" not in cpp
