@@ -22,7 +22,7 @@ extern "C" __global__ AICORE void mirrored_rows(__gm__ float* middle, __gm__ flo
 #if defined(__DAV_CUBE__)
     {
         PTOGEN_WAITS(signals);
-        PTOGEN_SIGNALS(signal_from_fix, PIPE_FIX, FFTS_MODE_VAL);
+        PTOGEN_SIGNALS(signal_from_fix, PIPE_FIX, 2);
 
         TSYNC(signals[1]);
         signal_from_fix[2].Set();
@@ -34,7 +34,7 @@ extern "C" __global__ AICORE void mirrored_rows(__gm__ float* middle, __gm__ flo
         using VecF32_1x64 = Tile<TileType::Vec, float, 1, 64>;
         PTOGEN_FLAGS(v_to_mte3, PIPE_V, PIPE_MTE3);
         PTOGEN_FLAGS(mte3_to_mte2, PIPE_MTE3, PIPE_MTE2);
-        PTOGEN_SIGNALS(signal_from_mte3, PIPE_MTE3, FFTS_MODE_VAL);
+        PTOGEN_SIGNALS(signal_from_mte3, PIPE_MTE3, 2);
         PTOGEN_WAITS(signals_1);
         PTOGEN_FLAGS(mte2_to_v, PIPE_MTE2, PIPE_V);
 

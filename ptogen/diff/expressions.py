@@ -118,7 +118,8 @@ class Expressions(ABC):
         inner = node.code[-1]
         if inner.type.kind == "CONSTANTARRAY" and inner.kind != "STRING_LITERAL":
             return self.evaluate(inner) if node.type.kind == "CONSTANTARRAY" else self.decayed(inner)
-        if inner.type.name == node.type.name:
+        is_tile_storage = inner.type.is_descriptor and node.kind == "UNEXPOSED_EXPR" and node.type.kind == "RECORD"
+        if inner.type.name == node.type.name or is_tile_storage:
             return self.evaluate(inner)
         if node.type.kind == "RECORD" or node.casts_to_reference:
             raise NotUnderstood(node, "a cast to a reference or to a base class")

@@ -68,11 +68,11 @@ def _roots(tree: Tree, is_named: bool) -> Iterator[Node]:
             yield node
 
 
-def _function(node: Node, core: CoreKind, scope: Scope) -> Function:
+def _function(node: Node, core: CoreKind, run: Run) -> Function:
     try:
         if node.kind == "FUNCTION_TEMPLATE":
             raise NotUnderstood(node, "a template that nothing instantiates (name an instance with --kernel)")
-        return Function(node.name, core, Run(scope).function(node))
+        return Function(node.name, core, run.function(node))
     except NotUnderstood as obstacle:
         location, what = obstacle.location, str(obstacle)
     except RecursionError:
@@ -92,7 +92,7 @@ def read_kernels(source: CppSource, scope: Scope, program: Program | None = None
         unit = reader.read(source, core)
         if errors := unit.errors():
             raise CompileError(errors[:_MAX_ERRORS])
-        functions += [_function(node, core, scope) for node in _roots(Tree(unit), bool(kernel))]
+        functions += [_function(node, core, Run(scope, bool(program))) for node in _roots(Tree(unit), bool(kernel))]
     if not functions or not re.search(r"\bpto\b|AICORE|__aicore__|__gm__", source.file.text):
         raise error(source.file.at_line(1), "there is no PTO kernel in this file")
     return Reading(source, functions, program)

@@ -120,6 +120,8 @@ def library_call(expressions: Expressions, node: Node, callee: Node, this: Place
     state, name = expressions.state, callee.name
     if not arguments and this is None and node.constant is not None:
         return integer(int(node.constant)) if node.type.integer else term("float", repr(node.constant))
+    if name == "check_in_view":  # only the emulator has it
+        return UNSET
     if name in _CORE_NUMBERS:
         return term("natural", name, label=f"{name}()")
     places = [this] * (this is not None) + [expressions.place(each) for each in arguments]

@@ -40,8 +40,9 @@ def _holds(node: Node, *kinds: str) -> bool:
 
 
 class Run(Expressions):
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, is_compiled: bool) -> None:
         super().__init__(State(scope))
+        self._is_compiled = is_compiled
         self._budget = _MAX_STATEMENTS
         self._calls = 0
         self._loops: list[Carried] = []
@@ -132,6 +133,8 @@ class Run(Expressions):
             self.variables[node] = self.state.variable(self.value(initializer) if initializer else UNSET, node)
         else:
             content = self.value(initializer) if initializer else UNSET
+            if content.kind == "unnamed":
+                content.label = node.name
             is_object = type_.kind == "RECORD" and content.has_unnamed
             self.variables[node] = Memory(content if is_object else unnamed(type_.name, node.name, content))
 
@@ -147,6 +150,12 @@ class Run(Expressions):
 
     def _branch(self, node: Node, rest: Sequence[Node]) -> Exit | None:
         test, *arms = node.children
+        if any(each.kind == "VAR_DECL" and each.type.name == "ptosim::a5::Scope" for each in test.children):
+            with self.state.block() as steps:  # __VEC_SCOPE__
+                left = self.sequence([arms[-1], *rest])
+            self.state.steps.append(self.state.step("vector scope", {}, node))
+            self.state.steps[-1].blocks = [steps]
+            return left
         if not test.is_code or test.kind.endswith("STMT") or not 1 <= len(arms) <= 2 or test.type.kind != "BOOL":
             raise NotUnderstood(node, "an if with a declaration")
         condition = self.truth(test)
@@ -299,6 +308,7 @@ class Run(Expressions):
             )
         # A one-line helper is a way to spell its call. In a longer one, the reader wants the line inside it.
         is_spelling = len(callee.body.children) == 1 and not is_global(callee.cursor)
+        is_spelling |= self._is_compiled and callee.is_inline  # no line of the input stands for those inside it
         return self._run(callee.body, variables, this, node if is_spelling else None)
 
     def _run(self, body: Node, variables: dict[Node, Place], this: Place | None, site: Node | None) -> Term:

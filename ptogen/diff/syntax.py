@@ -138,9 +138,12 @@ class Node:
         return next((child for child in self.children if child.kind == "COMPOUND_STMT"), None)
 
     @property
+    def is_inline(self) -> bool:
+        return bool(_function("clang_Cursor_isFunctionInlined", ctypes.c_uint, cindex.Cursor)(self.cursor))
+
+    @property
     def is_exported(self) -> bool:
-        inline = _function("clang_Cursor_isFunctionInlined", ctypes.c_uint, cindex.Cursor)(self.cursor)
-        return self.kind == "FUNCTION_DECL" and self.cursor.linkage.name == "EXTERNAL" and not inline
+        return self.kind == "FUNCTION_DECL" and self.cursor.linkage.name == "EXTERNAL" and not self.is_inline
 
     @property
     def location(self) -> Location:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import NamedTuple
 
-from ptogen.emitter.ranges import Ranges
+from ptogen.emitter.ranges import BoundedRanges
 from ptogen.emitter.spelling import spell
 from ptogen.emitter.writer import FunctionWriter
 from ptogen.ir.nodes import Operation, Value
@@ -22,7 +22,7 @@ class Extent(NamedTuple):
     pointer: str
 
 
-class _SmallestLaunch(Ranges):
+class _SmallestLaunch(BoundedRanges):
     """One block, with 1 for every integer argument."""
 
     def definition(self, value: Value) -> Polynomial | Computation | None:

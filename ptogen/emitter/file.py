@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
 from hashlib import sha256
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from ptogen.dialects.pto.sync import SECTIONS
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ptogen.launch_plan import LaunchPlan
 
 _HANDLERS = {**scalars.HANDLERS, **memory.HANDLERS, **locals.HANDLERS, **sync.HANDLERS, **control.HANDLERS}
+_HANDLERS["pto.fused"] = lambda writer, op: import_module("ptogen.emitter.register_loops").write_fused(writer, op)
 
 
 class Function(NamedTuple):
@@ -139,7 +141,7 @@ def _runs_alone(module: Module) -> bool:
 
 def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None) -> Program:
     names = _function_names(module)
-    shared = Shared(module.arch, options, names, _HANDLERS, set(), set(), [])
+    shared = Shared(module.arch, options, names, _HANDLERS, set(), set(), [], {})
     alone = _runs_alone(module)
     functions = [_function(each, shared, alone, bool(launches)) for each in _callees_first(module)]
     text = render(
@@ -148,6 +150,7 @@ def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None)
         arch=module.arch,
         supports=sorted(shared.supports),
         events=[sync.EVENTS[macro] for macro in sorted(shared.events)],
+        helpers=shared.helpers.values(),
         functions=functions,
     )
     cpp, origins = _without_marks(text, shared.origins)

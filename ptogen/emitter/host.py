@@ -1,10 +1,17 @@
 """What a host program needs beside the kernels: the functions that launch them."""
 
+from math import inf
 from typing import NamedTuple
 
+from ptogen.analysis.calls import Calls
+from ptogen.analysis.places import space_of
 from ptogen.emitter.control import CORE_MACROS
 from ptogen.emitter.names import Names, identifier
+from ptogen.passes.memory.buffers import RESERVATION
+from ptogen.passes.memory.pinned import PINNED, pinned_range
+from ptogen.passes.memory.validation import usable_sizes
 from ptogen.program import Kernel, Program
+from ptogen.target import Space
 from ptogen.templating import render
 
 _SUPPLIED = {"block_idx": "get_block_idx()", "block_num": "get_block_num()", "subblock_idx": "get_subblockid()"}
@@ -18,6 +25,21 @@ class _Stub(NamedTuple):
     calls: dict[str, str]  # of a wrapper, by core macro, where the kernel's own function cannot be launched as it is
     target: str
     ffts: bool
+    ub_bytes: int | None
+
+
+def stated_ub_bytes(kernel: Kernel, program: Program) -> int | None:
+    """What the launch must ask for: beside threads, A5 otherwise gives part of UB to their cache."""
+    calls = Calls(program.module)
+    functions = {
+        each for entry in kernel.entries.values() for each in (entry.function, *calls.reached_from(entry.function))
+    }
+    ops = [op for function in functions for op in calls.ops[function]]
+    given, *on_request = usable_sizes(Space.VEC, program.arch, ops)
+    placed = [op for op in ops if op.name in PINNED]
+    ranges = [pinned_range(op) for op in placed if op.name == RESERVATION or space_of(op.result) is Space.VEC]
+    top = max((each[1].stop if each else inf for each in ranges if not each or each[0] is Space.VEC), default=0)
+    return int(min(top, on_request[-1])) if on_request and top > given else None
 
 
 def _stub(kernel: Kernel, program: Program, taken: Names) -> _Stub:
@@ -39,6 +61,7 @@ def _stub(kernel: Kernel, program: Program, taken: Names) -> _Stub:
         {} if direct else calls,
         first if direct else taken.fresh(f"{name}_entry"),
         any(each.role == "ffts" for each in kernel.parameters),
+        stated_ub_bytes(kernel, program),
     )
 
 

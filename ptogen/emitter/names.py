@@ -1,6 +1,7 @@
 """Turns names from the input into C++ identifiers that collide with nothing."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 _KEYWORDS = """
@@ -75,6 +76,9 @@ class Names:
         self._taken.add(name)
         self._scopes[0 if lasting else -1].append((name, stem, before))
         return name
+
+    def reserve(self, names: Iterable[str]) -> None:
+        self._taken.update(names)
 
     def open(self) -> None:
         self._scopes.append([])

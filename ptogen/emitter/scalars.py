@@ -18,7 +18,7 @@ _LOGIC = {"andi": "&&", "ori": "||", "xori": "!="}
 _HELPERS = {"min": "Min", "max": "Max", "ceildiv": "CeilDiv", "floordiv": "FloorDiv"}
 _FLOAT_HELPERS = {"minimumf": "Minimum", "maximumf": "Maximum", "minnumf": "MinNum", "maxnumf": "MaxNum"}
 _BIT_HELPERS = {"absi": "Abs", "ctlz": "LeadingZeros", "cttz": "TrailingZeros", "ctpop": "SetBits", "ipowi": "Power"}
-_SUPPORT = {"Min": "min_max", "Max": "min_max", "CeilDiv": "division", "FloorDiv": "division"}
+_SUPPORT = {"BitCast": "bit_cast", "Min": "min_max", "Max": "min_max", "CeilDiv": "division", "FloorDiv": "division"}
 _SUPPORT |= dict.fromkeys([*_FLOAT_HELPERS.values(), "Ordered", "Differ"], "floats")
 _SUPPORT |= dict.fromkeys(["FromBf16", "ToBf16", "FromUint64", "ToUint64"], "conversions")
 _EXACT = {"add": Polynomial.__add__, "sub": Polynomial.__sub__, "mul": Polynomial.__mul__}
@@ -58,7 +58,7 @@ def _convert(result: Expr, type_: ScalarType) -> Expr:
 def _helper(writer: FunctionWriter, name: str, *arguments: Expr) -> Expr:
     writer.require(support := _SUPPORT.get(name.partition("<")[0], "bits"))
     if support == "conversions":
-        writer.require("bits")
+        writer.require("bit_cast")
     return call(f"ptogen::{name}", *arguments)
 
 

@@ -85,7 +85,7 @@ def _signal(writer: FunctionWriter, op: Operation) -> None:
     elif "set" in op.name:
         mode = 0 if "cross_block" in op.name else 2 if "intra_block" in op.name else int(op.attr("ffts_mode"))
         hint = f"{_SIGNAL_NAMES[mode]}_from_{pipe.name.lower()}"
-        _event(writer, op, _SIGNALS, hint, id_, pipe, "FFTS_MODE_VAL" if mode == 2 else str(mode))
+        _event(writer, op, _SIGNALS, hint, id_, pipe, str(mode))
     else:
         _event(writer, op, _WAITS[writer.arch], "signals", id_)
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ptogen.dialects.pto.tiles import storage_type
 from ptogen.emitter.expressions import ATOM, UNARY, Expr, Size, product, text_of
 from ptogen.emitter.names import Names, identifier
-from ptogen.emitter.ranges import Ranges
+from ptogen.emitter.ranges import BoundedRanges
 from ptogen.emitter.spelling import Unsupported, integer_literal, literal, spell, tile_alias
 from ptogen.emitter.statements import Assignment, Call, Declaration, Jump, Section, Statement
 from ptogen.emitter.stems import has_name, stem_of
@@ -27,6 +27,15 @@ _REPOINTING = ("pto.tpop", "pto.tassign")
 _REPEATS_OPERANDS = ("pto.make_tensor_view", "pto.alloc_multi_tile", "pto.alloc_tile", "scf.for")
 
 
+class Helper(NamedTuple):
+    """A function that stands above the kernels, and that `template` renders from `name` and `code`."""
+
+    template: str
+    name: str
+    code: object
+    macro: str  # of the section that calls it
+
+
 class Shared(NamedTuple):
     """What the functions of one file have in common."""
 
@@ -37,6 +46,7 @@ class Shared(NamedTuple):
     supports: set[str]
     events: set[str]  # the macros that declare them
     origins: list[Operation]
+    helpers: dict[Hashable, Helper]
 
 
 class FunctionWriter:
@@ -49,11 +59,12 @@ class FunctionWriter:
         shared.origins.append(function)
         self.ops = function.walk()
         self.statements: list[Statement] = []  # of the innermost open block
-        self.ranges = Ranges()
+        self.ranges = BoundedRanges()
         self.names = Names(set(shared.function_names.values()))
         self.expressions: dict[Value, Expr] = {}
         self.views: dict[Value, View] = {}
         self.addresses: dict[Value, Size] = {}  # of tiles that keep theirs
+        self.waiting_loops: list[Operation] = []  # register loops that go into the scope of the next one
         self.labels: dict[Block, str] = {}
         self.repointed = {value for op in self.ops if op.name in _REPOINTING for value in op.operands}
         self._types: dict[Value, str] = {}
@@ -64,6 +75,15 @@ class FunctionWriter:
     @cached_property
     def _first_users(self) -> dict[Value, Operation]:
         return {value: op for op in reversed(self.ops) for value in op.operands}
+
+    @cached_property
+    def next_effects(self) -> dict[Operation, Operation]:
+        """For each op that does more than give a value, the next one in its block."""
+        blocks = (block for op in (self.function, *self.ops) for block in op.blocks)
+        effects = (
+            [op for op in block.ops if not op.definition.pure or op.definition.pipe(op, self.arch)] for block in blocks
+        )
+        return dict(chain.from_iterable(map(pairwise, effects)))
 
     def block(self, ops: Sequence[Operation]) -> None:
         outer, handlers, origins = (self.op, self.origin), self.shared.handlers, self.shared.origins
@@ -111,6 +131,16 @@ class FunctionWriter:
             events[declaration] = self.names.fresh(hint, lasting=True)
             self.shared.events.add(declaration[0])
         return events[declaration]
+
+    def helper(self, template: str, hint: str, key: Hashable, code: object) -> str:
+        """Names a function for the kernel to call, and asks for it unless one with this key is there."""
+        helpers, macro = self.shared.helpers, "".join({section.macro for section in self._sections})
+        key = self.function, macro, key
+        if key not in helpers:
+            self.names.reserve(each.name for each in helpers.values())
+            stem = f"{self.shared.function_names[self.function.attrs['sym_name']]}_{hint}"
+            helpers[key] = Helper(template, self.names.fresh(stem, lasting=True), code, macro)
+        return helpers[key].name
 
     def call(self, function: str, arguments: Sequence[str], template: Sequence[str] = ()) -> None:
         function = f"{function}<{', '.join(template)}>" if template else function

@@ -24,6 +24,7 @@ PREPARATION = (
 )
 PLACEMENT = (
     Pass("replan", "ptogen.passes.replan:replan", lambda options: options.replan),
+    Pass("fuse-registers", "ptogen.passes.fusion:fuse_registers", lambda options: options.op_fusion is not False),
     Pass("multi-buffer", "ptogen.passes.multi_buffer:multi_buffer", lambda options: options.multi_buffer),
     Pass("plan-memory", "ptogen.passes.memory:plan_memory"),
     Pass("insert-sync", "ptogen.passes.sync:insert_sync", lambda options: options.sync != "none"),

@@ -1,12 +1,6 @@
 #ifndef PTOGEN_BITS
 #define PTOGEN_BITS
 namespace ptogen {
-template <typename To, typename From>
-AICORE inline To BitCast(From from) {
-    To to;
-    __builtin_memcpy(&to, &from, sizeof to);
-    return to;
-}
 template <typename T>
 AICORE inline int SetBits(T bits) {
     return __builtin_popcountll(bits);

@@ -11,6 +11,7 @@ import pytest
 from support.snippets import EXAMPLES, GOLDEN, compiled, function, loaded
 
 import ptogen
+from ptogen.emitter.host import launch_stubs
 
 HARD_NAMES = [
     "int",
@@ -175,3 +176,32 @@ def test_comments_tell_a_test_generator_the_sizes_and_the_sub_block_parameter():
         ("out_part", "64", "out"),
     ]
     assert "%subblock_idx" in compiled(function("", "%__pypto_spmd_subblock_idx: i32")).cpp
+
+
+@pytest.mark.parametrize(("address", "stated"), [(1024, "nullptr"), (160 * 1024, "164096")])
+def test_a_launch_states_the_ub_that_tiles_take_beside_threads(address, stated):
+    body = f"""%c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %c64 = arith.constant 64 : index
+        %low = arith.constant 0 : i64
+        %high = arith.constant {address} : i64
+        %all = pto.make_tensor_view %x, shape = [%c1, %c64], strides = [%c64, %c1] : !pto.tensor_view<?x?xf32>
+        %table = pto.partition_view %all, offsets = [%c0, %c0], sizes = [%c1, %c64] : !pto.tensor_view<?x?xf32> -> !p
+        %places = pto.alloc_tile addr = %low : !pto.tile_buf<vec, 1x64xi32>
+        %found = pto.alloc_tile addr = %high : !pto.tile_buf<vec, 1x64xf32>
+        pto.mgather ins(%table, %places : !p, !pto.tile_buf<vec, 1x64xi32>)
+            outs(%found : !pto.tile_buf<vec, 1x64xf32>) {{coalesce = #pto<coalesce elem>}}"""
+    text = "!p = !pto.partition_tensor_view<1x64xf32>\n" + function(body, "%x: !pto.ptr<f32>")
+    assert f"<<<blocks, {stated}, stream>>>" in launch_stubs(compiled(text, arch="a5"))
+
+
+def test_two_outputs_build_in_one_file_after_a_front_ends_edits(tmp_path):
+    texts = (ptogen.compile(EXAMPLES / f"{name}.pto", insert_sync=True) for name in ("softmax", "matmul_relu"))
+    text = re.sub(r"#include.*pto-inst.*|using namespace pto;", "", "".join(texts))
+    text = re.sub(r'(?:extern\s*"C"\s*)?(?:__global__\s+)?AICORE\s+void', "static __aicore__ void", text)
+    text = re.sub(r"\bAICORE\b", "__aicore__", re.sub(r"\bTensor\b", "ChipTensor", text))
+    wrapper = "__global__ AICORE void entry(__gm__ float* x, __gm__ float* y) { softmax(x, y, 16); }\n"
+    (tmp_path / "k.cpp").write_text(f"#include <pto/pto-inst.hpp>\nusing namespace pto;\n{text}{wrapper}")
+    x = np.zeros((2, 16, 256), np.float32)
+    ptogen.load(tmp_path / "k.cpp").launch(x[0], x[1])
+    assert (x[1] == 1 / 256).all()
