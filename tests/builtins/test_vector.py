@@ -183,6 +183,7 @@ FAULTY = {
     ),
 }
 CODE = {name: case[0] for name, case in (RIGHT | FAULTY).items()}
+CODE |= {f"chained by {factor}": f"vmuls(c + 64, c, {factor}, 2, 1, 1, 8, 8);" for factor in (1, 2)}
 
 
 @pytest.fixture(scope="module")
@@ -215,3 +216,10 @@ def test_faults(run, name):
 
 def test_a_count_that_is_cut_runs_as_cut(run):
     np.testing.assert_array_equal(run("a repeat count past 8 bits")[1].view(f32), starting((A + B)[:64]))
+
+
+def test_a_repeat_may_not_depend_on_an_earlier_one(run):
+    report, result = run("chained by 2")
+    assert [each.kind for each in report.warnings] == ["overlap"]
+    np.testing.assert_array_equal(result.view(f32), ones_but(slice(64, 192), np.full(128, 2)))
+    assert not run("chained by 1")[0].warnings

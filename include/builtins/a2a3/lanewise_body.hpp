@@ -25,7 +25,8 @@ struct Job {
     const char* select_bits;
     const CompareMask* compare_mask;
     Patch patch;
-    int32_t width, last_end;  // `last_end` is the patch's end in its last repeat
+    int32_t last_end;  // the patch's end in its last repeat
+    Lanes lanes;
 
     bool reads_dst() const { return operation >= Operation::AddProduct && operation <= Operation::MultiplyAddRelu; }
     bool selects() const { return operation >= Operation::SelectByRegister; }
@@ -103,7 +104,7 @@ struct Choices {
         if (job.operation != Operation::SelectByAddress) return;
         in_ub = static_cast<const char*>(on_chip(Space::UB, load<uint32_t>(job.compare_mask->bytes)));
     }
-    const char* byte(int64_t repeat, int32_t lane) const { return in_ub + (repeat * job.width + lane) / 8; }
+    const char* byte(int64_t repeat, int32_t lane) const { return in_ub + (repeat * job.lanes.width + lane) / 8; }
     Range range() const {
         const Patch& patch = job.patch;
         const char* first = byte(patch.first_repeat, patch.begin);
@@ -150,6 +151,35 @@ inline void compute_in_order(const Job& job) {
     is_integer(from) && !by_floats ? compute_integers(job) : compute_floats(job);
 }
 
+// The first block of UB that `counts`, that a repeat reads and that an earlier one writes; or -1. All repeats may work
+// on one place.
+template <typename Counts>
+int64_t first_dependence(const Job& job, const Located& source, Counts counts) {
+    const Located& dst = job.dst;
+    const Lanes& lanes = job.lanes;
+    const int64_t last = lanes.repeats - 1;
+    if (last < 1 || dst.at(last, lanes.width - 1) < source.data || source.at(last, lanes.width - 1) < dst.data)
+        return -1;
+    if (dst.data == source.data && dst.bits == source.bits && dst.block_bytes == source.block_bytes &&
+        dst.repeat_bytes == source.repeat_bytes) {
+        return -1;
+    }
+    const char* ub = dst.data - address_of(dst.data);
+    std::bitset<capacity(Arch::A2A3, Space::UB) / kBlockBytes> written;
+    for (int64_t repeat = 0; repeat <= last; ++repeat) {
+        for (const Located* operand : {&source, &dst}) {
+            for (int32_t lane = lanes.next(0, true); lane < lanes.width_of(repeat);
+                 lane = lanes.next(align_up(lane + 1, operand->block_lanes()), true)) {
+                const uint64_t block = (operand->at(repeat, lane) - ub) / kBlockBytes;
+                if (block >= written.size()) return -1;
+                if (operand == &source && written[block] && counts(ub + block * kBlockBytes)) return block;
+                if (operand == &dst) written[block] = true;
+            }
+        }
+    }
+    return -1;
+}
+
 // Repeats overlap in the pipe, so reads run ahead of writes. How far is not known; here it is all the way.
 inline void compute(const Job& given) {
     if (!given.reads_ahead[0] && !given.reads_ahead[1]) return compute_in_order(given);
@@ -162,6 +192,16 @@ inline void compute(const Job& given) {
         source.data = copies[k].data();
     }
     compute_in_order(job);
+    for (int k = 0; k < job.source_count; ++k) {
+        const Located& source = given.sources[k];
+        const auto changed = [&](const char* block) {
+            return __builtin_memcmp(block, copies[k].data() + (block - source.data), kBlockBytes) != 0;
+        };
+        const int64_t block = job.reads_ahead[k] ? first_dependence(given, source, changed) : -1;
+        if (block < 0) continue;
+        warn(Fault::Overlap, "a repeat reads byte %d of UB, which an earlier repeat of the same instruction changes",
+             int(block * kBlockBytes));
+    }
 }
 
 inline void follow_lanes(const Job& job) {
@@ -196,36 +236,6 @@ inline void follow(const Job& given) {
     follow_lanes(job);
 }
 
-// Warns if a repeat reads what an earlier one writes, unless all of them work on one place.
-inline bool depends_across_repeats(const Job& job, const Located& source, const Lanes& lanes) {
-    const Located& dst = job.dst;
-    const int64_t last = lanes.repeats - 1;
-    if (last < 1 || dst.at(last, lanes.width - 1) < source.data || source.at(last, lanes.width - 1) < dst.data)
-        return false;
-    if (dst.data == source.data && dst.bits == source.bits && dst.block_bytes == source.block_bytes &&
-        dst.repeat_bytes == source.repeat_bytes) {
-        return false;
-    }
-    std::bitset<capacity(Arch::A2A3, Space::UB) / kBlockBytes> written;
-    for (int64_t repeat = 0; repeat <= last; ++repeat) {
-        for (const Located* operand : {&source, &dst}) {
-            for (int32_t lane = lanes.next(0, true); lane < lanes.width_of(repeat);
-                 lane = lanes.next(align_up(lane + 1, operand->block_lanes()), true)) {
-                const uint64_t block = (operand->at(repeat, lane) - dst.data + address_of(dst.data)) / kBlockBytes;
-                if (block >= written.size()) return false;
-                if (operand == &dst) {
-                    written[block] = true;
-                } else if (written[block]) {
-                    warn(Fault::Overlap, "repeat %d reads byte %d of UB, which an earlier repeat overwrites",
-                         int(repeat), int(block * kBlockBytes));
-                    return true;
-                }
-            }
-        }
-    }
-    return false;
-}
-
 constexpr Work work_of(Operation operation, int source_count) {
     switch (operation) {
         case Operation::Div:
@@ -247,15 +257,16 @@ constexpr Work work_of(Operation operation, int source_count) {
 
 // Each patch of lanes is one step of the call, so that every operand is one range and only touched bytes are declared.
 inline void issue(Job& job, const Lanes& lanes) {
+    job.lanes = lanes;
     int32_t block = job.dst.has_gaps() ? job.dst.block_lanes() : 0, other_block = block;
     bool dense = !block && job.dst.repeat_bytes == job.dst.bytes(lanes.width);
     for (int k = 0; k < job.source_count; ++k) {
         const Located& source = job.sources[k];
         if (source.has_gaps()) block = source.block_lanes();
         dense &= !source.has_gaps() && source.repeat_bytes == source.bytes(lanes.width);
-        job.reads_ahead[k] = depends_across_repeats(job, source, lanes);
+        job.reads_ahead[k] = address_of(source.data) % kBlockBytes == 0 &&
+                             first_dependence(job, source, [](const char*) { return true; }) >= 0;
     }
-    job.width = lanes.width;
     job.saturates = !bits_at(get_ctrl(), kNoSaturationBit, 1);
     bool first = true;
     const auto step = [&](const Patch& patch, int32_t last_end) {

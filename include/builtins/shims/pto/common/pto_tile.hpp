@@ -4,3 +4,8 @@
 #undef __CCE_AICORE__
 #include_next <pto/common/pto_tile.hpp>
 #pragma pop_macro("__CCE_AICORE__")
+
+// Its tiles hold bare offsets, which a kernel may read UB through. With this they hold pointers that a host can follow.
+#if __NPU_ARCH__ == 2201
+#define assignData(data) assignData(__cce_get_tile_ptr(data))
+#endif
