@@ -78,6 +78,9 @@ def read_module(source: Source, options: Options) -> tuple[Module, LaunchPlan | 
     if not is_tensor_level:
         return module, None
     lowered: tuple[Module, LaunchPlan] = import_module("ptogen.tensor.pipeline").lower(module, options)
+    for each in () if options.narrow_f64 else lowered[1].parameters:
+        if each.is_array and each.dtype == "f64":
+            raise error(module.location, f"no core has f64, which `{each.name}` holds; --narrow-f64 computes it in f32")
     return lowered
 
 
@@ -87,6 +90,7 @@ def _idle_options(options: Options, is_tensor_level: bool) -> Iterator[tuple[str
         yield from ((flag, "tensor-level input is always planned and multi-buffered") for flag in given if given[flag])
     else:
         given = {"--disable-pass": bool(options.disabled_passes), "--report-fusion": options.report_fusion}
+        given |= {"--narrow-f64": options.narrow_f64, "--enable-simt": bool(options.simt)}
         yield from ((flag, "it is for tensor-level input, and this is PTO") for flag in given if given[flag])
     if not is_tensor_level and options.sync == "none" and not options.replan:
         given = {"--flag-ids": options.flag_ids != FLAG_IDS, "--annotate-sync": options.annotate_sync}

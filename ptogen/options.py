@@ -27,6 +27,7 @@ class Options(NamedTuple):
     simt: bool | None = None  # A5's threads for irregular work; None: where they pay
     replan: bool = False  # the input's tile addresses are the compiler's to change
     may_alias: frozenset[str] = frozenset()  # array parameters that a launch may give overlapping memory
+    narrow_f64: bool = False  # arrays of f64 may be computed in f32
     isa: str | None = None  # the folder of the instruction library to run on; None: PTOGEN_ISA, else ours
 
 
@@ -46,6 +47,7 @@ def options_from_keywords(
     op_fusion: bool | None = None,
     simt: bool | None = None,
     replan: bool = False,
+    narrow_f64: bool = False,
     may_alias: Iterable[str] = (),
     **unknown: object,
 ) -> Options:
@@ -80,6 +82,7 @@ def options_from_keywords(
         op_fusion=op_fusion,
         simt=simt,
         replan=replan,
+        narrow_f64=narrow_f64,
         may_alias=_names(may_alias),
     )
 

@@ -115,6 +115,7 @@ def add_compile_flags(parser: argparse.ArgumentParser) -> None:
     add_switch(group, "replan", "plan, multi-buffer and sync anew, whatever addresses the input gives")
     add_switch(group, "enable-op-fusion", "fuse vector ops into register loops (A5)", default=None)
     add_switch(group, "enable-simt", "run irregular work as threads (A5)", default=None)
+    add_switch(group, "narrow-f64", "take arrays of f64 at the tensor level, and compute them in f32")
     add("--may-alias", type=_names, default=[], metavar="A,B", help="these array parameters may overlap")
     add("--disable-pass", action="append", default=[], metavar="NAME", help="leave out a pass of the tensor level")
     add("--print-after", action="append", default=[], metavar="NAME", help="show the IR after a pass, or after `all`")
@@ -168,6 +169,7 @@ def options_from(arguments: argparse.Namespace) -> Options:
         op_fusion=arguments.enable_op_fusion,
         simt=arguments.enable_simt,
         replan=arguments.replan,
+        narrow_f64=arguments.narrow_f64,
         may_alias=arguments.may_alias,
     )
 
@@ -184,7 +186,7 @@ def flags_of(options: Options) -> list[str]:
     }
     switches = [name for name, (mode, _) in _SYNC_FLAGS.items() if mode == options.sync][:1]
     switches += ["annotate-sync"] * options.annotate_sync + ["enable-multi-buffer"] * options.multi_buffer
-    switches += ["replan"] * options.replan
+    switches += ["replan"] * options.replan + ["narrow-f64"] * options.narrow_f64
     for name, choice in ("enable-op-fusion", options.op_fusion), ("enable-simt", options.simt):
         switches += [] if choice is None else [name if choice else f"{name}=false"]
     pairs = [*values.items(), *(("disable-pass", name) for name in sorted(options.disabled_passes))]

@@ -133,10 +133,12 @@ def halve(x):
     tl.store(x, tl.load(x) / 2)
 
 
-def test_f64_is_warned_of():
+def test_f64_is_narrowed_only_on_request():
     x = np.ones(1)
-    with pytest.warns(ptogen.CompileWarning, match="no core has f64"):
+    with pytest.raises(ptogen.CompileError, match="no core has f64, which `x` holds"):
         ptogen.load(halve).launch(x)
+    with pytest.warns(ptogen.CompileWarning, match="no core has f64"):
+        ptogen.load(halve, narrow_f64=True).launch(x)
     assert x == 0.5
 
 
