@@ -52,7 +52,7 @@ __global__ AICORE void scaled(__gm__ float8_e4m3_t* ab, __gm__ uint8_t* scales, 
     load_cbuf_to_ca(at<Byte>(0), at<Byte>(0), 0, 0, 1, 2, 1, 1, false);
     load_cbuf_to_cb(at<Byte>(0), at<Byte>(1024), 0, 0, 1, 2, 1, 1, false);
     load_cbuf_to_ca_mx(uint64_t{0}, at<uint8_t>(2048), 0, 0, 1, 1, 1, 1);
-    load_cbuf_to_cb_mx(uint64_t{0}, at<uint8_t>(2048), 1, 0, 1, 1, 1, 1);
+    load_cbuf_to_cb_mx(uint64_t(at<Byte>(0)) / 16, at<uint8_t>(2048), 1, 0, 1, 1, 1, 1);
     THEN(MTE1, M);
     mad_mx(at<float>(0), at<Byte>(0), at<Byte>(0), 16, 64, 16, 0, true, false, true);
     THEN(M, FIX);

@@ -40,6 +40,9 @@ PTOSIM_BODY void issue_fractal_load(Space space, Pointer to, Pointer from, const
 
 PTOSIM_BODY void issue_scale_load(Space space, Pointer to, Pointer from, const Rectangle& boxes) {
     const Rectangle box = cut_to_fields(boxes);
+    // A kernel may divide its operand's pointer, which here is the host's, by 16.
+    const void* operand = reinterpret_cast<void*>(16 * to.address);
+    if (space_of(operand) != Space::GM) to.address = address_of(operand) / 16;
     issue_transfer(
         {Pipe::MTE1,
          locate(space, to, kBlockBytes),
