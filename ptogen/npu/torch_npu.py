@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
@@ -133,9 +133,15 @@ class _Generator:
 
 
 def _missing(name: str) -> Any:
-    raise AttributeError(
-        f"ptogen's stand-in for torch_npu has no `{name}`; it runs Triton kernels, not CANN's operators"
-    )
+    """Libraries import CANN's operators wherever they see the device, so only a call of one fails."""
+    message = f"ptogen's stand-in for torch_npu has no `{name}`; it runs Triton kernels, not CANN's operators"
+    if not name.startswith("npu_"):
+        raise AttributeError(message)
+
+    def operator(*arguments: object, **keywords: object) -> NoReturn:
+        raise NotImplementedError(message)
+
+    return operator
 
 
 def install() -> None:
