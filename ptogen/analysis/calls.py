@@ -10,7 +10,7 @@ from ptogen.ir.nodes import Module, Operation
 from ptogen.target import Pipe
 
 
-class Effects(NamedTuple):
+class CallEffects(NamedTuple):
     queues_work: bool  # on a pipe other than the scalar one, or in code that cannot be seen
     writes: bool
 
@@ -23,7 +23,7 @@ class Calls:
         self.sites = {function: [op for op in ops if op.name == "func.call"] for function, ops in self.ops.items()}
         self.called = {callee for sites in self.sites.values() for call in sites if (callee := self.callee(call))}
         self._reached: dict[Operation, dict[Operation, None]] = {}
-        self._effects: dict[Operation, Effects] = {}
+        self._effects: dict[Operation, CallEffects] = {}
 
     def callee(self, call: Operation) -> Operation | None:
         """None for a function that is only declared."""
@@ -45,14 +45,14 @@ class Calls:
     def callees_first(self) -> list[Operation]:
         return sorted(self.ops, key=lambda function: len({function, *self.reached_from(function)}))
 
-    def effects(self, call: Operation) -> Effects:
+    def effects(self, call: Operation) -> CallEffects:
         callee = self.callee(call)
         if callee is None:
-            return Effects(True, True)
+            return CallEffects(True, True)
         if callee not in self._effects:
             ops = [op for function in (callee, *self.reached_from(callee)) for op in self.ops[function]]
             unseen = any(op.name == "func.call" and not self.callee(op) for op in ops)
             pipes = {op.definition.pipe(op, self.arch) for op in ops} - {None, Pipe.S}
             writes = any(use is not Use.READ for op in ops for _, _, use in op.definition.accesses(op))
-            self._effects[callee] = Effects(unseen or bool(pipes), unseen or writes)
+            self._effects[callee] = CallEffects(unseen or bool(pipes), unseen or writes)
         return self._effects[callee]

@@ -14,7 +14,7 @@ from typing import Literal
 from ptogen.analysis.footprint import Footprint
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Operation, Value
-from ptogen.symbolic.polynomials import Polynomial, Symbol
+from ptogen.symbolic.polynomials import Polynomial, Unknown
 from ptogen.symbolic.values import Condition
 from ptogen.target import Arch, Core, Pipe
 
@@ -155,7 +155,7 @@ class Branch(Node):
 class Loop(Node):
     __slots__ = ("body", "counter", "counts_trips", "fewest_trips", "most_trips", "period")
     body: Sequence
-    counter: Symbol  # grows by at least 1 an iteration
+    counter: Unknown  # grows by at least 1 an iteration
     counts_trips: bool  # by exactly 1, from 0
     fewest_trips: float
     most_trips: float

@@ -40,7 +40,7 @@ class Slot(NamedTuple):
         return Cycle(symbol.dividend, [first + factor * rest for rest in range(symbol.modulus)])
 
 
-class Window(NamedTuple):
+class Box(NamedTuple):
     """A box in a view whose elements all have different addresses."""
 
     view: Hashable
@@ -66,7 +66,7 @@ class Footprint:
         runs: float = 1,
         pitch: int = 0,
         slot: Slot | None = None,
-        window: Window | None = None,
+        window: Box | None = None,
     ) -> None:
         if runs <= 1 or pitch <= width:
             width, runs, pitch = width + ((runs - 1) * pitch if runs > 1 and pitch else 0), 1, 0
@@ -153,7 +153,7 @@ def _meet(earlier: Footprint, later: Footprint, gap: Polynomial) -> bool:
     return low - whole_runs < earlier.width or high - whole_runs + later.width > pitch
 
 
-def _windows_apart(earlier: Window, later: Window, lag: Lag) -> bool:
+def _windows_apart(earlier: Box, later: Box, lag: Lag) -> bool:
     if earlier.view != later.view or later.depth >= lag.depth:
         return False
     for offset, size, later_offset, later_size in zip(

@@ -58,7 +58,7 @@ class Integers(IntegerAnalysis[Value]):
         return False
 
 
-class Ranges(Integers):
+class ValueRanges(Integers):
     """Needs no reader, and is sound for folding: only `index` is taken not to overflow, and names promise nothing."""
 
     def may_wrap(self, value: Value) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from math import inf
 
 from ptogen.analysis.aliases import ALLOCATIONS, Aliases, aliased_parameters, is_handle, same_object, source_of
-from ptogen.analysis.footprint import MAX_SLOTS, Footprint, Slot, Window, anywhere
+from ptogen.analysis.footprint import MAX_SLOTS, Box, Footprint, Slot, anywhere
 from ptogen.analysis.integers import Integers
 from ptogen.analysis.views import View
 from ptogen.dialects.pto.tiles import slot_stride, storage_type
@@ -78,7 +78,7 @@ class Places:
         if not (whole.solid and part.exact and part.pitch and 0 < rows.high < value.tile.rows):
             return found
         offsets = self.integers.each(op.many("offsets"))
-        window = Window((whole.start, source.type), 0, offsets, (rows, Polynomial(value.tile.cols)))
+        window = Box((whole.start, source.type), 0, offsets, (rows, Polynomial(value.tile.cols)))
         width = part.width // value.tile.rows * rows.high
         return [Footprint(part.memory, part.start, width, part.runs, part.pitch, part.slot, window).within(whole)]
 

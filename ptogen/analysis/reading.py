@@ -16,7 +16,7 @@ from ptogen.analysis.touches import INERT, Touch, Touches
 from ptogen.dialects.pto.sync import SECTIONS, pipe_of
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import I32, I64, INDEX, TileType
-from ptogen.symbolic.polynomials import Polynomial, Symbol, polynomial, unknown
+from ptogen.symbolic.polynomials import Polynomial, Unknown, polynomial, unknown
 from ptogen.target import CORE_PIPES, Core, Pipe
 
 _SIGNALS: dict[str, SignalKind] = {
@@ -154,7 +154,7 @@ class _Reader:
     def _new_loop(self, op: Operation, sequence: Sequence, fewest: float, most: float) -> Loop:
         loop = self._begin(Loop(op, sequence))
         loop.fewest_trips, loop.most_trips, loop.counts_trips = fewest, most, False
-        loop.counter = Symbol(0, inf, loop_depth(op.body))
+        loop.counter = Unknown(0, inf, loop_depth(op.body))
         self.touches.forget_moves_in(op)
         return loop
 

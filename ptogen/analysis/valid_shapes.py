@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ptogen.analysis.aliases import Aliases, same_object
-from ptogen.analysis.integers import Ranges
+from ptogen.analysis.integers import ValueRanges
 from ptogen.dialects.pto.tiles import VALID_ROLES
 from ptogen.ir.nodes import Operation, Value
 from ptogen.symbolic.polynomials import Polynomial
@@ -17,7 +17,7 @@ _UNKNOWN = (None, None)
 class ValidShapes:
     def __init__(self, ops: list[Operation], aliases: Aliases) -> None:
         self.aliases = aliases
-        self.integers = Ranges()
+        self.integers = ValueRanges()
         # For each tile, the ops that change its valid shape or hold one that does.
         self.changes: dict[Value, set[Operation]] = defaultdict(set)
         for op in ops:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from itertools import pairwise
 from math import inf, isfinite
 
-from ptogen.analysis.footprint import Footprint, Window, anywhere
+from ptogen.analysis.footprint import Box, Footprint, anywhere
 from ptogen.analysis.integers import Integers
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import ViewType
@@ -55,7 +55,7 @@ class View:
             isfinite(excess := (offsets[axis] + sizes[axis] - self.shape[axis]).high) and excess > 0
             for axis in self.inner_axes
         ):
-            window = Window(self.key, self.depth, offsets, sizes)
+            window = Box(self.key, self.depth, offsets, sizes)
         return Footprint(self.base.memory, start, *self._runs(sizes), window=window)
 
     def _runs(self, sizes: tuple[Polynomial, ...]) -> tuple[float, float, int]:

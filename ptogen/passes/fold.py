@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from ptogen.analysis.integers import Ranges
+from ptogen.analysis.integers import ValueRanges
 from ptogen.dialects.arith import function_of, wrap
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Block, Module, Operation, Value
@@ -17,7 +17,7 @@ _SHARED = ("arith.", "math.", *_CORE_NUMBERS)
 
 class _Folder:
     def __init__(self) -> None:
-        self.ranges = Ranges()
+        self.ranges = ValueRanges()
         self.constants: dict[Hashable, Operation] = {}
         self.replacements: dict[Value, Value] = {}
 

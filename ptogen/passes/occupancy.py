@@ -16,7 +16,7 @@ _LOOPS = ("scf.for", "scf.while")
 _KEPT_FROM_UB = 8 * KIB  # the library's scratch on A2/A3, and what the vendor's tools keep on A5
 
 
-class Touch(NamedTuple):
+class TileUse(NamedTuple):
     op: Operation
     value: Value  # the tile itself, or a window on it
     use: Use  # NONE where the op only takes the tile as a handle
@@ -35,7 +35,7 @@ class Occupancy:
     def __init__(self, function: Operation) -> None:
         ops = function.walk()
         self.order = {op: number for number, op in enumerate(ops)}
-        self.touches: dict[Operation, list[Touch]] = {}
+        self.touches: dict[Operation, list[TileUse]] = {}
         self.windows: dict[Operation, list[Operation]] = defaultdict(list)
         roots: dict[Value, Operation] = {}
         for op in ops:
@@ -47,7 +47,7 @@ class Occupancy:
             else:
                 for role, value in zip(op.roles, op.operands, strict=True):
                     if isinstance(value.type, TileType) and value in roots:
-                        self.touches[roots[value]].append(Touch(op, value, op.definition.operand[role].use))
+                        self.touches[roots[value]].append(TileUse(op, value, op.definition.operand[role].use))
         self._spans: dict[Operation, range] = {}
         self.lives = {op: self._life(op) for op, touches in self.touches.items() if touches}
         changes: dict[Space, list[int]] = defaultdict(lambda: [0] * (len(ops) + 1))

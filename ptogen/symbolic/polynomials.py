@@ -44,7 +44,7 @@ class Atom:
         return self.key
 
 
-class Symbol(Atom):
+class Unknown(Atom):
     """A new unknown, equal only to itself."""
 
     __hash__ = object.__hash__
@@ -61,7 +61,7 @@ class Symbol(Atom):
         return f"v{self.serial:012}"
 
 
-class Variable(Symbol):
+class Variable(Unknown):
     """Runs from 0 to `extent - 1`."""
 
     def __init__(self, extent: Polynomial) -> None:
@@ -304,7 +304,7 @@ def polynomial(value: Polynomial | Atom | int) -> Polynomial:
 
 
 def unknown(low: float = -inf, high: float = inf, depth: int = 0, value: Any = None) -> Polynomial:
-    return Polynomial(0, {Symbol(low, high, depth, value): 1})
+    return Polynomial(0, {Unknown(low, high, depth, value): 1})
 
 
 def total(values: Iterable[Polynomial | int]) -> Polynomial:

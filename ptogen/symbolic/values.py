@@ -10,7 +10,7 @@ from ptogen.symbolic.folding import CASTS, COMPARISONS, INTEGER_OPS, evaluate
 from ptogen.symbolic.polynomials import (
     ONE,
     Polynomial,
-    Symbol,
+    Unknown,
     dominant,
     extreme_bounds,
     polynomial,
@@ -65,7 +65,7 @@ class IntegerAnalysis(Generic[V]):
 
     def __init__(self) -> None:
         self.numbers: dict[V, Polynomial] = {}
-        self._symbols: dict[Hashable, Symbol] = {}
+        self._symbols: dict[Hashable, Unknown] = {}
         self._open_recurrences = 0
 
     def definition(self, value: V) -> Polynomial | Computation | Recurrence | None:
@@ -138,11 +138,11 @@ class IntegerAnalysis(Generic[V]):
         name = (op.function, self.bits(op.operands[0]), self.bits(op.result))
         return polynomial(self._symbol(name, self.each(op.operands), low, high, op.result))
 
-    def _symbol(self, name: Hashable, operands: Sequence[Polynomial], low: float, high: float, value: Any) -> Symbol:
+    def _symbol(self, name: Hashable, operands: Sequence[Polynomial], low: float, high: float, value: Any) -> Unknown:
         key = (name, *operands)
         if (symbol := self._symbols.get(key)) is None:
             low, high = low if low > -_HUGE else -inf, high if high < _HUGE else inf
-            symbol = self._symbols[key] = Symbol(low, high, max([each.depth for each in operands]), value)
+            symbol = self._symbols[key] = Unknown(low, high, max([each.depth for each in operands]), value)
         return symbol
 
     def _derive(self, value: V, op: Computation | Recurrence) -> Polynomial | None:

@@ -9,7 +9,7 @@ from ptogen.analysis.calls import Calls
 from ptogen.analysis.footprint import Footprint, may_overlap
 from ptogen.analysis.lag import Lag
 from ptogen.analysis.reading import read_flows
-from ptogen.symbolic.polynomials import Polynomial, Symbol
+from ptogen.symbolic.polynomials import Polynomial, Unknown
 
 OPERATIONS = {
     "addi": int.__add__,
@@ -32,7 +32,7 @@ def bytes_at(footprint, iteration):
 
 
 def test_strided_footprints_are_called_apart_only_when_they_are():
-    random, counter = Random(0), Symbol(0, 5, depth=1)
+    random, counter = Random(0), Unknown(0, 5, depth=1)
     apart = 0
     for _ in range(3000):
         pitch, pace = random.choice([16, 24]), random.choice([4, 8, 48, 96])

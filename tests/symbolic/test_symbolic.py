@@ -7,7 +7,7 @@ from math import inf
 import pytest
 
 from ptogen.symbolic.folding import BINARY, COMPARISONS, evaluate, fold, wrap
-from ptogen.symbolic.polynomials import Polynomial, Symbol, Variable, extreme, polynomial, unknown
+from ptogen.symbolic.polynomials import Polynomial, Unknown, Variable, extreme, polynomial, unknown
 from ptogen.symbolic.values import Computation, IntegerAnalysis, Recurrence
 
 
@@ -15,10 +15,10 @@ from ptogen.symbolic.values import Computation, IntegerAnalysis, Recurrence
 def test_a_polynomial_has_the_value_and_the_interval_of_its_expression(seed):
     rng = random.Random(seed)
     for _ in range(150):
-        size = Symbol(1, inf)
+        size = Unknown(1, inf)
         numbers = {
             size: rng.randint(1, 6),
-            Symbol(-4, 5): rng.randint(-4, 5),
+            Unknown(-4, 5): rng.randint(-4, 5),
             Variable(polynomial(4)): rng.randrange(4),
         }
         numbers[Variable(polynomial(size))] = rng.randrange(numbers[size])

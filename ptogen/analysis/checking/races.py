@@ -17,9 +17,10 @@ from ptogen.target import REPEAT_BYTES, Core, Pipe
 
 
 class _Search(ConflictSearch):
-    def __init__(self, flow: Flow, hazards: Hazards, left_out: Collection[Signal]) -> None:
+    def __init__(self, flow: Flow, hazards: Hazards, left_out: Collection[Signal], strict: bool) -> None:
         super().__init__(flow, hazards)
         self.left_out = left_out
+        self.strict = strict
         self.conflicts: list[Conflict] = []
 
     def signal(self, signal: Signal, known: Known) -> Known:
@@ -35,14 +36,17 @@ class _Search(ConflictSearch):
         """Goes on as if the missing sync were there, so that one gap gives one report."""
         earlier, later = conflict.earlier, conflict.later
         over = 1 << earlier.number
-        if not _is_allowed(earlier, later):
+        if self.strict or not _is_allowed(earlier, later):
             self.conflicts.append(conflict)
             over |= conflict.suspects | known[earlier.pipe] if _is_error(conflict) else 0
         return known | {later.pipe: known[later.pipe] | over}
 
 
-def find_conflicts(flow: Flow, hazards: Hazards, left_out: Collection[Signal] = ()) -> list[Conflict]:
-    search = _Search(flow, hazards, left_out)
+def find_conflicts(
+    flow: Flow, hazards: Hazards, left_out: Collection[Signal] = (), strict: bool = False
+) -> list[Conflict]:
+    """`strict` also counts what an author may leave unordered, and inserted sync does not."""
+    search = _Search(flow, hazards, left_out, strict)
     search.run()
     return search.conflicts
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from math import inf
 
 from ptogen.analysis.checking.findings import Finding
-from ptogen.analysis.integers import Ranges
+from ptogen.analysis.integers import ValueRanges
 from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.ir.nodes import Block, Operation
 from ptogen.symbolic.polynomials import ZERO, Polynomial, extreme, unknown
@@ -51,7 +51,7 @@ def _id(op: Operation) -> int | None:
 class _Counter:
     def __init__(self, arch: Arch) -> None:
         self.arch = arch
-        self.integers = Ranges()
+        self.integers = ValueRanges()
         self.last: dict[tuple[Core, _Key], Operation] = {}
 
     def regions(self, op: Operation, core: Core) -> _Counts:

@@ -17,7 +17,7 @@ from ptogen.passes.memory.library_scratch import give_own_scratch, overwriting_l
 from ptogen.passes.memory.own_sync import fence_shared_bytes
 from ptogen.passes.memory.packing import Addresses
 from ptogen.passes.memory.pinned import PINNED, granules, pinned_range, ranges
-from ptogen.passes.memory.planner import OutOfMemory, Planner, Ranges
+from ptogen.passes.memory.planner import OutOfMemory, Planner, TakenBytes
 from ptogen.passes.memory.validation import address_faults
 
 __all__ = ["OutOfMemory", "plan_memory", "shortage"]
@@ -62,8 +62,8 @@ def _plans(calls: Calls, options: Options) -> _Plans | OutOfMemory:
     return plans
 
 
-def _taken_elsewhere(function: Operation, calls: Calls, plans: _Plans) -> Ranges:
-    taken: Ranges = defaultdict(list)
+def _taken_elsewhere(function: Operation, calls: Calls, plans: _Plans) -> TakenBytes:
+    taken: TakenBytes = defaultdict(list)
     callees = calls.reached_from(function)
     callers = [other for other in calls.ops if function in calls.called and function in calls.reached_from(other)]
     for other in (*callees, *callers):

@@ -21,7 +21,7 @@ from ptogen.passes.memory.pinned import PINNED, Liveness, pinned_range, ranges
 from ptogen.passes.memory.validation import TOLERATED, usable_sizes
 from ptogen.target import ALIGNMENT, KIB, LIBRARY_SCRATCH, MEMORY_BYTES, Arch, Space
 
-Ranges = dict[Space, list[range]]
+TakenBytes = dict[Space, list[range]]
 _MOST_COMPARED = 1500  # buffers whose order under the kernel's own sync is worked out pair by pair
 _MOST_LISTED = 12
 
@@ -35,7 +35,7 @@ class OutOfMemory(CompileError):
 class Planner:
     """`elsewhere` is what called or calling functions take."""
 
-    def __init__(self, function: Operation, calls: Calls, inserts_sync: bool, elsewhere: Ranges) -> None:
+    def __init__(self, function: Operation, calls: Calls, inserts_sync: bool, elsewhere: TakenBytes) -> None:
         self.function = function
         self.calls = calls
         self.arch = calls.arch

@@ -28,7 +28,7 @@ from ptogen.passes.memory.pinned import PINNED, pinned_range
 from ptogen.passes.memory.validation import usable_sizes
 from ptogen.passes.multi_buffer import double_buffer, slot_number
 from ptogen.passes.replan.estimate import Estimator
-from ptogen.passes.replan.search import Layout, Plan, best_plan
+from ptogen.passes.replan.search import Grouping, Plan, best_plan
 from ptogen.passes.replan.webs import Dataflow, Web, find_webs
 from ptogen.target import ALIGNMENT, LIBRARY_SCRATCH, Space
 
@@ -77,15 +77,15 @@ def _plan(flow: Flow, crossed: set[Space]) -> Plan:
     shapes = ValidShapes(ops, aliases)
     held = [value for op in ops for value in (op.operands if op.name == "pto.tpop" else escaping(op))]
     fixed = {root.op for value in held for root in aliases.roots(value) if root.op}
-    layouts: dict[Space, list[Layout]] = {}
+    groupings: dict[Space, list[Grouping]] = {}
     for space in set(_SPACES) - crossed - _untraceable(ops):
         if flow.core in (None, space.core) and (data := Dataflow(flow, space, shapes)).accesses:
             ways = (find_webs(data, fixed, in_place) for in_place in (False, True)[: 1 + (space is Space.VEC)])
-            layouts[space] = [Layout(webs, _memory(flow, space, webs, taken)) for webs, taken in ways]
-    for web in (web for ways in layouts.values() for layout in ways for web in layout.webs):
+            groupings[space] = [Grouping(webs, _memory(flow, space, webs, taken)) for webs, taken in ways]
+    for web in (web for ways in groupings.values() for grouping in ways for web in grouping.webs):
         if web.loop and not all(_can_stand_in(web.loop.op, op, ops) for op in web.allocations):
             web.loop = None
-    return best_plan(dict(sorted(layouts.items())), Estimator(flow))
+    return best_plan(dict(sorted(groupings.items())), Estimator(flow))
 
 
 def _untraceable(ops: list[Operation]) -> set[Space]:

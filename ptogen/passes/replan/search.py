@@ -20,21 +20,21 @@ _NOISE = 1.003
 _MOST_TRIED = 24  # webs whose second slot is questioned
 
 
-class Layout(NamedTuple):
+class Grouping(NamedTuple):
     """One way to group a memory's tiles, and the bytes that those groups can take."""
 
     webs: list[Web]
     memory: Memory
 
 
-def best_plan(layouts: dict[Space, list[Layout]], estimator: Estimator) -> Plan:
+def best_plan(groupings: dict[Space, list[Grouping]], estimator: Estimator) -> Plan:
     def cycles(plans: dict[Space, Plan]) -> float:
         moves: dict[Access, Move] = {
             each: move for plan in plans.values() for web, move in plan.items() for each in web.accesses
         }
         return estimator.cycles(moves)
 
-    options = {space: [*(plan for each in ways for plan in _plans(each)), {}] for space, ways in layouts.items()}
+    options = {space: [*(plan for each in ways for plan in _plans(each)), {}] for space, ways in groupings.items()}
     chosen = {space: plans[0] for space, plans in options.items()}
     best = cycles(chosen)
 
@@ -55,8 +55,8 @@ def best_plan(layouts: dict[Space, list[Layout]], estimator: Estimator) -> Plan:
     return {web: move for plan in chosen.values() for web, move in plan.items()}
 
 
-def _plans(layout: Layout) -> Iterator[Plan]:
-    shared = [web for web in layout.webs if web.loop and len({each.pipe for each in web.accesses}) > 1]
+def _plans(grouping: Grouping) -> Iterator[Plan]:
+    shared = [web for web in grouping.webs if web.loop and len({each.pipe for each in web.accesses}) > 1]
     loaded = [web for web in shared if web.accesses[0].pipe is Pipe.MTE2]
     packers: list[Callable[[list[Buffer], Memory], dict[Buffer, int] | None]] = [
         packing.apart,
@@ -64,8 +64,8 @@ def _plans(layout: Layout) -> Iterator[Plan]:
         packing.tightly,
     ]
     for doubled in dict.fromkeys(map(tuple, (shared, loaded, [each for each in shared if each not in loaded], []))):
-        buffers = {_doubled(web) if web in doubled else web: web for web in layout.webs}
-        addresses = next(filter(None, (pack(list(buffers), layout.memory) for pack in packers)), None)
+        buffers = {_doubled(web) if web in doubled else web: web for web in grouping.webs}
+        addresses = next(filter(None, (pack(list(buffers), grouping.memory) for pack in packers)), None)
         if addresses:
             yield {
                 web: Move(addresses[each] - web.low, *((web.loop, 2, web.size) if web in doubled else ()))

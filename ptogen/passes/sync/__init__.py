@@ -35,6 +35,10 @@ def insert_sync(module: Module, options: Options) -> None:
             flushes.apply()
         flush_between_cores(function, calls)
         drain_at_exits(function, calls)
+    if options.replan:
+        from ptogen.passes.sync.pruning import prune_sync
+
+        prune_sync(module)
 
 
 def _prepare(function: Operation, calls: Calls, options: Options) -> list[Flow]:

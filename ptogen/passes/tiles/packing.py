@@ -16,7 +16,7 @@ from ptogen.analysis.aliases import WINDOWS, Aliases
 from ptogen.analysis.disjoint_sets import DisjointSets
 from ptogen.analysis.valid_shapes import ValidShapes
 from ptogen.diagnostics import note
-from ptogen.dialects.pto.tiles import storage_type
+from ptogen.dialects.pto.tiles import VALID_ROLES, storage_type
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import MultiTileType, TileType
 from ptogen.options import Options
@@ -26,6 +26,7 @@ from ptogen.symbolic.polynomials import Polynomial
 from ptogen.target import Arch, Space
 
 _SPACES = (Space.LEFT, Space.RIGHT, Space.ACC)
+_TELLING = PRODUCTS | {"pto.set_validshape"}
 _DECLARED, _PACKED = 0, 1  # as a tile's `compact`
 
 
@@ -38,13 +39,20 @@ class _Use(NamedTuple):
 
 def pack_cube_tiles(module: Module, options: Options) -> None:
     for function in module.functions:
-        products = function.find(PRODUCTS)
-        if any(_may_be_short(tile) for op in products for tile in op.operands):
+        ops = function.find(_TELLING)
+        resized = {op["source"].tile.space for op in ops if op.name not in PRODUCTS}
+        tiles = {tile for op in ops if op.name in PRODUCTS for tile in op.operands}
+        if any(tile.tile.space in resized or not _is_whole(tile) for tile in tiles):
             _Packer(function, module.arch).run()
 
 
-def _may_be_short(tile: Value) -> bool:
-    return tile.tile.valid != storage_type(tile).shape
+def _is_whole(tile: Value) -> bool:
+    """A quick test, which spares most kernels the analysis."""
+    op, type_ = tile.op, tile.tile
+    if op is None or op.name != "pto.alloc_tile":
+        return type_.valid == storage_type(tile).shape
+    sizes = zip(VALID_ROLES, type_.valid, type_.shape, strict=True)
+    return all((op[role].constant if valid is None else valid) == size for role, valid, size in sizes)
 
 
 class _Packer:
