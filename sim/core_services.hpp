@@ -56,6 +56,7 @@ void scalar_write(void* pointer, size_t bytes);
 // Writes back and invalidates the line of the scalar cache that holds `pointer`, or with null all lines. A kernel that
 // does so may be polling, so other cores get a turn.
 void flush_scalar_cache(const void* pointer);
+void await_write_backs();
 
 // One zero-filled T for each core, fresh in each launch: control registers, event counters and the like. It belongs
 // to the scalar program, so copy what a body needs into its arguments.

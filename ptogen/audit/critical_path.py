@@ -16,7 +16,8 @@ def critical_path(events: list[Event]) -> dict[Event, int]:
     until = event.complete if event else 0
     while event:
         path[event] = max(min(event.complete, until) - event.start, event.duration)
-        event, until = causes[event], event.start if event.type == "work" else event.end
+        until = event.start if event.type == "work" else event.end
+        event = causes[event]
     return path
 
 

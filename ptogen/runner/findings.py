@@ -29,9 +29,7 @@ class Party:
     def tile(self) -> str | None:
         """The name of the operand that holds the bytes at fault."""
         space, address = self.facts.get("space", "GM"), self.facts.get("address", 0)
-        return tile_name(
-            self.site and self.site.operation, space, address, is_read="read" in self.facts.get("action", "")
-        )
+        return tile_name(self.site, space, address, is_read="read" in self.facts.get("action", ""))
 
     @property
     def iteration(self) -> str | None:
@@ -143,7 +141,8 @@ def merge_repeats(findings: Iterable[Finding]) -> list[Finding]:
     return list(merged.values())
 
 
-def tile_name(operation: Operation | None, memory: str, address: int, *, is_read: bool) -> str | None:
+def tile_name(site: Site | None, memory: str, address: int, *, is_read: bool) -> str | None:
+    operation = site.operation if site else None
     if not operation:
         return None
     tiles = [

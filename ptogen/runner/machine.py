@@ -6,6 +6,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ptogen.cxx.source import CoreKind
@@ -43,6 +44,9 @@ class _Launch(ctypes.Structure):
     )
 
 
+_EmptyJournal = ctypes.c_uint64 * 6  # a launch that has one prints nothing
+
+
 class Launch(NamedTuple):
     """It has a block of packed arguments for each device. With None for `regions`, any host memory may be touched."""
 
@@ -62,7 +66,27 @@ class Launch(NamedTuple):
         if self.regions is None or len(self.arguments) > 1:  # devices find each other's memory by offsets
             return _run_in_place(self, settings, backups, journal, sampled)
         with far_apart(self.arguments[0], self.regions) as (slots, moved):
-            return _run_in_place(self._replace(arguments=[slots], regions=moved), settings, backups, journal, sampled)
+            report = _run_in_place(self._replace(arguments=[slots], regions=moved), settings, backups, journal, sampled)
+        if report["possible_strays"] and settings.checks and not report["findings"]:
+            report["findings"] = self._strays(self.regions, settings, report["possible_strays"])
+        return report
+
+    def _strays(self, regions: Sequence[Region], settings: Settings, sites: list[int]) -> list[dict[str, Any]]:
+        """These sites each used two arrays that lie side by side. On copies that do not, a stray access is outside."""
+        from ptogen.runner.strays import distant_copies
+
+        with distant_copies(self.arguments[0], regions) as copies:
+            if copies is None:
+                return []
+            launch, silence = self._replace(arguments=[copies[0]], regions=copies[1]), _EmptyJournal()
+            found = _run_in_place(
+                launch, replace(settings, checks=False, trace=False), None, ctypes.addressof(silence), False
+            )
+        return [
+            each
+            for each in found["findings"]
+            if each["rule"] == "outside-array" and each["parties"][0]["site"] in sites
+        ]
 
 
 Launcher = Callable[[Launch, Settings], dict[str, Any]]

@@ -50,7 +50,9 @@ class Locator:
     _known: dict[int, Site | None] = field(default_factory=dict)
 
     def locate(self, sites: Iterable[int]) -> Mapping[int, Site | None]:
-        chains = {site: _call_chain(site) for site in set(sites) - self._known.keys()}
+        chains = {site: _call_chain(site) for site in set(sites) if site not in self._known}
+        if not chains:
+            return self._known
         frames = _frames_at({address for chain in chains.values() for address in chain})
         for site, chain in chains.items():
             self._known[site] = self._innermost([frame for address in chain for frame in frames.get(address, ())])

@@ -89,6 +89,8 @@ inline int check_array_bounds(Core& core, int64_t start, Span bytes, Use use) {
         report_access(core, rules::kReadOnly, use, place, "which is read-only", "pass a writable array");
         return -1;
     }
+    SiteTotals* const totals = core.running ? core.running->totals : core.call_totals;
+    if (totals && 0 <= holder && holder < 64) totals->arrays[use != Use::Read] |= uint64_t{1} << holder;
     return holder;
 }
 

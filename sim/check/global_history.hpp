@@ -68,7 +68,8 @@ class GlobalHistory {
 
     // Accesses must arrive in an order that agrees with their clocks.
     void record(const GlobalAccess& next) {
-        if (next.is_flush) return caches_.flush(next);
+        if (next.kind == GlobalAccess::Kind::Flush) return caches_.flush(next);
+        if (next.kind == GlobalAccess::Kind::Fence) return caches_.fence(next);
         Region& region = regions_[next.region];
         const Access& access = next.access;
         const bool stores = access.use == Use::Write;
@@ -126,6 +127,8 @@ class GlobalHistory {
             if (Finding* finding = report(rules::kStaleLine, write, later, next.region)) {
                 finding->parties.push_back({fill->origin, fill->actor, "brings the line into the cache"});
             }
+        } else if (write.cached && caches_.is_unfenced(write, later.strip, next)) {
+            report(rules::kUnfencedStore, write, later, next.region);
         }
     }
 

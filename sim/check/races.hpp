@@ -47,6 +47,7 @@ inline std::string race_reason(const Rule& rule, const Access& first, const Acce
                    : "; the scalar cache holds their 64-byte line from before, so this can read the old value";
     }
     if (&rule == &rules::kSpacedRead) return "; no barrier is between, only a long instruction on other bytes";
+    if (&rule == &rules::kUnfencedStore) return "; nothing waits for the write-back that dcci starts";
     if (&rule == &rules::kEqualBytes) return "; nothing orders them, but they store the same values";
     if (&rule == &rules::kScalarWrite) return "; issuing later does not wait for a scalar write";
     if (first.actor.same_core(second.actor) && first.actor.pipe == second.actor.pipe) {
@@ -66,6 +67,7 @@ inline std::string race_cure(const Rule& rule, const Access& first, const Access
                          second.origin.name);
     }
     if (&rule == &rules::kStaleLine) return "put dcci after the wait for the other store, before this scalar access";
+    if (&rule == &rules::kUnfencedStore) return "put dsb(DSB_DDR) after the dcci";
     if (first.use == Use::Scratch || second.use == Use::Scratch) {
         return "keep tiles out of the library's scratch, UB 184 KiB to 192 KiB, or pass the instruction a tmp tile";
     }

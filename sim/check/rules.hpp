@@ -34,6 +34,7 @@ inline constexpr Rule kSamePipe = {Fault::Race, Grade::Warning, "same-pipe"};
 inline constexpr Rule kAccumulatorReads = {Fault::Race, Grade::Warning, "accumulator-reads"};
 inline constexpr Rule kScalarWrite = {Fault::Race, Grade::Warning, "scalar-write"};
 inline constexpr Rule kEqualBytes = {Fault::Race, Grade::Warning, "equal-bytes"};
+inline constexpr Rule kUnfencedStore = {Fault::Race, Grade::Warning, "unfenced-store"};
 inline constexpr Rule kSpacedRead = {Fault::Race, Grade::Warning, "spaced-read"};
 inline constexpr Rule kRegisterReload = {Fault::Race, Grade::Error, "register-reload"};
 inline constexpr Rule kRegisterOverwrite = {Fault::Race, Grade::Warning, "register-overwrite"};

@@ -14,7 +14,8 @@ struct GlobalAccess {
     Access access;
     Clock seen;
     int region;
-    bool is_flush = false;  // a dcci of the line in `access`, or of all lines if that is empty
+    // A flush is of the line in `access`, or of all lines if that is empty. A fence waits for the write-backs so far.
+    enum class Kind : uint8_t { Access, Flush, Fence } kind = Kind::Access;
 
     bool follows(const Access& earlier) const {
         return seen.has_seen(access.actor.block, earlier.actor.block, earlier.lane, earlier.epoch);
@@ -50,6 +51,8 @@ class ScalarCaches {
         cache.lines.erase(first, last);
     }
 
+    void fence(const GlobalAccess& dsb) { caches_[key_of(dsb.access.actor)].fences.push_back(dsb.access.epoch); }
+
     // Only a block's write-backs matter once it has ended.
     void forget_lines(const Actor& core) {
         const auto found = caches_.find(key_of(core));
@@ -63,6 +66,16 @@ class ScalarCaches {
         bool unflushed = false;
         for_each_line(store.strip, bytes, [&](int64_t address) { unflushed |= is_unflushed_at(store, address, next); });
         return unflushed;
+    }
+
+    // The same for the fence after those write-backs.
+    bool is_unfenced(const Access& store, const Strip& bytes, const GlobalAccess& next) {
+        const std::vector<uint32_t>& fences = caches_[key_of(store.actor)].fences;
+        bool unfenced = false;
+        for_each_line(store.strip, bytes, [&](int64_t address) {
+            unfenced |= !has_seen(next, store, first_after(fences, write_back(store, {next.region, address})));
+        });
+        return unfenced;
     }
 
     // The access that fetched a line of `bytes` into the cache of `next` before `write` had reached memory, or null.
@@ -88,17 +101,27 @@ class ScalarCaches {
     struct Cache {
         std::map<Address, Line> lines;
         std::map<Address, std::vector<uint32_t>> write_backs;  // epochs of the scalar unit
+        std::vector<uint32_t> fences;
     };
 
     static uint64_t key_of(const Actor& core) { return uint64_t{core.block} * 4 + static_cast<int>(core.seat); }
 
-    bool is_unflushed_at(const Access& store, int64_t address, const GlobalAccess& next) {
+    static constexpr uint32_t kNever = UINT32_MAX;
+
+    static uint32_t first_after(const std::vector<uint32_t>& epochs, uint32_t epoch) {
+        const auto found = std::upper_bound(epochs.begin(), epochs.end(), epoch);
+        return found == epochs.end() ? kNever : *found;
+    }
+    static bool has_seen(const GlobalAccess& next, const Access& store, uint32_t epoch) {
+        return next.seen.has_seen(next.access.actor.block, store.actor.block, store.lane, epoch);
+    }
+    uint32_t write_back(const Access& store, Address address) {
         const auto& write_backs = caches_[key_of(store.actor)].write_backs;
-        const auto line = write_backs.find({next.region, address});
-        if (line == write_backs.end()) return true;
-        const auto epoch = std::upper_bound(line->second.begin(), line->second.end(), store.epoch);
-        return epoch == line->second.end() ||
-               !next.seen.has_seen(next.access.actor.block, store.actor.block, store.lane, *epoch);
+        const auto line = write_backs.find(address);
+        return line == write_backs.end() ? kNever : first_after(line->second, store.epoch);
+    }
+    bool is_unflushed_at(const Access& store, int64_t address, const GlobalAccess& next) {
+        return !has_seen(next, store, write_back(store, {next.region, address}));
     }
 
     // Visits each line in which the two share bytes.

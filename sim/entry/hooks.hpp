@@ -18,12 +18,17 @@
     PTOSIM_HOOK(verb##16, use, 16, ) \
     PTOSIM_HOOK(verb##N, use, size, , size_t size)
 
-// Clang calls the last three in place of a copy or a fill, and so for each assignment of a class such as half.
-#define PTOSIM_COPY_HOOK(name)                                                        \
-    PTOSIM_BODY void* __wrap___asan_##name(void* to, const void* from, size_t size) { \
-        PTOSIM_WATCH(from, size, Read);                                               \
-        PTOSIM_WATCH(to, size, Write);                                                \
-        return std::memmove(to, from, size);                                          \
+// Copies and fills. Clang calls its own for these, and so for each assignment of a class such as half.
+#define PTOSIM_COPY_HOOK(name)                                                 \
+    PTOSIM_BODY void* __wrap_##name(void* to, const void* from, size_t size) { \
+        PTOSIM_WATCH(from, size, Read);                                        \
+        PTOSIM_WATCH(to, size, Write);                                         \
+        return std::memmove(to, from, size);                                   \
+    }
+#define PTOSIM_FILL_HOOK(name)                                         \
+    PTOSIM_BODY void* __wrap_##name(void* to, int byte, size_t size) { \
+        PTOSIM_WATCH(to, size, Write);                                 \
+        return std::memset(to, byte, size);                            \
     }
 
 extern "C" {
@@ -37,12 +42,13 @@ PTOSIM_HOOKS(store, Write)
 
 PTOSIM_COPY_HOOK(memcpy)
 PTOSIM_COPY_HOOK(memmove)
-PTOSIM_BODY void* __wrap___asan_memset(void* to, int byte, size_t size) {
-    PTOSIM_WATCH(to, size, Write);
-    return std::memset(to, byte, size);
-}
+PTOSIM_FILL_HOOK(memset)
+PTOSIM_COPY_HOOK(__asan_memcpy)
+PTOSIM_COPY_HOOK(__asan_memmove)
+PTOSIM_FILL_HOOK(__asan_memset)
 }
 
+#undef PTOSIM_FILL_HOOK
 #undef PTOSIM_COPY_HOOK
 #undef PTOSIM_HOOKS
 #undef PTOSIM_HOOK

@@ -55,6 +55,8 @@ PTOSIM_BODY void flush_scalar_cache(const void* pointer) {
     machine::perform_cache_flush(machine::current_core(), machine::host_address(pointer));
 }
 
+PTOSIM_BODY void await_write_backs() { machine::complete_write_backs(machine::current_core()); }
+
 PTOSIM_BODY void* core_storage(const void* key, size_t bytes) { return machine::current_core().storage.at(key, bytes); }
 PTOSIM_BODY void* block_storage(const void* key, size_t bytes) {
     return machine::current_core().block.storage.at(key, bytes);

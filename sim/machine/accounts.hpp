@@ -65,6 +65,9 @@ class Accounts {
                 totals.busy[static_cast<int>(kind)][index_of(pipe.pipe)] += pipe.busy;
             }
             for (const auto& [site, counted] : core->sites) {
+                for (const int use : {0, 1}) {
+                    if (counted.arrays[use]) totals.arrays_by_site[site][use] |= counted.arrays[use];
+                }
                 if (counted.waited > 0 || run_.has(PTOSIM_SITES)) {
                     totals.sites[{reinterpret_cast<uintptr_t>(site), kind}].merge(counted);
                 }

@@ -167,7 +167,7 @@ struct Core {
 
     ScalarRun scalar_runs[kScalarRuns];
     int scalar_run_count = 0;
-    bool has_cached_lines = false;
+    bool has_cached_lines = false, is_writing_back = false;
     bool loaded_unset_pattern = false;  // then storing it proves nothing
     std::vector<Overrun> overruns;
 

@@ -146,6 +146,7 @@ inline void dispatch(Core& core, Pipe to, Op& op) {
 // Waits for every pipe, and orders all that follows after their work. Returns when that is.
 inline Cycles drain(Core& core) {
     flush_scalar_runs(core);
+    complete_write_backs(core);
     stall_until(core, [&] { return core.queued == 0; });
     Cycles done = 0;
     for (const PipeState& pipe : core.pipes) {

@@ -58,13 +58,14 @@ inline void perform_cache_flush(Core& core, int64_t address) {
     if (core.has_cached_lines && (!address || array >= 0)) {
         PipeState& scalar = core.scalar();
         scalar.seen.local[scalar.lane] = ++scalar.epoch;
-        GlobalAccess dcci = {access_by(core, scalar, core.call, Use::Write), {}, 0, true};
+        GlobalAccess dcci = {access_by(core, scalar, core.call, Use::Write), {}, 0, GlobalAccess::Kind::Flush};
         if (address) {
             dcci.region = arrays[array].region;
             const int64_t offset = address - arrays.regions()[dcci.region].span.begin;
             dcci.access.strip = Strip::contiguous(whole_lines({offset, offset}).begin, kCacheLineBytes);
         }
         core.has_cached_lines = address != 0;
+        core.is_writing_back = true;
         record_in_gm(core.block, std::move(dcci));
     }
     if (count_steps(core, kStepsOfAPoll)) end_slice(core);

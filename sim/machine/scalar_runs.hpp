@@ -45,6 +45,14 @@ inline void flush_scalar_runs(Core& core) {
     core.scalar_run_count = 0;
 }
 
+inline void complete_write_backs(Core& core) {
+    if (!std::exchange(core.is_writing_back, false)) return;
+    flush_scalar_runs(core);
+    PipeState& scalar = core.scalar();
+    scalar.seen.local[scalar.lane] = ++scalar.epoch;
+    record_in_gm(core.block, {access_by(core, scalar, core.call, Use::Write), {}, 0, GlobalAccess::Kind::Fence});
+}
+
 // Grows `strip` by `bytes` if the two still form a strip.
 inline bool extend(Strip& strip, Span bytes) {
     const int64_t size = bytes.end - bytes.begin;

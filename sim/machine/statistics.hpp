@@ -1,6 +1,7 @@
 // What a launch counts, and what it traces on request.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -16,6 +17,9 @@ constexpr Pipe kPipes[kPipeCount] = {Pipe::S, Pipe::V, Pipe::M, Pipe::MTE1, Pipe
 
 inline int index_of(Pipe pipe) { return pipe == Pipe::FIX ? kPipeCount - 1 : static_cast<int>(pipe); }
 
+// A bit for each of the first 64 arrays that a site has read, and that it has written.
+using ArraySets = std::array<uint64_t, 2>;
+
 struct SiteTotals {
     const void* site = nullptr;
     const char* name = "";
@@ -23,6 +27,7 @@ struct SiteTotals {
     uint64_t count = 0;
     Cycles busy = 0, waited = 0;
     uint64_t bytes_read = 0, bytes_written = 0, gm_read = 0, gm_written = 0;
+    ArraySets arrays = {};
 
     void merge(const SiteTotals& other) {
         site = other.site, name = other.name, pipe = other.pipe;
@@ -93,6 +98,7 @@ struct Totals {
     uint64_t cores[3] = {};           // that ran a block
     double loaded_by[3] = {};
     Traffic traffic;
+    std::map<const void*, ArraySets> arrays_by_site;
     std::map<std::pair<uintptr_t, CoreKind>, SiteTotals> sites;
     std::vector<TraceEvent> trace;
     bool trace_complete = true;

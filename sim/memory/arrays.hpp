@@ -97,6 +97,20 @@ class Arrays {
         return best;
     }
 
+    // Whether two of these, one bit each, lie so close that an access to one could have been meant for the other.
+    bool has_neighbours(uint64_t set) const {
+        constexpr int64_t kNear = 128 << 20;
+        for (; set; set &= set - 1) {
+            const Array& one = arrays_[__builtin_ctzll(set)];
+            for (uint64_t rest = set & (set - 1); rest; rest &= rest - 1) {
+                const Array& other = arrays_[__builtin_ctzll(rest)];
+                const int64_t gap = std::max(one.span.begin - other.span.end, other.span.begin - one.span.end);
+                if (one.region != other.region && gap < kNear) return true;
+            }
+        }
+        return false;
+    }
+
     // Call this before each store. Arrays that share bytes are copied together.
     void back_up(int index) const {
         if (!backups_) return;

@@ -22,6 +22,7 @@ class JsonReport {
             write_work();
             json_.key("pipes").list([&] { write_pipes(); });
             json_.key("arrays").list([&] { write_arrays(); });
+            write_possible_strays();
             write_waits();
             if (run.has(PTOSIM_SITES)) write_sites();
             if (run.has(PTOSIM_TRACE)) write_trace();
@@ -100,6 +101,15 @@ class JsonReport {
                 json_.field("begin", wanted.begin).field("end", wanted.end);
             });
         }
+    }
+
+    void write_possible_strays() {
+        json_.key("possible_strays").list([&] {
+            for (const auto& [site, sets] : totals_.arrays_by_site) {
+                if (run_.arrays.has_neighbours(sets[0]) || run_.arrays.has_neighbours(sets[1]))
+                    json_.value(host_address(site));
+            }
+        });
     }
 
     void write_site(const Site& site) {

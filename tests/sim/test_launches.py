@@ -86,6 +86,13 @@ def test_offsets_past_four_gibibytes():
     assert [finding.parties[0].facts["end"] for finding in findings] == [x.nbytes + 4] * 2
 
 
+def test_a_stray_into_a_large_neighbour_is_told_from_a_choice_of_pointer():
+    first, second = np.zeros((2, 1 << 18), np.float32)
+    assert kernel("store_to_either").check(first, second, 0, blocks=2).ok and second[0] == 1
+    (finding,) = kernel("store_to_either").check(first, second, len(first) + 64, blocks=2).findings
+    assert (finding.rule, finding.parties[0].facts["array"]) == ("outside-array", "first")
+
+
 def test_a_read_only_array_is_left_alone():
     x, y = np.zeros((2, 512), np.float32)
     y.flags.writeable = False

@@ -79,7 +79,7 @@ ERRORS = {
     "clobbered": ["live_tile_under_the_scratch"],
     "past-memory": ["tile_past_the_end_of_ub", "tile_at_a_negative_address", "vector_pipe_is_ordered"],
     "missing-memory": ["tile_in_the_other_core"],
-    "outside-array": ["store_past_the_array", "scalar_store_before_the_array"],
+    "outside-array": ["store_past_the_array", "scalar_store_before_the_array", "library_copy_past_the_array"],
     "alignment": ["misaligned_tile"],
     "operand-overlap": [
         "shifted_overlap",
@@ -98,6 +98,7 @@ WARNINGS = {
     "scalar-write": ["scalar_write_needs_a_flag"],
     "equal-bytes": ["blocks_store_equal_bytes", "blocks_store_overlapping_copies"],
     "trailing-overlap": ["rows_packed_over_their_source"],
+    "unfenced-store": ["blocks_signal_before_the_write_back_is_over"],
     "spaced-read": ["short_result_read_after_a_long_instruction"],
     "unset-local": ["element_of_a_local_array_is_never_set"],
     "accumulator-reads": ["two_pipes_read_the_accumulator"],

@@ -12,5 +12,8 @@ PTOSIM_API void dcci(const volatile void* pointer, int extent, int destination =
     if (destination == CACHELINE_UB || (extent == SINGLE_CACHE_LINE && !pointer)) return;
     ptosim::flush_scalar_cache(extent == SINGLE_CACHE_LINE ? const_cast<const void*>(pointer) : nullptr);
 }
-// A simulated write-back is complete at once.
-inline void dsb(int) {}
+
+PTOSIM_API void dsb(int scope) {
+    PTOSIM_CALL("dsb");
+    if (scope == DSB_ALL || scope == DSB_DDR) ptosim::await_write_backs();
+}

@@ -106,7 +106,8 @@ class Definitions:
         return found
 
     def _lines_behind(self, line: int) -> set[int]:
-        found, lines = set(), [line]
+        found: set[int] = set()
+        lines = [line]
         while lines:
             lines += (fresh := self._cpp_definitions.get(lines.pop(), set()) - found)
             found |= fresh

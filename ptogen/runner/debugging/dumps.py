@@ -53,11 +53,9 @@ class Dump:
     def to_json(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in ("line", "name", "block", "core", "iteration")}
         numbers = self.value if self.value.dtype.kind in "iub" else self.value.astype(np.float64)
-        # JSON has no spelling for NaN and the infinities.
-        return fields | {
-            "dtype": str(self.value.dtype),
-            "value": np.where(np.isfinite(numbers), numbers, None).tolist(),
-        }
+        listed = numbers.astype(object)
+        listed[~np.isfinite(numbers)] = None  # JSON has no spelling for them
+        return fields | {"dtype": str(self.value.dtype), "value": listed.tolist()}
 
 
 def dumps(replay: Replay, locator: Locator, settings: Settings, *, must_exist: bool) -> list[Dump]:

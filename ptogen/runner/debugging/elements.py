@@ -25,7 +25,7 @@ def operand_name(access: Access, site: Site | None) -> str:
     if access.region:
         return access.region.name
     start = access.tile[0]
-    name = tile_name(site and site.operation, access.memory_name, start, is_read=access["use"] == Use.READ)
+    name = tile_name(site, access.memory_name, start, is_read=access["use"] == Use.READ)
     return name or f"{access.memory_name}@{start}"
 
 
@@ -64,5 +64,6 @@ def decoded(memory: Array, bit_offsets: Array, bits: int, dtype: np.dtype[Any] |
     if bits < 8:
         return np.asarray(memory[bit_offsets >> 3] >> (bit_offsets & 7) & (1 << bits) - 1, np.uint8)
     gathered = memory[(bit_offsets >> 3)[..., None] + np.arange(bits // 8)]
-    fits = dtype is not None and 8 * dtype.itemsize == bits
-    return gathered.view(dtype if fits else f"u{bits // 8}")[..., 0]
+    if dtype is None or 8 * dtype.itemsize != bits:
+        dtype = np.dtype(f"u{bits // 8}")
+    return np.asarray(gathered.view(dtype)[..., 0])

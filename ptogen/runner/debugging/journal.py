@@ -43,7 +43,11 @@ class Access:
     number: int
 
     def __getitem__(self, field: str) -> int:
-        return int(self.journal.accesses[field][self.number])
+        return self._fields[field]
+
+    @cached_property
+    def _fields(self) -> dict[str, int]:
+        return dict(zip(ACCESS.names or (), self.journal.accesses[self.number].item(), strict=True))
 
     def __lt__(self, other: "Access") -> bool:
         return (self.journal.launch_number, self.number) < (other.journal.launch_number, other.number)

@@ -29,7 +29,7 @@ class Probe(NamedTuple):
 
 
 def _memory(region: Region) -> Array:
-    return np.frombuffer((ctypes.c_char * region.size).from_address(region.address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_char * region.size).from_address(region.address)), np.uint8)
 
 
 @dataclass

@@ -95,3 +95,9 @@ __global__ AICORE void store_then_load(__gm__ float* x, __gm__ float* y, __gm__ 
     x[3] = 9;
     out[0] = y[0];
 }
+
+// Block 1 stores to `second`, either by its pointer or by an offset from `first`.
+__global__ AICORE void store_to_either(__gm__ float* first, __gm__ float* second, int64_t offset) {
+    __gm__ float* target = get_block_idx() == 0 ? first : offset ? first + offset : second;
+    *target = 1;
+}

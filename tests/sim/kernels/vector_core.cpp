@@ -448,6 +448,7 @@ static void meet_all_blocks() {
 KERNEL(blocks_flush_after_the_barrier) {
     if (get_block_idx() == 0) y[0] = 7;  // <-
     if (!bad) dcci(y, SINGLE_CACHE_LINE);
+    dsb(DSB_DDR);
     meet_all_blocks();
     dcci(y, SINGLE_CACHE_LINE);
     if (get_block_idx() == 1) y[16] = y[0];  // <-
@@ -456,6 +457,7 @@ KERNEL(blocks_flush_after_the_barrier) {
 KERNEL(blocks_take_turns_on_a_line_without_flushing) {
     if (get_block_idx() == 0) y[0] = 7;  // <-
     if (!bad) dcci(y, SINGLE_CACHE_LINE);
+    dsb(DSB_DDR);
     meet_all_blocks();
     if (get_block_idx() == 1) y[1] = 8;  // <-
 }
@@ -466,6 +468,7 @@ KERNEL(blocks_keep_a_line_across_the_barrier) {
     meet_all_blocks();
     if (get_block_idx() == 0) y[0] = 7;  // <-
     if (get_block_idx() == 0) dcci(y, SINGLE_CACHE_LINE);
+    dsb(DSB_DDR);
     meet_all_blocks();
     if (!bad) dcci(y, SINGLE_CACHE_LINE);
     if (get_block_idx() == 1) y[16] = y[0] - seen;  // <-
@@ -496,4 +499,16 @@ KERNEL(element_of_a_local_array_is_never_set) {
 
 KERNEL(lowest_integer_over_minus_one) {
     y[0] = (INT32_MIN + 1 - bad) / (bad * 0 - 1 + int(x[0]));  // <-
+}
+
+KERNEL(blocks_signal_before_the_write_back_is_over) {
+    if (get_block_idx() == 0) y[0] = 7;  // <-
+    dcci(y, SINGLE_CACHE_LINE);
+    if (!bad) dsb(DSB_DDR);
+    meet_all_blocks();
+    if (get_block_idx() == 1) y[16] = y[0];  // <-
+}
+
+KERNEL(library_copy_past_the_array) {
+    __builtin_memcpy(y + 16000, x, (384 + bad) * sizeof(float));  // <-
 }
