@@ -13,6 +13,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 from ptogen.diagnostics import CompileError, CompileWarning, Diagnostic
+from ptogen.runner.dtypes import Array, as_array
 from ptogen.runner.kernel import Kernel
 from ptogen.runner.report import KernelError, Report
 from ptogen.tensor.frontends.torch.importer import Function, UnsupportedOp, import_segment, why_not_lowered
@@ -78,8 +79,10 @@ class Frame:
 
     def in_layout(self, tensor: torch.Tensor, layout: Layout) -> torch.Tensor:
         """Kernels and views count on the strides that tracing gave, which one of torch's own ops may not keep to."""
-        strides = self.numbers(layout.strides)
-        if all(size == 1 or a == b for size, a, b in zip(tensor.shape, tensor.stride(), strides, strict=True)):
+        strides = tuple(self.numbers(layout.strides))
+        if strides == tensor.stride() or all(
+            size == 1 or a == b for size, a, b in zip(tensor.shape, tensor.stride(), strides, strict=True)
+        ):
             return tensor
         return torch.empty_strided(tensor.shape, strides, dtype=tensor.dtype).copy_(tensor)
 
@@ -95,12 +98,7 @@ class CompiledSegment:
         return work_of(self.function, self.kernel)
 
     def inputs(self, frame: Frame) -> list[object]:
-        arrays = []
-        for node, layout in self.function.arrays:
-            tensor = frame.in_layout(frame[node].detach().resolve_neg(), layout)
-            flat = tensor.as_strided((span_of(tensor.shape, tensor.stride()) if tensor.numel() else 0,), (1,))
-            # Weights that are mapped from a file may lie at any byte.
-            arrays.append(flat.clone() if flat.data_ptr() % flat.itemsize else flat)
+        arrays = [_spanned(frame.in_layout(frame[node], layout)) for node, layout in self.function.arrays]
         return [*arrays, *frame.numbers(self.function.numbers)]
 
     def check(self, arguments: Sequence[object], settings: Mapping[str, Any]) -> Report:
@@ -117,7 +115,9 @@ class CompiledSegment:
         ]
         if self.kernel is not None:
             written = [
-                x.permute(layout.order) for x, (_, layout) in zip(tensors, results, strict=True) if not layout.is_empty
+                as_array(x.permute(layout.order))
+                for x, (_, layout) in zip(tensors, results, strict=True)
+                if not layout.is_empty
             ]
             report = self.check([*self.inputs(frame), *written], settings)
             if not report.ok:
@@ -197,6 +197,16 @@ class Executable:
                 if node.op != "get_attr" and tensors_of(node):
                     del frame.values[node]
         return map_arg(self.graph.graph.output_node().args[0], frame.__getitem__)
+
+
+def _spanned(tensor: torch.Tensor) -> Array:
+    """Its memory from the first element to the last, which a kernel may only read."""
+    length = span_of(tensor.shape, tensor.stride()) if tensor.numel() else 0
+    array = as_array(tensor.as_strided((length,), (1,)).resolve_neg())
+    assert array is not None
+    array = array if array.flags.aligned else array.copy()  # weights that are mapped from a file may lie at any byte
+    array.flags.writeable = False
+    return array
 
 
 def _run_on_host(node: Node, frame: Frame) -> None:
