@@ -79,6 +79,16 @@ def test_the_user_may_send_it_to_the_host_and_the_summary_says_so(host_ops):
     assert "ran on the host, and not in the estimate: aten.digamma (1 call)" in str(summary)
 
 
+def test_an_op_that_is_refused_for_its_type_may_go_to_the_host_too(interpreted):
+    def function(x):
+        return torch.view_as_complex(x + 1).sin().real * 2
+
+    x = torch.randn(3, 2)
+    with pytest.raises(ptogen.CompileError, match=r"cannot compile aten.sin: it is not supported on torch.complex64"):
+        compiled(function)(x)
+    torch.testing.assert_close(compiled(function, host_ops=True)(x), function(x))
+
+
 def test_a_dropout_asks_for_eval_or_draws_eager_torchs_numbers_on_the_host():
     model, x = torch.nn.Dropout(), torch.ones(64)
     with pytest.raises(ptogen.CompileError, match=r"call .eval\(\) first"):

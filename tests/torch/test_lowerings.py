@@ -70,6 +70,7 @@ EXACT = {
         T([2, 0, 2]),
     ),
     "masks": (lambda x, m, v: (put(x, [m], v), x.masked_scatter(m, v)), R(4), T([True, False, True, False]), R(2)),
+    "NaN sorts after infinity": (lambda x: (x.sort(stable=True), x.flip(0).sort(stable=True, descending=True)), ODD),
     "a histogram": (lambda x: x.histc(4, -2.5, 7), ODD),
     "a product for each group of rows": (
         lambda x, experts, ends: torch._grouped_mm(x, experts, ends),

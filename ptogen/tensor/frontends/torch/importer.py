@@ -141,6 +141,8 @@ class _Importer:
         try:
             return self._call(node)
         except Unsupported as reason:
+            if is_view(node):  # the op that reads it is what a host could run instead
+                raise
             raise refusal(node, str(reason)) from None
 
     def _call(self, node: Node) -> Any:
