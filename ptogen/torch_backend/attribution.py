@@ -15,11 +15,9 @@ def work_of(function: Function, kernel: Kernel) -> list[Work]:
     """`kernel` may have been compiled for an equal function, whose lines mean the same."""
     program = kernel.program
     assert program is not None and program.launches is not None
-    bodies = {each.name: next(iter(each.entries.values())).function for each in program.kernels}
     works = []
     for launch in program.launches.launches:
-        lines = {op.location.line for op in bodies[launch.kernel].walk()}
-        node = _principal([node for line in sorted(lines) if (node := function.node_at(line))] or function.nodes)
+        node = _principal([node for line in sorted(launch.lines) if (node := function.node_at(line))] or function.nodes)
         path, line = frame_of(node) or ("an unknown line", 0)
         # The digest tells kernels for other shapes apart.
         name = f"{op_name(node)} #{zlib.crc32(f'{launch.kernel} {function.key}'.encode()) & 0xFFFF:04x}"

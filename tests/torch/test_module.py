@@ -64,6 +64,19 @@ def test_inputs_may_be_optional_strided_or_numbers_and_results_nested():
     assert audit.report.ok and "test_module.py" in str(audit) and "TLOAD" in kernel.latest.cpp
 
 
+def test_equal_layers_share_a_kernel_and_keep_their_own_weights():
+    module, x, y = (
+        torch.nn.Sequential(*(torch.nn.Linear(32, 32) for _ in range(6))),
+        torch.randn(8, 32),
+        torch.zeros(8, 32),
+    )
+    kernel = ptogen.load(module)
+    summary = ptogen.summarize([kernel.launch(x, y)])
+    torch.testing.assert_close(y, module(x))
+    assert len(kernel.latest.program.kernels) <= 2
+    assert sorted((row.name, row.launches) for row in summary.modules) == [(str(layer), 1) for layer in range(6)]
+
+
 def test_a_changed_buffer_goes_to_an_array_of_its_own(interpreted):
     def forward(x):
         return x + module.steps.add_(1)
