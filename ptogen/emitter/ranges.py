@@ -2,7 +2,7 @@
 
 from math import inf
 
-from ptogen.analysis.integers import Ranges
+from ptogen.analysis.integers import ValueRanges
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import INDEX, ScalarType
 from ptogen.symbolic.polynomials import Polynomial, unknown
@@ -17,7 +17,7 @@ _CORE_NUMBERS = {
 }
 
 
-class BoundedRanges(Ranges):
+class BoundedRanges(ValueRanges):
     """Adds the bounds that types, loops and launches set. Every value is read as signed."""
 
     def may_wrap(self, value: Value) -> bool:
