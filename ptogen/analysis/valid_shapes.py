@@ -26,7 +26,7 @@ class ValidShapes:
                     self.changes[tile].update([op, *op.ancestors()])
 
     def numbers(self, tile: Value, user: Operation) -> list[int | None]:
-        return [size and size.number for size in self.at(tile, user)]
+        return [None if size is None else size.number for size in self.at(tile, user)]
 
     def at(self, tile: Value, user: Operation) -> Valid:
         static = tile.tile.valid

@@ -10,7 +10,7 @@ from ptogen.cli import launching
 from ptogen.cli.flags import options_from
 from ptogen.cli.flags_file import with_flags_file
 from ptogen.cli.results import add_result_arguments
-from ptogen.cli.terminal import complain
+from ptogen.cli.terminal import print_diagnostic
 from ptogen.diagnostics import CompileError
 from ptogen.errors import ArgumentError
 from ptogen.options import Options
@@ -111,5 +111,5 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.json:
         print(audit)
         for message in launching.launch_messages(record, audit.report):
-            complain(message)
+            print_diagnostic(message)
     return 3 if record["findings"] else 0

@@ -9,7 +9,7 @@ from ptogen.cli.flags import add_compile_flags, options_from, positive
 from ptogen.cli.flags_file import with_flags_file
 from ptogen.cli.launching import add_check_arguments, add_launch_arguments
 from ptogen.cli.results import Record, add_result_arguments, file_record, refusal_record
-from ptogen.cli.terminal import complain
+from ptogen.cli.terminal import print_diagnostic
 from ptogen.compiler import transform
 from ptogen.cxx.source import CPP_SUFFIXES
 from ptogen.diagnostics import CompileError, counted
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         for record, messages in results:
             arguments.results.add(record)
             for message in messages if record["refused"] or not arguments.json else ():
-                complain(message)
+                print_diagnostic(message)
             errors += len(record["findings"])
             warnings += len(record["warnings"])
             failed += not record.get("ok", True)
@@ -66,7 +66,8 @@ def _check_file(arguments: argparse.Namespace, file: str) -> list[_Result]:
         return [(refusal_record(file, refusal), [str(refusal)])]
     waivers = {*waivers_in(source), *arguments.waive}
     warnings = [each for each in unwaived(module.warnings, source) if f"compile:{each.location.line}" not in waivers]
-    record, messages = file_record(file, warnings) | {"waived": []}, list(map(str, warnings))
+    record, messages = file_record(file, warnings), list(map(str, warnings))
+    record["waived"] = []
     for finding in findings:
         is_waived = any(f"{finding.kind}:{line}" in waivers for line in finding.lines)
         entry = {"kind": finding.kind, "lines": finding.lines, "message": finding.message, "cure": finding.cure}

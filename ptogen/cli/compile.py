@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ptogen.cli import batch
 from ptogen.cli.flags import add_compile_flags, add_switch, options_from, positive
 from ptogen.cli.results import Record, add_result_arguments, file_record, refusal_record
-from ptogen.cli.terminal import UsageError, complain
+from ptogen.cli.terminal import UsageError, print_diagnostic
 from ptogen.compiler import compile_source, transform
 from ptogen.diagnostics import CompileError, Diagnostic
 from ptogen.emitter.host import launch_stubs
@@ -129,7 +129,7 @@ def run(arguments: argparse.Namespace) -> int:
     status = 0
     for record, messages in batch.each(compile_one, jobs, 1 if reads_stdin else arguments.jobs):
         for message in messages:
-            complain(message)
+            print_diagnostic(message)
         arguments.results.add(record)
         status |= record["refused"]
     return status

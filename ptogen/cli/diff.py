@@ -4,7 +4,7 @@ import argparse
 
 from ptogen.cli.flags import add_compile_flags, options_from
 from ptogen.cli.results import file_record, refusal_record
-from ptogen.cli.terminal import complain
+from ptogen.cli.terminal import print_diagnostic
 from ptogen.diagnostics import CompileError
 from ptogen.errors import ToolchainError
 from ptogen.files import read_source
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
         readings = read_sources(left, right, options_from(arguments), scope, *cpp_options)
         found = compare(*readings)
     except (CompileError, ToolchainError) as failure:
-        complain(failure if isinstance(failure, CompileError) else f"ptogen diff: error: {failure}")
+        print_diagnostic(failure if isinstance(failure, CompileError) else f"ptogen diff: error: {failure}")
         arguments.results.add(refusal_record(None, failure))
         return TROUBLE
     warnings = [warning for side in readings if side.program for warning in side.program.warnings]

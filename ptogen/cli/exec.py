@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from ptogen.cli.flags import StrictParser, add_compile_flags, options_from
 from ptogen.cli.launching import add_check_arguments, add_isa_arguments, settings_from
-from ptogen.cli.terminal import UsageError, complain
+from ptogen.cli.terminal import UsageError, print_diagnostic
 
 if TYPE_CHECKING:
     from ptogen.npu.session import Session
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     with session_for(own) as session:
         status = _run_program(program, is_module=arguments.module is not None)
     if not arguments.quiet:
-        complain(session)
+        print_diagnostic(session)
     return 3 if session.findings else status
 
 
@@ -99,4 +99,4 @@ def _print_failure(failure: Exception) -> None:
         *(["/ptogen/npu/", "/ptogen/runner/", "/ptogen/tensor/", "/triton/"] * is_ours),
     )
     shown.stack[:] = [frame for frame in shown.stack if not any(part in frame.filename for part in hidden)]
-    complain("".join(shown.format(chain=not is_ours)).rstrip())
+    print_diagnostic("".join(shown.format(chain=not is_ours)).rstrip())

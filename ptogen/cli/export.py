@@ -5,7 +5,7 @@ import argparse
 from ptogen.cli.flags import options_from
 from ptogen.cli.flags_file import with_flags_file
 from ptogen.cli.launching import add_check_arguments, add_launch_arguments, prepare, settings_from
-from ptogen.cli.terminal import UsageError, complain
+from ptogen.cli.terminal import UsageError, print_diagnostic
 
 HELP = "write a CMake project for a device, with a run on the emulator as its test"
 OPERANDS = "IN --out-dir DIR"
@@ -37,9 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
             launch.kernel, launch.values, launch.blocks, arguments.out_dir, **settings_from(arguments)
         )
     except KernelError as failure:
-        complain(f"{failure}\nptogen export: error: a kernel with findings is not exported")
+        print_diagnostic(f"{failure}\nptogen export: error: a kernel with findings is not exported")
         return 3
     for warning in report.warnings:
-        complain(warning)
+        print_diagnostic(warning)
     print(f"wrote {arguments.out_dir}; its README.md says how to build it")
     return 0

@@ -9,7 +9,7 @@ from ptogen.cli import batch
 from ptogen.cli.flags import add_compile_flags, flags_of, options_from, positive
 from ptogen.cli.golden_tree import check_golden, stale_files
 from ptogen.cli.results import add_result_arguments
-from ptogen.cli.terminal import UsageError, complain, outcome
+from ptogen.cli.terminal import UsageError, outcome, print_diagnostic
 from ptogen.files import inputs_under
 from ptogen.overwriting import Outputs
 
@@ -58,5 +58,5 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.json:
         print(outcome(", ".join(f"{count} {status}" for status, count in counts.items()), is_good=is_good))
     if counts["missing"] or counts["differs"]:
-        complain("ptogen golden: note: --update accepts the new C++")
+        print_diagnostic("ptogen golden: note: --update accepts the new C++")
     return int(not is_good)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from ptogen.cli.flags import add_compile_flags, positive
 from ptogen.cli.results import Record, file_record
-from ptogen.cli.terminal import complain
+from ptogen.cli.terminal import print_diagnostic
 from ptogen.diagnostics import printable, suggestion
 from ptogen.errors import ArgumentError
 from ptogen.options import Options
@@ -105,7 +105,7 @@ def load_kernel(arguments: argparse.Namespace, file: str, name: str | None, opti
 def prepare(arguments: argparse.Namespace, file: str, options: Options) -> Prepared:
     kernel = load_kernel(arguments, file, arguments.kernel, options)
     for warning in kernel.warnings:
-        complain(warning)
+        print_diagnostic(warning)
     return prepare_launch(arguments, kernel)
 
 

@@ -13,7 +13,7 @@ from importlib import import_module
 from ptogen import __version__
 from ptogen.cli.flags import Parser
 from ptogen.cli.results import Results, refusal_record
-from ptogen.cli.terminal import UsageError, complain, tame_streams
+from ptogen.cli.terminal import UsageError, print_diagnostic, tame_streams
 from ptogen.diagnostics import CompileError, error, printable, suggestion
 from ptogen.errors import ArgumentError, OverwriteError, ToolchainError
 from ptogen.files import read_source
@@ -73,7 +73,7 @@ def _run(name: str, words: Sequence[str]) -> int:
         near = suggestion(unknown[0].partition("=")[0], re.findall(r"--[\w-]+", parser.format_help()))
         parser.error(printable(f"unrecognized arguments: {' '.join(unknown)}{near}"))
     for flag in arguments.idle:
-        complain(f"ptogen {name}: note: {flag} changes nothing in ptogen")
+        print_diagnostic(f"ptogen {name}: note: {flag} changes nothing in ptogen")
     arguments.words = list(words)
     results = arguments.results = Results(arguments)
     try:
@@ -113,24 +113,26 @@ def main(argv: Sequence[str] | None = None) -> int:
             overview.error(printable(f"there is no command '{words[0]}'{near}"))
         overview.parse_args(words[:1])  # --help, --version and all mistakes end here
     except (UsageError, ArgumentError) as failure:
-        complain(f"ptogen {words[0]}: error: {failure}")
+        print_diagnostic(f"ptogen {words[0]}: error: {failure}")
         return WRONG_USAGE
     except CompileError as failure:
-        complain(failure)
+        print_diagnostic(failure)
     except ToolchainError as failure:
-        complain(f"ptogen: error: {failure}")
+        print_diagnostic(f"ptogen: error: {failure}")
     except BrokenPipeError:  # whoever read the output has gone, and Python must not flush to them again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as failure:
-        complain(f"ptogen: error: {f'{failure.filename}: ' if failure.filename else ''}{failure.strerror or failure}")
+        print_diagnostic(
+            f"ptogen: error: {f'{failure.filename}: ' if failure.filename else ''}{failure.strerror or failure}"
+        )
     except MemoryError:
-        complain("ptogen: error: out of memory")
+        print_diagnostic("ptogen: error: out of memory")
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception:
         import traceback
 
         traceback.print_exc()
-        complain("ptogen: internal error: this is a fault of ptogen's, not of the input; please report it")
+        print_diagnostic("ptogen: internal error: this is a fault of ptogen's, not of the input; please report it")
         return INTERNAL_ERROR
     return REFUSED

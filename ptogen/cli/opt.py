@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ptogen.cli.flags import add_compile_flags, options_from
-from ptogen.cli.terminal import UsageError, complain
+from ptogen.cli.terminal import UsageError, print_diagnostic
 from ptogen.compiler import read_ir
 from ptogen.diagnostics import Source, suggestion
 from ptogen.files import read_source
@@ -48,7 +48,7 @@ def run_on_text(source: Source, names: Sequence[str], options: Options) -> str:
                 _pass_for(module, name).run(module, options)
                 show_result(name, module, options)
             for warning in module.warnings:
-                complain(str(warning))
+                print_diagnostic(str(warning))
             pieces.append(heading + print_ir(module))
         lines += piece.count("\n")
     return "".join(pieces)

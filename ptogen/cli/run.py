@@ -25,7 +25,7 @@ from ptogen.cli.launching import (
     standard_output_to,
 )
 from ptogen.cli.results import Record, add_result_arguments
-from ptogen.cli.terminal import UsageError, complain, outcome
+from ptogen.cli.terminal import UsageError, outcome, print_diagnostic
 
 if TYPE_CHECKING:
     from ptogen.runner import Kernel, Report
@@ -152,9 +152,9 @@ def _print_report(kernel: Kernel, record: Record, report: Report, inputs: Inputs
     for answer in *report.dumps, *report.histories:
         print(answer, flush=True)
     for message in launch_messages(record, report):
-        complain(message)
+        print_diagnostic(message)
     if sum(each.kind == "race" for each in report.findings) > 1:
-        complain("ptogen run: note: one missing flag can cause several races; mend the first, and run again")
+        print_diagnostic("ptogen run: note: one missing flag can cause several races; mend the first, and run again")
     print(f"{kernel.name}: {outcome(launch_verdict(record, report), is_good=not record['findings'])}")
     if report.ok and (timeline := report.timeline()):
         print(timeline)

@@ -19,7 +19,7 @@ from ptogen.cli.launching import (
     standard_output_to,
 )
 from ptogen.cli.results import Record, refusal_record
-from ptogen.cli.terminal import UsageError, complain, outcome
+from ptogen.cli.terminal import UsageError, outcome, print_diagnostic
 from ptogen.diagnostics import CompileError, counted, printable
 from ptogen.errors import ArgumentError, SeveralKernelsError
 from ptogen.overwriting import Outputs
@@ -65,7 +65,7 @@ def run_many(files: list[str], arguments: argparse.Namespace) -> int:
 def _show(result: Result, *, as_json: bool) -> None:
     record = result.record
     for message in result.messages if record["refused"] or not as_json else ():
-        complain(message)
+        print_diagnostic(message)
     if not as_json:
         name = printable(": ".join(filter(None, [record["file"], record["kernel"]])))
         print(f"{name}: {outcome(result.verdict, is_good=not (record['refused'] or record['findings']))}", flush=True)

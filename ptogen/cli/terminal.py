@@ -34,7 +34,7 @@ def paint(text: str, code: str, stream: TextIO) -> str:
     return f"\033[{code}m{text}\033[0m" if is_terminal(stream) and not os.environ.get("NO_COLOR") else text
 
 
-def complain(message: object) -> None:
+def print_diagnostic(message: object) -> None:
     """Prints diagnostics or findings on standard error."""
     stream = sys.stderr
     text = _SEVERITY.sub(lambda m: paint(m[1], "1", stream) + paint(m[2], _COLOURS[m[2]], stream), str(message))

@@ -218,7 +218,7 @@ for _name, _summary in (
     scalar_op(
         f"arith.{_name}", _summary, "lhs rhs", INTEGER, one_type, results=[INTEGER] * 2, syntax=Custom(_read_pair)
     )
-for _name, _summary, _kind, _result, _rules in (
+_CONVERSIONS: tuple[tuple[str, str, Kind, Kind, list[Rule]], ...] = (
     *((name, CASTS[name].summary, INTEGER, INTEGER, [_one_index]) for name in ("index_cast", "index_castui")),
     *((name, CASTS[name].summary, INTEGER, INTEGER, [_WIDER]) for name in ("extsi", "extui")),
     ("trunci", CASTS["trunci"].summary, INTEGER, INTEGER, [_NARROWER]),
@@ -229,7 +229,8 @@ for _name, _summary, _kind, _result, _rules in (
     ("fptosi", "Converts a float to a signed integer, toward zero.", FLOAT, INTEGER, []),
     ("fptoui", "Converts a float to an unsigned integer, toward zero.", FLOAT, INTEGER, []),
     ("bitcast", "Reads the same bits as another type.", SCALAR, SCALAR, [_widths(operator.eq, "as wide as")]),
-):
+)
+for _name, _summary, _kind, _result, _rules in _CONVERSIONS:
     scalar_op(f"arith.{_name}", _summary, "source", _kind, *_rules, results=[_result], syntax=_CAST_SYNTAX)
 define(
     OpDef(

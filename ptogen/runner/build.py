@@ -102,16 +102,8 @@ def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreK
         maps = [f"-fdebug-prefix-map={path}={SEARCH_FOLDER.format(n)}" for n, path in enumerate(source.search_path)]
         maps = [] if source.debug else maps  # a debugger shows the files
         maps += [f"-fdebug-prefix-map={source.isa}={ISA_FOLDER}"] if source.isa else []
-        command = [
-            *flags,
-            "-include",
-            header.with_suffix(""),
-            "-include",
-            _MACROS_FILE,
-            *source.flags(),
-            *maps,
-            MAIN_FILE,
-        ]
+        includes = ["-include", str(header.with_suffix("")), "-include", _MACROS_FILE]
+        command = [*flags, *includes, *source.flags(), *maps, MAIN_FILE]
         libraries = [library_to_link(), *([builtins_path(source.arch)] if source.uses_builtins else [])]
         try:
             compiler.run([*command, *_LINK, *libraries, "-lgcc", "-o", draft.name], draft.parent)

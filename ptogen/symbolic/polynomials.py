@@ -308,7 +308,7 @@ def unknown(low: float = -inf, high: float = inf, depth: int = 0, value: Any = N
 
 
 def total(values: Iterable[Polynomial | int]) -> Polynomial:
-    return sum(values, ZERO)
+    return sum(map(polynomial, values), ZERO)
 
 
 def product(values: Iterable[Polynomial | int]) -> Polynomial:

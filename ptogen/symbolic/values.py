@@ -109,7 +109,8 @@ class IntegerAnalysis(Generic[V]):
         return tuple([self[value] for value in values])
 
     def unknown(self, value: V, low: float = -inf, high: float = inf) -> Polynomial:
-        return unknown(*((0, 1) if self.bits(value) == 1 else (low, high)), self.depth(value), value)
+        low, high = (0, 1) if self.bits(value) == 1 else (low, high)
+        return unknown(low, high, self.depth(value), value)
 
     def condition(self, value: V) -> Condition:
         """When an i1 is true."""

@@ -17,6 +17,7 @@ from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Operation
 from ptogen.passes.memory.buffers import Buffer
 from ptogen.passes.memory.pinned import granules, pinned_range
+from ptogen.symbolic.polynomials import Polynomial
 from ptogen.target import ALIGNMENT, MEMORY_BYTES, Space
 
 # These mean something else, or cost nothing, in place.
@@ -110,7 +111,7 @@ class Dataflow:
     def _written(self, write: Access, state: _Reaching) -> _Reaching:
         assert write.value
         mask, cover = self._bytes(write), self._covers[write]
-        is_whole = cover and write.footprint.solid and cover.extent == write.value.tile.shape
+        is_whole = cover and write.footprint.solid and cover.extent == tuple(map(Polynomial, write.value.tile.shape))
         after = dict(state)
         for key, (remains, covers) in state.items() if cover else ():
             if remains & mask:

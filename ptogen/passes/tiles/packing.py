@@ -143,8 +143,8 @@ class _Packer:
             transposes = partner.layout == ("ZN" if tile.space is Space.LEFT else "NZ")
             always_packs = self.arch is Arch.A5 or tile.space is Space.RIGHT or op.name == "pto.tmov"
             return {_PACKED} if transposes and tile.element.bits <= 8 and always_packs else {_DECLARED, _PACKED}
-        target = op["dst"].type if "dst" in op.roles else None
-        if not isinstance(target, TileType) and not (op.name == "pto.tpush" and self.arch is Arch.A5):
+        target = op["dst"].tile if "dst" in op.roles and isinstance(op["dst"].type, TileType) else None
+        if target is None and not (op.name == "pto.tpush" and self.arch is Arch.A5):
             return {tile.compact} if op.name == "func.call" else {_DECLARED, _PACKED}
         if op.name.startswith("pto.textract"):
             return {_DECLARED, _PACKED} if target and target.space is Space.VEC else {_DECLARED}

@@ -71,9 +71,14 @@ def _whole(b: IndexBuilder, tile: Value) -> Value:
     return whole
 
 
+def _storage_order(tile: TileType) -> slice:
+    """Turns (rows, columns) into (lines, elements of a line), and back."""
+    return slice(None, None, 1 if tile.blayout == "row_major" else -1)
+
+
 def _reshaped(b: IndexBuilder, old: TileType, new: TileType, valid: list[Index]) -> tuple[list[Index], Index]:
     """The least valid shape that holds the same bytes, and whether it holds no others."""
-    old_order, new_order = (slice(None, None, 1 if each.blayout == "row_major" else -1) for each in (old, new))
+    old_order, new_order = _storage_order(old), _storage_order(new)
     lines, length = valid[old_order]
     pitch, new_pitch = (
         each.shape[order][1] * each.element.bytes for each, order in ((old, old_order), (new, new_order))
