@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ptogen.diagnostics import Location
 from ptogen.ir.dataflow import post_order
@@ -14,6 +15,9 @@ from ptogen.ir.types import I64, ScalarType
 from ptogen.launch_plan import KernelArgument
 from ptogen.symbolic.polynomials import ONE, ZERO, Atom, Polynomial, Variable, polynomial, product
 from ptogen.tensor.block.types import Number
+
+if TYPE_CHECKING:
+    from ptogen.tensor.graph.routines import Routine
 
 _serials = itertools.count()
 Bindings = Mapping[Variable, Polynomial]
@@ -153,7 +157,7 @@ class Piece:
 
 
 class Tensor(Keyed):
-    """Either data from outside (`source`), or pieces that are written in order. With neither, it is undefined."""
+    """Data from outside (`source`), pieces that are written in order, or the output of a `routine`."""
 
     def __init__(self, dtype: ScalarType, shape: Sequence[Polynomial], name: str, location: Location) -> None:
         self.key = f"t{next(_serials):09}"
@@ -163,12 +167,17 @@ class Tensor(Keyed):
         self.location = location
         self.source: KernelArgument | None = None
         self.pieces: list[Piece] = []
+        self.routine: Routine | None = None
         self.is_formula = False  # one piece gives every element, so readers may compute it themselves
         self.overlaps = False  # later pieces write over earlier ones
 
     @property
     def size(self) -> Polynomial:
         return product(self.shape)
+
+    @property
+    def is_undefined(self) -> bool:
+        return self.source is None and not self.pieces and not self.routine
 
 
 def stride(index: Polynomial, variable: Variable) -> Polynomial:

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ptogen.symbolic.polynomials import ONE, polynomial
 from ptogen.tensor.graph.domains import Domain
 from ptogen.tensor.graph.expressions import Expression, Piece, Position, Product, Read, Rewriter, Tensor, walk
 from ptogen.tensor.graph.formulas import Formulas
 from ptogen.tensor.graph.nests import Nest, Store, estimate, is_unwieldy, nest_of, unwidened
+from ptogen.tensor.graph.routines import Routine
 
 _MOST_STORES = 4
 
@@ -17,17 +18,30 @@ _MOST_STORES = 4
 class _Group:
     variables: Domain
     stores: list[Store]
-    nest: Nest
+    nest: Nest | Routine
     reads: set[Tensor] = field(default_factory=set)
 
 
-def fuse(results: Sequence[Tensor]) -> tuple[list[Nest], dict[Tensor, Tensor]]:
+def fuse(results: Sequence[Tensor]) -> tuple[list[Nest | Routine], dict[Tensor, Tensor]]:
     """The kernels in launch order, and the intermediates that are written straight into a result."""
     return _Fusion(results).run()
 
 
 def _reads(*expressions: Expression) -> list[Tensor]:
     return list(dict.fromkeys(each.tensor for each in walk(expressions) if isinstance(each, Read)))
+
+
+def _operands(tensor: Tensor) -> list[Tensor]:
+    return (
+        tensor.routine.reads() if tensor.routine else _reads(*(part for each in tensor.pieces for part in each.parts))
+    )
+
+
+def _copied(store: Store) -> Tensor | None:
+    """The tensor whose elements the store copies, all of them and in their order."""
+    value, target = store.value, store.target
+    is_copy = isinstance(value, Read) and (value.address, value.tensor.size) == (target.address, target.tensor.size)
+    return value.tensor if isinstance(value, Read) and is_copy else None
 
 
 def _viewed(tensor: Tensor) -> Tensor | None:
@@ -42,22 +56,23 @@ class _Fusion:
         self.readers: Counter[Tensor] = Counter()
         pending = list(results)
         while pending:
-            for operand in {each for piece in pending.pop().pieces for each in _reads(*piece.parts)}:
+            for operand in _operands(pending.pop()):
                 self.readers[operand] += 1
                 pending += [operand] * (self.readers[operand] == 1)
         self.tensors = sorted({*self.readers, *results})
         self.stored = {each for each in self.tensors if not each.is_formula} | set(results)
+        self.stored.update(each for tensor in self.tensors if tensor.routine for each in tensor.routine.inputs)
         self.formulas: dict[Tensor, Expression] = {}
 
-    def run(self) -> tuple[list[Nest], dict[Tensor, Tensor]]:
+    def run(self) -> tuple[list[Nest | Routine], dict[Tensor, Tensor]]:
         for tensor in self.tensors:
             for piece in tensor.pieces:
                 # A view is judged with what reads it, which may well undo it.
-                if tensor in self.results or not _viewed(tensor) or is_unwieldy([self._inlined(piece.value)]):
+                if tensor in self.stored or not _viewed(tensor) or is_unwieldy([self._inlined(piece.value)]):
                     self._make_fusable(tensor, piece)
         while True:
             nests, homes = self._grouped()
-            repeated = self._repeated_products(nests)
+            repeated = self._repeated_products([each for each in nests if isinstance(each, Nest)])
             if not repeated:
                 return nests, homes
             self._store_only(self.stored | repeated)
@@ -120,24 +135,28 @@ class _Fusion:
             tensor = source
         return tensor
 
-    def _grouped(self) -> tuple[list[Nest], dict[Tensor, Tensor]]:
+    def _grouped(self) -> tuple[list[Nest | Routine], dict[Tensor, Tensor]]:
         stores: dict[Tensor, list[Store]] = {}
         homes: dict[Tensor, Tensor] = {}
+        routines: dict[Routine, Routine] = {}
         needed = set(self.results)
         for tensor in reversed(self.tensors):
             if tensor in needed:
                 stores[tensor] = [self._store_of(tensor, piece) for piece in tensor.pieces]
                 needed.update(each for store in stores[tensor] for each in _reads(*store.parts))
+                if routine := tensor.routine:
+                    inputs = (_copied(self._store_of(each, each.pieces[0])) or each for each in routine.inputs)
+                    routines[routine] = replace(routine, inputs=tuple(inputs))
+                    needed.update(routines[routine].inputs)
         for result in self.results:
-            [store] = stores[result]
-            copied = store.value
-            if not isinstance(copied, Read) or copied.tensor.source is not None or copied.tensor in homes:
-                continue
-            if (copied.address, copied.tensor.size) == (store.target.address, result.size):
-                homes[copied.tensor] = result
+            copied = _copied(*stores[result])
+            if copied and copied.source is None and copied not in homes:
+                homes[copied] = result
                 del stores[result]
         groups: list[_Group] = []
         for tensor in sorted(stores):
+            if tensor.routine in routines:
+                groups.append(_Group((), [], routines.pop(tensor.routine)))
             for piece, store in zip(tensor.pieces, stores[tensor], strict=True):
                 if all(variable.extent.number != 0 for variable in piece.variables):
                     _place(groups, piece.variables, store)
@@ -165,7 +184,7 @@ def _place(groups: list[_Group], variables: Domain, store: Store) -> None:
     """Adds the store to an earlier kernel that reads some of the same data, or else gives it a new one."""
     reads = set(_reads(*store.parts))
     for group in reversed(groups):
-        written = {each.target.tensor for each in group.stores}
+        written = set(group.nest.writes())
         if written & reads or (store.target.tensor in written and store.target.tensor.overlaps):
             break
         if group.reads & reads and len(group.stores) < _MOST_STORES and _join(group, variables, store):

@@ -1,28 +1,25 @@
-"""Writes one nest as a kernel, with the launch that runs it."""
+"""Writes one nest or routine as a kernel, with the launch that runs it."""
 
 from collections.abc import Mapping, Sequence
 
+from ptogen.ir.nodes import Value
 from ptogen.ir.types import I64, ScalarType
 from ptogen.launch_plan import Argument, Given, KernelArgument, Size
 from ptogen.symbolic.polynomials import ONE, Polynomial, Variable, polynomial
+from ptogen.tensor.block.access import Buffer
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.kernel import Kernel
 from ptogen.tensor.block.types import Index
 from ptogen.tensor.graph import expressions as e
 from ptogen.tensor.graph.nests import Nest, Store
-from ptogen.tensor.graph.tiles import Carried, TileBuilder
+from ptogen.tensor.graph.routines import Routine
+from ptogen.tensor.graph.tiles import Carried, Scalars, TileBuilder
 from ptogen.tensor.schedule import Tiling
 
 
 def kernel_of(name: str, nest: Nest, tiling: Tiling, homes: Mapping[e.Tensor, KernelArgument]) -> Kernel:
     b = Builder.for_kernel(name, nest.stores[0].target.location)
-    buffers, numbers = {}, {}
-    for tensor in sorted({*nest.reads(), *nest.writes()}):
-        home = homes[tensor]
-        buffers[tensor] = b.buffer(home.name if isinstance(home, Argument) else tensor.name, tensor.dtype, home)
-    for key, (size, dtype) in _numbers(nest).items():
-        numbers[key] = b.scalar(key.replace(".shape[", "_size").rstrip("]"), dtype, size)
-    tiles = TileBuilder(b, nest, tiling, buffers, numbers)
+    tiles = TileBuilder(b, nest, tiling, _buffers(b, nest, homes), _numbers(b, *_sizes_and_parameters(nest)))
     lanes = {variable: (axis, tiling.shape[axis]) for axis, variable in enumerate(nest.lanes) if variable}
     looped = [each for each in nest.swept if each not in lanes or _count(each, lanes[each][1]) != 1]
     programs = _bind_grid(tiles, [variable for variable in nest.variables if variable not in looped], lanes)
@@ -43,6 +40,15 @@ def kernel_of(name: str, nest: Nest, tiling: Tiling, homes: Mapping[e.Tensor, Ke
     write([store for store in nest.stores if store not in inner])
     tiles.sweep(looped, lanes, [], lambda _: write(inner))
     b.kernel.set_sizes([programs])
+    b.kernel.tiled = True
+    return b.kernel
+
+
+def kernel_of_routine(name: str, routine: Routine, homes: Mapping[e.Tensor, KernelArgument]) -> Kernel:
+    b = Builder.for_kernel(name, routine.location)
+    buffers, sizes = _buffers(b, routine, homes), Scalars(b, _numbers(b, routine.sizes, ()))
+    tensors = [buffers[each] for each in (*routine.inputs, *routine.outputs)]
+    b.kernel.set_sizes([routine.build(b, tensors, list(map(sizes.scalar, routine.sizes)))])
     b.kernel.tiled = True
     return b.kernel
 
@@ -72,15 +78,26 @@ def _bind_grid(tiles: TileBuilder, variables: Sequence[Variable], lanes: Mapping
     return programs
 
 
-def _numbers(nest: Nest) -> dict[str, tuple[KernelArgument, ScalarType]]:
-    """The run-time sizes and the caller's numbers that the kernel needs."""
-    expressions = list(e.walk(part for store in nest.stores for part in (store.target, store.value)))
-    polynomials: list[Polynomial] = [variable.extent for variable in nest.variables]
-    for each in expressions:
-        polynomials += [each.address] if isinstance(each, e.Read) else each.indices
-        polynomials += [variable.extent for variable in each.bound]
-    atoms = sorted({atom for each in polynomials for atom in each.atoms() if isinstance(atom, Given)})
-    numbers: dict[str, tuple[KernelArgument, ScalarType]] = {atom.key: (polynomial(atom), I64) for atom in atoms}
-    return numbers | {
-        each.name: (Argument(each.name), each.dtype) for each in expressions if isinstance(each, e.Parameter)
+def _buffers(b: Builder, nest: Nest | Routine, homes: Mapping[e.Tensor, KernelArgument]) -> dict[e.Tensor, Buffer]:
+    own = {tensor: homes[tensor] for tensor in sorted({*nest.reads(), *nest.writes()})}
+    return {
+        tensor: b.buffer(home.name if isinstance(home, Argument) else tensor.name, tensor.dtype, home)
+        for tensor, home in own.items()
     }
+
+
+def _sizes_and_parameters(nest: Nest) -> tuple[list[Polynomial], list[e.Parameter]]:
+    expressions = list(e.walk(part for store in nest.stores for part in (store.target, store.value)))
+    sizes = [variable.extent for variable in nest.variables]
+    for each in expressions:
+        sizes += [each.address] if isinstance(each, e.Read) else each.indices
+        sizes += [variable.extent for variable in each.bound]
+    return sizes, [each for each in expressions if isinstance(each, e.Parameter)]
+
+
+def _numbers(b: Builder, sizes: Sequence[Polynomial], parameters: Sequence[e.Parameter]) -> dict[str, Value]:
+    """Declares the run-time sizes and the caller's numbers that the kernel needs."""
+    atoms = sorted({atom for each in sizes for atom in each.atoms() if isinstance(atom, Given)})
+    given: dict[str, tuple[ScalarType, KernelArgument]] = {atom.key: (I64, polynomial(atom)) for atom in atoms}
+    given |= {each.name: (each.dtype, Argument(each.name)) for each in parameters}
+    return {key: b.scalar(key.replace(".shape[", "_size").rstrip("]"), *given[key]) for key in given}

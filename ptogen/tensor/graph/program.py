@@ -10,8 +10,9 @@ from ptogen.tensor.addressing import recover_transfers
 from ptogen.tensor.block.kernel import Kernel, block_program
 from ptogen.tensor.graph.expressions import Product, Read, Reduction, Tensor
 from ptogen.tensor.graph.fusion import fuse
-from ptogen.tensor.graph.kernels import kernel_of
+from ptogen.tensor.graph.kernels import kernel_of, kernel_of_routine
 from ptogen.tensor.graph.nests import Nest
+from ptogen.tensor.graph.routines import Routine
 from ptogen.tensor.graph.tiling import choose_tiling
 from ptogen.tensor.graph.workspace import assign_homes
 from ptogen.tensor.schedule import Tiling
@@ -25,36 +26,47 @@ def program_of(
     kernels, report = [], []
     for number, nest in enumerate(nests):
         symbol = name if len(nests) == 1 else f"{name}_{number}"
-        tiling = tilings.get(symbol) or choose_tiling(nest, arch)
-        kernels.append(kernel := kernel_of(symbol, nest, tiling, homes))
+        if isinstance(nest, Routine):
+            kernel = kernel_of_routine(symbol, nest, homes)
+            report.append(f"kernel {symbol}: line {nest.location.line} by itself, {kernel.sizes[0]} programs")
+        else:
+            tiling = tilings.get(symbol) or choose_tiling(nest, arch)
+            kernel = kernel_of(symbol, nest, tiling, homes)
+            report += _described(nest, tiling, kernel)
         recover_transfers(kernel)
-        report += _described(nest, tiling, kernel, homes)
+        kernels.append(kernel)
+        report.append(f"  reads {', '.join(str(homes[tensor]) for tensor in nest.reads()) or 'nothing'}")
+        report.append(f"  writes {', '.join(f'%{tensor.name} to {homes[tensor]}' for tensor in nest.writes())}")
     plan.in_place = _in_place(nests, homes)
     sizes = " + ".join(map(str, plan.scratch_bytes))
     return block_program(kernels, plan), "\n".join([*report, f"workspace: {f'{sizes} bytes' if sizes else 'none'}"])
 
 
-def _in_place(nests: Sequence[Nest], homes: Mapping[Tensor, KernelArgument]) -> list[tuple[str, str]]:
+def _in_place(nests: Sequence[Nest | Routine], homes: Mapping[Tensor, KernelArgument]) -> list[tuple[str, str]]:
     """An input may be a result too, if each of its elements is last read by the store that overwrites it."""
     last_read = {tensor: number for number, nest in enumerate(nests) for tensor in nest.reads()}
-    inputs = [tensor for tensor in last_read if not tensor.pieces and isinstance(homes[tensor], Argument)]
+    inputs = [tensor for tensor in last_read if not tensor.pieces and isinstance(tensor.source, Argument)]
     pairs, seen = [], set()
     for number, nest in enumerate(nests):
-        reads = [each for each in nest.expressions() if isinstance(each, Read)]
-        for store in nest.stores:
-            target, home = store.target, homes[store.target.tensor]
+        for home in (homes[tensor] for tensor in nest.writes()):
             if not isinstance(home, Argument) or home in seen:
                 continue
             seen.add(home)
             for source in inputs:
-                alike = len(nest.stores) == 1 and source.dtype.bytes == target.dtype.bytes
-                in_step = alike and all(each.address == target.address for each in reads if each.tensor is source)
-                if last_read[source] < number or (last_read[source] == number and in_step):
+                if last_read[source] < number or (last_read[source] == number and _is_in_step(nest, source)):
                     pairs.append((str(homes[source]), home.name))
     return pairs
 
 
-def _described(nest: Nest, tiling: Tiling, kernel: Kernel, homes: Mapping[Tensor, KernelArgument]) -> list[str]:
+def _is_in_step(nest: Nest | Routine, source: Tensor) -> bool:
+    if isinstance(nest, Routine) or len(nest.stores) > 1:
+        return False
+    [store], reads = nest.stores, (each for each in nest.expressions() if isinstance(each, Read))
+    is_alike = source.dtype.bytes == store.target.dtype.bytes
+    return is_alike and all(each.address == store.target.address for each in reads if each.tensor is source)
+
+
+def _described(nest: Nest, tiling: Tiling, kernel: Kernel) -> list[str]:
     everything = nest.expressions()
     lines = sorted({each.location.line for each in everything if each.operands})
     products, reductions = (sum(isinstance(each, kind) for each in everything) for kind in (Product, Reduction))
@@ -64,6 +76,4 @@ def _described(nest: Nest, tiling: Tiling, kernel: Kernel, homes: Mapping[Tensor
         f"kernel {kernel.sym_name}: {loops} elements, tile {tile}, {kernel.sizes[0]} programs",
         f"  fuses lines {', '.join(map(str, lines)) or '(a copy)'}",
         f"  holds {counted(products, 'matrix product')} and {counted(reductions, 'reduction')}",
-        f"  reads {', '.join(str(homes[tensor]) for tensor in nest.reads()) or 'nothing'}",
-        f"  writes {', '.join(f'%{tensor.name} to {homes[tensor]}' for tensor in nest.writes())}",
     ]

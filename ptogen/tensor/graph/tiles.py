@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from ptogen.ir.dataflow import post_order
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I1, I32, I64, ScalarType
-from ptogen.launch_plan import Given
 from ptogen.symbolic.polynomials import ONE, Atom, Compound, Polynomial, Variable, polynomial
 from ptogen.tensor.block.access import Access, Axis, Buffer
 from ptogen.tensor.block.builder import Builder
@@ -37,15 +36,37 @@ class Lane:
 Carried = Sequence[Value]
 
 
-class TileBuilder:
+class Scalars:
+    """Computes polynomials in the kernel's `numbers`."""
+
+    def __init__(self, b: Builder, numbers: Mapping[str, Value]) -> None:
+        self.b = b
+        self.numbers = numbers
+
+    def scalar(self, index: Polynomial) -> Index:
+        """The value at the first element of the tile, if `index` is linear in the lanes."""
+        total: Index = 0
+        for atoms, factor in index.monomials():
+            term: Index = factor
+            for atom in atoms:
+                term = self.b.index("muli", term, self._scalar_atom(atom))
+            total = self.b.index("addi", total, term)
+        return total
+
+    def _scalar_atom(self, atom: Atom) -> Index:
+        if isinstance(atom, Compound):
+            return self.b.index(_FUNCTIONS[atom.function], *map(self.scalar, atom.parts))
+        return self.numbers[atom.key]
+
+
+class TileBuilder(Scalars):
     def __init__(
         self, b: Builder, nest: Nest, tiling: Tiling, buffers: Mapping[e.Tensor, Buffer], numbers: Mapping[str, Value]
     ) -> None:
-        self.b = b
+        super().__init__(b, numbers)
         self.nest = nest
         self.tiling = tiling
         self.buffers = buffers
-        self.numbers = numbers
         self.bindings: dict[Variable, Index | Lane] = {}
         self._values: ChainMap[e.Expression, Value] = ChainMap()
         self._whole_lanes: dict[tuple[int, Polynomial], Variable] = {}
@@ -145,24 +166,11 @@ class TileBuilder:
 
     # Addresses
 
-    def scalar(self, index: Polynomial) -> Index:
-        """The value at the first element of the tile, if `index` is linear in the lanes."""
-        total: Index = 0
-        for atoms, factor in index.monomials():
-            term: Index = factor
-            for atom in atoms:
-                term = self.b.index("muli", term, self._scalar_atom(atom))
-            total = self.b.index("addi", total, term)
-        return total
-
     def _scalar_atom(self, atom: Atom) -> Index:
-        if isinstance(atom, Given):
-            return self.numbers[atom.key]
-        if isinstance(atom, Compound):
-            return self.b.index(_FUNCTIONS[atom.function], *map(self.scalar, atom.parts))
         if isinstance(atom, e.Lookup):
             return self.b.reshape(self.value(atom.value), ())
-        assert isinstance(atom, Variable)
+        if not isinstance(atom, Variable):
+            return super()._scalar_atom(atom)
         binding = self.bindings[atom]
         return binding.first if isinstance(binding, Lane) else binding
 

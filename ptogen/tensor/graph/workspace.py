@@ -6,10 +6,11 @@ from ptogen.launch_plan import KernelArgument, LaunchPlan, Scratch, as_size
 from ptogen.symbolic.polynomials import Polynomial, extreme
 from ptogen.tensor.graph.expressions import Tensor
 from ptogen.tensor.graph.nests import Nest, estimate
+from ptogen.tensor.graph.routines import Routine
 
 
 def assign_homes(
-    nests: Sequence[Nest], results: Mapping[Tensor, Tensor], plan: LaunchPlan
+    nests: Sequence[Nest | Routine], results: Mapping[Tensor, Tensor], plan: LaunchPlan
 ) -> dict[Tensor, KernelArgument]:
     """Where each tensor that a kernel touches lies. `results` are the intermediates that lie in a result."""
     last_use = {tensor: number for number, nest in enumerate(nests) for tensor in (*nest.writes(), *nest.reads())}

@@ -1,6 +1,7 @@
 """The evaluator for graphs: a tensor stands for a `Tensor`, and a scalar for an `Expression`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from ptogen.diagnostics import Location
@@ -12,6 +13,7 @@ from ptogen.tensor.frontends.semantics.evaluator import Evaluator, Handler, Unsu
 from ptogen.tensor.frontends.syntax.clauses import mixed_list
 from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Parameter, Piece, Read, Tensor, fresh_indices
 from ptogen.tensor.graph.formulas import Formulas, computed_in, is_known_at_launch
+from ptogen.tensor.graph.routines import Build, Routine
 
 Indices = Sequence[Polynomial]
 
@@ -140,6 +142,17 @@ class GraphEvaluator(Evaluator):
         tensor.is_formula = True
         return tensor
 
+    def routine(
+        self, inputs: Sequence[Tensor], outputs: Sequence[tuple[ScalarType, Indices]], sizes: Indices, build: Build
+    ) -> list[Tensor]:
+        """A kernel of its own. `outputs` are the types and shapes of what it writes."""
+        copies = tuple(self.formula(each.shape, partial(self.element, each)) for each in inputs)
+        results = [self.tensor(dtype, shape) for dtype, shape in outputs]
+        routine = Routine(copies, tuple(results), tuple(sizes), build, self.f.location)
+        for result in results:
+            result.routine = routine
+        return results
+
     def element(self, source: Tensor | Expression, indices: Indices) -> Expression:
         if isinstance(source, Expression):
             return source
@@ -149,7 +162,7 @@ class GraphEvaluator(Evaluator):
             return self.listed[source][indices[0].number]
         if source.is_formula and isinstance(source.pieces[0].value, Constant):
             return source.pieces[0].value
-        if source.source is None and not source.pieces:
+        if source.is_undefined:
             return self.f.constant(0, source.dtype)
         read = Read(source.dtype, self.f.location, source, indices=tuple(indices))
         return Apply(F32, self.f.location, "truncf", operands=(read,)) if source.dtype is F64 else read

@@ -183,7 +183,7 @@ def _copied(g: GraphEvaluator, source: Tensor, place: Callable[[Indices], Indice
 
 
 def _overwritten(g: GraphEvaluator, target: Tensor, piece: Piece) -> Tensor:
-    is_undefined = target.source is None and not target.pieces and not piece.adds
+    is_undefined = target.is_undefined and not piece.adds
     before = target.pieces if target.overlaps or is_undefined else [_copied(g, target, tuple)]
     tensor = g.tensor(piece.value.dtype, target.shape, [*before, piece])
     tensor.overlaps = True
