@@ -32,17 +32,16 @@ SETTINGS = [
 
 def arrays():
     random = np.random.default_rng(0)
-    shape = (random_kernels.ROWS, 128)
-    return [
-        random.uniform(-0.2, 0.2, shape).astype(dtype) for dtype in (np.float32, np.float32, np.float16, np.float32)
-    ]
+    shape = (2 * random_kernels.ROWS, 128)
+    dtypes = np.float32, np.float32, np.float16, np.float32, np.float32
+    return [random.uniform(-0.2, 0.2, shape).astype(dtype) for dtype in dtypes]
 
 
 def pinned(text, arch):
     """With the addresses that the planner gives in a crowded memory, which is then cleared."""
     passes = PIPELINE[: 1 + [each.name for each in PIPELINE].index("plan-memory")]
     module, _ = transform(source_from_text(text, "k.pto"), Options(arch=Arch(arch), sync="flags"), passes)
-    return re.sub(".*pto.reserve_buffer.*", "", print_ir(module))
+    return re.sub('.*pto.reserve_buffer.*"(low|high)".*', "", print_ir(module))
 
 
 def faults_in_batch(batch, size=BATCH, sync=None, replan=False):
