@@ -1,5 +1,7 @@
-"""Seeded random kernels without sync: loops, branches, calls, aliases, slots and run-time valid shapes, on every pipe of cube
-and vector cores, and with tiles that go from one core to the other."""
+"""Seeded random kernels without sync, for every pipe of cube and vector cores.
+
+They have loops, branches, calls, aliases, slots, run-time valid shapes, and tiles that go from one core to the other.
+"""
 
 from random import Random
 from types import MappingProxyType

@@ -19,6 +19,7 @@ from ptogen.passes.memory.packing import Addresses
 from ptogen.passes.memory.pinned import PINNED, granules, pinned_range, ranges
 from ptogen.passes.memory.planner import OutOfMemory, Planner, TakenBytes
 from ptogen.passes.memory.validation import address_faults
+from ptogen.target import LIBRARY_SCRATCH
 
 __all__ = ["OutOfMemory", "plan_memory", "shortage"]
 _Plans = dict[Operation, tuple[Planner, Addresses]]
@@ -33,6 +34,11 @@ def plan_memory(module: Module, options: Options) -> None:
     module.warnings += faults
     for function in calls.ops:
         for op in overwriting_live_tiles(function, calls):
+            if options.sync == "none":  # the author's sync does not cover a tile that we add
+                raise op.error(
+                    f"without `tmp`, this overwrites UB from byte {LIBRARY_SCRATCH.start}, where a tile holds data; "
+                    "give it a `tmp`, move that tile, or pass --enable-insert-sync"
+                )
             give_own_scratch(op)
             calls.ops[function] = function.walk()
     if isinstance(plans := _plans(calls, options), OutOfMemory):
