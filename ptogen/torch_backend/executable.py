@@ -1,7 +1,6 @@
 """An ATen graph, ready to run: its segments as kernels, and between them what the host does."""
 
 import operator
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,12 +11,12 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from ptogen.diagnostics import CompileError, CompileWarning, Diagnostic
+from ptogen.diagnostics import CompileError
 from ptogen.runner.dtypes import Array, as_array
 from ptogen.runner.kernel import Kernel
 from ptogen.runner.report import KernelError, Report
-from ptogen.tensor.frontends.torch.importer import Function, UnsupportedOp, import_segment, why_not_lowered
-from ptogen.tensor.frontends.torch.metadata import SYMBOLIC, Layout, location_of, module_of, op_name, plain, span_of
+from ptogen.tensor.frontends.torch.importer import Function, UnsupportedOp, import_segment, refusal, why_not_lowered
+from ptogen.tensor.frontends.torch.metadata import SYMBOLIC, Layout, module_of, op_name, plain, span_of
 from ptogen.tensor.frontends.torch.partition import (
     Segment,
     base_of,
@@ -27,6 +26,7 @@ from ptogen.tensor.frontends.torch.partition import (
     partition,
     tensors_of,
 )
+from ptogen.torch_backend import f64
 from ptogen.torch_backend.attribution import work_of
 from ptogen.torch_backend.builds import build
 from ptogen.torch_backend.config import Config, host_advice
@@ -76,6 +76,12 @@ class Frame:
     def call(self, node: Node) -> Any:
         arguments, keywords = map_arg((node.args, node.kwargs), self.__getitem__)
         return node.target(*arguments, **keywords)
+
+    def run(self, node: Node) -> None:
+        """On the host."""
+        self.learn(node, self.call(node))
+        if isinstance(traced := node.meta.get("val"), torch.Tensor) and traced.layout is torch.strided:
+            self.values[node] = self.in_layout(self.values[node], Layout.of(traced))
 
     def in_layout(self, tensor: torch.Tensor, layout: Layout) -> torch.Tensor:
         """Kernels and views count on the strides that tracing gave, which one of torch's own ops may not keep to."""
@@ -137,38 +143,44 @@ class Executable:
         self._config = config
         self._whole_name = whole_name
         self._refused: set[Node] = set()
+        self.constants = f64.hoist_constants(graph.graph)
 
     def _is_chosen(self, node: Node) -> bool:
         names = {op_name(node), str(getattr(node.target, "overloadpacket", ""))}
         return not names.isdisjoint(self._config.host_ops)
 
+    def _why_not_compiled(self, node: Node) -> str | None:
+        return f64.REFUSAL if f64.needs_f64(node) and not self._config.options.narrow_f64 else why_not_lowered(node)
+
     def _on_host(self, node: Node) -> bool:
-        return self._is_chosen(node) or node in self._refused or bool(self._config.falls_back and why_not_lowered(node))
+        falls_back = self._config.falls_back and (node in self._refused or self._why_not_compiled(node))
+        return node in self.constants or self._is_chosen(node) or bool(falls_back)
 
     @cached_property
     def steps(self) -> list[CompiledSegment | Node]:
         while True:
             try:
-                steps = self._compiled()
-            except UnsupportedOp as refusal:
-                if self._config.falls_back and refusal.node not in self._refused:
-                    self._refused.add(refusal.node)
-                    continue
-                raise self._with_advice(refusal) from None
-            _warn_of_f64([node for step in steps if isinstance(step, CompiledSegment) for node in step.function.nodes])
-            return steps
+                return self._compiled()
+            except UnsupportedOp as failure:
+                if not self._config.falls_back or failure.node in self._refused:
+                    raise self._with_advice(failure) from None
+                self._refused.add(failure.node)
 
-    def _with_advice(self, refusal: UnsupportedOp) -> CompileError:
-        [first] = refusal.diagnostics
+    def _with_advice(self, failure: UnsupportedOp) -> CompileError:
+        [first] = failure.diagnostics
         if self._whole_name or self._config.falls_back:
             return CompileError([first])
-        return CompileError([first._replace(message=f"{first.message}; {host_advice(op_name(refusal.node))}")])
+        return CompileError([first._replace(message=f"{first.message}; {host_advice(op_name(failure.node))}")])
 
     def _compiled(self) -> list[CompiledSegment | Node]:
         parts = partition(self.graph.graph, self._on_host, whole=self._whole_name is not None)
+        for node in (node for part in parts if isinstance(part, Segment) for node in part.nodes):
+            if node.target is not operator.getitem and (reason := self._why_not_compiled(node)):
+                raise refusal(node, reason)
         functions = {part: import_segment(part, self._whole_name) for part in parts if isinstance(part, Segment)}
         working = {part: function for part, function in functions.items() if not function.is_idle}
-        built = build(list(working.values()), self._config.options, self._config.progress)
+        options = self._config.options._replace(narrow_f64=True)  # what is left of f64 may be narrowed
+        built = build(list(working.values()), options, self._config.progress)
         kernels = dict(zip(working, built, strict=True))
         return [CompiledSegment(functions[part], kernels.get(part)) if part in functions else part for part in parts]
 
@@ -192,7 +204,9 @@ class Executable:
             if isinstance(step, CompiledSegment):
                 step.run(frame, self._config.settings)
             else:
-                _run_on_host(step, frame)
+                frame.run(step)
+                if not (step in self.constants or is_read(step) or step.target is operator.getitem):
+                    record_host_op(op_name(step), module_of(step))
             for node in dead:
                 if node.op != "get_attr" and tensors_of(node):
                     del frame.values[node]
@@ -207,21 +221,3 @@ def _spanned(tensor: torch.Tensor) -> Array:
     array = array if array.flags.aligned else array.copy()  # weights that are mapped from a file may lie at any byte
     array.flags.writeable = False
     return array
-
-
-def _run_on_host(node: Node, frame: Frame) -> None:
-    frame.learn(node, frame.call(node))
-    if isinstance(traced := node.meta.get("val"), torch.Tensor) and traced.layout is torch.strided:
-        frame.values[node] = frame.in_layout(frame.values[node], Layout.of(traced))
-    if not is_read(node) and node.target is not operator.getitem:
-        record_host_op(op_name(node), module_of(node))
-
-
-def _warn_of_f64(nodes: Sequence[Node]) -> None:
-    """Not of single numbers, since Dynamo passes Python's floats as such."""
-    for node in nodes:
-        tensors = (tensor for each in (node, *node.all_input_nodes) for tensor in tensors_of(each))
-        if any(tensor.dtype is torch.float64 and tensor.ndim for tensor in tensors):
-            message = f"no core has f64, so {op_name(node)} and any other op on it is computed in f32"
-            warnings.warn(str(Diagnostic("warning", location_of(node), message)), CompileWarning, stacklevel=2)
-            return

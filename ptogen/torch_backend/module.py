@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.fx import Node
 
 from ptogen.errors import ArgumentError
 from ptogen.options import Options
@@ -25,7 +26,7 @@ class TorchKernel(TracedKernel):
     def __init__(self, traced: Any, options: Options) -> None:
         super().__init__(traced, options)
         self._name = type(traced).__name__
-        self._variants: dict[object, tuple[Snapshot, Exported, CompiledSegment]] = {}
+        self._variants: dict[object, tuple[Snapshot, Exported, list[Node], CompiledSegment]] = {}
 
     def check(self, *arguments: object, blocks: Blocks = None, **keywords: Any) -> Report:
         segment, values = self._bound(arguments)
@@ -37,33 +38,37 @@ class TorchKernel(TracedKernel):
         return segment.kernel, values, blocks
 
     def _bound(self, arguments: Sequence[Any]) -> tuple[CompiledSegment, list[object]]:
-        exported, segment = self._variant(arguments)
+        exported, constants, segment = self._variant(arguments)
         self.latest, count = segment.kernel, exported.input_count
         inputs = [_own_copy(each) for each in arguments[:count] if is_array(each)]
         frame = Frame(exported.graph, [*exported.weights, *inputs])
+        for node in constants:
+            frame.run(node)
         outputs = dict(zip(exported.graph.graph.output_node().args[0], arguments[count:], strict=True))
         arrays = [_as_real(outputs[node]) for node, layout in segment.function.results if not layout.is_empty]
         return segment, [*segment.inputs(frame), *arrays]
 
-    def _variant(self, arguments: Sequence[Any]) -> tuple[Exported, CompiledSegment]:
+    def _variant(self, arguments: Sequence[Any]) -> tuple[Exported, list[Node], CompiledSegment]:
         key = tuple((tuple(each.shape), str(each.dtype)) if is_array(each) else repr(each) for each in arguments)
         state = [self.traced, torch.get_default_dtype(), torch.is_autocast_enabled("cpu")]
         state += [each for each in arguments if not is_array(each)]
         if key not in self._variants or self._variants[key][0] != Snapshot(*state):
             exported = export(self.traced, arguments)
-            segment = self._compiled(exported)
-            self._variants[key] = Snapshot(*state), exported, segment
+            constants, segment = self._compiled(exported)
+            self._variants[key] = Snapshot(*state), exported, constants, segment
         return self._variants[key][1:]
 
-    def _compiled(self, exported: Exported) -> CompiledSegment:
+    def _compiled(self, exported: Exported) -> tuple[list[Node], CompiledSegment]:
         symbol = re.sub(r"\W", "_", self._name, flags=re.ASCII).lower() + "_graph"
-        steps = Executable(exported.graph, Config(self._options), symbol).steps
-        for step in steps:
-            if not isinstance(step, CompiledSegment):
-                raise refusal(step, "it hands a value to Python, which only torch.compile can do")
-        if not steps or not isinstance(steps[0], CompiledSegment) or steps[0].kernel is None:
+        executable = Executable(exported.graph, Config(self._options), symbol)
+        segments = [step for step in executable.steps if isinstance(step, CompiledSegment)]
+        on_host = [step for step in executable.steps if isinstance(step, Node)]
+        for node in on_host:
+            if node not in executable.constants:
+                raise refusal(node, "it hands a value to Python, which only torch.compile can do")
+        if not segments or segments[0].kernel is None:
             raise ArgumentError(f"{self._name} returns no elements, so there is nothing to launch")
-        return steps[0]
+        return on_host, segments[0]
 
 
 def _own_copy(array: Any) -> torch.Tensor:

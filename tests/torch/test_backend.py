@@ -152,10 +152,35 @@ def test_an_index_out_of_range_is_a_finding_that_names_the_line():
         compiled(lambda x, i: x[i])(torch.randn(4, 8), torch.tensor([1, 4]))
 
 
-def test_f64_is_computed_in_f32_with_a_warning(interpreted):
+def cancelling(x):
+    return (x.double() + 1e9 - 1e9).float()
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32])
+def test_f64_that_depends_on_data_is_refused_or_runs_on_the_host(interpreted, dtype):
+    x, line = torch.randn(5, dtype=dtype), cancelling.__code__.co_firstlineno + 1
+    with pytest.raises(ptogen.CompileError, match=rf"test_backend.py:{line}:1: error: cannot compile aten.*narrow_f64"):
+        compiled(cancelling)(x)
+    assert torch.equal(compiled(cancelling, host_ops=True)(x), cancelling(x))
+
+
+def test_f64_is_narrowed_only_on_request():
     x = torch.randn(5, dtype=torch.float64)
-    with pytest.warns(ptogen.CompileWarning, match=r"test_backend.py:\d+:1: warning: no core has f64"):
-        torch.testing.assert_close(compiled(lambda x: x * 3)(x), x * 3, rtol=1e-6, atol=0)
+    torch.testing.assert_close(compiled(lambda x: x * 3, narrow_f64=True)(x), x * 3, rtol=1e-6, atol=0)
+    with pytest.raises(ptogen.CompileError, match="no core has f64"):
+        compiled(lambda x: torch.arange(4, dtype=torch.float64))(x)
+
+
+def test_python_floats_and_constants_keep_the_precision_of_f64():
+    def function(x, decay):
+        steps = torch.linspace(0, 2**40, 7, dtype=torch.int64)
+        return (x + 1) / (1 - decay), x > decay, x.long() + steps
+
+    run, x = compiled(function, dynamic=True), torch.randn(7)
+    for decay in 0.9999999, 0.99999:
+        with ptogen.record() as reports:
+            torch.testing.assert_close(run(x, decay), function(x, decay))
+        assert len(reports) == 1
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ def graph(line):
 
 def test_without_torch_mlir_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch_mlir", None)
-    with pytest.raises(ptogen.CompileError, match=r"input.mlir:1:.*pip install 'ptogen\[torch\]'"):
+    with pytest.raises(ptogen.CompileError, match=r"input.mlir:1:.*pip install torch-mlir"):
         imported(graph(f"%y = torch.aten.tanh %x : {TENSOR} -> {TENSOR}"))
 
 

@@ -87,6 +87,19 @@ def test_a_changed_buffer_goes_to_an_array_of_its_own(interpreted):
     assert (module.steps.tolist(), steps.tolist(), y.tolist()) == ([0, 1, 2, 3], [1, 2, 3, 4], [2, 3, 4, 5])
 
 
+def test_f64_is_taken_only_in_constants(interpreted):
+    def forward(x):
+        return (x + 1) * (torch.arange(4, dtype=torch.float64) * 1e9).sin().float()
+
+    x, y, kernel = torch.randn(4), torch.zeros(4), ptogen.load(module_of(forward))
+    kernel.launch(x, y)
+    torch.testing.assert_close(y, forward(x))
+    with pytest.raises(
+        ptogen.CompileError, match=r"test_module.py:\d+:1: error: cannot compile aten.add: no core has f64"
+    ):
+        kernel.launch(x.double(), y.double())
+
+
 def test_a_missing_array_for_a_result_is_explained():
     x = torch.zeros(3)
     with pytest.raises(ptogen.ArgumentError, match=r"takes 3 arguments, not 2: .* one for each result"):

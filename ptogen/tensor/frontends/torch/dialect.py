@@ -18,7 +18,7 @@ _PLACE = re.compile(r'"[^"]+":(\d+):(\d+)')
 def lowered_text(source: Source) -> Source:
     start = Location(source, max(0, source.text.find("!torch.")))
     if find_spec("torch_mlir") is None:
-        install = "install it with: pip install 'ptogen[torch]'"
+        install = "install it with: pip install torch-mlir"
         raise error(start, f"Torch-dialect input is lowered by torch-mlir, which is missing; {install}")
     # -P keeps this folder, whose modules have common names, off the child's search path.
     done = subprocess.run([sys.executable, "-P", _CHILD], input=source.text.encode(), capture_output=True, check=False)

@@ -55,3 +55,11 @@ def _histogram(x: Any, bins: int = 100, min: float = 0, max: float = 0) -> Any:
     places = ((values - min) * bins / (max - min)).clamp(-1, bins - 1).int()
     counted = (places == torch.arange(bins, dtype=torch.int32)[:, None]) & (values >= min) & (values <= max)
     return counted.sum(1, dtype=torch.int32).to(x.dtype)
+
+
+@decomposes(aten.linspace.default)
+def _even_steps(start: Any, end: Any, steps: int, dtype: torch.dtype | None = None, **_: Any) -> Any:
+    """In f64, which makes it a constant for the host. Torch's own decomposition rounds integers through f32."""
+    dtype = dtype or torch.get_default_dtype()
+    start, end = (each if dtype.is_floating_point or dtype.is_complex else int(each) for each in (start, end))
+    return torch._refs.linspace(start, end, steps, dtype=torch.promote_types(dtype, torch.float64)).to(dtype)
