@@ -7,7 +7,7 @@ from ptogen.runner.dtypes import Array
 SLOT = 8  # bytes for each packed argument
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Region:
     """Global memory that a launch may touch. `owner` keeps it alive."""
 

@@ -35,12 +35,13 @@ class Group:
 
     def move_to(self, place: int) -> None:
         self.copy = place + self.begin % mmap.PAGESIZE
-        self.before = ctypes.string_at(self.begin, self.size)
-        ctypes.memmove(self.copy, self.before, self.size)
+        if not all(region.read_only for region in self.regions):
+            self.before = ctypes.string_at(self.begin, self.size)
+        ctypes.memmove(self.copy, self.before or self.begin, self.size)
 
     def move_back(self) -> None:
         """Only the changed elements, since another thread may have written the others."""
-        if self.before.startswith(memoryview(_HostBytes.from_address(self.copy))[: self.size]):
+        if not self.before or self.before.startswith(memoryview(_HostBytes.from_address(self.copy))[: self.size]):
             return
         width = math.gcd(SLOT, self.begin, self.size, *[region.owner.itemsize for region in self.regions])
         home, after = self._elements(self.begin, width), self._elements(self.copy, width)
@@ -82,8 +83,7 @@ def far_apart(slots: bytes, regions: Sequence[Region]) -> Iterator[tuple[bytes, 
         yield bytes(new_slots), [_placed(region, addresses.get(id(region), region.address)) for region in regions]
     finally:
         for group in groups:
-            if not all(region.read_only for region in group.regions):
-                group.move_back()
+            group.move_back()
         _idle_stages.append(stage)
 
 

@@ -39,7 +39,7 @@ __attribute__((noinline)) inline const void* registered_site(const Core& core, C
 
 inline void begin_call(Core& core, const char* name, Caller caller) {
     core.begin_call(name, site_of(core, caller));
-    if (core.call.execution == 1) registered_site(core, caller);
+    if (core.call.execution == 1 && !CallChains::was_added_lately(core.call.site)) registered_site(core, caller);
 }
 
 }  // namespace ptosim::machine

@@ -1,6 +1,7 @@
 // The state of one simulated core.
 #pragma once
 
+#include <memory_resource>
 #include <optional>
 #include <unordered_map>
 
@@ -131,7 +132,8 @@ struct Core {
     int depth = 0;  // of calls into the machine; 0 while the kernel's own code runs
     Origin call;
     SiteTotals* call_totals = nullptr;
-    std::unordered_map<const void*, SiteTotals> sites;
+    std::pmr::monotonic_buffer_resource site_memory{32 << 10};
+    std::pmr::unordered_map<const void*, SiteTotals> sites{256, &site_memory};
     SiteTotals* recent_sites[1024] = {};
     Storage storage;
     std::vector<NotedOperand> noted;
