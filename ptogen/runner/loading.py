@@ -11,7 +11,7 @@ from ptogen.cxx.discovery import signatures_of
 from ptogen.cxx.instances import explicit_instances
 from ptogen.cxx.signature import SUPPLIERS, Function, Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource, is_cpp, stated_arch
-from ptogen.diagnostics import Diagnostic, Source, error, suggestion
+from ptogen.diagnostics import Diagnostic, Source, TracedSource, error, suggestion
 from ptogen.errors import ArgumentError, SeveralKernelsError
 from ptogen.files import StrPath, read_source
 from ptogen.options import Options
@@ -55,7 +55,10 @@ def load_file(
 
 
 def load_source(file: Source, options: Options, kernel: str | None = None) -> Kernel:
-    from ptogen.compiler import compile_source  # C++ input does without the compiler
+    if isinstance(file, TracedSource):
+        from ptogen.runner.compile_cache import cached_program as compile_source
+    else:
+        from ptogen.compiler import compile_source  # C++ input does without the compiler
 
     loaded = load_program(compile_source(file, options), kernel, options.isa, has_inserted_sync=options.sync != "none")
     if isinstance(loaded, PlannedKernel):

@@ -16,7 +16,7 @@ from ptogen.runner import machine
 from ptogen.runner.arguments import check_count, checked_array, checked_blocks, checked_number, pack, region_of
 from ptogen.runner.dtypes import Array, as_array, numpy_dtype
 from ptogen.runner.kernel import Binary, Blocks, DeviceKernel, Kernel
-from ptogen.runner.probing import hidden_races
+from ptogen.runner.probing import SerialRaces, hidden_races
 from ptogen.runner.regions import Region
 from ptogen.runner.report import Record, Report
 from ptogen.runner.settings import Settings
@@ -57,6 +57,7 @@ class PlannedKernel(Kernel):
         self.reload: Reload | None = None
         self._disjoint = plan.disjoint()
         self._free_of_races: set[Hashable] = set()
+        self._serial_races = SerialRaces(binary.locator)
 
     def for_arguments(self, arguments: Sequence[object]) -> Kernel:
         """Itself, unless arrays overlap that it was compiled to take as apart."""
@@ -119,7 +120,7 @@ class PlannedKernel(Kernel):
             programs = call.evaluate(launch.programs) if settings.checks else 0
             values = list(map(value_of, launch.arguments)) if count or programs else []
             if programs > max(count, 1):
-                races.append(self._hidden_races(launch, values, programs, windows, settings))
+                races.append(self._hidden_races(launch, values, programs, count == 1, windows, settings))
             if count:
                 request = self._request(launch, values, checked_blocks(count), windows)
                 runs.append(machine.run(*request, settings))
@@ -158,23 +159,33 @@ class PlannedKernel(Kernel):
         return machine.Launch(kernel.entries, [packed.slots], packed.regions, self.binary.source.arch, blocks)
 
     def _hidden_races(
-        self, launch: Launch, values: Sequence[Any], programs: int, windows: Sequence[Region], settings: Settings
+        self,
+        launch: Launch,
+        values: Sequence[Any],
+        programs: int,
+        is_serial: bool,
+        windows: Sequence[Region],
+        settings: Settings,
     ) -> Record:
         """A call that addresses memory just as an earlier one did needs no second look."""
         key = launch.kernel, programs, *(each for each in values if not isinstance(each, np.ndarray))
         is_repeatable = not (launch.is_data_dependent or self.plan.may_alias)
         if key in self._free_of_races:
             return {"findings": [], "warnings": []}
+        quiet = replace(settings, trace=False, profile=False)
+        if is_serial:
+            quiet = replace(quiet, threads=1, schedule_seed=0)
 
         def run(blocks: int) -> Record:
             own = [
                 _scratch(blocks * each.per_block) if isinstance(each, Scratch) else value
                 for each, value in zip(launch.arguments, values, strict=True)
             ]
-            return self._request(launch, own, blocks, windows).run(replace(settings, trace=False, profile=False))
+            return self._request(launch, own, blocks, windows).run(quiet)
 
         callers = [at for at in launch.written if isinstance(launch.arguments[at], Argument)]
-        races = hidden_races(run, programs, [*(region_of(values[at], "") for at in callers), *windows])
+        written = [*(region_of(values[at], "") for at in callers), *windows]
+        races = hidden_races(run, programs, written, self._serial_races.is_real if is_serial else bool)
         if is_repeatable and not any(races.values()):
             self._free_of_races.add(key)
         return races
@@ -230,4 +241,5 @@ def _grid(blocks: Blocks) -> tuple[int, ...]:
 def _scratch(size: int) -> Array:
     """Aligned as a device's allocations are, so that cache lines fall the same way in every run."""
     block = np.zeros(size + _SCRATCH_ALIGNMENT, np.uint8)
-    return block[-block.ctypes.data % _SCRATCH_ALIGNMENT :][:size]
+    scratch = block[-block.ctypes.data % _SCRATCH_ALIGNMENT :][:size]
+    return scratch if size % 4 else scratch.view(np.uint32)  # staging is slow on bytes, which may hold addresses

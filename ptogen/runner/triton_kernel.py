@@ -3,8 +3,7 @@
 import ctypes
 import functools
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -13,12 +12,15 @@ from ptogen.diagnostics import CompileError, CompileWarning, TracedSource
 from ptogen.errors import ArgumentError
 from ptogen.options import Options
 from ptogen.runner.arguments import Interior, region_of
+from ptogen.runner.compile_cache import cached
 from ptogen.runner.dtypes import as_array, numpy_dtype
 from ptogen.runner.kernel import Blocks, Kernel
 from ptogen.runner.loading import load_source
+from ptogen.runner.probing import restored
 from ptogen.runner.report import Report
 from ptogen.runner.settings import Settings
 from ptogen.runner.traced import TracedKernel
+from ptogen.tensor.frontends.triton_inputs import Opaque, front_end_inputs
 from ptogen.tensor.frontends.triton_jit import Specialisation, configurations, triton_ir
 
 _TRIAL = Settings(checks=False)
@@ -48,7 +50,7 @@ class TritonKernel(TracedKernel):
 
     def prepare(self, call: Specialisation, blocks: Any) -> tuple[Kernel, list[object], Blocks]:
         if call.key not in self._variants:
-            source = TracedSource(f"{call.name}.ttir", triton_ir(call))
+            source = TracedSource(f"{call.name}.ttir", _triton_ir(call))
             self._variants[call.key] = load_source(source, self._options)
             for warning in self._variants[call.key].warnings:
                 warnings.warn(str(warning), CompileWarning, stacklevel=5)
@@ -64,8 +66,9 @@ class TritonKernel(TracedKernel):
         sizes = tuple(getattr(value, "shape", value) for value in call.arguments if not isinstance(value, float))
         key = call.key, sizes, repr(_grid(call, blocks))
         if key not in self._estimates:
+            arrays = (as_array(_as_pointer(value)) for value in call.arguments)
             try:
-                with _restored(list(map(_as_pointer, call.arguments))):
+                with restored([region_of(array, "") for array in arrays if array is not None]):
                     kernel, values, grid = self.prepare(call, blocks)
                     runs = kernel.run(values, grid, _TRIAL)
             except CompileError:
@@ -107,12 +110,9 @@ def _typed(value: Any, dtype: str | None) -> object:
     return pointer
 
 
-@contextmanager
-def _restored(values: Sequence[object]) -> Iterator[None]:
-    regions = [region_of(array, "") for value in values if (array := as_array(value)) is not None]
-    contents = [(each.address, ctypes.string_at(each.address, each.size)) for each in regions if not each.read_only]
+def _triton_ir(call: Specialisation) -> str:
     try:
-        yield
-    finally:
-        for address, content in contents:
-            ctypes.memmove(address, content, len(content))
+        inputs = front_end_inputs(call.function, repr(call.signature), [*call.constants.items()], call.keeps_assertions)
+    except Opaque:
+        return triton_ir(call)
+    return cached(inputs, lambda: triton_ir(call))
