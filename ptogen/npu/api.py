@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
@@ -46,6 +47,10 @@ def open_session(options: Options, settings: Mapping[str, Any]) -> Iterator[Sess
         from ptogen.npu import host_tensors, torch_npu
 
         torch_npu.install()  # first, since Triton for Ascend imports it
+        try:
+            import_module("triton")
+        except ModuleNotFoundError as missing:  # triton-ascend does not declare all that it imports
+            raise ToolchainError(f"this Triton needs {missing.name}; install it with pip") from None
         from ptogen.npu import ascend_language, triton_driver
 
         ascend_language.install()

@@ -4,6 +4,7 @@
 # mypy: ignore-errors
 
 import sys
+from importlib import import_module
 
 import triton
 import triton.language as tl
@@ -110,23 +111,39 @@ def _taking_a_binding(initialise):
     return lambda *arguments, bind_sub_block=False, **keywords: initialise(*arguments, **keywords)
 
 
+_EXTENSIONS = {each.__name__: each for each in (extract_slice, insert_slice, get_element, compile_hint, multibuffer)}
+_EXTENSIONS["parallel"] = tl.range
+
+
 def install() -> None:
     extra = sys.modules["triton.language.extra"]
-    if hasattr(extra, "cann") or hasattr(extra, "ascend"):
+    if hasattr(extra, "cann"):
         return
+    try:  # its release 3.2.0 has them all, under older names
+        functions = vars(import_module(f"{extra.__name__}.ascend.libdevice"))
+        functions, packages = {name: functions[name] for name in functions if not name.startswith("__")}, ["cann"]
+        extensions = {name: getattr(tl, name) for name in (*_EXTENSIONS, "cast")}
+    except ModuleNotFoundError:
+        functions, extensions, packages = _libdevice(), _extend_plain_triton(), ["cann", "ascend"]
+        vars(tl.math).setdefault("tanh", functions["tanh"])
+    for name in packages:
+        package = f"{extra.__name__}.{name}"
+        extension = module_named(f"{package}.extension", **extensions, sort=tl.sort, flip=tl.flip)
+        library = module_named(f"{package}.libdevice", **functions)
+        setattr(extra, name, module_named(package, extension=extension, libdevice=library))
+
+
+def _libdevice():
     from triton.language.extra.cuda import libdevice
 
     functions = {name: _on_any_float(each) for name, each in vars(libdevice).items() if tl.core.is_builtin(each)}
     functions |= {"relu": relu, "reciprocal": reciprocal, "gamma": functions["tgamma"], "flip": tl.flip}
-    functions |= {"isfinited": functions["finitef"], "fdiv": tl.fdiv, "umulhi": tl.umulhi, "abs": tl.abs}
+    functions |= {"nextafter": libdevice.nextafter, "div_rz": libdevice.div_rz}  # in f32, these would round otherwise
+    return functions | {"isfinited": functions["finitef"], "fdiv": tl.fdiv, "umulhi": tl.umulhi, "abs": tl.abs}
+
+
+def _extend_plain_triton():
     tl.range.__init__ = _taking_a_binding(tl.range.__init__)
-    extensions = {each.__name__: each for each in (extract_slice, insert_slice, get_element, compile_hint, multibuffer)}
-    extensions["parallel"] = tl.range
-    vars(tl).update(extensions)  # where its release 3.2.0 has them
-    vars(tl.math).setdefault("tanh", functions["tanh"])
-    for name in "cann", "ascend":
-        package = f"{extra.__name__}.{name}"
-        extension = module_named(f"{package}.extension", **extensions, cast=cast, sort=tl.sort, flip=tl.flip)
-        library = module_named(f"{package}.libdevice", **functions)
-        setattr(extra, name, module_named(package, extension=extension, libdevice=library))
     triton.runtime.libentry = module_named("triton.runtime.libentry", libentry=lambda: lambda kernel: kernel)
+    vars(tl).update(_EXTENSIONS)  # where its release 3.2.0 has them
+    return _EXTENSIONS | {"cast": cast}

@@ -28,7 +28,8 @@ def test_a_move_between_host_and_device_is_a_copy():
     before = x.cpu()
     scale[(1,)](x, x, 3.0, 64, BLOCK=64)
     torch_npu.npu.synchronize()
-    pytest.raises(NotImplementedError, torch_npu.npu_rms_norm, x).match("CANN's operators")
+    with pytest.raises(NotImplementedError, match="CANN's operators"):
+        torch_npu.npu_rms_norm(x)
     assert (host.device.type, (x + 1).device, x.to("npu:0") is x) == ("cpu", torch.device("npu:0"), True)
     assert (host.sum(), before.sum(), x.sum()) == (64, 64, 192)
 

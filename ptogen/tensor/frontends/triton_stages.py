@@ -71,7 +71,11 @@ def triton_ir(
     quiet = backend.parse_options(chosen)  # with `debug`, Ascend's first stage writes files
     known |= {"mod": module, "metadata": {"hash": ""}, "opt": quiet, "capability": backend.target.arch}
     home = backend if hasattr(backend, "make_ttir") else import_module("triton.backends.ascend.compiler")
-    return str(_call_with_known(home.make_ttir, known).str())
+    text = str(_call_with_known(home.make_ttir, known).str())
+    if "tt.dot_scaled" in text:
+        module.set_attr("ptogen.signed_scales", ir.builder(context).get_bool_attr(backend.target.backend == "npu"))
+        return str(module.str())
+    return text
 
 
 def _call_with_known(function: Any, known: Mapping[str, Any]) -> Any:

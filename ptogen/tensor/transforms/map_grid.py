@@ -51,7 +51,7 @@ def _linearise(kernel: Kernel, cores: int | None) -> None:
             count.name, count.op.nsw = "programs", count.op.function == "muli"
         b.loop(b.program_id(0), count, b.num_programs(0), [], program)
     kernel.set_sizes([blocks])
-    if not (kernel.serial or kernel.merged or kernel.tiled):
+    if not (kernel.merged or kernel.tiled):
         kernel.programs, kernel.data_dependent = encoded(programs), _is_data_dependent(kernel)
 
 

@@ -1,5 +1,7 @@
+import math
 import runpy
 from pathlib import Path
+from statistics import NormalDist
 
 import ml_dtypes
 import numpy as np
@@ -140,3 +142,73 @@ def test_a_descriptor_gathers_zeros_outside_its_array():
     run(add_rows, *arrays)
     rows = np.pad(x, ((0, 3), (0, 0)))[arrays[1]]
     np.testing.assert_allclose(arrays[2], 1 + np.where(rows > 0, rows, 2 * rows), atol=1e-6)
+
+
+@triton.jit
+def applied(x, y, out, FUNCTION: tl.constexpr):
+    at = tl.arange(0, 64)
+    if y is None:
+        tl.store(out + at, FUNCTION(tl.load(x + at)))
+    else:
+        tl.store(out + at, FUNCTION(tl.load(x + at), tl.load(y + at)))
+
+
+def toward_zero(x, y):
+    nearest = (x / y).astype(np.float32)
+    return np.where(abs(nearest) > abs(x.astype(float) / y), np.nextafter(nearest, np.float32(0)), nearest)
+
+
+SPREAD = np.linspace(-20.3, 30, 64, dtype=np.float32)
+EDGES = np.resize(np.array([0, -0.0, 1, -1, 1e-42, 3e38, 0.3], np.float32), 64)
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "expected", "tolerance"),
+    [
+        (
+            "erfinv",
+            [np.tanh(SPREAD / 8)],
+            np.vectorize(lambda x: NormalDist().inv_cdf((float(x) + 1) / 2) / 2**0.5),
+            2e-6,
+        ),
+        ("lgamma", [SPREAD], np.vectorize(math.lgamma), 2e-5),
+        ("tgamma", [SPREAD], np.vectorize(math.gamma), 2e-5),
+        ("normcdf", [SPREAD / 8], np.vectorize(NormalDist().cdf), 2e-6),
+        ("cyl_bessel_i0", [SPREAD], lambda x: np.i0(x.astype(float)), 2e-6),
+        ("ldexp", [EDGES, np.arange(-160, 160, 5, dtype=np.int32)], np.ldexp, 0),
+        ("ilogb", [EDGES], lambda x: np.where(x == 0, -(2**31), np.frexp(x)[1] - 1), 0),
+        ("nextafter", [EDGES, np.resize(EDGES[:6], 64)], np.nextafter, 0),
+        ("div_rz", [SPREAD, SPREAD[::-1] + 1], toward_zero, 0),
+    ],
+)
+def test_libdevices_special_functions(name, operands, expected, tolerance):
+    function, out = getattr(pytest.importorskip("triton.language.extra.cuda.libdevice"), name), np.zeros(64, np.float32)
+    with np.errstate(all="ignore"):
+        run(applied, *[*operands, None][:2], out, function)
+        np.testing.assert_allclose(out, expected(*operands), tolerance, 5e-6 * (name == "lgamma"))
+
+
+@triton.jit
+def scaled_halves(a, scales, out):
+    left = tl.load(whole(a, 32, 32))
+    tl.store(whole(out, 32, 32), tl.dot_scaled(left, tl.load(whole(scales, 32, 1)), "fp16", left, None, "fp16"))
+
+
+def test_ascends_scale_of_a_16_bit_factor_has_no_bias():
+    arrays = [np.eye(32, dtype=np.float16), np.full(32, 125, np.uint8), np.zeros((32, 32), np.float32)]
+    text = triton_ir(specialise(scaled_halves, arrays, {}))
+    assert not interpreted(text, *arrays).warnings and arrays[2].trace() == 8
+    arrays[1][:] = 256 - 3
+    interpreted(text.replace("signed_scales = false", "signed_scales = true"), *arrays)
+    assert arrays[2].trace() == 4 and imported(text.replace("signed_scales", "other")).warnings
+
+
+@triton.jit
+def sums_from_the_end(x):
+    tl.store(x + tl.arange(0, 64), tl.cumsum(tl.load(x + tl.arange(0, 64)), reverse=True))
+
+
+def test_a_running_sum_of_halves_is_rounded_once():
+    x = np.array([1] * 63 + [2048], np.float16)
+    ptogen.load(sums_from_the_end).launch(x)
+    np.testing.assert_array_equal(x, np.arange(2048 + 63, 2047, -1).astype(np.float16))

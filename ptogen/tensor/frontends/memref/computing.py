@@ -14,7 +14,8 @@ from ptogen.tensor.frontends.memref.transfers import update
 from ptogen.tensor.frontends.memref.views import write
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import elementwise_op, inline_call
-from ptogen.tensor.frontends.semantics.scalars import function_name, identity, library_function, named
+from ptogen.tensor.frontends.semantics.libdevice import library_function
+from ptogen.tensor.frontends.semantics.scalars import function_name, identity, named
 from ptogen.tensor.frontends.semantics.slices import Part, fitted
 from ptogen.tensor.frontends.semantics.structured import Structured, loop_of, structured
 from ptogen.tensor.frontends.syntax.affine import AffineMap

@@ -140,16 +140,6 @@ def named(a: Algebra, name: str, operands: Sequence[Any]) -> Any:
     return _COMPOSITES[function](a, *operands) if function in _COMPOSITES else a.map(function, *operands)
 
 
-def library_function(a: Algebra, symbol: str, operands: Sequence[Any], dtype: ScalarType) -> Any:
-    """A function of libdevice or its likes, such as `__nv_tanhf`, `__ocml_exp_f32` or `__hmf_powDh`."""
-    name = symbol.removeprefix("__").partition("_")[2].removeprefix("fast_").removesuffix("_rn")
-    for suffix in ("", "f", "d", "Dh", "Db", "_f16", "_f32", "_f64", "_fp16", "_fp32"):
-        stem = name.removesuffix(suffix)
-        if is_named(stem) and (stem == name or name.endswith(suffix)):
-            return a.convert(named(a, stem, operands), dtype)
-    raise Unsupported(f"the library function '{symbol}' is not supported")
-
-
 def rounded(a: Algebra, value: Any, dtype: ScalarType, mode: str, signed: bool = True) -> Any:
     """A cast with one of the vector unit's rounding modes."""
     source, mode = value.dtype, mode.lower()

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ptogen.ir.nodes import Operation, Value
+from ptogen.ir.types import F32
 from ptogen.tensor.block.types import F8E4M3, F8E5M2
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator
-from ptogen.tensor.frontends.semantics.scalars import library_function
+from ptogen.tensor.frontends.semantics.libdevice import library_function
 from ptogen.tensor.frontends.semantics.sorting import sorted_along
 from ptogen.tensor.frontends.triton.pointers import Pointer
 
@@ -93,7 +94,13 @@ def _fold(k: KernelEvaluator, op: Operation) -> list[Value]:
 
     if op.name == "tt.reduce":
         return k.b.reduce(k.of(op.operands), op.attrs["axis"], combiner)
-    return k.b.scan(k.of(op.operands), op.attrs["axis"], combiner, bool(op.attrs.get("reverse")))
+    blocks, axis, reverse = k.of(op.operands), op.attrs["axis"], bool(op.attrs.get("reverse"))
+    step, end = op.body.ops[0], op.body.ops[-1]
+    is_plain = step.results == end.operands and set(step.operands) == set(op.body.arguments)
+    if is_plain and step.name in ("arith.addf", "arith.mulf") and blocks[0].dtype.bits == 16:  # rounded only once
+        [wide] = k.b.scan([k.b.convert(blocks[0], F32)], axis, step.name.removeprefix("arith."), reverse)
+        return [k.b.convert(wide, blocks[0].dtype)]
+    return k.b.scan(blocks, axis, combiner, reverse)
 
 
 @handlers.of("tt.map_elementwise")

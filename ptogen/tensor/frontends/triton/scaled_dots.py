@@ -8,7 +8,7 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.frontends.semantics.evaluator import Handlers
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator
 
-_F32_FRACTION = 23
+_F32_FRACTION, _F32_BIAS = 23, 127
 
 handlers = Handlers()
 
@@ -24,13 +24,23 @@ def _dot(k: KernelEvaluator, op: Operation) -> Value:
             factors[side] = _from_fp4(b, factors[side], depths[side if is_along_depth else 1 - side])
         if f"{name}_scale" not in op.roles:
             continue
-        scales = _as_numbers(b, k[op[f"{name}_scale"]])
+        scales = k[op[f"{name}_scale"]]
+        if op.attrs[name] in ("fp16", "bf16") and not scales.dtype.is_float and _has_signed_scales(k, op):
+            scales = b.map("addi", scales, _F32_BIAS)
+        scales = _as_numbers(b, scales)
         if side:
             scales = b.transpose(scales, (*range(columns - 1), columns, columns - 1))
         scales = _repeated(b, scales, depths[side], factors[side].shape[depths[side]])
         factors[side] = b.map("mulf", b.convert(factors[side], F32), scales)
     dtype = F16 if "fp16" in (op.attrs["lhs"], op.attrs["rhs"]) else BF16
     return b.dot(b.convert(factors[0], dtype), b.convert(factors[1], dtype), addend)
+
+
+def _has_signed_scales(k: KernelEvaluator, op: Operation) -> bool:
+    """Triton for Ascend scales a 16-bit factor by an exponent without a bias, in IR that looks like Triton's."""
+    if "ptogen.signed_scales" not in k.module.attrs:
+        k.module.warn(op, "this scale is read as E8M0; for Ascend's, give the module `ptogen.signed_scales = true`")
+    return bool(k.module.attrs.get("ptogen.signed_scales"))
 
 
 def _repeated(b: Builder, block: Value, axis: int, size: int) -> Value:
