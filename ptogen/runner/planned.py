@@ -21,6 +21,7 @@ from ptogen.runner.regions import Region
 from ptogen.runner.report import Record, Report
 from ptogen.runner.settings import Settings
 from ptogen.symbolic.polynomials import polynomial
+from ptogen.tensor import GATHER_MARGIN
 
 _SCRATCH_ALIGNMENT = 512
 _I32_REACH = 2**31  # elements
@@ -143,9 +144,12 @@ class PlannedKernel(Kernel):
         for at in launch.i32_offsets:
             element = [each for each in kernel.signature.parameters if each.supplier is Supplier.CALLER][at].dtype
             # An element of 64 bits is gathered as two words.
-            if region_of(values[at], "").size > _I32_REACH * min(numpy_dtype(element).itemsize, 4):
+            region, width = region_of(values[at], ""), min(numpy_dtype(element).itemsize, 4)
+            before = values[at].ctypes.data - region.address
+            if before > GATHER_MARGIN * width or region.size - before >= (_I32_REACH - GATHER_MARGIN) * width:
                 raise ArgumentError(
-                    f"`{launch.arguments[at]}` of {self.name} is too large: a gather or scatter reaches 2^31 elements"
+                    f"`{launch.arguments[at]}` of {self.name} is too large: a gather or scatter reaches 2^31 elements, "
+                    "of which 2^24 lie before the pointer"
                 )
         parameters = _as_the_caller_sees(kernel.signature.parameters, launch.arguments)
         given = (each for each in parameters if each.supplier is Supplier.CALLER)

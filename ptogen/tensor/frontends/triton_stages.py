@@ -1,7 +1,8 @@
 """Triton's own front end, run without a device: from a specialised function to Triton IR."""
 
 import inspect
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -56,7 +57,7 @@ def triton_ir(
     options, context = backend.parse_options(chosen | {"debug": debug}), ir.context()
     ir.load_dialects(context)
     backend.load_dialects(context)
-    if "constexprs" in inspect.signature(ASTSource).parameters:
+    if takes_tuples := "constexprs" in inspect.signature(ASTSource).parameters:
         source = ASTSource(function, signature, constants)
     else:  # Triton 3.2, which has no tuples
         named = {function.arg_names[number]: value for (number,), value in constants.items()}
@@ -74,8 +75,16 @@ def triton_ir(
     text = str(_call_with_known(home.make_ttir, known).str())
     if "tt.dot_scaled" in text:
         module.set_attr("ptogen.signed_scales", ir.builder(context).get_bool_attr(backend.target.backend == "npu"))
-        return str(module.str())
-    return text
+        text = str(module.str())
+    passed = [name for name, type_ in signature.items() if type_ != "constexpr"]
+    return text if takes_tuples else _with_parameter_names(text, passed)
+
+
+def _with_parameter_names(text: str, names: Sequence[str]) -> str:
+    """Triton 3.2 only numbers them, and a finding should name the array."""
+    taken = set(re.findall(r"%(\w+)", text))
+    new = {f"%arg{at}": f"%{name}" for at, name in enumerate(names) if name.isascii() and name not in taken}
+    return re.sub(r'"(?:\\.|[^"\\])*"|%arg\d+', lambda match: new.get(match[0], match[0]), text)
 
 
 def _call_with_known(function: Any, known: Mapping[str, Any]) -> Any:

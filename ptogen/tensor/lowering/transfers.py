@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I32, TileType
 from ptogen.target import Arch
+from ptogen.tensor import GATHER_MARGIN
 from ptogen.tensor.block.types import Index
 from ptogen.tensor.lowering import tiles
 from ptogen.tensor.lowering.writer import Condition, PtoWriter
@@ -101,7 +102,8 @@ def live_rows(w: PtoWriter, rows: Rows) -> Iterator[tuple[Index, Index]]:
 
 
 def live_addresses(w: PtoWriter, offsets: Value, start: Index, flags: Value | None) -> Value:
-    """`start + offsets`, or -1 where a flag is 0: that is past the end of any table, so it is skipped."""
+    """The place of `start + offsets` in the table, or -1 where a flag is 0: that is past its end, so it is skipped."""
+    start = w.index("addi", start, GATHER_MARGIN)
 
     def plus(tile: Value, index: Index) -> Value:
         number = w.constant(index, I32) if isinstance(index, int) else w.cast("index_cast", index, I32)
@@ -113,7 +115,7 @@ def live_addresses(w: PtoWriter, offsets: Value, start: Index, flags: Value | No
 
 
 def _table(w: PtoWriter, pointer: Value) -> Value:
-    return w.view(pointer, 0, 1, _ANY_LENGTH, _ANY_LENGTH)
+    return w.view(pointer, -GATHER_MARGIN, 1, _ANY_LENGTH, _ANY_LENGTH)
 
 
 def gather(w: PtoWriter, pointer: Value, addresses: Value, tile: Value) -> None:
@@ -124,6 +126,7 @@ def scatter(w: PtoWriter, pointer: Value, addresses: Value, tile: Value, adds: b
     element = tile.tile.element
     if w.arch is Arch.A5 and not (adds and element.name == "bf16"):
         options = {"coalesce": "elem", "scatterOob": "skip", "scatterAtomicOp": "add" if adds else None}
+        options["scatterConflict"] = None if adds else "default"  # else the library searches the whole table
         w.instruction("mscatter", [tile, addresses], _table(w, pointer), **options)
         return
     # A2/A3's mscatter stores scalars, which lose updates when cores share a cache line. One-element transfers do not.
@@ -133,4 +136,5 @@ def scatter(w: PtoWriter, pointer: Value, addresses: Value, tile: Value, adds: b
         for _ in w.when(w.test("sge", address, 0)):
             one = w.allocate(tiles.tile_type(element, 1, 1), "element")
             w.set(one, 0, w.get(tile, w.place(tile, row, column)))
-            w.instruction("tstore", [one], w.view(pointer, address, 1, 1, one.tile.cols), **store_options(adds))
+            place = w.view(pointer, w.index("subi", address, GATHER_MARGIN), 1, 1, one.tile.cols)
+            w.instruction("tstore", [one], place, **store_options(adds))

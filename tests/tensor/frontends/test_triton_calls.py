@@ -233,3 +233,19 @@ def test_a_librarys_pointer_into_a_tensor_reaches_all_of_it():
     assert [each.kind for each in ptogen.load(flipped).check(Backwards(x[1:].clone()), out).findings] == [
         "out-of-bounds"
     ]
+
+
+@triton.jit
+def moved(x, out, source, target):
+    at = tl.arange(0, 8)
+    tl.store(out + at * at * target // 7, tl.load(x + at * at * source // 7, mask=at != 2), mask=at > 2)
+
+
+@pytest.mark.parametrize("arch", ["a3", "a5"])
+def test_a_gather_or_scatter_before_its_pointer_is_done_or_reported(arch):
+    torch = pytest.importorskip("torch")
+    kernel, x, out = ptogen.load(moved, arch=arch), torch.arange(8.0), torch.zeros(8)
+    kernel.launch(Backwards(x), Backwards(out), -1, -1)
+    assert out.tolist() == [0, 0, 2, 0, 4, 5, 6, 0]
+    for arguments in (x, Backwards(out)), (Backwards(x), out):
+        assert [each.kind for each in kernel.check(*arguments, -1, -1).findings] == ["out-of-bounds"]

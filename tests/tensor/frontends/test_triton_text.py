@@ -5,6 +5,7 @@ import pytest
 from support.importing import accesses, imported, interpreted, is_transfer
 
 from ptogen import CompileError
+from ptogen.tensor.frontends.triton_stages import _with_parameter_names
 
 INTS, POINTERS, FLOATS = "tensor<16xi32>", "tensor<16x!tt.ptr<f32>>", "tensor<16xf32>"
 X, POSITIONS = np.arange(100, 164, dtype=np.float32), np.arange(16)
@@ -138,3 +139,8 @@ def test_the_high_half_of_a_signed_product():
       %v = arith.sitofp %high : {INTS} to {FLOATS}"""
     out, _ = run(body, 9)
     np.testing.assert_array_equal(out, (POSITIONS - 9) * 9 * -300000000 >> 32)
+
+
+def test_the_numbered_parameters_of_triton_3_2_get_their_names():
+    text = '%cst = f %arg0, %arg1, %arg2, %arg12 {"%arg0"}'
+    assert _with_parameter_names(text, ["x", "cst", "y"]) == '%cst = f %x, %arg1, %y, %arg12 {"%arg0"}'
