@@ -17,6 +17,7 @@ from ptogen.cxx.source import CoreKind, CppSource, target_flags
 from ptogen.cxx.toolchain import Compiler, CompilerRefusal, find_compiler
 from ptogen.diagnostics import error
 from ptogen.errors import ToolchainError
+from ptogen.runner import ub_pointers
 from ptogen.runner.library import builtins_path, library_to_link, loaded_builtins, loaded_library, open_library
 
 # Line tables name the source and its search path by these, so that a build is valid wherever the files lie.
@@ -52,7 +53,7 @@ _HOOKS = [
 ]
 # The C and C++ libraries come with the emulator's, and reading them again would double the time to link.
 _LINK = ["-shared", "-nodefaultlibs", "-fno-use-linker-plugin", "-Wl,--no-as-needed,--wrap=exit"]
-_LINK += [f"-Wl,--wrap=__asan_{hook}" for hook in _HOOKS]
+_LINK += [f"-Wl,--wrap=__asan_{hook}" for hook in _HOOKS] + ["-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"]
 _ENTRIES = PRELUDE_DIR / "entries.cpp.jinja"
 _STARTS_WITH_LIBRARY = re.compile(r'((?:\s|//[^\n]*\n|/\*.*?\*/)*+)#[ \t]*include[ \t]*[<"]pto/pto-inst\.hpp[>"]', re.S)
 _PLACE = re.compile(r"^(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error: )?(.*)", re.MULTILINE)
@@ -97,12 +98,14 @@ def _build_image(source: CppSource, signatures: Sequence[Signature], core: CoreK
 
     def build(draft: Path) -> None:
         header, text, macros = _precompiled_start(compiler, flags, source, core)
+        text = ub_pointers.rewrite_ub_casts(text)
         draft.with_name(MAIN_FILE).write_text(f"{text}\n{_entries(signatures, core)}", encoding="utf-8")
         draft.with_name(_MACROS_FILE).write_text(macros, encoding="utf-8")
         maps = [f"-fdebug-prefix-map={path}={SEARCH_FOLDER.format(n)}" for n, path in enumerate(source.search_path)]
         maps = [] if source.debug else maps  # a debugger shows the files
         maps += [f"-fdebug-prefix-map={source.isa}={ISA_FOLDER}"] if source.isa else []
-        includes = ["-include", str(header.with_suffix("")), "-include", _MACROS_FILE]
+        first = header.with_suffix(""), *[ub_pointers.HEADER] * ("__ubuf__" in text), _MACROS_FILE
+        includes = [word for path in first for word in ("-include", str(path))]
         command = [*flags, *includes, *source.flags(), *maps, MAIN_FILE]
         libraries = [library_to_link(), *([builtins_path(source.arch)] if source.uses_builtins else [])]
         try:

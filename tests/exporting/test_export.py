@@ -81,7 +81,7 @@ def test_a_graph_follows_its_launch_list_at_any_size(project, tmp_path):
     with pytest.raises(ValueError, match="do not fit"):
         layer(x, w, y[:70])
     with pytest.raises(ValueError, match="must not overlap"):
-        layer(y.view(-1).view(torch.float16)[: 75 * 32].view(75, 32), w, y)
+        layer(y.view(-1).view(torch.float16)[32 : 76 * 32].view(75, 32), w, y)
 
 
 @pytest.mark.parametrize(

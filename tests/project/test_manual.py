@@ -45,6 +45,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_contributors_page_quotes_real_lines():
-    quotes = re.findall(r"in `([\w/.]+)`[^`]*```\n(.*)\n```", (ROOT / "docs" / "contributing.md").read_text())
-    assert len(quotes) == 3
+    rows = re.findall(r"^\| `(\S+)` \| `(.+?)` \|", (ROOT / "docs" / "contributing.md").read_text(), re.MULTILINE)
+    quotes = [(path, line.replace("\\|", "|")) for path, line in rows if not line.startswith(("python", "pytest"))]
+    assert len(quotes) == 4
     assert [line for path, line in quotes if line not in (ROOT / path).read_text()] == []

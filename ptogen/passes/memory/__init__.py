@@ -34,11 +34,13 @@ def plan_memory(module: Module, options: Options) -> None:
     module.warnings += faults
     for function in calls.ops:
         for op in overwriting_live_tiles(function, calls):
-            if options.sync == "none":  # the author's sync does not cover a tile that we add
-                raise op.error(
-                    f"without `tmp`, this overwrites UB from byte {LIBRARY_SCRATCH.start}, where a tile holds data; "
-                    "give it a `tmp`, move that tile, or pass --enable-insert-sync"
+            if options.sync == "none":  # the kernel stays as its author synced it, and a run reports the fault
+                module.warn(
+                    op,
+                    f"{op.name}: without `tmp`, this overwrites UB from byte {LIBRARY_SCRATCH.start}, where a tile "
+                    "holds data; give it a `tmp`, move that tile, or pass --enable-insert-sync",
                 )
+                continue
             give_own_scratch(op)
             calls.ops[function] = function.walk()
     if isinstance(plans := _plans(calls, options), OutOfMemory):

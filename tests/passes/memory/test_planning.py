@@ -114,8 +114,7 @@ def test_a_live_tile_in_the_librarys_scratch_is_spared():
     live, dead = kernel(f"{start}; {BROADCAST}; store high 0"), kernel(f"{start}; store high 0; {BROADCAST}")
     assert "scratch" in addresses(compiled(live, sync="flags"))
     assert "scratch" not in addresses(compiled(dead, sync="flags"))
-    with pytest.raises(CompileError, match="where a tile holds data"):
-        compiled(live)
+    assert "where a tile holds data" in compiled(live).warnings[0].message
 
 
 def test_pinned_tiles_past_the_end_are_refused():

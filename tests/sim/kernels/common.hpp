@@ -29,10 +29,24 @@ TileType at(uint64_t address) {
     return tile;
 }
 
+// The same elements with a run-time valid shape, without which A2/A3 cannot fill padded rows.
+template <typename T>
+auto resizable(uint64_t address) {
+    Tile<T::Loc, typename T::DType, T::Rows, T::Cols, T::BFractal, DYNAMIC, DYNAMIC, T::SFractal> tile(T::ValidRow,
+                                                                                                       T::ValidCol);
+    TASSIGN(tile, address);
+    return tile;
+}
+
 template <typename TileType>
 TileType filled(uint64_t address, float value = 1) {
     TileType tile = at<TileType>(address);
-    TEXPANDS(tile, value);
+    if constexpr (TileType::ValidCol < TileType::Cols) {
+        auto padded = resizable<TileType>(address);
+        TEXPANDS(padded, value);
+    } else {
+        TEXPANDS(tile, value);
+    }
     pipe_barrier(PIPE_ALL);
     return tile;
 }

@@ -104,9 +104,10 @@ KERNEL(phases_stand_in_for_flags) {
     using Sum = decltype(p.sum);
     for (int i = 0; i < 2; ++i) {
         View<64, 64> to(y + i * 4096);
-        TMATMUL<AccPhase::Final>(p.sum, p.left, p.right);  // <-
+        if (!bad) TMATMUL<AccPhase::Final>(p.sum, p.left, p.right);
         if (!bad) TSTORE<STPhase::Final, Sum, View<64, 64>>(to, p.sum);
-        if (bad) TSTORE(to, p.sum);  // <-
+        if (bad) TMATMUL(p.sum, p.left, p.right);  // <-
+        if (bad) TSTORE(to, p.sum);                // <-
     }
 }
 

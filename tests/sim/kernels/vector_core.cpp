@@ -42,7 +42,8 @@ KERNEL(wait_issued_before_its_set) {
 }
 
 KERNEL(interleaved_columns_on_chip) {
-    auto left = at<Vec<8, 64, 8, 32>>(0), right = at<Vec<8, 64, 8, 32>>(bad ? 96 : 128);
+    auto left = at<Vec<8, 64, 8, 32>>(0);
+    auto right = resizable<Vec<8, 64, 8, 32>>(bad ? 96 : 128);
     View<8, 32> from(x);
     TLOAD(left, from);      // <-
     TEXPANDS(right, 1.0f);  // <-
@@ -350,7 +351,7 @@ KERNEL(tmp_over_a_source) {
 }
 
 KERNEL(pointer_cast_from_a_number) {
-    if (bad) y[0] = *reinterpret_cast<__ubuf__ float*>(256);  // <-
+    if (bad) y[0] = *reinterpret_cast<float*>(256);  // <-
 }
 
 KERNEL(division_by_zero) {
