@@ -1,4 +1,4 @@
-"""Runs a Triton kernel on the emulator and checks it against NumPy. Needs `pip install 'ptogen[triton]'`."""
+"""Runs a Triton kernel on the emulator and checks it against NumPy. Needs `pip install triton`."""
 
 import numpy as np
 import triton
