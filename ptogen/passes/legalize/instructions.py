@@ -251,7 +251,8 @@ _ON_A3: dict[str, Rewrite] = {
     **dict.fromkeys(["pto.trowsum", "pto.trowmax", "pto.trowmin"], _row_reduction),
     **{f"pto.trowexpand{name}": _row_broadcast for name in ("add", "sub", "mul", "div", "max", "min", "expdif")},
 }
-REINTERPRETING = {
+REINTERPRETING: dict[Arch, dict[str, Rewrite]] = {
     arch: {f"pto.{name}": partial(_signed_twin, arch) for name in op_table.REINTERPRETED} for arch in Arch
 }
-REWRITES = {Arch.A3: {**_ON_A3, "pto.tstore": _column_store}, Arch.A5: {"pto.tstore": _column_store}}
+_ON_BOTH: dict[str, Rewrite] = {"pto.tstore": _column_store}
+REWRITES = {Arch.A3: _ON_A3 | _ON_BOTH, Arch.A5: _ON_BOTH}

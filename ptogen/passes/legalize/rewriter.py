@@ -119,7 +119,8 @@ class Rewriter(Builder):
 
     @contextmanager
     def unless_empty(self, tile: Value) -> Iterator[None]:
-        count = self.binary("arith.muli", *map(self.index, self.valid_shape(tile)))
+        rows, cols = map(self.index, self.valid_shape(tile))
+        count = self.binary("arith.muli", rows, cols)
         branch = self.branch(self.compare("ne", count, self.constant(0)))
         with self.inside(branch.body):
             yield

@@ -72,7 +72,8 @@ def split(op: Operation) -> Steps | None:
         if tile.layout == "NZ" and rank >= 4 and shape[-2:] == (16, tile.box[1]) and shape[-4] != 1:
             gap = (strides[-4] or 0) // tile.box[1] - (tile.valid_rows or 0)
             is_single = rank == 4 or shape[0] == 1
-            return partial(_in_bands, roles, 1, rank - 4, *[tile.box[1]] * 2) if gap > MAX_GAP and is_single else None
+            width = tile.box[1]
+            return partial(_in_bands, roles, 1, rank - 4, width, width) if gap > MAX_GAP and is_single else None
         unit = BLOCK_BYTES // tile.element.bytes if tile.slayout == "none_box" else 1
         if (strides[axis - 2] or 0) // unit <= MAX_GAP or extent(tile)[axis] == 1:
             return None
