@@ -28,6 +28,7 @@ _RECURSE = 2
 _SCOPES = (Kind.NAMESPACE, Kind.LINKAGE_SPEC, Kind.UNEXPOSED_DECL)
 _HEADER = (
     f'#include "{PRELUDE.name}"\n#undef __global__\n#define __global__ __attribute__((annotate("{GLOBAL_MARK}")))\n'
+    "#define PTOGEN_PIPE TPipe\n"  # the generated wrapper only changes the credits, so it reads as the pipe itself
 )
 
 # libclang sets itself up at its first use, which two threads must not do at once. An import is done by only one.

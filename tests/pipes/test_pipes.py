@@ -23,7 +23,7 @@ def splits(direction, *names):
 
 @batch.each(
     """constexpr auto split = TILE_$split;
-    using Pipe = TPipe<2, DIR_$way, 8192, 4, 2, split == TILE_NO_SPLIT>;
+    using Pipe = SoundPipe<2, DIR_$way, 8192, 4, 2, split == TILE_NO_SPLIT>;
     if (!on_cube() && get_subblockid() == 1 && split == TILE_NO_SPLIT && detail::kA5) return;
     Pipe pipe(c, 0x1000, 0);
     for (int i = 0; i < 7; ++i) {
@@ -51,7 +51,7 @@ def test_from_cube_to_vector(case):
 
 @batch.each(
     """constexpr auto split = TILE_$split;
-    using Pipe = TPipe<0, DIR_$way, 4096, 4>;
+    using Pipe = SoundPipe<0, DIR_$way, 4096, 4>;
     Pipe pipe(c, 0, 0x20000);
     for (int i = 0; i < 7; ++i) {
         if (on_cube()) {
@@ -83,7 +83,7 @@ def test_from_vector_to_cube(case):
 
 
 @batch.each(
-    """using Pipe = TPipe<0, detail::kA5 ? DIR_C2V_GM : DIR_C2V, 2048, 2>;
+    """using Pipe = SoundPipe<0, detail::kA5 ? DIR_C2V_GM : DIR_C2V, 2048, 2>;
     Pipe pipe(c, 0, 0);
     for (int i = 0; i < 7; ++i) {
         auto slot = matrix<float>(nullptr, on_cube() ? 32 : 16, 16);
@@ -249,3 +249,29 @@ def test_a_custom_handshake_guards_a_buffer_only_with_its_free_signal(case):
         np.testing.assert_array_equal(case.run(out, left, right, slots()), left @ right)
     else:
         assert kinds(case.check(out, left, right, slots())) == {"race"}
+
+
+@batch.each(
+    """using Pipe = $pipe<0, DIR_C2V, 1024, 2, 2, true>;
+    if (!on_cube() && get_subblockid() == 1) return;
+    Pipe pipe(c, 0, 0);
+    for (int i = 0; i < *d; ++i) {
+        if (on_cube()) {
+            auto sum = product<float, half, 16, 16, 16>(a, b);
+            TPUSH<Pipe, decltype(sum), TILE_NO_SPLIT>(pipe, sum); settle();
+        } else {
+            ND<Vec, float, 16, 16> entry(16, 16);
+            TPOP<Pipe, decltype(entry), TILE_NO_SPLIT>(pipe, entry); store(out, entry);
+            TFREE<Pipe, TILE_NO_SPLIT>(pipe);
+        }
+    }""",
+    {"pipe": "TPipe"},
+    {"pipe": "SoundPipe"},
+    arches=["a5"],
+    cores="mixed",
+)
+def test_a5_warns_of_its_opening_credits_once_a_slot_is_reused(case):
+    for entries in range(6):
+        report = case.check(slots(), slots(), slots(), slots(), np.uint8([entries]))
+        is_at_risk = case.pipe == "TPipe" and entries > 2
+        assert report.ok and [each.rule for each in report.warnings] == ["library-limit"] * is_at_risk

@@ -6,6 +6,13 @@
 
 using namespace pto;
 
+#if __NPU_ARCH__ == 3101
+#include "../../templates/support/pipe.hpp"
+#define SoundPipe ptogen::Pipe
+#else
+#define SoundPipe TPipe
+#endif
+
 constexpr auto Vec = TileType::Vec, Mat = TileType::Mat, Bias = TileType::Bias, Scaling = TileType::Scaling;
 constexpr auto ByRows = BLayout::RowMajor, ByCols = BLayout::ColMajor;
 

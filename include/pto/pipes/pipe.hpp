@@ -70,6 +70,7 @@ struct TPipe {
         // The ring towards the cube core follows the other.
         const bool on_cube = ptosim::identity().kind == ptosim::CoreKind::Cube;
         if (is_both && through_memory) (on_cube ? cons.entryOffset : prod.entryOffset) = SlotNum * SlotSize;
+        ptosim::ring_open(prod);
     }
     PTOSIM_API ~TPipe() {
         PTOSIM_CALL("~TPipe");

@@ -47,6 +47,7 @@ void* ring_pop(RingEnd& end, const TileDesc& tile, pto::TileSplitAxis split, int
 void* ring_take_view(RingEnd& end, const ViewDesc& view, pto::TileSplitAxis split);
 void ring_release(const RingEnd& end, pto::TileSplitAxis split);
 void ring_free_tile(RingEnd& end, pto::TileSplitAxis split);
+void ring_open(const RingEnd& producer);
 void ring_close(RingEnd& producer);
 
 }  // namespace ptosim

@@ -32,10 +32,25 @@ inline void await(const RingEnd& end, TileSplitAxis split) {
     if (on_cube() && split != TILE_NO_SPLIT) await_in_block(pipe_of(end, true), id + 16);
 }
 
+// A5's constructor grants a batch of credits, and its destructor takes one.
+inline int32_t& opening_batches(const RingEnd& end) {
+    struct Batches {
+        int32_t by_flag[16];
+    };
+    return core_local<Batches>().by_flag[end.flag];
+}
+
 inline void make_room(RingEnd& end, TileSplitAxis split) {
     end.last_split = split;
     end.by_hand |= !end.waits;
-    if (end.waits && needs_credit(end.slots, end.tileIndex)) await(end, split);
+    if (!end.waits || !needs_credit(end.slots, end.tileIndex)) return;
+    if (opening_batches(end) > 0) {
+        device_limit(false,
+                     "A5's pipe opens with %u spare credit(s), so entry %u may overwrite a slot that is still in use; "
+                     "take them first, as the compiler's ptogen::Pipe does",
+                     credit_period(end.slots), end.tileIndex);
+    }
+    await(end, split);
 }
 
 inline int64_t slot_offset(const RingEnd& end) { return int64_t{end.tileIndex % end.slots} * end.slot_bytes; }
@@ -139,13 +154,14 @@ inline bool check_role(const RingEnd& end) {
 
 }  // namespace ring
 
-// A5's pipe starts with one batch of credits. Only waits made by hand may spend them here: on top of the opening window
-// they would let the producer overrun the ring.
+PTOSIM_BODY void ring_open(const RingEnd& end) { ring::opening_batches(end) += arch() == Arch::A5; }
+
+// Only waits made by hand spend A5's opening credits here. A push warns of them instead, and keeps its values right.
 PTOSIM_BODY void ring_wait(RingEnd& end, pto::TileSplitAxis split) {
     if (!ring::takes_part(end)) return;
     end.by_hand = true;
     end.last_split = split;
-    if (end.produces && arch() == Arch::A5 && end.opening_credits_used < credit_period(end.slots)) {
+    if (end.produces && ring::opening_batches(end) > 0 && end.opening_credits_used < credit_period(end.slots)) {
         ++end.opening_credits_used;
     } else {
         ring::await(end, split);
@@ -232,6 +248,7 @@ PTOSIM_BODY void ring_free_tile(RingEnd& end, pto::TileSplitAxis split) {
 // Takes the credits that are still owed, so that none is left for a later kernel.
 PTOSIM_BODY void ring_close(RingEnd& end) {
     using namespace ring;
+    opening_batches(end) -= arch() == Arch::A5;
     if (!takes_part(end)) return;
     uint32_t owed =
         arch() == Arch::A5 && end.by_hand ? end.opening_credits_used : credits_owed(end.slots, end.tileIndex);

@@ -73,7 +73,12 @@ def _pipe_type(writer: Writer, init: Operation) -> str:
     local_slots = 2 if init.name == ON_CHIP else init.attr("local_slot_num") or init.attr("slot_num")
     sizes = ", ".join(str(int(size)) for size in (init.attr("slot_size"), init.attr("slot_num"), local_slots))
     unsplit = str(bool(init.attr("nosplit"))).lower()
-    return writer.alias("Ring", f"TPipe<{int(init.attr('flag_base'))}, Direction::DIR_{direction}, {sizes}, {unsplit}>")
+    template = "TPipe"
+    if writer.arch is Arch.A5:
+        writer.require("pipe")
+        template = "PTOGEN_PIPE"
+    flag = int(init.attr("flag_base"))
+    return writer.alias("Ring", f"{template}<{flag}, Direction::DIR_{direction}, {sizes}, {unsplit}>")
 
 
 def _emit_init(writer: Writer, op: Operation) -> None:
