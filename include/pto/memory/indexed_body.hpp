@@ -1,8 +1,11 @@
 // MGATHER and MSCATTER. A2/A3 reads the indices on the scalar unit and moves rows by DMA; A5 does both on V.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <initializer_list>
 
+#include "../../../sim/composite.hpp"
 #include "../numerics/convert.hpp"
 #include "entry_points.hpp"
 #include "windows.hpp"
@@ -89,14 +92,27 @@ inline void run(const Job& job) {
     }
 }
 
+// A5's library gives the elements to 1,024 threads, and pays as a kernel's own threads would.
+inline void run_on_threads(const Job& job) {
+    run(job);
+    const machine::Costs& cost = costs();
+    const int64_t elements = int64_t{job.tile.rows} * job.tile.cols;
+    const int64_t row_sectors = (int64_t{job.tile.cols} * job.tile.element_bits + 255) / 256;
+    const int64_t sectors = job.how.by_rows ? job.tile.rows * row_sectors : elements;
+    const int64_t atomics = job.scatters && job.how.combine != ScatterAtomicOp::None ? elements : 0;
+    const double issuing = (elements + 31) / 32 * 3 * cost.warp_access + atomics * cost.thread_atomic;
+    const double latency = job.scatters ? 0 : (elements + 1023) / 1024 * cost.gm_latency;
+    spend(std::ceil(cost.threads_fixed + std::max({issuing, sectors * 32 / cost.gm_to_ub, latency})));
+}
+
 // One instruction does it all, with the places in GM known only as it runs.
 inline void issue_whole(Pipe pipe, const Job& job, const Operand& indices, const Operand& tile) {
     Instruction instruction(pipe);
     instruction.reads(indices, Flow::Address);
     job.scatters ? instruction.reads(tile, Flow::None) : instruction.fills(tile);
     const int64_t accesses = int64_t{job.tile.rows} * job.tile.cols;
-    if (pipe == Pipe::S) instruction.costs(Work::Scalar, 2 * accesses);
-    instruction.issue<run>(job);
+    if (pipe == Pipe::V) return instruction.costs(Work::Add, 1, 0).issue<run_on_threads>(job);
+    instruction.costs(Work::Scalar, 2 * accesses).issue<run>(job);
 }
 
 struct Fetch {
