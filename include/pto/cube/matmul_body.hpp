@@ -38,6 +38,8 @@ inline void multiply(float* out, const Operands& in, const float* left, const fl
     if (in.product.single_row) return panels::multiply_rows<1>(out, {start, count, 0}, panel, count, accumulates);
     const int64_t run = shape.box_cols, run_stride = run * (shape.order == Order::ZZ ? 16 : shape.full_rows);
     Lookahead& lookahead = Lookahead::of_this_thread();
+    // With a constant run, rows are addressed by constants.
+    if (run == 8) return panels::multiply_box(out, {start, 8, run_stride}, panel, count, accumulates, lookahead);
     if (run == 16) return panels::multiply_box(out, {start, 16, run_stride}, panel, count, accumulates, lookahead);
     panels::multiply_box(out, {start, run, run_stride}, panel, count, accumulates, lookahead);
 }

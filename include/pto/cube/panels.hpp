@@ -65,36 +65,46 @@ PTOSIM_INLINE void multiply_box(float* out, LeftRows left, const float* panel, i
     }
 }
 
-// A pair of bf16 is one word, so transposing words and then splitting them halves the shuffles.
-PTOSIM_INLINE void unpack_bf16_box(float* panel, const char* box) {
+// Calls `use(i, first, words)` with word i of the 16 lines of a box, from line `first` on.
+template <typename Use>
+PTOSIM_INLINE void for_each_column(const char* box, Use use) {
+#if defined(__AVX512F__)
+    const simd::WideTransposer<16, 8> block(box);
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; ++i) use(i, 0, block.vectors[i]);
+#else
     using Block = simd::Transposer<uint32_t>;
 #pragma GCC unroll 4
-    for (int n = 0; n < 16; n += Block::kRows) {
+    for (int line = 0; line < 16; line += Block::kRows) {
 #pragma GCC unroll 2
         for (int word = 0; word < 8; word += Block::kCols) {
-            const Block block(box + 32 * n + 4 * word, 32);
+            const Block block(box + 32 * line + 4 * word, 32);
 #pragma GCC unroll 4
-            for (int i = 0; i < Block::kCols; ++i) {
-                simd::store(panel + (word + i) * 32 + n, block.columns[i] << 16);
-                simd::store(panel + (word + i) * 32 + 16 + n, block.columns[i] & 0xffff0000);
-            }
+            for (int i = 0; i < Block::kCols; ++i) use(word + i, line, block.columns[i]);
         }
     }
+#endif
 }
 
-// Columns `first` to `first + 16` of a ZN matrix as floats, row after row.
+// Columns `first` to `first + 16` of a ZN matrix as floats, row after row. A pair of bf16 is one word, so
+// transposing words and then splitting them halves the shuffles.
 inline void unpack_panel(float* panel, const Matrix& right, DType type, int32_t first) {
     const int32_t depth = right.box_rows;
     const char* box = static_cast<const char*>(right.data) + 32 * first;
     for (int32_t k = 0; k < right.rows; k += depth, box += 32 * right.full_cols, panel += 16 * depth) {
-        if (type == DType::BF16) {
-            unpack_bf16_box(panel, box);
-            continue;
+        if (type == DType::F32) {
+            for_each_column(box, [=](int i, int n, auto words) { simd::store(panel + i * 16 + n, words); });
+        } else if (type == DType::BF16) {
+            for_each_column(box, [=](int i, int n, auto pairs) {
+                simd::store(panel + 2 * i * 16 + n, pairs << 16);
+                simd::store(panel + (2 * i + 1) * 16 + n, pairs & 0xffff0000);
+            });
+        } else {
+            alignas(64) float wide[16 * 64];
+            to_f32(type, box, wide, 16 * depth);
+            simd::transpose<uint32_t>(reinterpret_cast<char*>(panel), 64, reinterpret_cast<char*>(wide), 4 * depth, 16,
+                                      depth);
         }
-        float wide[16 * 64];
-        if (type != DType::F32) to_f32(type, box, wide, 16 * depth);
-        simd::transpose<uint32_t>(reinterpret_cast<char*>(panel), 64,
-                                  type == DType::F32 ? box : reinterpret_cast<char*>(wide), 4 * depth, 16, depth);
     }
 }
 

@@ -57,6 +57,38 @@ struct Transposer {
     }
 };
 
+// Transposes a packed block of words, on a host that can pick any lanes of two vectors in one step. Each round sorts
+// the even words before the odd ones.
+template <int Rows, int Cols>
+struct WideTransposer {
+    static constexpr int kWords = kWidestBytes / 4, kCount = Rows * Cols / kWords;
+
+    WidestWords vectors[kCount];
+
+    PTOSIM_INLINE explicit WideTransposer(const char* from) {
+        constexpr auto all = std::make_index_sequence<kWords>();
+#pragma GCC unroll 8
+        for (int i = 0; i < kCount; ++i) vectors[i] = load<WidestWords>(from + i * kWidestBytes);
+#pragma GCC unroll 4
+        for (int round = 1; round < Cols; round *= 2) {
+            WidestWords sorted[kCount];
+#pragma GCC unroll 4
+            for (int i = 0; i < kCount / 2; ++i) {
+                sorted[i] = unzip<0>(vectors[2 * i], vectors[2 * i + 1], all);
+                sorted[kCount / 2 + i] = unzip<1>(vectors[2 * i], vectors[2 * i + 1], all);
+            }
+#pragma GCC unroll 8
+            for (int i = 0; i < kCount; ++i) vectors[i] = sorted[i];
+        }
+    }
+
+  private:
+    template <int First, size_t... I>
+    PTOSIM_INLINE static WidestWords unzip(WidestWords a, WidestWords b, std::index_sequence<I...>) {
+        return __builtin_shufflevector(a, b, (2 * I + First)...);
+    }
+};
+
 // Writes the `cols` columns of a block as rows.
 template <typename T>
 PTOSIM_INLINE void transpose(char* to, int64_t to_row_bytes, const char* from, int64_t from_row_bytes, int rows,
@@ -76,6 +108,18 @@ PTOSIM_INLINE void transpose(char* to, int64_t to_row_bytes, const char* from, i
         for (int c = 0; c < cols; ++c) {
             store(to + c * to_row_bytes + r * size, load<T>(from + r * from_row_bytes + c * size));
         }
+    }
+}
+
+// A packed square whose rows are 32 bytes.
+template <typename T>
+PTOSIM_INLINE void transpose_box(char* to, const char* from) {
+    if constexpr (kWidestBytes == 64 && sizeof(T) == 4) {
+        const WideTransposer<8, 8> box(from);
+#pragma GCC unroll 4
+        for (int i = 0; i < box.kCount; ++i) store(to + i * kWidestBytes, box.vectors[i]);
+    } else {
+        transpose<T>(to, 32, from, 32, 32 / sizeof(T), 32 / sizeof(T));
     }
 }
 

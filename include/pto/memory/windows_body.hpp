@@ -26,6 +26,8 @@ struct Axis {
 struct Lines {
     char* data;
     Axis across, along;
+
+    char* start() const { return data + across.at(0) + along.at(0); }
 };
 
 inline Lines lines_of(const Matrix& matrix) {
@@ -60,14 +62,17 @@ PTOSIM_INLINE void copy_block(char* to, const char* from) {
     for (size_t i = 0; i < 32; i += sizeof(simd::Words)) simd::store(to + i, simd::load<simd::Words>(from + i));
 }
 
+PTOSIM_INLINE void copy_line(char* to, const char* from) {
+    for (size_t i = 0; i < 64; i += simd::kWidestBytes) simd::store(to + i, simd::load<simd::WidestWords>(from + i));
+}
+
 // The C library's copy is several times slower on some hosts when the two sides differ in alignment, as they do here.
 PTOSIM_INLINE void copy_run(char* to, const char* from, int64_t bytes, int64_t ahead) {
     int64_t at = 0;
     if (uint64_t(to - from) >= uint64_t(bytes)) {
         for (; at + 64 <= bytes; at += 64) {
             __builtin_prefetch(from + at + ahead);
-            copy_block(to + at, from + at);
-            copy_block(to + at + 32, from + at + 32);
+            copy_line(to + at, from + at);
         }
         if (at + 32 <= bytes) copy_block(to + at, from + at), at += 32;
     }
@@ -99,13 +104,32 @@ inline void rows_to_strips(char* to, int64_t strip_bytes, const char* from, int6
     }
 }
 
+// The reverse, for strips of 64 bytes: the store of a product. Each row is written in one go.
+inline void strips_to_rows(char* to, int64_t row_bytes, const char* from, int64_t strip_bytes, int32_t rows,
+                           int64_t bytes) {
+    constexpr int kRowsAhead = 4;
+    for (int32_t r = 0; r < rows; ++r, to += row_bytes, from += 64) {
+        for (int64_t at = 0; at < bytes; at += 64) {
+            __builtin_prefetch(to + kRowsAhead * row_bytes + at);
+            copy_line(to + at, from + at / 64 * strip_bytes);
+        }
+    }
+}
+
+// Whether `boxed` is whole strips of that many bytes a line, and `plain` has no boxes.
+inline bool is_in_strips(const Lines& boxed, const Lines& plain, int64_t bytes, int32_t length) {
+    return plain.along.shift == Axis::kUnboxed && boxed.along.shift != Axis::kUnboxed &&
+           boxed.across.shift == Axis::kUnboxed && boxed.across.inner == bytes && boxed.along.within(0) == 0 &&
+           length * boxed.along.inner % bytes == 0;
+}
+
 inline void copy_lines(const Lines to, const Lines from, int32_t lines, int32_t length) {
     const int64_t size = to.along.inner;
-    if (from.along.shift == Axis::kUnboxed && to.along.shift != Axis::kUnboxed && to.across.shift == Axis::kUnboxed &&
-        to.across.inner == 32 && to.along.within(0) == 0 && lines % 2 == 0 && length * size % 32 == 0) {
-        return rows_to_strips(to.data + to.across.at(0) + to.along.at(0), to.along.outer,
-                              from.data + from.across.at(0) + from.along.at(0), from.across.inner, lines,
-                              length * size);
+    if (is_in_strips(to, from, 32, length) && lines % 2 == 0) {
+        return rows_to_strips(to.start(), to.along.outer, from.start(), from.across.inner, lines, length * size);
+    }
+    if (is_in_strips(from, to, 64, length)) {
+        return strips_to_rows(to.start(), to.across.inner, from.start(), from.along.outer, lines, length * size);
     }
     for_each_stretch(to.across, from.across, lines, [&](int64_t to_line, int64_t from_line, int32_t count) {
         for_each_stretch(to.along, from.along, length, [&](int64_t to_at, int64_t from_at, int32_t run) {
@@ -121,15 +145,13 @@ void transpose_lines(const Lines to, const Lines from, int32_t lines, int32_t le
     constexpr int kSide = 32 / sizeof(T);
     const bool box_to_box = to.across.inner == 32 && from.across.inner == 32;
     for_each_stretch(to.along, from.across, lines, [&](int64_t to_at, int64_t from_line, int32_t rows) {
-        for_each_stretch(to.across, from.along, length, [&](int64_t to_line, int64_t from_at, int32_t cols) {
+        const auto turn = [&](int64_t to_line, int64_t from_at, int32_t cols) __attribute__((always_inline)) {
             char* target = to.data + to_line + to_at;
             const char* source = from.data + from_line + from_at;
-            if (box_to_box && rows == kSide && cols == kSide) {
-                simd::transpose<T>(target, 32, source, 32, kSide, kSide);
-            } else {
-                simd::transpose<T>(target, to.across.inner, source, from.across.inner, rows, cols);
-            }
-        });
+            if (box_to_box && rows == kSide && cols == kSide) return simd::transpose_box<T>(target, source);
+            simd::transpose<T>(target, to.across.inner, source, from.across.inner, rows, cols);
+        };
+        for_each_stretch(to.across, from.along, length, turn);
     });
 }
 

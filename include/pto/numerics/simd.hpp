@@ -14,6 +14,14 @@ inline constexpr size_t kLanes = 8;
 inline constexpr size_t kLanes = 4;
 #endif
 
+// Copies and the matrix kernel, which deal in whole boxes, use the host's widest vectors.
+#ifdef __AVX512F__
+inline constexpr size_t kWidestBytes = 64;
+#else
+inline constexpr size_t kWidestBytes = 4 * kLanes;
+#endif
+
+using WidestWords = uint32_t __attribute__((vector_size(kWidestBytes)));
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
 using Words = uint32_t __attribute__((vector_size(4 * kLanes)));
