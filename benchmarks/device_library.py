@@ -32,7 +32,7 @@ def measure(isa: str, row: Row) -> Row:
         our_arrays, our_report = run(ours, inputs)
     except (CompileError, ArgumentError) as error:
         return result | {"verdict": "does not run on ours", "detail": str(error)}
-    if our_report.findings:
+    if any(each.kind != "uninitialized" for each in our_report.findings):  # such bytes are the same on both
         return result | {"verdict": "has findings on ours", "detail": findings(our_report)}
     start = time.perf_counter()
     try:
@@ -41,8 +41,9 @@ def measure(isa: str, row: Row) -> Row:
         return result | {"verdict": "does not build", "detail": str(error)}
     result["build"] = time.perf_counter() - start
     their_arrays, their_report = run(theirs, inputs)
-    if their_report.findings:
-        return result | {"verdict": "has findings", "detail": findings(their_report)}
+    if places(their_report) != places(our_report):
+        detail = f"{findings(their_report) or 'none'}, against {findings(our_report) or 'none'}"
+        return result | {"verdict": "has other findings", "detail": detail}
     ends: Counter[str] = Counter()
     for report in our_report, their_report:
         ends |= Counter({array["name"]: array["end"] for array in report.arrays if array["stores"]})
@@ -55,6 +56,10 @@ def measure(isa: str, row: Row) -> Row:
 
 def written(array: Any, end: int) -> Any:
     return np.ravel(array)[: -(-end // array.itemsize)]
+
+
+def places(report: Report) -> set[tuple[str, int]]:
+    return {(each.kind, each.lines[0]) for each in report.findings}
 
 
 def findings(report: Report) -> str:
