@@ -53,19 +53,20 @@ inline void add_integer_box(uint32_t* out, const Operands& in, const float* left
     }
 }
 
-// Each 32 values of k share a scale on either side.
+// Each 32 values of k share a scale on either side. A box of scales holds a pair for each of 16 rows or columns.
 inline void add_scaled_box(float* out, const Operands& in, const float* left, const float* panel, int32_t row,
                            int32_t col) {
-    const auto scale = [](const Matrix& scales, int32_t r, int32_t c) -> double {
-        return E8M0Format::decode(static_cast<const uint8_t*>(scales.data)[scales.offset(r, c)]);
-    };
+    const float* const values = decoding_table(DType::E8M0);
+    const auto* left_scales = static_cast<const uint8_t*>(in.left_scales.data) + in.left_scales.offset(row, 0);
+    const auto* right_scales = static_cast<const uint8_t*>(in.right_scales.data) + in.right_scales.offset(0, col);
     for (int32_t first = 0; first < in.left.cols; first += 32) {
+        const int32_t group = first / 32, place = group / 2 * 32 + group % 2;
         float sums[256];
         double right_scale[16];
         multiply(sums, in, left, panel, row, first, smaller(32, in.left.cols - first), false);
-        for (int32_t c = 0; c < 16; ++c) right_scale[c] = scale(in.right_scales, first / 32, col + c);
+        for (int32_t c = 0; c < 16; ++c) right_scale[c] = values[right_scales[place + 2 * c]];
         for (int32_t r = 0; r < smaller(16, in.left.rows); ++r) {
-            const double left_scale = scale(in.left_scales, row + r, first / 32);
+            const double left_scale = values[left_scales[in.product.single_row ? group : place + 2 * r]];
             for (int32_t c = 0; c < 16; ++c) out[16 * r + c] += float(sums[16 * r + c] * left_scale * right_scale[c]);
         }
     }

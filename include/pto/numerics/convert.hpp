@@ -141,6 +141,21 @@ PTOSIM_INLINE Shorts to_f16(Floats value, bool ties_away) {
 
 }  // namespace simd
 
+// The value of each code of a float format of up to 8 bits.
+inline const float* decoding_table(DType type) {
+    return with_format(type, [](auto format) -> const float* {
+        struct Table {
+            float values[256];
+        };
+        static const Table table = [=] {
+            Table made;
+            for (int code = 0; code < 256; ++code) made.values[code] = format.decode(code);
+            return made;
+        }();
+        return table.values;
+    });
+}
+
 inline void to_f32(DType type, const void* from, float* to, size_t count) {
     using namespace simd;
     using simd::load, simd::store;
@@ -158,6 +173,12 @@ inline void to_f32(DType type, const void* from, float* to, size_t count) {
         for (; i < whole; i += kLanes) store(to + i, __builtin_convertvector(load<Ints>(bytes + 4 * i), Floats));
     } else if (type == DType::I8) {
         for (; i < count; ++i) to[i] = int8_t(bytes[i]);
+    } else if (!is_integer(type) && bits_of(type) <= 8) {
+        const float* const values = decoding_table(type);
+        if (bits_of(type) == 8) {
+            for (; i < count; ++i) to[i] = values[bytes[i]];
+        }
+        for (; i < count; ++i) to[i] = values[bytes[i / 2] >> (i % 2 * 4) & 0xf];
     }
     for (; i < count; ++i) to[i] = decode_float(type, load_bits(type, from, i));
 }
