@@ -21,7 +21,8 @@ def rewrite_launches(text: str) -> str:
     code, pieces, done = blank_comments(text), [], 0
     for number, launch in enumerate(_CONFIGURATION.finditer(code)):
         backwards = code[done : launch.start()][::-1]
-        name = _NAME_BACKWARDS.match(backwards, _skip_brackets(backwards, 0, ">", "<"))
+        after_name = _skip_brackets(backwards, _skip_brackets(backwards, 0, ">", "<"), ")", "(")  # a macro may make it
+        name = _NAME_BACKWARDS.match(backwards, after_name)
         end = _skip_brackets(code, launch.end(), "(", ")")
         if not name or end == launch.end():
             continue  # the compiler reports what is wrong with it

@@ -9,6 +9,7 @@ from ptogen.cxx.launch_syntax import rewrite_launches
         ("add<<<8, nullptr, stream>>>(x, f(y))", "add(x, f(y))", "8, nullptr, stream"),
         ("ns::add<Pair<int, 2>, 4> <<<n * 2>>>(x)", "ns::add<Pair<int, 2>, 4> (x)", "n * 2"),
         ("add<half><<<(n >> 1), 0, s>>>((T*)x /* ) */)", "add<half>((T*)x /* ) */)", "(n >> 1), 0, s"),
+        ("JOIN(run, NAME)<T><<<1>>>(x)", "JOIN(run, NAME)<T>(x)", "1"),
         ("add_##SIZE<<<1>>>()", "add_##SIZE()", "1"),
     ],
 )
