@@ -160,3 +160,17 @@ def test_assigning_a_fresh_tile_changes_the_valid_shape_and_keeps_the_place(case
 def test_what_does_not_build_for_the_device_does_not_build_here(statement, reason):
     (refusal,) = refusals([statement], "a3")
     assert reason in refusal
+
+
+@twins(
+    """auto values = at<ND<Vec, int32_t, 1, 8>>(0), places = at<ND<Vec, int32_t, 1, 8>>(32);
+    for (int i = 0; i < 8; ++i) values.SetValue(i, i), places.SetValue(i, $place);
+    auto table = matrix<int32_t>(a, 1, $length); settle();
+    MSCATTER<Coalesce::Elem, ScatterAtomicOp::None, ScatterOOB::Skip, ScatterConflict::$winner>(
+        table, values, places);""",
+    {"winner": "Last", "length": "*d ? INT32_MAX : 64", "place": "i / 2", "reported": "for each of the table's"},
+    {"winner": "Default", "length": "INT32_MAX", "place": "i >> *d", "reported": "index 0 gets different values"},
+    arches=["a5"],
+)
+def test_who_wins_in_a_scatter(case):
+    check_twins(case, "warnings")

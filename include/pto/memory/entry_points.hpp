@@ -39,6 +39,7 @@ struct Indexing {
     bool by_rows = true;
     pto::ScatterOOB outside = pto::ScatterOOB::Undefined;  // a gather gives zeros for what it skips
     pto::ScatterAtomicOp combine = pto::ScatterAtomicOp::None;
+    pto::ScatterConflict winner = pto::ScatterConflict::Last;
     bool one_element = false;
     bool on_vector_core = false;  // which then gathers for the cube core
 };

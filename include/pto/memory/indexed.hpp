@@ -16,8 +16,7 @@ constexpr void apply(Indexing& how, GatherOOB rule) {
     how.outside = kSame[static_cast<int>(rule)];
 }
 constexpr void apply(Indexing& how, GatherExec exec) { how.on_vector_core = exec == GatherExec::Simt; }
-// Of several writes to one place the last wins, which both settings allow.
-constexpr void apply(Indexing&, ScatterConflict) {}
+constexpr void apply(Indexing& how, ScatterConflict winner) { how.winner = winner; }
 
 template <typename Data, typename Table, typename Indices, auto... Options>
 constexpr Indexing checked_indexing() {

@@ -62,45 +62,78 @@ inline bool holds_values(const Matrix& part) {
     return true;
 }
 
-inline void run(const Job& job) {
+// Calls `visit(part_of_tile, resolved_index)` for each row or element, until it returns false.
+template <typename Visit>
+bool all_parts(const Job& job, Visit visit) {
     const bool by_rows = job.how.by_rows;
+    for (int32_t r = 0; r < job.tile.rows; ++r) {
+        for (int32_t c = 0; c < (by_rows ? 1 : job.tile.cols); ++c) {
+            const uint32_t index = load_bits(DType::U32, job.indices.data, by_rows ? r : job.indices.offset(r, c));
+            if (!visit(job.tile.window(r, c, 1, by_rows ? job.tile.cols : 1), job.resolve(index))) return false;
+        }
+    }
+    return true;
+}
+
+// False if it stopped at an index that is out of bounds.
+inline bool run(const Job& job) {
     const Use use = !job.scatters                              ? Use::Read
                     : job.how.combine == ScatterAtomicOp::None ? Use::Write
                                                                : Use::AtomicWrite;
     bool reported = false;
-    for (int32_t r = 0; r < job.tile.rows; ++r) {
-        for (int32_t c = 0; c < (by_rows ? 1 : job.tile.cols); ++c) {
-            const Matrix part = job.tile.window(r, c, 1, by_rows ? job.tile.cols : 1);
-            const int64_t index =
-                job.resolve(load_bits(DType::U32, job.indices.data, by_rows ? r : job.indices.offset(r, c)));
-            if (index == kNowhere) {
-                if (!job.scatters) fill_window(part, 0);
-                continue;
-            }
-            const Matrix entry = job.entry(index);
-            if (!touch(memory_range(entry), use)) return;
-            if (!job.scatters) {
-                copy_window(part, entry);
-                continue;
-            }
-            if (!reported && !holds_values(part)) {
-                fault(Fault::Uninitialized, "row %d of the tile holds elements that were never written", r);
-                reported = true;
-            }
-            combine_window(entry, part, job.tile.dtype, job.how.combine);
+    return all_parts(job, [&](const Matrix& part, int64_t index) {
+        if (index == kNowhere) {
+            if (!job.scatters) fill_window(part, 0);
+            return true;
         }
-    }
+        const Matrix entry = job.entry(index);
+        if (!touch(memory_range(entry), use)) return false;
+        if (!job.scatters) return copy_window(part, entry), true;
+        if (!reported && !holds_values(part)) {
+            fault(Fault::Uninitialized, "row %d of the tile holds elements that were never written", part.first_row);
+            reported = true;
+        }
+        combine_window(entry, part, job.tile.dtype, job.how.combine);
+        return true;
+    });
 }
 
-// A5's library gives the elements to 1,024 threads, and pays as a kernel's own threads would.
+// After a scatter, a part differs from its place only if a later part went there too.
+inline void check_no_part_is_lost(const Job& job) {
+    all_parts(job, [&](const Matrix& part, int64_t index) {
+        if (index == kNowhere) return true;
+        const Matrix entry = job.entry(index);
+        for (int32_t c = 0; c < part.cols; ++c) {
+            const auto bits = [&](const Matrix& of) { return load_bits(job.tile.dtype, of.data, of.offset(0, c)); };
+            if (bits(part) == bits(entry)) continue;
+            warn(Fault::Race, "index %lld gets different values, and with ScatterConflict::Default any of them may win",
+                 static_cast<long long>(index));
+            return false;
+        }
+        return true;
+    });
+}
+
+// A5's library gives the elements to 1,024 threads, and pays as a kernel's own threads would. To let the last of equal
+// indices win, it gives them the table's places instead, and each looks through all the indices.
 inline void run_on_threads(const Job& job) {
-    run(job);
+    constexpr double kEndlessSearch = 0x1p32;  // a third of a second
+    const bool by_rows = job.how.by_rows, overwrites = job.scatters && job.how.combine == ScatterAtomicOp::None;
+    const bool searches = overwrites && job.how.winner == pto::ScatterConflict::Last;
+    if (run(job) && overwrites && !searches && checks_are_on()) check_no_part_is_lost(job);
+
+    const int64_t elements = int64_t{job.tile.rows} * job.tile.cols, indices = by_rows ? job.tile.rows : elements;
+    const double places = job.table_rows() * (by_rows ? 1 : job.table_cols()), search = searches * places * indices;
+    if (search >= kEndlessSearch) {
+        device_limit(false,
+                     "A5 looks through the %lld indices for each of the table's %.0f places; pass a smaller view, or "
+                     "ScatterConflict::Default",
+                     static_cast<long long>(indices), places);
+    }
     const machine::Costs& cost = costs();
-    const int64_t elements = int64_t{job.tile.rows} * job.tile.cols;
-    const int64_t row_sectors = (int64_t{job.tile.cols} * job.tile.element_bits + 255) / 256;
-    const int64_t sectors = job.how.by_rows ? job.tile.rows * row_sectors : elements;
-    const int64_t atomics = job.scatters && job.how.combine != ScatterAtomicOp::None ? elements : 0;
-    const double issuing = (elements + 31) / 32 * 3 * cost.warp_access + atomics * cost.thread_atomic;
+    const int64_t sectors = indices * (by_rows ? (int64_t{job.tile.cols} * job.tile.element_bits + 255) / 256 : 1);
+    const int64_t atomics = job.scatters && !overwrites ? elements : 0;
+    const double issuing = ((elements + 31) / 32 * 3 + search / 32) * cost.warp_access + atomics * cost.thread_atomic;
     const double latency = job.scatters ? 0 : (elements + 1023) / 1024 * cost.gm_latency;
     spend(std::ceil(cost.threads_fixed + std::max({issuing, sectors * 32 / cost.gm_to_ub, latency})));
 }
