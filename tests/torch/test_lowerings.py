@@ -51,6 +51,7 @@ EXACT = {
     "a narrow running sum": (lambda x: x.cumsum(0)[-1], torch.ones(300, dtype=torch.bfloat16)),
     "a mean whose sum overflows": (lambda x: F.adaptive_avg_pool2d(x, 1), torch.full((1, 2, 56, 56), 30.0).half()),
     "a long range": (lambda x: torch.arange(5000) * 1000000 + x, T(1)),
+    "even steps": (lambda x: (torch.linspace(0, 2**40, 7, dtype=torch.int64) + x, torch.logspace(x, x, 2, 1)), T(3)),
     "empty tensors": (lambda x, y: (x.sum(1), x @ x.T, torch.cat([x, y], 1), x + 1, x.all()), R(3, 0), R(3, 2)),
     "views of inputs": (lambda x: (x.T[1:, ::2] + 1, x[0].expand(3, -1) * 2), R(5, 6).T),
     "views of results": (
@@ -73,7 +74,7 @@ EXACT = {
     "NaN sorts after infinity": (lambda x: (x.sort(stable=True), x.flip(0).sort(stable=True, descending=True)), ODD),
     "a histogram": (lambda x: x.histc(4, -2.5, 7), ODD),
     "a product for each group of rows": (
-        lambda x, experts, ends: torch._grouped_mm(x, experts, ends),
+        lambda x, experts, ends: (torch._grouped_mm(x, experts, ends), torch._grouped_mm(x.T, x, ends)),
         R(6, 8).round().bfloat16(),
         R(3, 8, 8).round().bfloat16(),
         T([2, 2, 6], dtype=torch.int32),
@@ -112,6 +113,11 @@ DIFFERENTIABLE = {
     "antialiasing": (
         lambda x: sum(F.interpolate(x, (3, 8), mode=mode, antialias=True) for mode in ("bilinear", "bicubic")),
         (1, 2, 7, 5),
+    ),
+    "batch norm": (
+        lambda x, w: F.batch_norm(x, T([1.0, 2]), T([3.0, 4]), w) + F.batch_norm(x, None, None, w, None, True),
+        (3, 2, 4),
+        (2,),
     ),
     "complex numbers": (rotation, (3, 2), (4,)),
 }

@@ -38,6 +38,18 @@ def test_an_encoder_decoder():
         torch.testing.assert_close(got, model(**inputs).last_hidden_state, rtol=1e-4, atol=1e-4)
 
 
+def test_a_mixture_of_experts_and_its_gradients():
+    config = transformers.MixtralConfig(vocab_size=300, num_key_value_heads=2, num_local_experts=4, **SIZES)
+    model, tokens = transformers.AutoModelForCausalLM.from_config(config).eval(), torch.randint(3, 300, (2, 9))
+
+    def outcome(run):
+        result = run(tokens, labels=tokens)
+        return result.logits, torch.autograd.grad(result.loss, list(model.parameters()))
+
+    got = outcome(torch.compile(model, backend="ptogen", fullgraph=True))
+    torch.testing.assert_close(got, outcome(model), rtol=1e-3, atol=1e-4)
+
+
 def test_a_vision_transformer_and_its_gradients():
     config = transformers.ViTConfig(image_size=32, patch_size=8, num_labels=5, **SIZES)
     model, images = transformers.ViTForImageClassification(config).eval(), torch.randn(2, 3, 32, 32)

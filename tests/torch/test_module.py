@@ -1,5 +1,7 @@
 """`ptogen.load` of a `torch.nn.Module`."""
 
+import sys
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -28,7 +30,8 @@ class Scaled(torch.nn.Module):
         return x * self.steps * self.factor + OFFSET
 
 
-def test_a_module_with_weights_matches_torch(interpreted):
+def test_a_module_with_weights_matches_torch_and_needs_no_torch_mlir(interpreted, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch_mlir", None)
     module = torch.nn.TransformerEncoderLayer(32, 4, 48, batch_first=True).eval()
     x, y = torch.randn(2, 9, 32), np.zeros((2, 9, 32), np.float32)
     ptogen.load(module).launch(x.numpy(), y)

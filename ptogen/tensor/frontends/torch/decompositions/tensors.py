@@ -1,4 +1,4 @@
-"""Scatters, sums and counts for which torch has no decomposition, or only one that writes in place."""
+"""Scatters, sums, counts and ranges for which torch has no decomposition that a core can run."""
 
 from typing import Any
 
@@ -63,3 +63,20 @@ def _even_steps(start: Any, end: Any, steps: int, dtype: torch.dtype | None = No
     dtype = dtype or torch.get_default_dtype()
     start, end = (each if dtype.is_floating_point or dtype.is_complex else int(each) for each in (start, end))
     return torch._refs.linspace(start, end, steps, dtype=torch.promote_types(dtype, torch.float64)).to(dtype)
+
+
+@decomposes(aten.linspace.Tensor_Tensor, aten.linspace.Tensor_Scalar, aten.linspace.Scalar_Tensor)
+def _steps_between(start: Any, end: Any, steps: int, dtype: torch.dtype | None = None, **_: Any) -> Any:
+    """Ends that depend on data. Torch's own decomposition takes them to f64, which only integers need."""
+    if dtype and not dtype.is_floating_point:
+        return NotImplemented
+    share = torch.linspace(0, 1, steps, dtype=torch.promote_types(dtype or torch.float32, torch.float32))
+    return torch.lerp(*(each + torch.zeros_like(share) for each in (start, end)), share).to(dtype or share.dtype)
+
+
+@decomposes(aten.logspace.Tensor_Tensor, aten.logspace.Tensor_Scalar, aten.logspace.Scalar_Tensor)
+def _powers(start: Any, end: Any, steps: int, base: float = 10, dtype: torch.dtype | None = None, **_: Any) -> Any:
+    if dtype and not dtype.is_floating_point:
+        return NotImplemented
+    exponents = _steps_between(start, end, steps, torch.promote_types(dtype or torch.float32, torch.float32))
+    return (base**exponents).to(dtype or exponents.dtype)
