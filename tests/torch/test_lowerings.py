@@ -148,6 +148,17 @@ def test_one_import_serves_every_size():
         torch.testing.assert_close(run(*inputs), function(*inputs))
 
 
+def test_a_causal_mask_follows_the_length_of_the_cache():
+    def function(kept, x):
+        keys, queries = torch.arange(kept.numel()), torch.arange(x.numel())[:, None] + kept.numel() - x.numel()
+        return (keys <= queries) & kept[keys], keys == queries, keys + x.numel() * 2**31 > queries, kept[keys - 2]
+
+    run = compiled(function, dynamic=True)
+    for length, new in (9, 4), (6, 6):
+        inputs = R(length) > 0, R(new)
+        torch.testing.assert_close(run(*inputs), function(*inputs))
+
+
 @pytest.mark.parametrize(
     ("function", "index", "message"),
     [

@@ -81,15 +81,28 @@ class Formulas:
             )
             return None if number is None else self.constant(number, dtype)
         if not all(isinstance(each, Position | Constant) for each in operands):
-            return None
+            is_signed_test = function.startswith("cmpi") and not function.startswith("cmpi.u")
+            return self._narrow_comparison(function, *operands) if is_signed_test and first.dtype is I64 else None
         # Positions are computed in 32 bits whatever their type says, since the vector unit has no 64-bit arithmetic.
         indices = list(map(self.index, operands))
         if function in ("addi", "subi", "muli") or (function in ("extsi", "trunci") and dtype.bits >= 32):
             index = self._arithmetic(function, indices) or ZERO
             return self.position(index, dtype) if fits_i32(index) else None
+        if function == "cmpi.slt" and all(map(fits_i32, indices)) and (indices[0] - indices[1]).low >= 0:
+            return self.constant(0, I1)  # so indexing by a range, which never counts from the end, is no gather
         if first.dtype is I64 and (function == "sitofp" or function.startswith("cmpi")) and all(map(fits_i32, indices)):
             return self.map(function, *(self.position(each, I32) for each in indices), dtype=dtype)
         return None
+
+    def _narrow_comparison(self, function: str, *operands: Expression) -> Expression | None:
+        """Of places and run-time numbers, as in the causal mask of a cache: the numbers go to one side, clamped."""
+        difference = self.index(operands[0]) - self.index(operands[1])
+        places = Polynomial(0, {atom: by for atom, by in difference.terms.items() if isinstance(atom, Variable)})
+        bound = places - difference
+        if not (places.terms and is_known_at_launch(bound) and fits_i32(places + 1) and fits_i32(places - 1)):
+            return None
+        bound = extreme("min", extreme("max", bound, polynomial(-(2**31))), polynomial(2**31 - 1))
+        return self.map(function, self.position(places, I32), self.position(bound, I32))
 
     def index(self, value: Expression) -> Polynomial:
         """An integer as a polynomial, in which whatever depends on data is a `Lookup`."""

@@ -81,13 +81,3 @@ def _encoder_layer(x: Any, width: int, heads: int, *rest: Any) -> Any:
         else:
             x = functional.layer_norm(x + block(x), [width], weight, bias, epsilon)
     return x
-
-
-@decomposes(aten._grouped_mm.default)
-def _grouped_product(x: Any, experts: Any, offs: Any = None, bias: Any = None, out_dtype: Any = None) -> Any:
-    """Every expert multiplies every row, since a kernel's work cannot depend on where the groups end."""
-    if (x.ndim, experts.ndim) != (2, 3) or bias is not None or out_dtype not in (None, x.dtype):
-        return NotImplemented
-    rows = torch.arange(x.shape[0], dtype=torch.int32)
-    chosen = (rows[:, None] >= offs[:-1]).sum(1, dtype=torch.int32)
-    return torch.bmm(x.expand(experts.shape[0], -1, -1), experts)[chosen, rows]
