@@ -101,7 +101,7 @@ class _Reader:
             name = op.name
             if name in INERT:
                 continue
-            if op.regions:
+            if op.regions and not op.definition.declared_pipe:
                 self._compound(op, sequence)
             elif (pipe := op.definition.pipe(op, arch)) and name != "pto.tget_scale_addr":
                 self._instruction(op, pipe, sequence)

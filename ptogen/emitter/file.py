@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from ptogen.dialects.pto.sync import SECTIONS
-from ptogen.emitter import carried, control, locals, memory, scalars, sync
+from ptogen.emitter import carried, control, locals, memory, scalars, sync, threads
 from ptogen.emitter.extents import Extent, extents_of
 from ptogen.emitter.names import Names, function_name
 from ptogen.emitter.signatures import kernels_of
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ptogen.launch_plan import LaunchPlan
 
 _HANDLERS = {**scalars.HANDLERS, **memory.HANDLERS, **locals.HANDLERS, **sync.HANDLERS, **control.HANDLERS}
+_HANDLERS |= threads.HANDLERS
 _HANDLERS["pto.fused"] = lambda writer, op: import_module("ptogen.emitter.register_loops").write_fused(writer, op)
 
 
@@ -141,7 +142,7 @@ def _runs_alone(module: Module) -> bool:
 
 def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None) -> Program:
     names = _function_names(module)
-    shared = Shared(module.arch, options, names, _HANDLERS, set(), set(), [], {})
+    shared = Shared(module.arch, options, names, _HANDLERS, set(), set(), set(), [], {})
     alone = _runs_alone(module)
     functions = [_function(each, shared, alone, bool(launches)) for each in _callees_first(module)]
     text = render(
@@ -149,6 +150,7 @@ def emit(module: Module, options: Options, launches: "LaunchPlan | None" = None)
         plan=launches and _plan(launches),
         arch=module.arch,
         supports=sorted(shared.supports),
+        thread_supports=sorted(shared.thread_supports),
         events=[sync.EVENTS[macro] for macro in sorted(shared.events)],
         helpers=shared.helpers.values(),
         functions=functions,

@@ -43,6 +43,8 @@ class BoundedRanges(ValueRanges):
         if value.op is not None:
             return super().definition(value)
         loop = value.block and value.block.parent
+        if loop and loop.name == "pto.threads":
+            return self.unknown(value, 0, loop.attrs["count"] - 1)
         if not loop or loop.name != "scf.for" or value is not loop.body.arguments[0] or "unsignedCmp" in loop.attrs:
             return None
         lower, upper = self.each(loop.operands[:2])

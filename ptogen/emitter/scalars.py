@@ -59,7 +59,7 @@ def _helper(writer: FunctionWriter, name: str, *arguments: Expr) -> Expr:
     writer.require(support := _SUPPORT.get(name.partition("<")[0], "bits"))
     if support == "conversions":
         writer.require("bit_cast")
-    return call(f"ptogen::{name}", *arguments)
+    return call(f"ptogen::{'simt::' * writer.is_thread}{name}", *arguments)
 
 
 def _is_natural(writer: FunctionWriter, *values: Value) -> bool:

@@ -44,6 +44,7 @@ class Shared(NamedTuple):
     function_names: Mapping[str, str]
     handlers: Mapping[str, Callable[[FunctionWriter, Operation], None]]
     supports: set[str]
+    thread_supports: set[str]
     events: set[str]  # the macros that declare them
     origins: list[Operation]
     helpers: dict[Hashable, Helper]
@@ -52,6 +53,7 @@ class Shared(NamedTuple):
 class FunctionWriter:
     def __init__(self, function: Operation, shared: Shared) -> None:
         self.function = function
+        self.is_thread = function.name == "pto.threads"
         self.shared = shared
         self.arch = shared.arch
         self.op = function  # the op being written
@@ -153,7 +155,10 @@ class FunctionWriter:
         self.statements.append(Jump(self.origin, keyword, operand))
 
     def require(self, support: str) -> None:
-        self.shared.supports.add(support)
+        (self.shared.thread_supports if self.is_thread else self.shared.supports).add(support)
+
+    def is_used(self, value: Value) -> bool:
+        return value in self._uses
 
     def expression(self, value: Value) -> Expr:
         known = self.expressions.get(value)

@@ -27,7 +27,7 @@ from ptogen.tensor.twins import structure_of, with_arguments_of
 MULTI_BUFFER = "multi-buffer"  # it works on the selected PTO instructions
 OPTIONAL_PASSES = (
     *("merge-programs", "relax-extrema", "straighten-sorts", "drop-bounds", "drop-wraps", "map-grid", "split-blocks"),
-    *("split-vector", "pipeline-cores", "skip-masks", MULTI_BUFFER),
+    *("merge-pairs", "split-vector", "pipeline-cores", "skip-masks", MULTI_BUFFER),
 )
 
 
@@ -48,12 +48,14 @@ SCHEDULED_PASSES = (
     _pass("expand-atomics"),
     _pass("relax-extrema", "extrema:relax_extrema"),
     _pass("straighten-sorts"),
+    _pass("merge-pairs"),
     _pass("drop-bounds"),
     _pass("drop-wraps"),
     _pass("map-grid"),
     _pass("flatten-grid", "map_grid:flatten_grid")._replace(
         wanted=lambda options: "map-grid" in options.disabled_passes
     ),
+    _pass("expand-sorts"),
     _pass("split-blocks"),
     _pass("flatten-blocks", "flatten:flatten"),
     _pass("choose-transfers"),
@@ -64,6 +66,7 @@ SCHEDULED_PASSES = (
     _pass("expand-blocks"),
     _pass("expand-math"),
     _pass("simplify-expansions", "simplify:simplify"),
+    _pass("partition-threads", "threads:partition_threads"),
     _pass("widen-types"),
     _pass("share", "simplify:cse_licm_dce"),
 )
@@ -98,6 +101,11 @@ def lower_program(
 ) -> tuple[Module, LaunchPlan]:
     """A module without addresses or flags inside a core, and how to launch it."""
     show_result("import", program, options)
+    if program.arch is Arch.A5 and options.simt is not False:
+        for kernel in kernels_of(program):
+            kernel.threads = "all" if options.simt else "faster"
+    elif options.simt:
+        raise error(program.location, f"--enable-simt needs --pto-arch=a5: {program.arch.title} has no threads")
     run_passes(program, options, [MERGE_PROGRAMS])
     fitted = _each_fitted(kernels_of(program), options, schedules or {})
     plan = plan_of(program, [each.kernel for each in fitted])

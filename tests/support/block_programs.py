@@ -95,19 +95,19 @@ def checked_text(sample, last, **choices):
     return text
 
 
-def compiled(samples, arch, off=()):
-    options = Options(arch=arch, sync="flags", disabled_passes=frozenset(off))
+def compiled(samples, arch, off=(), **choices):
+    options = Options(arch=arch, sync="flags", disabled_passes=frozenset(off), **choices)
     module, plan = pipeline.lower_program(program_of(samples, arch), options)
     run_passes(module, options, PIPELINE)
     return emit(module, options)._replace(launches=plan)
 
 
-def emulated(samples, arch, off=()):
+def emulated(samples, arch, off=(), **choices):
     """The arrays after a launch that has neither findings nor warnings."""
     from ptogen.runner.loading import load_program
 
     def launch(*arguments):
-        report = load_program(compiled(samples, arch, off)).launch(*arguments)
+        report = load_program(compiled(samples, arch, off, **choices)).launch(*arguments)
         assert not report.warnings, "\n".join(map(str, report.warnings))
 
     return _outcome(samples, launch)

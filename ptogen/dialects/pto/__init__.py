@@ -1,5 +1,5 @@
 """The PTO dialect."""
 
-from ptogen.dialects.pto import fused, instructions, scalars, sync, tiles, views
+from ptogen.dialects.pto import fused, instructions, scalars, sync, threads, tiles, views
 
-__all__ = ["fused", "instructions", "scalars", "sync", "tiles", "views"]
+__all__ = ["fused", "instructions", "scalars", "sync", "threads", "tiles", "views"]

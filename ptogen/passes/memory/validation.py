@@ -24,7 +24,7 @@ def usable_sizes(space: Space, arch: Arch, ops: Iterable[Operation]) -> tuple[in
 
 
 def _runs_threads(op: Operation) -> bool:
-    return op.name in ("pto.mgather", "pto.mscatter") and all(
+    return op.name in ("pto.mgather", "pto.mscatter", "pto.threads") and all(
         value.type.space is Space.VEC for value in op.operands if isinstance(value.type, TileType)
     )
 

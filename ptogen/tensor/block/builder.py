@@ -62,6 +62,12 @@ class Builder(ValueBuilder):
         op.set_blocks([region])
         return self.append(op).results
 
+    def sort(self, rows: Value, keep: int, descending: bool, signed: bool, count: Index | None = None) -> list[Value]:
+        self.require(len(rows.shape) == 2 and 0 < keep <= rows.shape[1], f"cannot sort {keep} columns of {rows.shape}")
+        results = [block_value(dtype, (rows.shape[0], keep)) for dtype in (rows.dtype, I32)]
+        operands = [rows, self.as_value(self.as_index(rows.shape[1] if count is None else count))]
+        return self.append(ops.Sort.create(operands, results, descending, signed)).results
+
     # Global memory
 
     def load(self, access: Access, fill: Value | Number = 0) -> Value:

@@ -58,6 +58,8 @@ ARITHMETIC = {
     "divf": "div",
 }
 UNARY = {"absf": "tabs", "sqrt": "tsqrt", "exp": "texp", "log": "tlog"}
+CONVERSIONS = ("extf", "truncf", "sitofp", "fptosi", "trunci", "extsi")  # those that tcvt means
+DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")
 
 
 def casts_between(source: ScalarType, target: ScalarType, signed: bool) -> list[tuple[str, ScalarType]]:

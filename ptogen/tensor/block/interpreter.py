@@ -115,6 +115,18 @@ class _Program:
                 return [self.in_flight[op.channel].popleft()]
             case machine_ops.Pick():
                 return [operands[0].reshape(-1, operands[0].shape[-1])[np.divmod(operands[1], op.pitch)]]
+            case ops.Sort():
+                return _sorted(op, operands[0], int(operands[1]))
+            case machine_ops.Order():
+                return [np.take_along_axis(operands[1], np.argsort(-operands[0], kind="stable"), 1)]
+            case machine_ops.Threads():
+                yields = [self.run(op.body, list(np.array(at, np.int32))) for at in np.ndindex(*op.shape)]
+                return [
+                    np.reshape(each, result.shape)
+                    for each, result in zip(zip(*yields, strict=True), op.results, strict=True)
+                ]
+            case machine_ops.Element():
+                return [operands[0].squeeze()[tuple(operands[1:])]]
             case ops.MemoryOp():
                 return self.transfer(op, operands)
         return [self.compute(op, operands)]
@@ -203,6 +215,16 @@ class _Program:
         if access.offsets:
             addresses += self.values[access.offsets]
         return addresses, live
+
+
+def _sorted(op: ops.Sort, rows: Array, count: int) -> list[Array]:
+    keys = (
+        rows.astype(np.float64) if op.result.dtype.is_float else rows if op.signed else rows.view(f"u{rows.itemsize}")
+    )
+    ranks = np.unique(keys, return_inverse=True)[1].reshape(rows.shape) * (-1 if op.descending else 1)
+    ranks[:, max(count, 0) :] = rows.size
+    places = np.argsort(ranks, kind="stable")[:, : op.result.shape[1]].astype(np.int32)
+    return [np.take_along_axis(rows, places, 1), places]
 
 
 def _update(memory: Array, function: str, dtype: ScalarType, address: int, value: Array, *expected: Array) -> Array:

@@ -53,6 +53,7 @@ class Kernel(Op, name="kernel", arity=0):
     largest_block = Field(int, 0)  # the most that one takes once they are split
     pipelined = Field(bool, True)  # its cores may run ahead of each other
     serial = Field(bool, False)  # its programs must run one after another
+    threads = Field(str, "")  # which irregular work goes to threads: "all", or what is "faster" there
     tiled = Field(bool, False)  # its blocks are a graph's tiles, which are chosen already
     merged = Field(bool, False)  # each of its programs is several of the source's
     both_vector_cores = Field(bool, False)

@@ -1,5 +1,6 @@
 """Operations that passes bring in as a block program nears the machine. Importers never make them."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.declaration import Field, Op
 from ptogen.tensor.block.ops import Iota
 from ptogen.tensor.block.types import block_value, round_up
+
+SORTED_RUN = 32
 
 
 class Route(StrEnum):
@@ -57,6 +60,36 @@ class Pick(Op, name="pick", arity=2):
     """For each i32 index i of the second operand, the first operand's element (i // pitch, i % pitch)."""
 
     pitch = Field(int)
+
+
+class Order(Op, name="order", arity=2):
+    """In each row, the second operand's i32 in descending order of the first's f32, which are no NaN.
+
+    Ties keep their order. The rows have an `ordered_length`.
+    """
+
+
+def ordered_length(length: int) -> int:
+    """The least that the instructions take: they sort runs, merge those by fours, and at last two or three."""
+    run = SORTED_RUN
+    while 3 * run < length:
+        run *= 4
+    return round_up(length, run)
+
+
+class Threads(Op, name="threads", arity=0):
+    """Runs its region, which is scalar code, for each element of `shape` in any order, on A5's threads.
+
+    The region takes the element's position on each axis in i32, and yields that element of each result. The results
+    have the shape, apart from axes of size 1.
+    """
+
+    region_words = ("each",)
+    shape = Field[Sequence[int]]((tuple, list))
+
+
+class Element(Op, name="element"):
+    """In `Threads`, one element of the first operand. The others are its position on each axis longer than 1."""
 
 
 def pitch_of(value: Value) -> int:

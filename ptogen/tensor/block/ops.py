@@ -126,6 +126,17 @@ class Scan(Op, name="scan"):
     reverse = Field(bool, False)
 
 
+class Sort(Op, name="sort", arity=2):
+    """Of each row of a matrix, the first elements in order, and the column in i32 where each was.
+
+    Only as many columns count as the second operand says, and results beyond that are unspecified. Ties keep their
+    order, the two zeros tie, and NaN is the largest.
+    """
+
+    descending = Field(bool, False)
+    signed = Field(bool, True)
+
+
 class Dot(Op, name="dot"):
     """`left @ right`, plus a third operand if there is one. Leading axes are a batch."""
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from ptogen.diagnostics import error
 from ptogen.ir.attributes import spell_attribute
 from ptogen.ir.nodes import Block, Module, Operation, Value
-from ptogen.ir.types import I1, I32, I64, ON_CUBE, PointerType, ShapedType, Type
+from ptogen.ir.types import F32, I1, I32, I64, ON_CUBE, PointerType, ShapedType, Type
 from ptogen.launch_plan import BadEncoding
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block.builder import Body, Builder
 from ptogen.tensor.block.declaration import Op
 from ptogen.tensor.block.kernel import Host, Kernel, kernels_of, plan_of
-from ptogen.tensor.block.types import DTYPES, block_value
+from ptogen.tensor.block.types import DTYPES, block_value, squeezed
 
 
 def verify(module: Module) -> None:
@@ -71,11 +71,22 @@ def _results(b: Builder, op: Op) -> Sequence[Value]:
     data = [value.like() for value in op.data]  # so that nothing folds
     if isinstance(op, (*ops.CONTROL, ops.Reduce, ops.Scan)):
         return _with_regions(b, op, data)
+    if isinstance(op, machine_ops.Threads):
+        b.require_types(op.body.arguments, [Value(I32)] * len(op.shape), "the region of block.threads")
+        b.require_types(op.body.yields, [Value(each.dtype) for each in op.results], "the yield of block.threads")
+        return [
+            block_value(each.dtype, each.shape if squeezed(each.shape) == tuple(op.shape) else ())
+            for each in op.results
+        ]
     if isinstance(op, ops.Yield | ops.Print | ops.Assert | ops.Store | machine_ops.Send | Kernel | Host):
         if isinstance(op, ops.Store):
             b.store(op.access, data[0])
         b.require_types(data, [Value(I1)] if isinstance(op, ops.Assert) else data, "the condition")
         return []
+    if isinstance(op, ops.Sort):
+        return b.sort(
+            data[0], op.result.shape[-1] if op.results and op.result.shape else 0, op.descending, op.signed, data[1]
+        )
     b.require(len(op.results) == 1, f"{op.name} has one result")
     dtype, shape = op.result.dtype, op.result.shape
     match op:
@@ -115,6 +126,14 @@ def _results(b: Builder, op: Op) -> Sequence[Value]:
         case ops.Atomic():
             b.require(len(data) == 1 + (op.function == "cas"), "an atomic takes one value, and a cas two")
             return [b.atomic(op.function, op.access, *data)]
+        case machine_ops.Order():
+            b.require(len(shape) == 2 and shape[1] == machine_ops.ordered_length(shape[1]), f"cannot order {shape}")
+            b.require_types(data, [block_value(F32, shape), block_value(I32, shape)], "what is ordered")
+            return data[1:]
+        case machine_ops.Element():
+            b.require(bool(data), "an element is one of a block")
+            b.require_types(data[1:], [Value(I32)] * len(squeezed(data[0].shape)), "the position of an element")
+            return [Value(data[0].dtype)]
         case machine_ops.Pick():
             return [block_value(data[0].dtype, data[1].shape)]
     return op.results if isinstance(op, machine_ops.Receive) else [Value(I32)]

@@ -9,6 +9,7 @@ from typing import Any
 
 from ptogen.diagnostics import CompileError, Source, error
 from ptogen.errors import ToolchainError
+from ptogen.tensor.frontends.triton.sorts import keep_sorts
 
 # Launch options that tune the code for a GPU, or that of Triton for Ascend, and change no value.
 _TUNING_OPTIONS = """
@@ -69,6 +70,7 @@ def triton_ir(
         module = _call_with_known(source.make_ir, known)
     except CompilationError as fault:
         raise _refusal(function.fn, fault) from fault
+    keep_sorts(module)
     quiet = backend.parse_options(chosen)  # with `debug`, Ascend's first stage writes files
     known |= {"mod": module, "metadata": {"hash": ""}, "opt": quiet, "capability": backend.target.arch}
     home = backend if hasattr(backend, "make_ttir") else import_module("triton.backends.ascend.compiler")

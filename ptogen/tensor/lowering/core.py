@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import I1, I32, I64, PointerType
@@ -76,7 +76,7 @@ class CoreLowering(Generic[Form]):
                 self.w.op("cf.assert", condition=self.scalars[op.operands[0]], msg=op.message)
             elif isinstance(op, ops.Print):
                 self.lower_print(op)
-            elif isinstance(op, machine_ops.ChannelOp) or any(value.shape for value in (*op.results, *op.data)):
+            elif op.has_effect or op.regions or any(value.shape for value in (*op.results, *op.data)):
                 self.lower_block_op(op)
             else:
                 self.scalars[op.result] = self.scalar(op)
@@ -102,18 +102,22 @@ class CoreLowering(Generic[Form]):
         return self.w.value(f"pto.get_{_CORE_NUMBERS[kind]}", I64, _CORE_NUMBERS[kind])
 
     def load_scalar(self, op: ops.Load) -> Value:
+        return self.access_scalar("pto.load_scalar", op, self.scalars[op.operands[0]])
+
+    def access_scalar(self, name: str, op: ops.MemoryOp, fill: Value, **fields: Any) -> Value:
+        """What the PTO op of this name gives at the op's address, or the fill where that is not live."""
         w, access, type_ = self.w, op.access, op.result.dtype
 
-        def load() -> Value:
+        def result() -> Value:
             offset = w.at(self.index(access.offset))
-            return w.value("pto.load_scalar", type_, op.result.name, ptr=self.pointer(access.buffer), offset=offset)
+            return w.value(name, type_, op.result.name, ptr=self.pointer(access.buffer), offset=offset, **fields)
 
         if access.mask is None:
-            return load()
+            return result()
         branch = w.branch(self.scalars[access.mask], [type_])
         for arm, is_live in zip(branch.blocks, (True, False), strict=True):
             with w.inside(arm):
-                w.op("scf.yield", values=[load() if is_live else self.scalars[op.operands[0]]])
+                w.op("scf.yield", values=[result() if is_live else fill])
         return branch.result
 
     def lower_print(self, op: ops.Print) -> None:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ptogen.dialects.pto.op_table import converts
 from ptogen.ir.nodes import Value
-from ptogen.ir.types import I8, I16, I32, I64, UI8, ScalarType
+from ptogen.ir.types import F32, I8, I16, I32, I64, UI8, ScalarType
 from ptogen.target import Arch
-from ptogen.tensor.block.functions import ARITHMETIC, UNARY
+from ptogen.tensor.block.functions import ARITHMETIC, CONVERSIONS, DIVISIONS, UNARY
 from ptogen.tensor.block.types import Index, Shape, round_up
 from ptogen.tensor.lowering import tiles
 from ptogen.tensor.lowering.scalars import scalar_function
@@ -18,8 +18,6 @@ _COMMUTATIVE = ("add", "mul", "max", "min")
 _ROUNDINGS = {"floor": "FLOOR", "ceil": "CEIL", "trunc": "TRUNC", "round": "ROUND", "roundeven": "RINT"}
 _SHIFTS = {"shli": "tshls", "shrsi": "tshrs"}
 _BITWISE = {"andi": "tand", "ori": "tor"}
-_CONVERSIONS = ("extf", "truncf", "sitofp", "fptosi", "trunci", "extsi")  # those that tcvt means
-_DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi")
 _REPEAT = 64  # the 32-bit elements that the vector unit takes in one step
 
 
@@ -74,7 +72,7 @@ class Elementwise:
         w, first = self.w, operands[0]
         if function == "bitcast":
             return w.reinterpret(self.whole(first), element=self.element)
-        if function in _CONVERSIONS and converts(w.arch, first.value.dtype, self.element):
+        if function in CONVERSIONS and converts(w.arch, first.value.dtype, self.element):
             return self.convert(first, "TRUNC" if function == "fptosi" else "RINT")
         if I64 in (*(each.value.dtype for each in operands), self.element):
             return self.one_by_one(function, operands)
@@ -149,12 +147,15 @@ class Elementwise:
             return self.w.instruction(f"tcol{name}", [source], self.new())
         rows, columns = tiles.valid_shape(source)
         pieces = columns // _REPEAT
-        if self.w.arch is Arch.A3 and columns % _REPEAT == 0 and pieces >= 4 and (rows == 1 or pieces % 8 == 0):
+        is_quick = self.w.arch is Arch.A5 or (self.element is F32 and rows * columns == 8192 and 8 <= rows <= 64)
+        if not is_quick and columns % _REPEAT == 0 and pieces >= 4 and (rows == 1 or pieces % 8 == 0):
             # On A2/A3 a long row is folded one repeat after the other, but many short rows all at once.
             partial = Elementwise(self.w, (rows * pieces,), self.element)
             folded = partial.reduce(function, tiles.regrouped(self.w, source, rows * pieces), axis)
             return self.reduce(function, folded if rows == 1 else tiles.regrouped(self.w, folded, rows), axis)
-        scratch, result = self.scratch(rows, columns), self.new()
+        # A2/A3 folds a row's repeats there: a sum's in pairs, and others to an eighth at most.
+        needed = max(_REPEAT, round_up(columns // (2 if name == "sum" else 8), _REPEAT))
+        scratch, result = self.scratch(rows, min(columns, needed)), self.new()
         self.w.instruction(f"trow{name}", [source, scratch], tiles.as_column(self.w, result))
         return result
 
@@ -163,7 +164,7 @@ class Elementwise:
         w, result = self.w, self.new()
         with w.counting(0, self.rows, name="row") as row, w.counting(0, self.columns, name="column") as column:
             elements = [self.element_at(operand, row, column) for operand in operands]
-            if function in _DIVISIONS:  # a lane that will be masked off may well hold zero
+            if function in DIVISIONS:  # a lane that will be masked off may well hold zero
                 is_zero = w.compare("eq", elements[1], w.constant(0, self.element))
                 elements[1] = w.choose(is_zero, w.constant(1, self.element), elements[1])
             element = scalar_function(w, function, elements, self.element) if function else elements[0]

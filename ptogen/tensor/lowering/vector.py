@@ -10,10 +10,11 @@ from ptogen.ir.types import F32, I32, TileType
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.declaration import Op
-from ptogen.tensor.lowering import tiles, transfers
+from ptogen.tensor.lowering import sorts, tiles, transfers
 from ptogen.tensor.lowering.channels import VectorEnds
 from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.elementwise import Elementwise, Input
+from ptogen.tensor.lowering.threads import lower_threads
 from ptogen.tensor.lowering.variables import assign, passed_through
 from ptogen.tensor.lowering.writer import PtoWriter
 
@@ -59,6 +60,9 @@ class VectorLowering(CoreLowering[Value]):
             self.ends.send(op.channel, self.tile(op.operands[0]) if op.operands else None)
         elif isinstance(op, machine_ops.Receive):
             self.receive(op)
+        elif isinstance(op, machine_ops.Threads):
+            self.blocks.update((result, self.maker(result).new()) for result in op.results)
+            lower_threads(self, op)
         elif op.result.shape:
             self.blocks[op.result] = self.compute(op)
         else:
@@ -94,6 +98,8 @@ class VectorLowering(CoreLowering[Value]):
                 return w.instruction(
                     "ttrans", [self.tile(op.operands[0]), maker.scratch(maker.rows, maker.columns)], maker.new()
                 )
+            case machine_ops.Order():
+                return sorts.order(w, self.tile(op.operands[0]), self.tile(op.operands[1]), maker.new())
             case machine_ops.Pick():
                 return maker.pick(self.tile(op.operands[0]), operands[1])
         assert isinstance(op, ops.Load), op

@@ -80,6 +80,11 @@ class Dimensions:
                 if isinstance(op, ops.Take):
                     self._tie(op.operands[1], op.result)
                 self._cross(op, op.operands[:1] if isinstance(op, ops.Take) else [*op.operands, op.result], op.axis)
+            case ops.Sort() | machine_ops.Order():
+                blocks = [value for value in (*op.operands, *op.results) if value.shape]
+                for block in blocks:
+                    self._tie(block, op.result, [(0, 0)] if isinstance(op, ops.Sort) else None)
+                self._cross(op, blocks, 1)
             case machine_ops.Pick():
                 self._tie(op.operands[1], op.result)
                 for axis in range(len(op.operands[0].shape)):
@@ -95,7 +100,7 @@ class Dimensions:
                 self._visit_dot(op, *op.operands)
             case ops.MemoryOp():
                 block = block_of(op)
-                for part in filter(None, (op.access.offsets, op.access.mask)):
+                for part in filter(None, (op.access.offsets, op.access.mask, *op.data, *op.results)):
                     self._tie(part, block)
                 for axis, indices in enumerate(each.indices for each in op.access.axes):
                     if indices:

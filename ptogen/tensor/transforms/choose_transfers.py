@@ -10,14 +10,17 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I32, I64
+from ptogen.target import Arch
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.access import UNIT_AXIS, Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.declaration import Op
 from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.machine_ops import pick, pitch_of
 from ptogen.tensor.block.ops import constant_of
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.types import Index
@@ -25,6 +28,7 @@ from ptogen.tensor.transforms.picks import small_quotient
 
 _WIDEST_STEP = 4  # beyond it, loading the gaps too costs more than it saves
 _LARGEST_SCATTERED = 2048  # elements whose addresses are worth holding at once
+_BLOCK, _MOST_SPACED = 8, 256  # the shortest row on chip, and how many such rows one transfer takes
 
 
 def choose_transfers(kernel: Kernel) -> None:
@@ -37,7 +41,7 @@ class _Chooser(Rewriter):
         self.written = kernel.written()
 
     def rewrite(self, op: Op) -> Sequence[Value]:
-        if not isinstance(op, ops.MemoryOp):
+        if not isinstance(op, ops.Load | ops.Store):
             return self.copy(op)
         b, access, operand = self.b, op.access.substituted(self.new), self.new(op.operands[0])
         is_constant = access.buffer.memory not in self.written
@@ -215,6 +219,29 @@ class _Storing(_Transfer):
 
     def transposed(self, swapped: Access) -> list[Value]:
         return _Storing(self.b, self.b.transpose(self.value), self.adds).move(swapped)
+
+    def general(self, access: Access) -> list[Value]:
+        """A2/A3 scatters with a transfer for each element. Evenly spaced ones can be the rows of one transfer."""
+        b, (rows, columns) = self.b, access.axes
+        is_even = rows.is_strided and columns.is_strided and not (access.offsets or (access.mask and access.mask.shape))
+        if b.kernel.arch is Arch.A5 or not is_even or columns.size < _BLOCK or self.value.dtype is I64:
+            return super().general(access)
+        count = min(columns.size, _MOST_SPACED)
+
+        def store_part(row: Value, first: Value) -> list[Value]:
+            places = b.map("minsi", b.map("addi", b.iota(count, 0, 2), b.as_value(first, I32)), columns.size - 1)
+            places = b.map("addi", places, b.as_value(b.index("muli", row, pitch_of(self.value)), I32))
+            offset = b.advanced(b.advanced(access.offset, row, rows.stride), first, columns.stride)
+            low, high = (b.index("subi", b.clamp(each, 0, columns.size), first) for each in (columns.low, columns.end))
+            axes = Axis(count, columns.stride, 0 if columns.low == 0 else low, high), Axis(_BLOCK, 1, high=1)
+            spaced = pick(b, self.value, b.broadcast(places, (count, _BLOCK)))
+            b.store(replace(access, offset=offset, axes=axes), spaced, self.adds)
+            return []
+
+        def store_row(row: Value) -> list[Value]:
+            return b.loop(0, columns.size, count, [], partial(store_part, row))
+
+        return b.loop(b.clamp(rows.low, 0, rows.size), b.clamp(rows.end, 0, rows.size), 1, [], store_row)
 
     def scattered(self, access: Access) -> list[Value]:
         b = self.b

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ptogen.ir.nodes import Value
-from ptogen.ir.types import I32, I64, ScalarType
+from ptogen.ir.types import F32, I32, I64, ScalarType
 from ptogen.tensor.block import functions, ops
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.declaration import Op
@@ -34,6 +34,12 @@ def _is_index_division(numbers: Value, divisor: Value) -> bool:
     return numbers.dtype is I32 and numbers.size >= _FEWEST_DIVIDED and not divisor.shape and not is_shift
 
 
+def _sums_i64(op: ops.Scan) -> bool:
+    total = op.body.yields[0].op
+    is_sum = isinstance(total, ops.Map) and total.function == "addi" and set(total.operands) == set(op.body.arguments)
+    return is_sum and op.result.dtype is I64
+
+
 def _reduce(b: Builder, function: str, block: Value, axis: int) -> Value:
     return reduce_numbers(b, function, block, axis) if function in PROPAGATING else b.reduce([block], axis, function)[0]
 
@@ -45,7 +51,7 @@ class _Expander(Rewriter):
             return self.copy(op)
         operands, shape = [self.new(operand) for operand in op.operands], op.result.shape
         match op:
-            case ops.Map(function="divsi" | "remsi") if _is_index_division(*operands):
+            case ops.Map(function="divsi" | "remsi") if _is_index_division(*operands) and not b.kernel.threads:
                 return [self.divide(op.function, *operands)]
             case ops.Map():
                 return [self.map(op, operands)]
@@ -53,6 +59,8 @@ class _Expander(Rewriter):
                 return [b.broadcast(b.reshape(operands[0], (1,) * len(shape)), shape)]
             case ops.Reduce():
                 return [b.reshape(each, shape) for each in self.reduce(op, operands)]
+            case ops.Scan() if _sums_i64(op):
+                return self.sum_i64(op, operands[0])
             case ops.Scan():
                 return self.scan(op, operands, op.axis, op.reverse)
             case ops.Dot():
@@ -124,6 +132,17 @@ class _Expander(Rewriter):
             return finder.reduce(b, operands, axis, _reduce)
         last = b.constant(size - 1, I32, (1, 1))
         return [self.take(each, last, axis) for each in self.scan(op, operands, axis, False)]
+
+    def sum_i64(self, op: ops.Scan, numbers: Value) -> list[Value]:
+        """The vector unit can, if no sum leaves i32."""
+        b, size = self.b, numbers.shape[op.axis]
+        largest = fold_all(b, b.map("absf", b.convert(numbers, F32)), "maximumf")
+
+        def in_i32() -> list[Value]:
+            return [b.convert(self.scan(op, [b.convert(numbers, I32)], op.axis, op.reverse)[0], I64)]
+
+        are_small = b.map("cmpf.olt", largest, 2**30 / size)
+        return b.branch(are_small, in_i32, lambda: self.scan(op, [numbers], op.axis, op.reverse))
 
     def scan(self, op: ops.Reduce | ops.Scan, operands: list[Value], axis: int, reverse: bool) -> list[Value]:
         """In each round, every element takes in the one at twice the distance of the round before."""

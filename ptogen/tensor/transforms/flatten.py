@@ -116,6 +116,8 @@ class _Flattener(Rewriter):
             access = self.two_axes(replace(access, offsets=offsets, mask=mask))
         if isinstance(op, ops.Load):
             return [b.load(access, self.new(op.operands[0]))]
+        if isinstance(op, ops.Atomic):
+            return [b.atomic(op.function, access, *(self.shaped(each, access.shape) for each in op.data))]
         assert isinstance(op, ops.Store)
         b.store(access, self.shaped(op.operands[0], access.shape), op.adds)
         return []

@@ -11,6 +11,7 @@ from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.declaration import Op
 from ptogen.tensor.block.kernel import Kernel
+from ptogen.tensor.block.machine_ops import Order
 from ptogen.tensor.block.ops import new_block
 from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.types import Shape, dense_strides, slot_elements
@@ -50,6 +51,10 @@ class _Spiller(Rewriter):
         if isinstance(op, ops.Dot):
             left, right, *addend = (b.load(self.stored(operand)) for operand in op.operands)
             return [b.dot(left, right, addend[0] if addend else None, op.result.dtype)]
+        if isinstance(op, Order):
+            order = b.append(op.copied(lambda operand: b.load(self.stored(operand)))).result
+            b.store(slot := new_slot(b, order), order)
+            return [b.load(slot)]
         slot, shape = self.stored(op.operands[0]), op.result.shape
         axes = list(slot.axes)
         match op:

@@ -102,6 +102,12 @@ class _Widener(Rewriter):
         if isinstance(op, machine_ops.Send) and op.channel.route is machine_ops.Route.TO_CUBE:
             machine_ops.send(b, op.channel, self.narrowed(op.operands[0]))
             return []
+        if isinstance(op, machine_ops.Threads):
+            results = self.copy(op)
+            body = b.block.ops[-2].body
+            with b.inside(body):
+                ops.set_yields(body, [b.convert(x, y.dtype) for x, y in zip(body.yields, results, strict=True)])
+            return results
         if not op.results or not op.operands or op.result.on_cube:
             return self.copy(op)
         source, result = op.operands[0], op.result
@@ -112,6 +118,9 @@ class _Widener(Rewriter):
                 return [b.convert(b.reshape(self.new(source), ()), result.dtype)]
             case ops.Broadcast() if result.dtype in _NARROW or (source.shape and result.dtype is not F16):
                 return [self.like(result, b.broadcast(self.wide(source), result.shape))]
+            case machine_ops.Element():
+                element = op.copied(self.new, lambda _: Value(self.new(source).dtype))
+                return [b.convert(b.append(element).result, result.dtype)]
             case machine_ops.Pick():
                 return [self.like(result, machine_ops.pick(b, self.wide(source), self.new(op.operands[1])))]
             case ops.Reduce():
@@ -125,7 +134,7 @@ class _Widener(Rewriter):
 
     def transfer(self, op: ops.MemoryOp) -> Sequence[Value]:
         b, access = self.b, op.access.substituted(self.new)
-        if op.results and op.result.on_cube:
+        if isinstance(op, ops.Atomic) or (op.results and op.result.on_cube):
             return self.copy(op)
         if access.buffer.dtype is I1:
             access = replace(access, buffer=access.buffer.viewed_as(I8))

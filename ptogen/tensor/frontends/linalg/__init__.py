@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ptogen.ir.nodes import Module, Operation
-from ptogen.tensor.frontends.linalg import computing, rearranging
+from ptogen.tensor.frontends.linalg import computing, ordering, rearranging
 from ptogen.tensor.frontends.linalg.evaluator import GraphEvaluator
 from ptogen.tensor.graph.program import program_of
 from ptogen.tensor.schedule import Tiling
@@ -11,7 +11,7 @@ from ptogen.tensor.schedule import Tiling
 
 def import_graph(module: Module, function: Operation, tilings: Mapping[str, Tiling]) -> tuple[Module, str]:
     """The program, and a report of its fusion, tiles and workspace."""
-    handlers = computing.handlers | rearranging.handlers
+    handlers = computing.handlers | ordering.handlers | rearranging.handlers
     g = GraphEvaluator(module, handlers, computing.other_op)
     results = g.evaluate(function)
     if g.equal_sizes:  # Again with one name for the sizes that must be equal, so that more of the loops match.

@@ -1,11 +1,10 @@
-"""The ops that compute: structured ops, element-wise ops, scans and assertions."""
+"""The ops that compute: structured ops, element-wise ops and assertions."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ptogen.dialects.arith import predicate
 from ptogen.ir.nodes import Operation
-from ptogen.ir.types import F32, I32, ShapedType
+from ptogen.ir.types import ShapedType
 from ptogen.symbolic.polynomials import ONE, ZERO, Polynomial, Variable, polynomial
 from ptogen.tensor.frontends.linalg.evaluator import GraphEvaluator, Indices
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported
@@ -140,14 +139,16 @@ def _range(g: GraphEvaluator, op: Operation) -> Tensor:
 @handlers.of("hfusion.gather")
 def _gather(g: GraphEvaluator, op: Operation) -> Tensor:
     source, picks = g.of(op.many("ins"))
-    return _taken(g, source, picks, op.attrs["axis"])
+    return taken(g, source, picks, op.attrs["axis"])
 
 
-def _taken(g: GraphEvaluator, source: Tensor, picks: Tensor, axis: int) -> Tensor:
-    return g.formula(picks.shape, lambda at: g.element(source, _at(at, axis, g.f.index(g.element(picks, at)))))
+def taken(g: GraphEvaluator, source: Tensor, picks: Tensor, axis: int) -> Tensor:
+    return g.formula(
+        picks.shape, lambda at: g.element(source, replaced_index(at, axis, g.f.index(g.element(picks, at))))
+    )
 
 
-def _at(indices: Indices, axis: int, index: Polynomial) -> Indices:
+def replaced_index(indices: Indices, axis: int, index: Polynomial) -> Indices:
     return [*indices[:axis], index, *indices[axis + 1 :]]
 
 
@@ -156,10 +157,10 @@ def _along(g: GraphEvaluator, source: Tensor, axis: int, function: str) -> Tenso
 
     def element(at: Indices) -> Expression:
         bound, [step] = fresh_indices([source.shape[axis]])
-        term = g.element(source, _at(at, axis, step))
+        term = g.element(source, replaced_index(at, axis, step))
         return folded(g.f, bound, [None], [named(g.f, function, [*states_of(g.f, bound, [term.dtype]), term])])[0]
 
-    return g.formula(_at(source.shape, axis, ONE), element)
+    return g.formula(replaced_index(source.shape, axis, ONE), element)
 
 
 @handlers.of("linalg.softmax")
@@ -169,77 +170,8 @@ def _softmax(g: GraphEvaluator, op: Operation) -> Tensor:
     def against(tensor: Tensor, function: str, reduction: str) -> Tensor:
         total = _along(g, tensor, axis, reduction)
         return g.formula(
-            tensor.shape, lambda at: g.f.map(function, g.element(tensor, at), g.element(total, _at(at, axis, ZERO)))
+            tensor.shape,
+            lambda at: g.f.map(function, g.element(tensor, at), g.element(total, replaced_index(at, axis, ZERO))),
         )
 
     return against(_mapped(g, [against(source, "subf", "max")], lambda x: g.f.map("exp", *x)), "divf", "add")
-
-
-@handlers.of("tm_tensor.sort")
-def _sort(g: GraphEvaluator, op: Operation) -> list[Tensor]:
-    """Stable, by counting for each element those that come before it. A NaN is above all numbers."""
-    f, operands, axis, (test, _) = g.f, g.of(op.operands), op.attrs["dimension"], op.body.ops
-    order = predicate(test)[1:] if test.operands == op.body.arguments[:2] else None
-    if order not in ("lt", "le", "gt", "ge"):
-        raise Unsupported("a sort must compare its first operand, by one of <, <=, > and >=")
-    shape, sign = operands[0].shape, "s" if test.name == "arith.cmpf" else predicate(test)[0]
-
-    def key(at: Indices) -> Expression:
-        x = g.element(operands[0], at)
-        if not x.dtype.is_float:
-            return x
-        bits = f.map("bitcast", f.convert(x, F32), dtype=I32)
-        size = f.map("andi", bits, 2**31 - 1)
-        signed = f.map("select", f.map("cmpi.slt", bits, 0), f.map("subi", 0, size), size)
-        return f.map("select", named(f, "isnan", [x]), 2**31 - 1, signed)
-
-    def total(term: Callable[[Indices, Indices], Expression]) -> Tensor:
-        """For each element, the sum of a term over all elements of its row."""
-
-        def element(at: Indices) -> Expression:
-            bound, [other] = fresh_indices([shape[axis]])
-            step = f.map("addi", *states_of(f, bound, [I32]), term(at, _at(at, axis, other)))
-            return folded(f, bound, [None], [step])[0]
-
-        return g.formula(shape, element)
-
-    def comes_before(at: Indices, other: Indices) -> Expression:
-        strictly, or_tied = (f.map(f"cmpi.{sign}{order[0]}{end}", key(other), key(at)) for end in "te")
-        is_earlier = f.map("cmpi.slt", f.position(other[axis]), f.position(at[axis]))
-        return f.convert(f.map("select", is_earlier, or_tied, strictly), I32)
-
-    def place_if_ranked_here(at: Indices, other: Indices) -> Expression:
-        is_here = f.map("cmpi.eq", g.element(ranks, other), f.position(at[axis], I32))
-        return f.map("select", is_here, f.position(other[axis], I32), 0)
-
-    ranks = total(comes_before)
-    places = total(place_if_ranked_here)
-    return [_taken(g, operand, places, axis) for operand in operands]
-
-
-@handlers.of("tm_tensor.scan", "hfusion.cumsum", "hfusion.cumprod")
-def _scan(g: GraphEvaluator, op: Operation) -> list[Tensor]:
-    f, source = g.f, g[op.operands[0]]
-    [axis] = op.attrs.get("cum_dims") or [op.attrs["dimension"]]
-    if op.attrs.get("inclusive") is False:
-        raise Unsupported("only inclusive scans are supported")
-    extent, is_reversed = source.shape[axis], op.attrs.get("reverse")
-
-    def element(at: Indices) -> Expression:
-        bound, [step] = fresh_indices([extent])
-        term = g.element(source, _at(at, axis, extent - step - 1 if is_reversed else step))
-        [state] = states_of(f, bound, [term.dtype])
-        [joined] = (
-            g.run(op.body, [state, term]) if op.regions else [named(f, op.name.partition("cum")[2], [state, term])]
-        )
-        is_before = f.map("cmpi.sle", f.position(step), f.position(extent - at[axis] - 1 if is_reversed else at[axis]))
-        following = f.map(
-            "select", f.map("cmpi.eq", f.position(step), 0), term, f.map("select", is_before, joined, state)
-        )
-        return folded(f, bound, [f.constant(0, term.dtype)], [following])[0]
-
-    running = g.formula(source.shape, element)
-    if len(op.results) == 1:
-        return [running]
-    shape = [*source.shape[:axis], *source.shape[axis + 1 :]]
-    return [running, g.formula(shape, lambda at: g.element(running, [*at[:axis], extent - 1, *at[axis:]]))]

@@ -1,28 +1,18 @@
-"""A bitonic network along one axis of a block, for any length."""
+"""A sort along any axis of a block."""
 
 from ptogen.ir.nodes import Value
+from ptogen.ir.types import F16
 from ptogen.tensor.block.builder import Builder
-from ptogen.tensor.frontends.semantics.scalars import named
 
 
-def sorted_along(b: Builder, block: Value, axis: int, descending: bool, signed: bool = True) -> tuple[Value, Value]:
-    """The elements in order, and where each came from. It is stable, and NaN is the largest."""
-    length = block.shape[axis]
-    places = b.iota(length, axis, len(block.shape))
-    origins, order = b.broadcast(places, block.shape), ("gt" if descending else "lt")
-    for stage in range((length - 1).bit_length()):
-        # Every exchange puts the earlier element first, so one with a partner past the end is simply left out.
-        for distance in (2 << stage) - 1, *(1 << step for step in reversed(range(stage))):
-            partners = b.map("xori", places, distance)
-            partners = b.map("select", b.map("cmpi.slt", partners, length), partners, places)
-            other, its_origin = b.take(block, partners, axis), b.take(origins, partners, axis)
-            precedes = named(b, order if signed else f"u{order}", [block, other])
-            ties = named(b, "eq", [block, other])
-            if block.dtype.is_float:
-                own_nan, other_nan = (named(b, "isnan", [each]) for each in (block, other))
-                ties = b.map("ori", ties, b.map("andi", own_nan, other_nan))
-                precedes = b.map("ori", precedes, own_nan if descending else other_nan)
-            precedes = b.map("select", ties, b.map("cmpi.slt", origins, its_origin), precedes)
-            exchanges = b.map("xori", precedes, b.map("cmpi.slt", places, partners))
-            block, origins = b.map("select", exchanges, other, block), b.map("select", exchanges, its_origin, origins)
-    return block, origins
+def sorted_along(
+    b: Builder, block: Value, axis: int, descending: bool, signed: bool = True, keep: int | None = None
+) -> list[Value]:
+    """The first `keep` elements in order, and where each came from. It is stable, and NaN is the largest."""
+    others, length = [each for each in range(len(block.shape)) if each != axis], block.shape[axis]
+    keys = b.convert(block, F16) if block.dtype.is_float and block.dtype.bits < 16 else block
+    rows = b.reshape(b.transpose(keys, [*others, axis]), (block.size // length, length))
+    values, places = b.sort(rows, keep or length, descending, signed)
+    shape, back = (*(block.shape[each] for each in others), keep or length), list(range(len(others)))
+    back.insert(axis, len(others))
+    return [b.transpose(b.reshape(each, shape), back) for each in (b.convert(values, block.dtype), places)]

@@ -10,10 +10,10 @@ from ptogen.tensor.block.kernel import block_program
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported, dtype_of, shape_of
 from ptogen.tensor.frontends.semantics.kernel import KernelEvaluator, elementwise_op
 from ptogen.tensor.frontends.syntax.clauses import pointee
-from ptogen.tensor.frontends.triton import blocks, memory, printing, scaled_dots
+from ptogen.tensor.frontends.triton import blocks, memory, printing, scaled_dots, sorts
 from ptogen.tensor.frontends.triton.pointers import Pointer, Window, parameter_pointer
 
-_HANDLERS = blocks.handlers | memory.handlers | printing.handlers | scaled_dots.handlers
+_HANDLERS = blocks.handlers | memory.handlers | printing.handlers | scaled_dots.handlers | sorts.handlers
 
 
 def import_triton(module: Module, function: Operation) -> Module:
