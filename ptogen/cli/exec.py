@@ -93,10 +93,7 @@ def _print_failure(failure: Exception) -> None:
 
     shown = traceback.TracebackException.from_exception(failure)
     is_ours = isinstance(failure, ArgumentError | CompileError | KernelError)
-    hidden = (
-        "<frozen runpy>",
-        __file__,
-        *(["/ptogen/npu/", "/ptogen/runner/", "/ptogen/tensor/", "/triton/"] * is_ours),
-    )
-    shown.stack[:] = [frame for frame in shown.stack if not any(part in frame.filename for part in hidden)]
+    packages = [os.path.dirname(sys.modules[name].__file__ or "") + os.sep for name in ("ptogen", "triton")]
+    hidden = ("<frozen runpy>", __file__, *packages * is_ours)
+    shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(hidden)]
     print_diagnostic("".join(shown.format(chain=not is_ours)).rstrip())

@@ -38,7 +38,8 @@ def test_a_suite_for_a_device_passes(words, generation):
 
 
 def test_a_finding_fails_the_launch_at_its_python_line(tmp_path):
-    (script := tmp_path / "racy.py").write_text(RACY)
+    (tmp_path / "triton").mkdir()
+    (script := tmp_path / "triton" / "racy.py").write_text(RACY)
     done = python("-m", "ptogen", "exec", "--pto-arch", "a5", script, "-strict", "--pto-arch=a3")
     assert (done.returncode, done.stdout) == (3, "['-strict', '--pto-arch=a3']\n")
     assert f"{script}:5:" in done.stderr and "line 8, in <module>" in done.stderr and "session.py" not in done.stderr

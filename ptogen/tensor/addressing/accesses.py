@@ -65,7 +65,7 @@ def _with_strides(forms: LinearForms, access: Access) -> Access:
         access, offset=form.offset, axes=tuple(axes), offsets=_total(b, access, rest) if rest else None
     )
     is_gathered = rest or len(axes) > 2 or sum(bool(axis.indices) for axis in axes[-1:])
-    if is_gathered and any(block.dtype is I64 for block in form.irregular):
+    if is_gathered and forms.has_wide_data(access.offsets):
         _check_reach(b, structured, form)
     return structured
 

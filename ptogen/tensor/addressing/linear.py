@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ptogen.ir.dataflow import post_order
 from ptogen.ir.nodes import Value
+from ptogen.ir.types import I64
 from ptogen.tensor.addressing.layout import moved, moved_axes
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.builder import Builder
@@ -41,6 +42,11 @@ class LinearForms:
                 form = Linear(self.b.reshape(each, ())) if each.size == 1 else Linear(irregular={each: 1})
             self._known[each] = form
         return self._known[value]
+
+    def has_wide_data(self, value: Value) -> bool:
+        """Whether an irregular term has 64 bits, or is multiplied in 64 bits, so that it does not wrap at 32."""
+        wide = [each for each in post_order(value, _terms) if each.dtype is I64 and self.of(each).irregular]
+        return any(not _terms(each) or getattr(each.op, "function", "") in ("muli", "shli") for each in wide)
 
     def sum(self, left: Linear, right: Linear, function: str = "addi") -> Linear:
         b = self.b

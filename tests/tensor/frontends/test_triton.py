@@ -212,3 +212,14 @@ def test_a_running_sum_of_halves_is_rounded_once():
     x = np.array([1] * 63 + [2048], np.float16)
     ptogen.load(sums_from_the_end).launch(x)
     np.testing.assert_array_equal(x, np.arange(2048 + 63, 2047, -1).astype(np.float16))
+
+
+@triton.jit
+def every_64th(table, places, out):
+    tl.store(out + tl.arange(0, 4), tl.load(table + tl.load(places + tl.arange(0, 4)).to(tl.int64) * 64))
+
+
+def test_a_product_in_64_bits_does_not_wrap_to_a_sound_address():
+    arrays = np.zeros(128, np.float32), np.int32([0, 1, 2**26, 1]), np.zeros(4, np.float32)
+    with pytest.raises(ptogen.KernelError, match=r"reaches past 2\^31"):
+        ptogen.load(every_64th).launch(*arrays)
