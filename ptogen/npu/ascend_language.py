@@ -122,6 +122,8 @@ def install() -> None:
     try:  # its release 3.2.0 has them all, under older names
         functions = vars(import_module(f"{extra.__name__}.ascend.libdevice"))
         functions, packages = {name: functions[name] for name in functions if not name.startswith("__")}, ["cann"]
+        functions |= {name: getattr(tl.math, name) for name in ("atan2", "finitef", "isfinited", "rint")}
+        functions |= {"fast_dividef": tl.fdiv, "fast_expf": tl.exp}
         extensions = {name: getattr(tl, name) for name in (*_EXTENSIONS, "cast")}
     except ModuleNotFoundError:
         functions, extensions, packages = _libdevice(), _extend_plain_triton(), ["cann", "ascend"]

@@ -54,6 +54,8 @@ class SerialRaces:
     def is_real(self, race: Record) -> bool:
         if race["rule"] not in ("between-blocks", "equal-bytes"):  # one core has one scalar cache
             return False
+        if not self._locator.input.text:  # built in memory, so that its accesses have no places to tell them by
+            return False
         sites = self._locator.locate(party["site"] for party in race["parties"])
         one, other = (sites[party["site"]] for party in race["parties"][:2])
         return not (one and other) or not any(

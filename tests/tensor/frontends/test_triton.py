@@ -201,6 +201,10 @@ def test_ascends_scale_of_a_16_bit_factor_has_no_bias():
     arrays[1][:] = 256 - 3
     interpreted(text.replace("signed_scales = false", "signed_scales = true"), *arrays)
     assert arrays[2].trace() == 4 and imported(text.replace("signed_scales", "other")).warnings
+    arrays[1][:] = 128
+    assert " scale %" in text
+    interpreted(text.replace(" scale %", ", %"), *arrays)  # as Triton 3.2 prints it
+    assert arrays[2].trace() == 64
 
 
 @triton.jit

@@ -227,6 +227,10 @@ def normalise(op: Operation) -> None:
         signature = _STRUCTURED if "outs" in op.roles or "operandSegmentSizes" in op.attrs else None
     if GENERIC in op.roles:
         _assign_roles(op, signature.operands if signature else [many(VALUE)])
+    if op.name == "tt.dot_scaled" and op.roles in (["values"] * 4, ["values"] * 5):  # Triton 3.2 has no `scale`
+        left, left_scale, right, *right_scale, addend = op.operands
+        op.operands = [left, right, addend, left_scale, *right_scale]
+        op.roles[3:] = ["lhs_scale", "rhs_scale"][: len(op.roles) - 3]
     _rename_attributes(op)
     if signature and (fault := _operand_fault(op, signature) or _attribute_fault(op, signature) or _rank_fault(op)):
         raise op.error(fault)
