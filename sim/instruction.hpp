@@ -191,8 +191,9 @@ void note_tile(const Matrix& layout, const char* dtype, const void* data, int32_
 void note_view(const void* data, const char* dtype);
 
 // Inside a body: declares an access whose place depends on data, as in a gather or scatter. If this returns false the
-// range is out of bounds, has been reported, and must be left alone. An on-chip write counts as written.
-bool touch(const Range& range, Use use);
+// range is out of bounds, has been reported, and must be left alone. An on-chip write counts as written. A store of one
+// run may give the bytes that it stores, so that cores which store the same are told from those that do not.
+bool touch(const Range& range, Use use, const void* stored = nullptr);
 
 // Inside a body or a `follows` function. GM always counts as written, and so does everything when checks are off.
 bool is_written(const void* pointer, size_t bytes);

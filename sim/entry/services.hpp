@@ -148,8 +148,8 @@ PTOSIM_BODY void note_tile(const Matrix& layout, const char* dtype, const void* 
     machine::note_operand(core, tile, dtype);
 }
 PTOSIM_BODY void note_view(const void* data, const char* dtype) { note_tile({}, dtype, data, 0, 0); }
-PTOSIM_BODY bool touch(const Range& range, Use use) {
-    return machine::touch_from_body(machine::current_core(), range, use);
+PTOSIM_BODY bool touch(const Range& range, Use use, const void* stored) {
+    return machine::touch_from_body(machine::current_core(), range, use, stored);
 }
 
 PTOSIM_BODY bool is_written(const void* pointer, size_t bytes) {

@@ -11,7 +11,7 @@
 
 namespace ptosim::machine {
 
-inline bool touch_from_body(Core& core, const Range& range, Use use) {
+inline bool touch_from_body(Core& core, const Range& range, Use use, const void* stored = nullptr) {
     const Operand operand(range);
     const int64_t smallest = smallest_extent(operand), start = host_address(range.base);
     if (smallest <= 0) return smallest == 0;
@@ -33,7 +33,8 @@ inline bool touch_from_body(Core& core, const Range& range, Use use) {
         if (use == Use::Signal) return publish(core, pipe, strip, pipe.done_at);
         if (!block.run.checks) return;
         if (home->memory == kNotOnChip) {
-            access.digest = unknown_digest(core);
+            access.digest = stored ? Digest().add(Strip::contiguous(host_address(stored), range.bytes)).value()
+                                   : unknown_digest(core);
             return order_in_gm(core, pipe, home->array, access);
         }
         order_on_chip(core, pipe, home->memory, access);

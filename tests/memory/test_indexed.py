@@ -80,3 +80,16 @@ def test_a_mat_tile_is_gathered_into_boxes(case):
     expected = table[indices[0, :16] % 10] if case.unit == "Row" else table.ravel()[indices % 320]
     out = case.run(np.zeros_like(expected), table, indices, np.zeros_like(expected))
     assert_same_bits(out, boxed(expected, "NZ"))
+
+
+@batch.each(
+    """auto values = at<ND<Vec, int32_t, 1, 8>>(0), places = at<ND<Vec, int32_t, 1, 8>>(32);
+    for (int i = 0; i < 8; ++i) values.SetValue(i, i + *a * get_block_idx()), places.SetValue(i, 3 * i);
+    auto table = matrix<int32_t>(out, 1, 32); settle();
+    MSCATTER<Coalesce::Elem>(table, values, places);""",
+    arches=["a5"],
+)
+def test_blocks_that_scatter_equal_values_are_only_warned_of(case):
+    equal, unequal = (case.check(np.zeros(32, np.int32), np.uint8([step]), blocks=2) for step in (0, 1))
+    assert equal.ok and {each.rule for each in equal.warnings} == {"equal-bytes"}
+    assert kinds(unequal) == {"race"}

@@ -87,7 +87,9 @@ inline bool run(const Job& job) {
             return true;
         }
         const Matrix entry = job.entry(index);
-        if (!touch(memory_range(entry), use)) return false;
+        const bool stores_run = use == Use::Write && part.order == Order::ND && entry.order == Order::ND;
+        const void* stored = stores_run ? advanced(part.data, part.offset(0, 0), part.element_bits) : nullptr;
+        if (!touch(memory_range(entry), use, stored)) return false;
         if (!job.scatters) return copy_window(part, entry), true;
         if (!reported && !holds_values(part)) {
             fault(Fault::Uninitialized, "row %d of the tile holds elements that were never written", part.first_row);
