@@ -19,7 +19,8 @@ inline void hand_over(Pipe source, Pipe target, int id = 0) {
 }
 
 // FFTS. Mode 0 joins all cores of one kind, 1 the vector cores of a block, and 2 its cube and vector cores.
-void signal_cores(Pipe pipe, int mode, int id);
+// The scalar unit can send one only `by_store`, to the FFTS address.
+void signal_cores(Pipe pipe, int mode, int id, bool by_store = false);
 // Holds `pipe`; Pipe::S stops all further issue, which is the only form on A2/A3.
 void await_cores(Pipe pipe, int id);
 

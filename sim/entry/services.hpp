@@ -117,8 +117,8 @@ PTOSIM_BODY void await_flag(Pipe source, Pipe target, int id, Author author) {
     machine::issue_flag_wait(machine::current_core(), source, target, id, author);
 }
 PTOSIM_BODY void barrier(Pipe pipe, Author author) { machine::issue_barrier(machine::current_core(), pipe, author); }
-PTOSIM_BODY void signal_cores(Pipe pipe, int mode, int id) {
-    machine::issue_ffts_signal(machine::current_core(), pipe, mode, id);
+PTOSIM_BODY void signal_cores(Pipe pipe, int mode, int id, bool by_store) {
+    machine::issue_ffts_signal(machine::current_core(), pipe, mode, id, by_store);
 }
 PTOSIM_BODY void await_cores(Pipe pipe, int id) { machine::issue_ffts_wait(machine::current_core(), pipe, id); }
 PTOSIM_BODY void signal_in_block(Pipe pipe, int id) { machine::issue_block_signal(machine::current_core(), pipe, id); }

@@ -52,13 +52,13 @@ inline void signal_within_block(Core& core, Pipe pipe, int mode, int id) {
     issue_signal(core, pipe, rendezvous, core.identity.subblock);
 }
 
-inline void issue_ffts_signal(Core& core, Pipe pipe, int mode, int id) {
+inline void issue_ffts_signal(Core& core, Pipe pipe, int mode, int id, bool by_store) {
     if (!check_id(core, id, Core::kCounterIds)) return;
     if (mode < 0 || mode > 2 || (mode == 1 && core.seat == Seat::Cube)) {
         return report(core, rules::kBadSync,
                       formatted("a %s core has no cross-core mode %d", label(core.identity.kind), mode));
     }
-    if (pipe == Pipe::S || pipe == Pipe::All) {
+    if ((pipe == Pipe::S && !by_store) || pipe == Pipe::All) {
         report(core, rules::kBadSync, formatted("a cross-core signal cannot leave on PIPE_%s", label(pipe)),
                "send it on the pipe that wrote the data");
     }

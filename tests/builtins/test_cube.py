@@ -49,6 +49,15 @@ __global__ AICORE void padded_rows(__gm__ int16_t* x, __gm__ int16_t* out, int r
 }
 
 __global__ AICORE void count_blocks(__gm__ int32_t* counter) { st_atomic<int32_t>(get_block_idx() + 1, counter); }
+
+__global__ AICORE void signal_by_store(__gm__ uint64_t* base, int sends) {
+    set_ffts_base_addr((uint64_t)base);
+#if defined(__DAV_CUBE__)
+    if (sends) st_dev(pto::getFFTSMsg(2, 5), base, 0);
+#elif defined(__DAV_VEC__)
+    wait_flag_dev(5);
+#endif
+}
 """
 RANDOM = np.random.default_rng(0)
 
@@ -104,3 +113,9 @@ def test_scalar_atomics_do_not_race(load):
     counter = np.zeros(16, np.int32)
     load("count_blocks").launch(counter, blocks=4)
     assert counter[0] == 10
+
+
+def test_a_store_to_the_ffts_address_is_a_signal(load):
+    kernel, base = load("signal_by_store"), np.zeros(8, np.uint64)
+    assert kernel.check(base, 1).ok
+    assert {each.kind for each in kernel.check(base, 0).findings} == {"deadlock"}
