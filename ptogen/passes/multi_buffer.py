@@ -36,7 +36,10 @@ def double_buffer(function: Operation, arch: Arch, spared: frozenset[Space] = fr
             loaded[loop].append(allocation)
     slots: dict[tuple[Operation, int], Value] = {}
     replacements: dict[Value, Value] = {}
-    for allocation, loop in sorted(loops.items(), key=lambda pair: -len(list(pair[1].ancestors()))):
+    served = sorted(loops.items(), key=lambda pair: -len(list(pair[1].ancestors())))
+    for allocation, loop in served:
+        _keep_through(loop, allocation, occupancy)
+    for allocation, loop in served:
         space, size = allocation.result.tile.space, size_of(allocation)
         count = _slots_for_loads(loaded[loop]) if space is Space.MAT and allocation in loaded[loop] else 2
         occupancy.add(space, occupancy.lives[allocation], -size)
@@ -47,6 +50,14 @@ def double_buffer(function: Operation, arch: Arch, spared: frozenset[Space] = fr
         slots[loop, count] = slots.get((loop, count)) or slot_number(loop, count)
         replacements[allocation.result] = _in_slots(allocation, loop, slots[loop, count], count)
     function.replace_uses(replacements)
+
+
+def _keep_through(loop: Operation, allocation: Operation, occupancy: Occupancy) -> None:
+    """One slot of its own for each tile comes first: a transfer into a temporary's bytes waits for all the work."""
+    if allocation.result.tile.space is Space.VEC and not any(op.name == "scf.for" for op in loop.body.walk()):
+        occupancy.add(Space.VEC, occupancy.lives[allocation], -size_of(allocation))
+        occupancy.lives[allocation] = occupancy.span(loop)
+        occupancy.add(Space.VEC, occupancy.lives[allocation], size_of(allocation))
 
 
 def _slots_for_loads(allocations: list[Operation]) -> int:

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ptogen.tensor.block.types import ceil_div, round_up
+
 # In elements. The first tries take blocks that might just fit: for the cube in L1, and for a vector core in UB.
 _FIRST_LIMIT_WITH_DOTS, _FIRST_LIMIT = 65536, 16384
 _SMALLEST_PIPELINED, _SMALLEST_LIMIT = 4096, 64
@@ -13,6 +15,13 @@ class Tiling(NamedTuple):
 
     shape: tuple[int, int]
     depth: int = 0  # of one step of a matrix product; 0 for a kernel that leaves the cube alone
+    parts: int = 1  # the columns have this many accumulators, which the vector cores take one at a time
+    keys: int = 0  # of one step of attention
+
+    @property
+    def part(self) -> int:
+        """The columns of each accumulator but the last, in whole boxes."""
+        return self.shape[1] if self.parts == 1 else round_up(ceil_div(self.shape[1], self.parts), 32)
 
 
 class Schedule(NamedTuple):

@@ -13,7 +13,13 @@ Domain = tuple[Variable, ...]
 def straightened(variables: Domain, roots: Sequence[Expression]) -> tuple[Domain, list[Expression]]:
     """The same expressions over as few variables as keeps their addresses linear. Inner sums get the same."""
     variables, roots = _straightened(variables, roots)
-    return variables, list(map(Rewriter({}, _with_straight_sum), roots))
+    if any(each.bound[1:] or _is_divided(each) for each in walk(roots)):
+        roots = list(map(Rewriter({}, _with_straight_sum), roots))
+    return variables, list(roots)
+
+
+def _is_divided(expression: Expression) -> bool:
+    return any(atom.parts for index in expression.indices for atom in index.terms)
 
 
 def _with_straight_sum(expression: Expression) -> Expression:
@@ -24,19 +30,21 @@ def _with_straight_sum(expression: Expression) -> Expression:
 
 
 def _straightened(variables: Domain, roots: Sequence[Expression]) -> tuple[Domain, Sequence[Expression]]:
+    positions = list(_positions(roots))
     for step in (_split, _joined):
-        while change := step(variables, list(dict.fromkeys(_positions(roots)))):
+        while change := step(variables, positions):
             variables, bindings = change
             roots = list(map(Rewriter(bindings), roots))
+            positions = list(_positions(roots))
     return variables, roots
 
 
 def _positions(roots: Sequence[Expression]) -> Iterator[Polynomial]:
     """Every polynomial whose value matters."""
-    for expression in walk(roots):
-        for index in [expression.address] if isinstance(expression, Read) else expression.indices:
-            yield index
-            yield from (part for atom in index.atoms() if isinstance(atom, Compound) for part in atom.parts)
+    indices = (index for each in walk(roots) for index in ([each.address] if isinstance(each, Read) else each.indices))
+    for index in dict.fromkeys(indices):
+        yield index
+        yield from (part for atom in index.atoms() if isinstance(atom, Compound) for part in atom.parts)
 
 
 def _split(variables: Domain, positions: list[Polynomial]) -> tuple[Domain, Bindings] | None:

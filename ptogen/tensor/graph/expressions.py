@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from ptogen.diagnostics import Location
 from ptogen.ir.dataflow import post_order
@@ -58,6 +58,7 @@ class Expression(Keyed):
         self.variables: frozenset[Variable] = frozenset().union(*used).difference(self.bound)
         lookups = [atom.value for index in self.indices for atom in index.atoms() if isinstance(atom, Lookup)]
         self.children: tuple[Expression, ...] = (*self.operands, *lookups)
+        self.has_loop: bool = bool(self.bound) or any(each.has_loop for each in self.children)
 
 
 @dataclass(eq=False, repr=False)
@@ -85,6 +86,11 @@ class Read(Expression):
     @cached_property
     def address(self) -> Polynomial:
         return flattened(self.indices, self.tensor.shape)
+
+    def formula(self, value: Expression) -> Expression:
+        """`value`, which is in the variables of the tensor's one piece, at these indices."""
+        indices = [index for index, extent in zip(self.indices, self.tensor.shape, strict=True) if extent != ONE]
+        return Rewriter(dict(zip(self.tensor.pieces[0].variables, indices, strict=True)))(value)
 
 
 @dataclass(eq=False, repr=False)
@@ -116,6 +122,23 @@ class Product(Expression):
     """
 
     origin: Variable
+
+
+@dataclass(eq=False, repr=False)
+class Attention(Expression):
+    """The sum, over the one bound variable, of the second operand weighted by the softmax of the first."""
+
+    weights: ScalarType  # what the weights are rounded to
+    spares_masked_rows: bool  # scores that are all -inf give 0, not NaN
+
+    LOWEST: ClassVar = -3.4028234663852886e38  # as a first maximum, it keeps -inf from being taken from itself
+
+
+class Padded(Expression):
+    """The first operand where no index is negative, and elsewhere the second, which is one number.
+
+    The indices are linear. It is only ever the whole value of a piece, whose tensor is stored.
+    """
 
 
 @dataclass(eq=False, repr=False)
@@ -180,9 +203,16 @@ class Tensor(Keyed):
         return self.source is None and not self.pieces and not self.routine
 
 
+def uncast(expression: Expression) -> Expression:
+    while isinstance(expression, Apply) and expression.function in ("extf", "truncf"):
+        expression = expression.operands[0]
+    return expression
+
+
 def stride(index: Polynomial, variable: Variable) -> Polynomial:
     """What multiplies `variable` where it stands by itself, outside any other atom."""
-    return index.split(variable)[0]
+    is_linear = not any(atom.parts for atom in index.terms)
+    return polynomial(index.terms.get(variable, 0)) if is_linear else index.split(variable)[0]
 
 
 def fresh_indices(shape: Sequence[Polynomial]) -> tuple[tuple[Variable, ...], tuple[Polynomial, ...]]:
@@ -211,8 +241,8 @@ def walk(roots: Iterable[Expression]) -> Iterator[Expression]:
     """Each distinct expression once, parents first."""
     seen, pending = set(), list(roots)[::-1]
     while pending:
-        if (expression := pending.pop()) not in seen:
-            seen.add(expression)
+        if (expression := pending.pop()).key not in seen:
+            seen.add(expression.key)
             yield expression
             pending += expression.children[::-1]
 
@@ -221,7 +251,7 @@ class Rewriter:
     """Rebuilds expressions from the leaves up, with `bindings` for variables and `finish` applied to each part."""
 
     def __init__(self, bindings: Bindings, finish: Callable[[Expression], Expression] | None = None) -> None:
-        self._bindings = bindings
+        self._bindings = {old: new for old, new in bindings.items() if new != polynomial(old)}
         self._finish = finish
         self._done: dict[Expression, Expression] = {}
 

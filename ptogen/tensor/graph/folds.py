@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ptogen.ir.types import F32, I8, I32, ScalarType
 from ptogen.symbolic.polynomials import Variable, polynomial
 from ptogen.tensor.frontends.semantics.scalars import identity
+from ptogen.tensor.graph.attention import as_attention
 from ptogen.tensor.graph.domains import Domain
 from ptogen.tensor.graph.expressions import (
     Apply,
@@ -22,6 +23,8 @@ from ptogen.tensor.graph.expressions import (
     walk,
 )
 from ptogen.tensor.graph.formulas import Formulas
+from ptogen.tensor.graph.nests import unwidened
+from ptogen.tensor.graph.windows import unfolded, windows_of
 
 _SPREAD_FROM = 1 << 18  # elements
 _EXTREMA = {"maximumf", "maxnumf", "maxsi", "minimumf", "minnumf", "minsi"}
@@ -73,9 +76,10 @@ def _total(f: Formulas, bound: Domain, function: str, term: Expression, first: E
     dtype = term.dtype
     wide = F32 if function in ("addf", "mulf") else dtype
     total: Expression
-    if function.startswith("add") and _is_matrix_product(term, bound):
-        factors = tuple(f.convert(factor, wide) for factor in term.operands)
-        total = Product(wide, f.location, bound[0], operands=factors, bound=bound)
+    if function.startswith("add") and (factors := _matrix_factors(term, bound)):
+        operands = tuple(f.convert(factor, wide) for factor in factors)
+        product = Product(wide, f.location, bound[0], operands=operands, bound=bound)
+        total = as_attention(product) or product
     elif _is_worth_spreading(term, bound):
         total = Reduction(
             wide, f.location, function, operands=(_rows(f, bound, function, f.convert(term, wide)),), bound=bound[:1]
@@ -106,22 +110,28 @@ def _rows(f: Formulas, bound: Domain, function: str, term: Expression) -> Expres
     return Read(term.dtype, f.location, tensor, indices=(polynomial(bound[0]),))
 
 
-def _is_matrix_product(term: Expression, bound: Domain) -> bool:
-    """Each factor has an axis of its own, and is a plain element of a type that the cube multiplies."""
+def _matrix_factors(term: Expression, bound: Domain) -> Sequence[Expression] | None:
+    """If both are plain elements of a type that the cube multiplies, and one at least has an axis of its own."""
     if not isinstance(term, Apply) or term.function not in ("mulf", "muli"):
-        return False
-    sources = [
-        each.operands[0] if isinstance(each, Apply) and each.function in ("extf", "extsi") else each
-        for each in term.operands
-    ]
-    if any(each.operands or len(each.indices) < 2 or not (each.dtype.is_float or each.dtype is I8) for each in sources):
-        return False
+        return None
+    factors = list(map(unwidened, term.operands))
+    if any(not isinstance(each, Read) or not (each.dtype.is_float or each.dtype is I8) for each in factors):
+        return None
     if term.function == "muli" and term.dtype is not I32:
-        return False
-    if any(len(index.variables) > 1 for each in sources for index in each.indices):
-        return False
-    left, right = (each.variables for each in sources)
-    return bool(left - right - set(bound) and right - left - set(bound)) and set(bound) <= left & right
+        return None
+    left, right = sorted((each for each in factors if isinstance(each, Read)), key=lambda each: not windows_of(each))
+    if left.variables == right.variables or not left.variables & right.variables >= set(bound):
+        return None
+    windows = windows_of(left)
+    if any(len(index.variables) > 1 and index not in windows for index in (*left.indices, *right.indices)):
+        return None
+    if not windows:
+        return factors
+    # Without channels to sum or to make, each element would be copied only to be multiplied once.
+    is_depthwise = right.variables <= left.variables and all(
+        any(v in each.variables for each in windows) for v in bound
+    )
+    return None if is_depthwise else unfolded(left, right, bound)
 
 
 def _position_of_extremum(

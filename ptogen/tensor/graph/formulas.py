@@ -131,7 +131,8 @@ class Formulas:
     @staticmethod
     def _arithmetic(function: str, operands: Sequence[Polynomial]) -> Polynomial | None:
         if function in ("extsi", "trunci"):
-            return operands[0]
+            is_data = any(isinstance(atom, Lookup) for atom in operands[0].atoms())
+            return None if function == "trunci" and is_data else operands[0]
         if len(operands) != 2:
             return None
         left, right = operands

@@ -1,17 +1,30 @@
 """Chooses which tensors exist in memory. Every other one is computed where it is read."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from ptogen.symbolic.polynomials import ONE, polynomial
+from ptogen.symbolic.polynomials import polynomial
+from ptogen.tensor.graph.attention import spelled_out
 from ptogen.tensor.graph.domains import Domain
-from ptogen.tensor.graph.expressions import Expression, Piece, Position, Product, Read, Rewriter, Tensor, walk
+from ptogen.tensor.graph.expressions import (
+    Attention,
+    Expression,
+    Padded,
+    Piece,
+    Position,
+    Product,
+    Read,
+    Rewriter,
+    Tensor,
+    walk,
+)
 from ptogen.tensor.graph.formulas import Formulas
 from ptogen.tensor.graph.nests import Nest, Store, estimate, is_unwieldy, nest_of, unwidened
 from ptogen.tensor.graph.routines import Routine
 
 _MOST_STORES = 4
+_FURTHEST_JOIN = 16  # kernels back, which keeps the time for a wide graph in proportion to its size
 
 
 @dataclass
@@ -53,12 +66,12 @@ def _viewed(tensor: Tensor) -> Tensor | None:
 class _Fusion:
     def __init__(self, results: Sequence[Tensor]) -> None:
         self.results = results
-        self.readers: Counter[Tensor] = Counter()
+        self.readers: dict[Tensor, list[Tensor]] = defaultdict(list)
         pending = list(results)
         while pending:
-            for operand in _operands(pending.pop()):
-                self.readers[operand] += 1
-                pending += [operand] * (self.readers[operand] == 1)
+            for operand in _operands(tensor := pending.pop()):
+                self.readers[operand].append(tensor)
+                pending += [operand] * (len(self.readers[operand]) == 1)
         self.tensors = sorted({*self.readers, *results})
         self.stored = {each for each in self.tensors if not each.is_formula} | set(results)
         self.stored.update(each for tensor in self.tensors if tensor.routine for each in tensor.routine.inputs)
@@ -75,13 +88,15 @@ class _Fusion:
             repeated = self._repeated_products([each for each in nests if isinstance(each, Nest)])
             if not repeated:
                 return nests, homes
-            self._store_only(self.stored | repeated)
+            self._store(repeated)
 
-    def _store_only(self, stored: set[Tensor]) -> None:
-        earliest = min(stored ^ self.stored, default=None)
-        if earliest:
-            self.formulas = {tensor: value for tensor, value in self.formulas.items() if not earliest < tensor}
-        self.stored = stored
+    def _toggle(self, tensors: Collection[Tensor]) -> None:
+        """Stores those that were computed where they are read, and the reverse."""
+        self.stored.symmetric_difference_update(tensors)
+        pending = list(tensors)
+        while pending:
+            outdated = [each for each in self.readers[pending.pop()] if self.formulas.pop(each, None)]
+            pending += (each for each in outdated if each not in self.stored)
 
     def _inlined(self, expression: Expression) -> Expression:
         missing, pending = set(), _reads(expression)
@@ -98,9 +113,7 @@ class _Fusion:
     def _inlined_part(self, part: Expression) -> Expression:
         if not isinstance(part, Read) or part.tensor in self.stored:
             return Formulas(part.location).resimplified(part)
-        [piece] = part.tensor.pieces
-        indices = [index for index, extent in zip(part.indices, part.tensor.shape, strict=True) if extent != ONE]
-        return Rewriter(dict(zip(piece.variables, indices, strict=True)))(self.formulas[part.tensor])
+        return part.formula(self.formulas[part.tensor])
 
     def _store_of(self, tensor: Tensor, piece: Piece) -> Store:
         place = self._inlined(Position(tensor.dtype, tensor.location, indices=piece.indices))
@@ -109,29 +122,34 @@ class _Fusion:
 
     def _make_fusable(self, tensor: Tensor, piece: Piece) -> None:
         """Stores as few operands as make this piece a sound kernel."""
-        before = self.stored
 
         def works(extra: Sequence[Tensor]) -> bool:
-            self._store_only(before | set(extra))
+            self._toggle(extra)
             store = self._store_of(tensor, piece)
-            if not any(each.bound for each in walk(store.parts)):  # without a reduction, only its size can be wrong
+            self._toggle(extra)
+            if not any(each.has_loop for each in store.parts):  # without a reduction, only its size can be wrong
                 return not is_unwieldy([store.value])
             return nest_of(piece.variables, [store]) is not None
 
         if works([]):
             return
-        direct = [operand for operand in _reads(*piece.parts) if operand not in before]
-        for chosen in ([self._computed(each, before) for each in direct], direct):
+        direct = [operand for operand in _reads(*piece.parts) if operand not in self.stored]
+        computed = [each for each in dict.fromkeys(map(self._computed, direct)) if each not in self.stored]
+        for chosen in computed, direct:
             if works(chosen):
-                for operand in sorted(chosen, key=lambda each: -estimate(each.size)):
+                for operand in sorted(chosen, key=lambda each: -estimate(each.size)) if chosen[1:] else ():
                     fewer = [each for each in chosen if each is not operand]
-                    chosen = fewer if works(fewer) else chosen
-                self._store_only(before | set(chosen))
-                return
+                    chosen = fewer if fewer and works(fewer) else chosen
+                break
+        self._store(chosen)
 
-    @staticmethod
-    def _computed(tensor: Tensor, stored: set[Tensor]) -> Tensor:
-        while tensor not in stored and (source := _viewed(tensor)):
+    def _store(self, tensors: Collection[Tensor]) -> None:
+        self._toggle(tensors)
+        for view in sorted(filter(_viewed, tensors)):  # so far it was judged only with what reads it
+            self._make_fusable(view, view.pieces[0])
+
+    def _computed(self, tensor: Tensor) -> Tensor:
+        while tensor not in self.stored and (source := _viewed(tensor)):
             tensor = source
         return tensor
 
@@ -172,7 +190,7 @@ class _Fusion:
         repeated = {origin for origin, count in counts.items() if count > 1}
         chosen, seen = set(), set[object]()
         for tensor in self.tensors if repeated else ():
-            if self.readers[tensor] > 1 and tensor not in self.stored:
+            if len(self.readers[tensor]) > 1 and tensor not in self.stored:
                 own = repeated & origins([self._inlined(tensor.pieces[0].value)])
                 if own and seen.isdisjoint(own):
                     chosen.add(tensor)
@@ -181,21 +199,27 @@ class _Fusion:
 
 
 def _place(groups: list[_Group], variables: Domain, store: Store) -> None:
-    """Adds the store to an earlier kernel that reads some of the same data, or else gives it a new one."""
+    """Adds the store to an earlier kernel that has some of the same tensors, or else gives it a new one."""
     reads = set(_reads(*store.parts))
-    for group in reversed(groups):
+    for group in groups[: -_FURTHEST_JOIN - 1 : -1]:
         written = set(group.nest.writes())
         if written & reads or (store.target.tensor in written and store.target.tensor.overlaps):
             break
-        if group.reads & reads and len(group.stores) < _MOST_STORES and _join(group, variables, store):
+        is_related = group.reads & reads or store.target.tensor in written
+        if is_related and len(group.stores) < _MOST_STORES and _join(group, variables, store):
             group.reads |= reads
             return
     nest = nest_of(variables, [store]) or nest_of(variables, [store], insist=True)
+    if nest and not nest.on_cube and any(isinstance(each, Attention) for each in nest.expressions()):
+        plainly = Rewriter({}, lambda each: spelled_out(each) if isinstance(each, Attention) else each)
+        nest = nest_of(variables, [store := replace(store, value=plainly(store.value))], insist=True)
     assert nest is not None
     groups.append(_Group(variables, [store], nest, reads))
 
 
 def _join(group: _Group, variables: Domain, store: Store) -> bool:
+    if any(isinstance(each.value, Padded) for each in (store, *group.stores)):
+        return False
     pairs = list(zip(variables, group.variables, strict=False))
     if any(own.extent != other.extent for own, other in pairs) or (not pairs and variables != group.variables):
         return False

@@ -7,9 +7,11 @@ from ptogen.symbolic.polynomials import ONE, Compound, Polynomial, Variable
 from ptogen.tensor.graph.domains import Domain, straightened
 from ptogen.tensor.graph.expressions import (
     Apply,
+    Attention,
     Expression,
     Fold,
     Lookup,
+    Padded,
     Product,
     Read,
     Reduction,
@@ -48,6 +50,7 @@ class Nest:
     stores: tuple[Store, ...]
     lanes: tuple[Variable | None, Variable | None]
     swept: Domain
+    on_cube: bool = False
 
     def expressions(self) -> list[Expression]:
         return list(walk(part for store in self.stores for part in store.parts))
@@ -76,7 +79,7 @@ def unwidened(expression: Expression) -> Expression:
 def is_unwieldy(roots: Sequence[Expression]) -> bool:
     """Too much for one kernel. Reshapes that alternate with transposes would double an index at each step."""
     everything = list(walk(roots))
-    longest = max((len(repr(index)) for each in everything for index in each.indices), default=0)
+    longest = max(map(len, map(repr, {index for each in everything for index in each.indices})), default=0)
     return len(everything) > _MOST_EXPRESSIONS or longest > _LONGEST_INDEX
 
 
@@ -88,43 +91,90 @@ def nest_of(variables: Domain, stores: Sequence[Store], insist: bool = False) ->
     targets = [root for root in roots[::2] if isinstance(root, Read)]
     stores = tuple(map(Store, targets, roots[1::2], (store.adds for store in stores)))
     everything = list(walk(roots))
-    products = [each for each in everything if isinstance(each, Product)]
+    products = [each for each in everything if isinstance(each, Product | Attention)]
     sums = [each for each in everything if isinstance(each, Reduction | Fold)]
+    padded = [each for each in everything if isinstance(each, Padded)]
+    if padded and (products or sums) and not insist:
+        return None
+    is_for_cube = products and not (sums or padded) and all(each.variables == set(variables) for each in targets)
+    if is_for_cube and (lanes := _cube_lanes(variables, roots, insist)):
+        return Nest(variables, stores, lanes, (), on_cube=True)
     whole = frozenset(variables)
     unused = {whole - each.variables for each in (*sums, *products, *targets)} - {frozenset()}
     is_sound = len(unused) <= 1 and all(each.variables <= whole for each in (*sums, *products))
-    if products:
-        lanes = _product_lanes(variables, products)
-        if lanes and is_sound and not unused and not sums and len(products) <= _MOST_PRODUCTS:
-            return Nest(variables, stores, lanes, ())
     if not insist and (products or not is_sound):
         return None
     swept = tuple(variable for variable in variables if is_sound and any(variable in each for each in unused))
     reads = [each for each in everything if isinstance(each, Read)]
-    return Nest(variables, stores, _vector_lanes(variables, swept, [*sums, *products], reads), swept)
+    # A tile is cut down to what lies inside the padding, so no margin may cross it diagonally.
+    margins = [index.variables for each in padded for index in each.indices]
+    tied = frozenset().union(*(each for each in margins if not each.isdisjoint(variables[-1:])))
+    free = (*(each for each in variables[:-1] if each not in tied), *variables[-1:])
+    return Nest(variables, stores, _vector_lanes(free, swept, [*sums, *products], reads), swept)
+
+
+def best_lane(total: Expression) -> Variable:
+    """The bound variable to take a tile at a time: a long one, along which memory is contiguous."""
+    reads = [each for each in walk(total.operands) if isinstance(each, Read)]
+
+    def merit(variable: Variable) -> int:
+        return length(variable) * (8 if any(stride(read.address, variable) == ONE for read in reads) else 1)
+
+    return max(total.bound, key=merit)
 
 
 def cube_factors(product: Expression, row: Variable | None, column: Variable | None) -> tuple[Read, Read] | None:
-    """The left and right matrices, if both can go to the cube straight from memory."""
+    """The left and right matrices, if both can go to the cube straight from memory. The left may have no rows."""
     factors = [factor for factor in map(unwidened, product.operands) if isinstance(factor, Read)]
-    if len(factors) < 2 or row is None or column is None:
+    moving = {each for each in (row, column, *product.bound) if each}
+    if len(factors) < 2 or not all(_is_matrix(each, product.bound, moving) for each in factors):
         return None
-    moving = {row, column, *product.bound}
-    for factor in factors:
-        if not factor.variables.issuperset(product.bound):
-            return None
-        if any(isinstance(atom, Compound | Lookup) and atom.variables & moving for atom in factor.address.atoms()):
-            return None
     for left, right in (factors, factors[::-1]):
-        if left.variables & {row, column} == {row} and right.variables & {row, column} == {column}:
+        own = left.variables - right.variables
+        if column in right.variables - left.variables and (row in own if row else not own):
             return left, right
     return None
 
 
-def _product_lanes(variables: Domain, products: list[Product]) -> tuple[Variable, Variable] | None:
+def _is_matrix(read: Read, bound: Domain, moving: set[Variable]) -> bool:
+    is_uneven = any(isinstance(atom, Compound | Lookup) and atom.variables & moving for atom in read.address.atoms())
+    return not is_uneven and read.variables.issuperset(bound)
+
+
+def _cube_lanes(
+    variables: Domain, roots: Sequence[Expression], insist: bool
+) -> tuple[Variable | None, Variable] | None:
+    everything = list(walk(roots))
+    products = [each for each in everything if isinstance(each, Product)]
+    attentions = [each for each in everything if isinstance(each, Attention)]
+    if any(each.variables != set(variables) for each in attentions or products):
+        return None
+    if len(attentions) > 1 or (len(products) > (1 if attentions else _MOST_PRODUCTS) and (attentions or not insist)):
+        return None
+
+    def suits(product: Product, row: Variable | None, column: Variable) -> bool:
+        factors, lanes = cube_factors(product, row, column), [row, column, *product.bound]
+        # A matrix that is contiguous neither way is gathered, which is better done once than for each tile.
+        contiguous = (any(each and stride(factor.address, each) == ONE for each in lanes) for factor in factors or ())
+        return bool(factors) and (insist or all(contiguous))
+
+    def suits_attention(attention: Attention, row: Variable | None, column: Variable) -> bool:
+        score, value, [key] = attention.operands[0], unwidened(attention.operands[1]), attention.bound
+        own = score.variables - value.variables
+        if (
+            not (isinstance(value, Read) and _is_matrix(value, (key, column), {key, column}))
+            or column in score.variables
+        ):
+            return False
+        return (row in own if row else not own) and all(suits(each, row, key) for each in products)
+
     for column in reversed(variables):
-        for row in sorted(variables, key=length)[::-1]:
-            if row is not column and all(cube_factors(product, row, column) for product in products):
+        for row in (*sorted(variables, key=length)[::-1], None):
+            if (
+                suits_attention(attentions[0], row, column)
+                if attentions
+                else all(suits(each, row, column) for each in products)
+            ):
                 return row, column
     return None
 

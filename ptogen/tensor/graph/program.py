@@ -8,7 +8,7 @@ from ptogen.launch_plan import Argument, KernelArgument, LaunchPlan
 from ptogen.target import Arch
 from ptogen.tensor.addressing import recover_transfers
 from ptogen.tensor.block.kernel import Kernel, block_program
-from ptogen.tensor.graph.expressions import Product, Read, Reduction, Tensor
+from ptogen.tensor.graph.expressions import Attention, Padded, Product, Read, Reduction, Tensor
 from ptogen.tensor.graph.fusion import fuse
 from ptogen.tensor.graph.kernels import kernel_of, kernel_of_routine
 from ptogen.tensor.graph.nests import Nest
@@ -59,7 +59,7 @@ def _in_place(nests: Sequence[Nest | Routine], homes: Mapping[Tensor, KernelArgu
 
 
 def _is_in_step(nest: Nest | Routine, source: Tensor) -> bool:
-    if isinstance(nest, Routine) or len(nest.stores) > 1:
+    if isinstance(nest, Routine) or len(nest.stores) > 1 or isinstance(nest.stores[0].value, Padded):
         return False
     [store], reads = nest.stores, (each for each in nest.expressions() if isinstance(each, Read))
     is_alike = source.dtype.bytes == store.target.dtype.bytes
@@ -69,11 +69,15 @@ def _is_in_step(nest: Nest | Routine, source: Tensor) -> bool:
 def _described(nest: Nest, tiling: Tiling, kernel: Kernel) -> list[str]:
     everything = nest.expressions()
     lines = sorted({each.location.line for each in everything if each.operands})
-    products, reductions = (sum(isinstance(each, kind) for each in everything) for kind in (Product, Reduction))
+    products, reductions = (
+        sum(isinstance(each, kind) for each in everything) for kind in (Product | Attention, Reduction)
+    )
     tile = "x".join(str(side) for side in (*tiling.shape, tiling.depth) if side)
+    tile += f" in {tiling.parts} parts" * (tiling.parts > 1) + f" by {tiling.keys} keys" * (tiling.keys > 0)
     loops = " x ".join(f"{variable.extent}" for variable in nest.variables) or "1"
     return [
         f"kernel {kernel.sym_name}: {loops} elements, tile {tile}, {kernel.sizes[0]} programs",
         f"  fuses lines {', '.join(map(str, lines)) or '(a copy)'}",
-        f"  holds {counted(products, 'matrix product')} and {counted(reductions, 'reduction')}",
+        f"  holds {counted(products, 'matrix product')} and {counted(reductions, 'reduction')}"
+        + ", with an online softmax" * (tiling.keys > 0),
     ]

@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from ptogen.ir.dataflow import post_order
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import I1, I32, I64, ScalarType
-from ptogen.symbolic.polynomials import ONE, Atom, Compound, Polynomial, Variable, polynomial
+from ptogen.symbolic.polynomials import Atom, Compound, Polynomial, Variable, polynomial
 from ptogen.tensor.block.access import Access, Axis, Buffer
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.types import Index
 from ptogen.tensor.frontends.semantics.scalars import identity
 from ptogen.tensor.graph import expressions as e
 from ptogen.tensor.graph.formulas import fits_i32
-from ptogen.tensor.graph.nests import Nest, cube_factors, length
-from ptogen.tensor.graph.tiling import GRAIN, side_for
+from ptogen.tensor.graph.nests import best_lane
+from ptogen.tensor.graph.tiling import side_for
 from ptogen.tensor.schedule import Tiling
 
 _FUNCTIONS = {"//": "floordivsi", "min": "minsi", "max": "maxsi"}
@@ -31,6 +31,7 @@ class Lane:
     size: int
     first: Index
     live: Index
+    is_inside: bool = False  # all `size` values exist, though those past `live` are another tile's
 
 
 Carried = Sequence[Value]
@@ -61,10 +62,9 @@ class Scalars:
 
 class TileBuilder(Scalars):
     def __init__(
-        self, b: Builder, nest: Nest, tiling: Tiling, buffers: Mapping[e.Tensor, Buffer], numbers: Mapping[str, Value]
+        self, b: Builder, tiling: Tiling, buffers: Mapping[e.Tensor, Buffer], numbers: Mapping[str, Value]
     ) -> None:
         super().__init__(b, numbers)
-        self.nest = nest
         self.tiling = tiling
         self.buffers = buffers
         self.bindings: dict[Variable, Index | Lane] = {}
@@ -85,6 +85,7 @@ class TileBuilder(Scalars):
         lanes: Mapping[Variable, tuple[int, int]],
         carried: Carried,
         body: Callable[[Carried], Carried],
+        stops: Mapping[Variable, Index] | None = None,
     ) -> Carried:
         """Loops over `variables`. Those in `lanes`, which gives an axis and a size, advance a tile at a time."""
         if not variables:
@@ -92,7 +93,7 @@ class TileBuilder(Scalars):
         variable, *inner = variables
 
         def iteration(counter: Index, *values: Value) -> Carried:
-            with self._scope():
+            with self.scope():
                 if variable in lanes:
                     self.bind_lane(variable, *lanes[variable], counter)
                 else:
@@ -102,14 +103,17 @@ class TileBuilder(Scalars):
         step, extent = lanes[variable][1] if variable in lanes else 1, self.scalar(variable.extent)
         if isinstance(extent, int) and 0 < extent <= step:
             return iteration(0, *carried)
-        return self.b.loop(0, extent, step, carried, iteration)
+        return self.b.loop(0, (stops or {}).get(variable, extent), step, carried, iteration)
 
     @contextmanager
-    def _scope(self) -> Iterator[None]:
-        outer, lanes = self._values, dict(self._whole_lanes)
+    def scope(self) -> Iterator[None]:
+        outer, lanes, bindings = self._values, dict(self._whole_lanes), dict(self.bindings)
         self._values = outer.new_child()
         yield
-        self._values, self._whole_lanes = outer, lanes
+        self._values, self._whole_lanes, self.bindings = outer, lanes, bindings
+
+    def define(self, expression: e.Expression, value: Value) -> None:
+        self._values[expression] = value
 
     def hoist(self, roots: Sequence[e.Expression], variables: Sequence[Variable]) -> None:
         """Builds, ahead of the loops over `variables`, what does not change in them."""
@@ -153,14 +157,17 @@ class TileBuilder(Scalars):
             case e.Checked():
                 condition, value = expression.operands
                 holds = self.value(condition)
-                for lane in self._lanes(condition.variables).values():
-                    holds = b.map("select", self._live(lane), holds, 1)
+                for lane in self.lanes(condition.variables).values():
+                    holds = b.map("select", self.live(lane), holds, 1)
                 b.check(holds, expression.message)
                 return self.value(value)
             case e.Reduction():
                 return self._reduction(expression)
             case e.Product():
-                return self._product(expression)
+                dtype, location = expression.dtype, expression.location
+                multiply, add = ("mulf", "addf") if dtype.is_float else ("muli", "addi")
+                terms = e.Apply(dtype, location, multiply, operands=expression.operands)
+                return self._reduction(e.Reduction(dtype, location, add, operands=(terms,), bound=expression.bound))
         assert isinstance(expression, e.Fold)
         return self._fold(expression)
 
@@ -174,10 +181,10 @@ class TileBuilder(Scalars):
         binding = self.bindings[atom]
         return binding.first if isinstance(binding, Lane) else binding
 
-    def _lanes(self, variables: frozenset[Variable]) -> dict[Variable, Lane]:
+    def lanes(self, variables: frozenset[Variable]) -> dict[Variable, Lane]:
         return {each: lane for each in sorted(variables) if isinstance(lane := self.bindings[each], Lane)}
 
-    def _live(self, lane: Lane) -> Value:
+    def live(self, lane: Lane) -> Value:
         if lane.live == lane.size:
             return self.b.constant(1, I1)
         return self.b.map("cmpi.slt", self.b.iota(lane.size, lane.axis, 2), self.b.as_value(lane.live, I32))
@@ -197,7 +204,7 @@ class TileBuilder(Scalars):
         b = self.b
         if isinstance(atom, e.Lookup):
             return b.convert(self.value(atom.value), dtype)
-        if isinstance(atom, Compound) and self._lanes(atom.variables):
+        if isinstance(atom, Compound) and self.lanes(atom.variables):
             return b.map(_FUNCTIONS[atom.function], *(self._integers(part, dtype) for part in atom.parts))
         first = b.as_value(self._scalar_atom(atom), dtype)
         lane = self.bindings[atom] if isinstance(atom, Variable) else None
@@ -205,9 +212,9 @@ class TileBuilder(Scalars):
             b.map("addi", b.convert(b.iota(lane.size, lane.axis, 2), dtype), first) if isinstance(lane, Lane) else first
         )
 
-    def access(self, read: e.Read, order: Sequence[Variable] | None = None) -> Access:
-        """`order` names the variables along the two axes, where they are not those of the tile."""
-        lanes = self._lanes(read.variables)
+    def access(self, read: e.Read, order: Sequence[Variable | None] = ()) -> Access:
+        """`order` names the variables along the axes of a matrix for the cube, which is loaded whole if it can be."""
+        lanes = self.lanes(read.variables)
 
         def is_regular(atoms: Sequence[Atom]) -> bool:
             moving = [atom for atom in atoms if not atom.variables.isdisjoint(lanes)]
@@ -219,33 +226,40 @@ class TileBuilder(Scalars):
         axes = [Axis(1, 0), Axis(1, 0)]
         for variable, lane in lanes.items():
             axis = order.index(variable) if order else lane.axis
-            axes[axis] = Axis(lane.size, self.scalar(e.stride(regular, variable)), high=lane.live)
-        offsets = None if regular == read.address else self._integers(read.address - regular)
+            axes[axis] = Axis(
+                lane.size,
+                self.scalar(e.stride(regular, variable)),
+                high=None if order and lane.is_inside else lane.live,
+            )
+        # An index from data keeps all its bits until it is checked, or a stray one could pass for a sound one.
+        rest = read.address - regular
+        is_wild = any(isinstance(atom, e.Lookup) and not isinstance(atom.value, e.Checked) for atom in rest.atoms())
+        offsets = None if rest == 0 else self._integers(rest, I64 if is_wild else I32)
         if offsets:
             self.b.kernel.mark(self.buffers[read.tensor].parameter, "i32_offsets")
         return Access(self.buffers[read.tensor], self.scalar(regular), tuple(axes) if lanes else (), offsets)
 
     # Folds
 
-    def _shape(self, expression: e.Expression) -> list[int]:
+    def shape(self, expression: e.Expression) -> list[int]:
         shape = [1, 1]
-        for lane in self._lanes(expression.variables).values():
+        for lane in self.lanes(expression.variables).values():
             shape[lane.axis] = lane.size
         return shape
 
     def _reduction(self, reduction: e.Reduction) -> Value:
         b, [body], function = self.b, reduction.operands, reduction.function
-        taken = {lane.axis for lane in self._lanes(reduction.variables).values()}
+        taken = {lane.axis for lane in self.lanes(reduction.variables).values()}
         axis = next((axis for axis in (1, 0) if axis not in taken and self.tiling.shape[axis] > 1), None)
-        shape, neutral = self._shape(reduction), identity(function, reduction.dtype)
+        shape, neutral = self.shape(reduction), identity(function, reduction.dtype)
         variables, lanes = list(reduction.bound), {}
         if axis is not None:
-            along = _best_lane(reduction)
+            along = best_lane(reduction)
             variables.remove(along)
             shape[axis] = side_for(along, self.tiling.shape[axis])
             if (along.extent.number or math.inf) <= shape[axis]:
                 body, along = self._on_whole_lane(body, along, axis, shape[axis])
-                shape[axis] = self._lanes(along.variables)[along].size
+                shape[axis] = self.lanes(along.variables)[along].size
             else:
                 variables.append(along)
                 lanes[along] = (axis, shape[axis])
@@ -253,7 +267,7 @@ class TileBuilder(Scalars):
         def terms() -> Value:
             value = b.broadcast(self.value(body), tuple(shape))
             lane = None if axis is None else self.bindings[along]
-            return b.map("select", self._live(lane), value, neutral) if isinstance(lane, Lane) else value
+            return b.map("select", self.live(lane), value, neutral) if isinstance(lane, Lane) else value
 
         if variables:
             self.hoist([body], variables)
@@ -272,28 +286,8 @@ class TileBuilder(Scalars):
         shared = self._whole_lanes[axis, variable.extent]
         return e.Rewriter({variable: polynomial(shared)})(body), shared
 
-    def _product(self, product: e.Product) -> Value:
-        b, dtype, (row, column) = self.b, product.dtype, self.nest.lanes
-        factors = cube_factors(product, row, column) if self.tiling.depth else None
-        if not (factors and row and column):
-            multiply, add = ("mulf", "addf") if dtype.is_float else ("muli", "addi")
-            terms = e.Apply(dtype, product.location, multiply, operands=product.operands)
-            return self._reduction(e.Reduction(dtype, product.location, add, operands=(terms,), bound=product.bound))
-        inner = _best_lane(product)
-
-        def step(so_far: Carried) -> Carried:
-            orders = ((row, inner), (inner, column))
-            left, right = (b.load(self.access(*each)) for each in zip(factors, orders, strict=True))
-            if left.dtype is not right.dtype:
-                left, right = b.convert(left, dtype), b.convert(right, dtype)
-            return [b.dot(left, right, so_far[0])]
-
-        variables = [*(variable for variable in product.bound if variable is not inner), inner]
-        zeros = b.constant(0, dtype, tuple(self._shape(product)))
-        return self.sweep(variables, {inner: (0, side_for(inner, self.tiling.depth, GRAIN))}, [zeros], step)[0]
-
     def _fold(self, fold: e.Fold) -> Value:
-        b, shape, count = self.b, tuple(self._shape(fold)), len(fold.operands) // 2
+        b, shape, count = self.b, tuple(self.shape(fold)), len(fold.operands) // 2
         firsts, nexts = fold.operands[:count], fold.operands[count:]
         positions = tuple(map(polynomial, fold.bound))
 
@@ -307,13 +301,3 @@ class TileBuilder(Scalars):
         for number, result in enumerate(results):
             self._values[replace(fold, dtype=result.dtype, result=number)] = result
         return results[fold.result]
-
-
-def _best_lane(total: e.Expression) -> Variable:
-    """The bound variable to take a tile at a time: a long one, along which memory is contiguous."""
-    reads = [each for each in e.walk(total.operands) if isinstance(each, e.Read)]
-
-    def merit(variable: Variable) -> int:
-        return length(variable) * (8 if any(e.stride(read.address, variable) == ONE for read in reads) else 1)
-
-    return max(total.bound, key=merit)

@@ -1,101 +1,220 @@
 """Chooses a kernel's tile: of those that fit on chip, the one with the fewest estimated cycles."""
 
+import functools
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 
-from ptogen.symbolic.polynomials import Variable
-from ptogen.target import MEMORY_BYTES, REPEAT_BYTES, Arch, Core, Space, core_count, costs
+from ptogen.ir.dataflow import post_order
+from ptogen.symbolic.polynomials import Variable, polynomial
+from ptogen.target import Arch, Core, core_count
+from ptogen.tensor.block.functions import CASTS, COMPARISONS, WITHOUT_SCALAR_FORM
 from ptogen.tensor.block.types import ceil_div, round_up
-from ptogen.tensor.graph.expressions import Apply, Product, Read, Reduction
-from ptogen.tensor.graph.nests import Nest, cube_factors, length
+from ptogen.tensor.graph import expressions as e
+from ptogen.tensor.graph.estimates import (
+    BOX,
+    COLUMN,
+    DEPTH,
+    KEY,
+    ROW,
+    AttentionKernel,
+    Grid,
+    Instructions,
+    ProductKernel,
+    Stream,
+    VectorKernel,
+    VectorWork,
+)
+from ptogen.tensor.graph.nests import Nest, best_lane, cube_factors, estimate, length, unwidened
 from ptogen.tensor.schedule import Tiling
 
-GRAIN = 32  # elements: whole 32-byte blocks of any type, and whole fractals
-_SIDES = [1 << power for power in range(14)]
-_CUBE_SIDES = (32, 64, 128, 256)
-_TEMPORARIES = 4  # f32 tiles that a chain of functions keeps alive, besides the transfers' double buffers
-_CUBE_BYTES_PER_CYCLE = 16 * 16 * 32  # multiply-adds times the bytes of an operand: one fractal
+Axes = Mapping[Variable, int]
+_LONGEST_CUBE_SIDE, _LONGEST_VECTOR_SIDE, _MOST_ROWS = 256, 8192, 2048
+_DEPTHS = (32, 64, 96, 128, 192, 256, 512)
+_FAR = 1 << 20  # stands for the stride of an address that is not linear
+_KINDS = {"mulf": "multiply", "muli": "multiply", "divf": "divide", "exp": "exp", "log": "log", "sqrt": "sqrt"}
+_KINDS |= dict.fromkeys(CASTS, "convert") | dict.fromkeys(("floor", "ceil", "trunc", "round", "roundeven"), "convert")
+_KINDS |= {"absf": "with_scalar", "negf": "with_scalar", "rsqrt": "divide", "exp2": "exp", "log2": "log"}
+_EXPANSION = 16  # instructions, for a function that the device lacks
+# What an online softmax does to a tile of scores, to a row's maximum and sum, and to the sums of values.
+_SOFTMAX = (
+    *(Instructions(kind, (ROW, KEY), 1) for kind in ("reduce", "add", "exp", "reduce", "convert")),
+    Instructions("add", (ROW,), 6),
+    Instructions("add", (ROW, COLUMN), 2),
+)
 
 
-def side_for(variable: Variable, limit: int, grain: int = 1) -> int:
+def side_for(variable: Variable | None, limit: int, grain: int = 1) -> int:
     """How much of a tile's side the variable needs. An exact width spares a reduction its mask."""
-    extent = variable.extent.number
-    return limit if extent is None else min(limit, round_up(max(1, extent), grain))
+    extent = variable.extent.number if variable else None
+    return 1 if variable is None else limit if extent is None else min(limit, round_up(max(1, extent), grain))
+
+
+def grain_of(factors: Iterable[e.Read]) -> int:
+    """The side of the cube's boxes."""
+    return 2 * BOX if any(each.dtype.bytes == 1 for each in factors) else BOX
 
 
 def choose_tiling(nest: Nest, arch: Arch) -> Tiling:
-    products = [each for each in nest.expressions() if isinstance(each, Product)]
-    if products and all(cube_factors(each, *nest.lanes) for each in products):
-        return _cube_tiling(nest, products, arch)
-    return _vector_tiling(nest, arch)
+    if not nest.on_cube:
+        return _vector_tiling(nest, arch)
+    attention = next((each for each in nest.expressions() if isinstance(each, e.Attention)), None)
+    return _attention_tiling(nest, attention, arch) if attention else _product_tiling(nest, arch)
 
 
-def _programs(nest: Nest, shape: tuple[int, int]) -> int:
-    count, sides = 1, dict(zip(nest.lanes, shape, strict=True))
-    for variable in nest.variables:
-        count *= 1 if variable in nest.swept else ceil_div(length(variable), sides.get(variable, 1))
-    return count
+@functools.lru_cache(1024)
+def _best(kernel: VectorKernel | ProductKernel | AttentionKernel, *choices: tuple[int, ...]) -> Tiling:
+    """`choices` are for the rows, the columns and the other fields of a tiling, the smallest first."""
+    tilings = [Tiling((rows, columns), *others) for rows, columns, *others in product(*choices)]
+    tilings = [each for each in tilings if each.part * (each.parts - 1) < each.shape[COLUMN]]
+    return min(list(filter(kernel.fits, tilings)) or tilings[:1], key=kernel.cycles)
+
+
+def _sides(
+    span: Variable | None, grain: int, longest: int, counts: Iterable[int] = (), exact: int = 0
+) -> tuple[int, ...]:
+    """Powers of two, and the sides that cut the span into about as many equal tiles as one of `counts`."""
+    sides = {grain << power for power in range((longest // grain).bit_length())}
+    if span and span.extent.number:
+        sides |= {round_up(ceil_div(span.extent.number, count), grain) for count in counts}
+    return tuple(sorted({side_for(span, side, exact or grain) for side in sides if side <= longest}))
+
+
+def _cube_sides(span: Variable | None, grain: int, longest: int = _LONGEST_CUBE_SIDE) -> tuple[int, ...]:
+    counts = {ceil_div(length(span), side) for side in range(grain, longest + 1, grain)} if span else ()
+    return _sides(span, grain, longest, filter(None, counts))
+
+
+# Descriptions
+
+
+def _grid(arch: Arch, spans: Sequence[Variable | None], others: Iterable[Variable]) -> Grid:
+    extents = tuple(max(1, length(span)) if span else 1 for span in spans)
+    return Grid(arch, extents, math.prod(max(1, length(each)) for each in others if each not in spans))
+
+
+def _axes(spans: Sequence[Variable | None]) -> dict[Variable, int]:
+    return {span: axis for axis, span in enumerate(spans) if span}
+
+
+def _stream(read: e.Read, axes: Axes) -> Stream:
+    strides = [(abs(estimate(e.stride(read.address, each))) or _FAR, axes[each]) for each in read.variables & set(axes)]
+    distinct = min(estimate(read.tensor.size), math.prod(map(length, read.variables)))
+    return Stream(read.dtype.bytes, tuple((axis, stride) for stride, axis in sorted(strides)), distinct)
+
+
+def _instructions(expression: e.Expression) -> Iterator[tuple[str, int]]:
+    if isinstance(expression, e.Reduction | e.Product):
+        yield "reduce", 1
+    elif isinstance(expression, e.Apply):
+        function, has_scalar = expression.function, not all(each.variables for each in expression.operands)
+        if function in WITHOUT_SCALAR_FORM and function not in _KINDS:
+            yield "add", _EXPANSION
+        else:
+            yield "with_scalar" if has_scalar and function != "divf" else _KINDS.get(function, "add"), 1
+
+
+def _work(roots: Sequence[e.Expression], stores: Sequence[e.Read], axes: Axes, on_cube: bool) -> VectorWork:
+    """What the vector cores do for the roots, in the order in which it is built."""
+
+    def operands(each: e.Expression) -> Sequence[e.Expression]:
+        return () if on_cube and isinstance(each, e.Product | e.Attention) else each.children
+
+    def own_axes(each: e.Expression) -> tuple[int, ...]:
+        return tuple(sorted({axes[variable] for variable in each.variables if variable in axes}))
+
+    order: dict[e.Expression, None] = {}
+    for root in roots:
+        for each in post_order(root, operands, order):
+            order[each] = None
+    readers = Counter(operand for each in order for operand in set(operands(each)))
+    whole, counts = tuple(sorted(set(axes.values()))), Counter[tuple[str, tuple[int, ...]]]()
+    alive: set[e.Expression] = set()
+    most = 0
+    for each in order:
+        instructions = list(_instructions(each)) if operands(each) else []
+        for kind, count in instructions:
+            counts[kind, own_axes(each.operands[0] if each.bound else each)] += count
+        is_involved = isinstance(each, e.Apply) and (each.function == "select" or each.function in COMPARISONS)
+        is_gathered = isinstance(each, e.Read) and any(stride > 1 for _, stride in _stream(each, axes).strides[:1])
+        scratch = 3 if is_gathered or ("add", _EXPANSION) in instructions else int(is_involved or bool(each.bound))
+        scratch *= own_axes(each.operands[0] if each.bound else each) == whole
+        readers.subtract(set(operands(each)))
+        before, alive = len(alive), {value for value in alive if readers[value]}
+        if own_axes(each) == whole and (instructions or isinstance(each, e.Position)):
+            alive.add(each)
+        wide = sum(value.dtype.bytes > 4 for value in alive)
+        most = max(most, max(before, len(alive)) + wide + scratch)
+    return VectorWork(
+        tuple(_stream(each, axes) for each in order if isinstance(each, e.Read)),
+        tuple(_stream(each, axes) for each in stores),
+        tuple(Instructions(*key, count) for key, count in counts.items()),
+        most,
+    )
+
+
+def _parts_and_targets(nest: Nest) -> tuple[list[e.Expression], list[e.Read]]:
+    return [part for store in nest.stores for part in store.parts], [store.target for store in nest.stores]
 
 
 def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
-    everything, cost = nest.expressions(), costs(arch)
-    sums = [each for each in everything if isinstance(each, Reduction | Product)]
-    along: list[list[Variable]] = [[lane] if lane else [] for lane in nest.lanes]
+    (parts, targets), spans, shared = _parts_and_targets(nest), list(nest.lanes), {}
+    sums = [each for each in nest.expressions() if isinstance(each, e.Reduction | e.Product)]
     for total in sums:
-        free = [axis for axis in (1, 0) if nest.lanes[axis] not in total.variables]
-        if free:
-            along[free[0]] += total.bound
-    spans = [max(variables, key=length, default=None) for variables in along]
-    moved = [each for each in everything if isinstance(each, Read)] + [store.target for store in nest.stores]
-    moved_bytes = sum(each.dtype.bytes for each in moved)
-    functions = sum(isinstance(each, Apply) for each in everything) + 2 * len(sums)
-    room = MEMORY_BYTES[arch][Space.VEC] // (2 * moved_bytes + 4 * _TEMPORARIES)
-
-    def sides(axis: int, least: int) -> list[int]:
-        span = spans[axis]
-        return [1] if span is None else sorted({side_for(span, side) for side in _SIDES if side >= least})
-
-    def occupied(shape: tuple[int, int]) -> int:
-        return shape[0] * (round_up(shape[1], GRAIN) if spans[1] else 1)
-
-    def cycles(shape: tuple[int, int]) -> tuple[float, int]:
-        elements = occupied(shape)
-        step = cost["gm_latency"] + elements * moved_bytes // cost["gm_to_ub"]
-        step += functions * (cost["add_fixed"] + elements * 4 * cost["add_repeat"] // REPEAT_BYTES)
-        steps = 1
-        for span, lane, side in zip(spans, nest.lanes, shape, strict=True):
-            is_looped = span is not lane or lane in nest.swept
-            if span and is_looped and (span.extent.number is None or length(span) > side):
-                steps *= ceil_div(length(span), side) * (2 if nest.swept else 1)  # a long row is read again
-        return ceil_div(_programs(nest, shape), core_count(arch, Core.VECTOR)) * steps * step, -shape[1]
-
-    shapes = list(product(sides(0, 1 if spans[1] else GRAIN), sides(1, GRAIN)))
-    return Tiling(min([shape for shape in shapes if occupied(shape) <= room] or shapes[:1], key=cycles))
-
-
-def _cube_tiling(nest: Nest, products: list[Product], arch: Arch) -> Tiling:
-    memory, cost, (row, column) = MEMORY_BYTES[arch], costs(arch), nest.lanes
-    assert row and column
-    width = max(factor.dtype.bytes for each in products for factor in cube_factors(each, row, column) or ())
-    inner = max((variable for each in products for variable in each.bound), key=length)
-    has_tail = any(
-        isinstance(each, Apply) and "ext" not in each.function and each.function != "truncf"
-        for each in nest.expressions()
+        axis = next((axis for axis in (COLUMN, ROW) if nest.lanes[axis] not in total.variables), None)
+        if axis is not None:
+            along = best_lane(total)
+            shared[along], spans[axis] = axis, max(spans[axis] or along, along, key=length)
+    # A row that fits is loaded and computed once for all its uses.
+    common = {each: spans[axis] or each for each, axis in shared.items()}
+    once = e.Rewriter(
+        {old: polynomial(new) for old, new in common.items()},
+        lambda each: replace(each, bound=tuple(common.get(old, old) for old in each.bound)) if each.bound else each,
     )
-    # Each of a block's two vector cores takes half of the tail.
-    room = min(memory[Space.ACC] // len(products), 2 * memory[Space.VEC] // _TEMPORARIES if has_tail else 1 << 30) // 4
+    work = _work(list(map(once, parts)), targets, _axes(nest.lanes) | _axes(spans), on_cube=False)
+    work = work._replace(
+        temporaries=work.temporaries + 1 + any(each.bound for each in nest.expressions() if each not in sums)
+    )
+    swept = tuple(axis for axis, span in enumerate(spans) if span is not nest.lanes[axis] or span in nest.swept)
+    grid = _grid(arch, spans, (each for each in nest.variables if each not in (*nest.swept, *nest.lanes)))
+    cores = core_count(arch, Core.VECTOR)
+    counts = [ceil_div(cores * waves, grid.batches) for waves in (1, 2, 3, 4, 6)]
+    # The instruction that transposes takes whole boxes.
+    grain = BOX if any([axis for axis, _ in each.strides] == [ROW, COLUMN] for each in work.loads + work.stores) else 1
+    heights = _sides(spans[ROW], grain if spans[COLUMN] else 2 * BOX, _MOST_ROWS, counts, exact=grain)
+    widths = _sides(spans[COLUMN], 4 * BOX, _LONGEST_VECTOR_SIDE, [1, 2, 3, *counts], exact=grain)
+    return _best(VectorKernel(grid, work, swept, 2 if nest.swept else 1), heights, widths)
 
-    def with_depth(shape: tuple[int, int]) -> Tiling:
-        deepest = min(memory[Space.LEFT] // shape[0], memory[Space.RIGHT] // shape[1]) // (2 * width)
-        return Tiling(shape, side_for(inner, max(side for side in _CUBE_SIDES if side <= deepest), GRAIN))
 
-    def cycles(tiling: Tiling) -> float:
-        (rows, columns), depth = tiling.shape, tiling.depth
-        loading = (rows + columns) * depth * width // cost["gm_to_l1"]
-        multiplying = rows * columns * depth * width // _CUBE_BYTES_PER_CYCLE
-        steps = len(products) * ceil_div(length(inner), depth)
-        one = steps * (max(loading, multiplying) + cost["flag_latency"]) + 4 * rows * columns // cost["l0c_to_gm"]
-        return ceil_div(_programs(nest, tiling.shape), core_count(arch, Core.CUBE)) * (one + 2 * cost["gm_latency"])
+def _product_tiling(nest: Nest, arch: Arch) -> Tiling:
+    products = [each for each in nest.expressions() if isinstance(each, e.Product)]
+    longest = max(products, key=lambda each: math.prod(map(length, each.bound)))
+    inner, (row, column) = best_lane(longest), nest.lanes
+    factors = [each for product in products for each in cube_factors(product, row, column) or ()]
+    axes, grain = _axes(nest.lanes) | {best_lane(each): DEPTH for each in products}, grain_of(factors)
+    parts, targets = _parts_and_targets(nest)
+    is_bare = len(parts) == 1 and isinstance(e.uncast(parts[0]), e.Product)
+    tail = _work([] if is_bare else parts, targets, _axes(nest.lanes), on_cube=True)
+    taps = math.prod(length(each) for each in longest.bound if each is not inner)
+    grid = _grid(arch, (row, column, inner), nest.variables)
+    kernel = ProductKernel(grid, tuple(_stream(each, axes) for each in factors), taps, tail)
+    depths = tuple(sorted({side_for(inner, depth, grain) for depth in _DEPTHS}))
+    return _best(kernel, _cube_sides(row, grain), _cube_sides(column, grain), depths, (1, 2))
 
-    heights, widths = (sorted({side_for(lane, side, GRAIN) for side in _CUBE_SIDES}) for lane in (row, column))
-    shapes = product(heights, widths)
-    return min((with_depth(shape) for shape in shapes if shape[0] * shape[1] <= room), key=cycles)
+
+def _attention_tiling(nest: Nest, attention: e.Attention, arch: Arch) -> Tiling:
+    (score, value), [key], (row, column) = attention.operands, attention.bound, nest.lanes
+    products = [each for each in e.walk([score]) if isinstance(each, e.Product)]
+    spans = row, column, best_lane(products[0]) if products else None, key
+    factors = [each for product in products for each in cube_factors(product, row, key) or ()]
+    axes, value = _axes(spans), unwidened(value)
+    assert isinstance(value, e.Read)
+    step = _work([score], [], {each: axis for each, axis in axes.items() if axis in (ROW, KEY)}, on_cube=True)
+    step = step._replace(instructions=step.instructions + _SOFTMAX, temporaries=max(step.temporaries, 1))
+    grid, grain = _grid(arch, spans, nest.variables), grain_of(factors)
+    kernel = AttentionKernel(grid, tuple(_stream(each, axes) for each in factors), _stream(value, axes), step)
+    widths, depths = (sorted({side_for(span, side, grain) for side in (128, 256)}) for span in spans[COLUMN:KEY])
+    heights = _cube_sides(row, 2 * BOX if row and length(row) > BOX else grain)
+    return _best(kernel, heights, tuple(widths), tuple(depths), (1,), _sides(key, grain, 512, range(1, 9)))

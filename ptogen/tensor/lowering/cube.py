@@ -1,5 +1,6 @@
 """Lowers what the cube core does."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ptogen.ir.attributes import UNIT
@@ -174,7 +175,7 @@ class CubeLowering(CoreLowering[Form]):
         side = boxes.box_side(element)
         room = MEMORY_BYTES[w.arch][Space.LEFT] // 2 // element.bytes // max(rows, columns)
         step = max(size for size in range(side, max(side, min(room, depth)) + 1, side) if depth % size == 0)
-        with w.counting(0, depth, step, "k") as k:
+        for k in self.steps(depth, step):
             factors = [
                 w.allocate(boxes.boxed_type(Space.LEFT, element, rows, step, w.arch), "left"),
                 w.allocate(boxes.boxed_type(Space.RIGHT, element, step, columns, w.arch), "right"),
@@ -186,6 +187,14 @@ class CubeLowering(CoreLowering[Form]):
                     w.instruction("tmatmul", factors, total.tile)
                 else:
                     w.instruction("tmatmul.acc", [total.tile, *factors], total.tile)
+
+    def steps(self, depth: int, step: int) -> Iterator[Index]:
+        """Two steps are unrolled, since a loop that short would drain the cube each time."""
+        if depth <= 2 * step:
+            yield from range(0, depth, step)
+            return
+        with self.w.counting(0, depth, step, "k") as k:
+            yield k
 
     def extract(self, operand: Factor, row: Index, column: Index, target: Value) -> None:
         w = self.w

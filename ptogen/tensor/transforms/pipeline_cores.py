@@ -1,7 +1,7 @@
 """Lets the cube and vector cores run ahead of each other.
 
 Channels get several slots. A loop whose work goes back and forth is also skewed: it is cut into stages at the
-crossings, and in one trip stage s works on the iteration that the first stage had s trips ago.
+crossings, and in one trip stage s works on the iteration that the first stage had s trips ago, or 2s.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from ptogen.tensor.block.rewriter import Nested, Rewriter
 
 # A channel with slots needs a cross-core flag id of its own. Those without share one id for each direction.
 _CROSS_CORE_FLAGS = {Arch.A3: 11, Arch.A5: 16}
+_LARGEST_WAITING = 256  # elements
 SHARED_IDS = {Route.TO_VECTOR: 0, Route.TO_CUBE: 1}
 
 
@@ -125,14 +126,16 @@ class _Skewer(Rewriter):
 
     def skewed(self, loop: ops.For, stages: _Stages) -> list[Value]:
         b, body = self.b, loop.body
+        # A block takes about two trips to cross through global memory. What waits meanwhile needs as many slots.
+        lag = 2 if self.goes_forward and all(value.size <= _LARGEST_WAITING for value, _ in stages.handed_on()) else 1
         for op in body.ops:
             if isinstance(op, Receive):
                 sender = stages.sends[op.number]
-                op.depth = sender.depth = stages.of_op[op] - stages.of_op[sender] + 1 + self.goes_forward
+                op.depth = sender.depth = lag * (stages.of_op[op] - stages.of_op[sender]) + 1 + self.goes_forward
         local = {}
         for value, stage in stages.handed_on():
             local[value, stage] = Channel(
-                self.channels, Route.WITHIN_VECTOR, stage - stages.of[value] + self.goes_forward
+                self.channels, Route.WITHIN_VECTOR, lag * (stage - stages.of[value]) + self.goes_forward
             )
             self.channels += 1
         # A variable belongs to one stage. Of those that depend only on the counter, each stage has a copy.
@@ -151,14 +154,14 @@ class _Skewer(Rewriter):
                 own = {
                     position: value for (owner, position), value in zip(slots, carried, strict=True) if owner == stage
                 }
-                iteration = b.index("subi", counter, b.index("muli", step, stage))
+                iteration = b.index("subi", counter, b.index("muli", step, lag * stage))
                 is_due = b.map("andi", b.compare("sge", iteration, start), b.compare("slt", iteration, stop))
                 work = _Stage(self, stages, stage, local, b.as_value(iteration, body.arguments[0].dtype), own)
                 yields += b.branch(is_due, work.build, work.unchanged)
             return yields
 
         firsts = [self.new(loop.operands[3 + position]) for _, position in slots]
-        results = b.loop(start, b.advanced(stop, step, stages.last), step, firsts, trip)
+        results = b.loop(start, b.advanced(stop, step, lag * stages.last), step, firsts, trip)
         finals = {position: result for (_, position), result in zip(slots, results, strict=True)}
         return [finals[position] for position in range(len(loop.results))]
 

@@ -75,7 +75,8 @@ def _first_misfit(kernel: Kernel) -> tuple[Value, list[int], int] | None:
             for axis, size in enumerate(batch):
                 if size > 1:
                     return op.result, [axis], size
-            overflows = round_up(rows, 32) * round_up(columns, 32) * 4 > MEMORY_BYTES[kernel.arch][Space.ACC]
+            side = 16 if op.result.dtype.is_float else 32
+            overflows = round_up(rows, side) * round_up(columns, side) * 4 > MEMORY_BYTES[kernel.arch][Space.ACC]
             if overflows or max(rows, columns) > _LONGEST_CUBE_SIDE:
                 return op.result, [len(batch) + (columns > rows)], 2
         for value in op.results:
@@ -164,7 +165,7 @@ class _Splitter(Rewriter):
         inside = list(nested(op))
         if self.members.isdisjoint(op.results) or not self.folds.isdisjoint(inside) or _clash(inside, inside, False):
             return False
-        return all(self.touches(inner) for inner in inside if isinstance(inner, ops.Store))
+        return all(self.touches(inner) for inner in inside if isinstance(inner, ops.Store | ops.Atomic))
 
     def run(self, old_ops: Iterable[Operation]) -> None:
         run: list[Operation] = []

@@ -319,3 +319,27 @@ def test_a_long_chain_of_scalars_does_not_recurse():
     y = np.zeros(4, np.float32)
     interpreted(text, np.ones(4, np.float32), y)
     assert (y == 1501).all()
+
+
+def gather(axis, index_type):
+    picks = f"tensor<4x64x{index_type}>"
+    return f"""func.func @f(%x: tensor<64x64xf32>, %at: {picks}) -> tensor<4x64xf32> {{
+      %y = tensor.generate {{ ^bb0(%i: index, %j: index):
+        %pick = tensor.extract %at[%i, %j] : {picks}
+        %k = arith.index_cast %pick : {index_type} to index
+        %element = tensor.extract %x[{"%i, %k" if axis else "%k, %j"}] : tensor<64x64xf32>
+        tensor.yield %element : f32 }} : tensor<4x64xf32>
+      return %y : tensor<4x64xf32>
+    }}"""
+
+
+@pytest.mark.parametrize(("axis", "bits", "stray"), [(1, 64, 2**32 + 1), (0, 64, -(2**26))])
+def test_a_stray_index_is_not_cut_to_a_sound_one(axis, bits, stray, tmp_path):
+    (tmp_path / "gather.mlir").write_text(gather(axis, f"i{bits}"))
+    kernel, x, y = ptogen.load(tmp_path / "gather.mlir"), normal(64, 64), normal(4, 64)
+    at = RANDOM.integers(0, 64, (4, 64)).astype(f"int{bits}")
+    kernel.launch(x, at, y)
+    np.testing.assert_array_equal(y, np.take_along_axis(x[:4] if axis else x, at, axis))
+    at[2, 5] = stray
+    with pytest.raises(ptogen.KernelError, match="reaches past"):
+        kernel.launch(x, at, y)

@@ -8,10 +8,19 @@ from ptogen.diagnostics import Location
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import F32, F64, ScalarType, ShapedType
 from ptogen.launch_plan import Argument, Dimension, Given, HostParameter, LaunchPlan, Requirement, as_size
-from ptogen.symbolic.polynomials import Atom, Polynomial, polynomial
+from ptogen.symbolic.polynomials import ONE, ZERO, Atom, Polynomial, Variable, polynomial
 from ptogen.tensor.frontends.semantics.evaluator import Evaluator, Handler, Unsupported, dtype_of, sizes_of
 from ptogen.tensor.frontends.syntax.clauses import mixed_list
-from ptogen.tensor.graph.expressions import Apply, Constant, Expression, Parameter, Piece, Read, Tensor, fresh_indices
+from ptogen.tensor.graph.expressions import (
+    Apply,
+    Constant,
+    Expression,
+    Parameter,
+    Piece,
+    Read,
+    Rewriter,
+    Tensor,
+)
 from ptogen.tensor.graph.formulas import Formulas, computed_in, is_known_at_launch
 from ptogen.tensor.graph.routines import Build, Routine
 
@@ -33,6 +42,7 @@ class GraphEvaluator(Evaluator):
         self.loops: Indices = ()  # of the structured op whose body is being evaluated
         self.checks: list[tuple[Expression, str]] = []  # what that body asserts of the data
         self.narrowed: Operation | None = None
+        self._variables: dict[tuple[int, Polynomial], Variable] = {}
 
     def locate(self, location: Location) -> None:
         self.f.location = location
@@ -127,13 +137,26 @@ class GraphEvaluator(Evaluator):
         if any((extent.number or 0) < 0 for extent in shape):
             raise Unsupported("a size is negative")
         tensor = Tensor(dtype, shape, "", self.f.location)
-        tensor.pieces = list(pieces)
+        tensor.pieces = list(map(self._with_common_variables, pieces))
         return tensor
+
+    def _common(self, extents: Indices) -> tuple[Variable, ...]:
+        """Tensors of one shape get the same variables, so that an element-wise chain is inlined without renaming."""
+        return tuple(self._variables.setdefault(place, Variable(place[1])) for place in enumerate(extents))
+
+    def _with_common_variables(self, piece: Piece) -> Piece:
+        common = self._common([each.extent for each in piece.variables])
+        if common == piece.variables:
+            return piece
+        renamed = Rewriter(dict(zip(piece.variables, map(polynomial, common), strict=True)))
+        return Piece(common, tuple(map(renamed.index, piece.indices)), renamed(piece.value), piece.adds)
 
     def piece(
         self, shape: Indices, element: Callable[[Indices], Expression], place: Callable[[Indices], Indices]
     ) -> Piece:
-        variables, indices = fresh_indices(shape)
+        variables = self._common([extent for extent in shape if extent != ONE])
+        remaining = map(polynomial, variables)
+        indices = [ZERO if extent == ONE else next(remaining) for extent in shape]
         return Piece(variables, tuple(place(indices)), element(indices))
 
     def formula(self, shape: Indices, element: Callable[[Indices], Expression]) -> Tensor:

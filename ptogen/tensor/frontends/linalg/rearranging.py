@@ -12,7 +12,7 @@ from ptogen.tensor.frontends.linalg.evaluator import GraphEvaluator, Indices
 from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, dtype_of, kept_axes, sizes_of
 from ptogen.tensor.frontends.syntax.affine import affine_map
 from ptogen.tensor.frontends.syntax.dense import constant_bytes, listed_numbers, repeated_number
-from ptogen.tensor.graph.expressions import Expression, Piece, Tensor, flattened, unflattened
+from ptogen.tensor.graph.expressions import Expression, Padded, Piece, Tensor, flattened, unflattened
 from ptogen.tensor.graph.formulas import computed_in
 
 _LONGEST_SHAPE = 16
@@ -196,7 +196,22 @@ def _insert_slice(g: GraphEvaluator, op: Operation) -> Tensor:
     shape, place = _window(g, op, whole, op.operands[0])
     for given, wanted in zip(part.shape, shape, strict=True):
         g.require(given, wanted, "a slice and what is put in it differ in size")
+    background = whole.pieces[0].value if whole.is_formula else None
+    is_dense = len(shape) == len(whole.shape) and all(step == ONE for step in g.indices(op, "strides"))
+    if is_dense and background and not background.variables:
+        return _padded(g, part, g.indices(op, "offsets"), whole.shape, background)
     return _overwritten(g, whole, _copied(g, part, place))
+
+
+def _padded(g: GraphEvaluator, source: Tensor, lows: Indices, shape: Indices, fill: Expression) -> Tensor:
+    def element(at: Indices) -> Expression:
+        inner = [index - low for index, low in zip(at, lows, strict=True)]
+        margins = [each for index, size in zip(inner, source.shape, strict=True) for each in (index, size - index - 1)]
+        sizes = [size for size in zip(shape, source.shape, strict=True) for _ in range(2)]
+        indices = tuple(margin for margin, (new, old) in zip(margins, sizes, strict=True) if new != old)
+        return Padded(fill.dtype, g.f.location, operands=(g.element(source, inner), fill), indices=indices)
+
+    return g.tensor(fill.dtype, shape, [g.piece(shape, element, tuple)])
 
 
 @handlers.of("tensor.insert")
@@ -231,6 +246,8 @@ def _pad(g: GraphEvaluator, op: Operation) -> Tensor:
         raise Unsupported("negative padding is not supported; take a slice")
     shape = [total(sizes) for sizes in zip(lows, source.shape, highs, strict=True)]
     background = g.formula(shape, lambda at: _generated(g, op, at))
+    if not (fill := background.pieces[0].value).variables:
+        return _padded(g, source, lows, shape, fill)
     return _overwritten(g, background, _copied(g, source, lambda at: [a + b for a, b in zip(at, lows, strict=True)]))
 
 

@@ -16,6 +16,7 @@ from ptogen.tensor.frontends.torch.metadata import SYMBOLIC
 from ptogen.tensor.frontends.torch.registry import LOWERINGS, aten
 
 _MOST_NODES = 200
+_PRODUCTS = {aten.mm.default, aten.bmm.default, aten.baddbmm.default}
 _NOTHING_TO_DO = (aten._assert_tensor_metadata, aten.sym_constrain_range, aten.sym_constrain_range_for_size)
 # These only read a value that a kernel has written, as a host of a real device does.
 _READS = (aten._local_scalar_dense, aten._assert_scalar, aten._assert_async)
@@ -72,7 +73,9 @@ def _begins_segment(node: Node, current: Segment) -> bool:
     if len(current.nodes) >= _MOST_NODES:
         return True
     anchors = [each.target for each in current.nodes if is_anchor(each)] if is_anchor(node) else []
-    return bool(anchors) and [*anchors, node.target] != [aten.bmm.default] * 2  # attention, written out
+    has_softmax = any(_packet(each) is aten.amax for each in current.nodes) if anchors else False
+    is_attention = has_softmax and len(anchors) == 1 and {*anchors, node.target} <= _PRODUCTS  # written out
+    return bool(anchors) and not is_attention
 
 
 def partition(graph: Graph, on_host: Callable[[Node], bool], whole: bool = False) -> list[Segment | Node]:

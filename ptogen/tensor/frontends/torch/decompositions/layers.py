@@ -8,6 +8,15 @@ from torch.nn import functional
 
 from ptogen.tensor.frontends.torch.registry import aten, decomposes
 
+# Minimax fits of log(erfc(x / sqrt(2))) / x for x from 0. They give GELU within 7e-7 for 16 bits, and 2e-8 for more.
+_LOG_TAIL = (
+    (-0.797861039, -0.318409762, -0.0363126396, 5.06044564e-3, -3.48563496e-4),
+    (
+        *(-0.797885907, -0.318291994, -0.0364135263, 4.93996722e-3),
+        *(-1.32879325e-4, -1.11800143e-4, 2.33852267e-5, -1.61845966e-6),
+    ),
+)
+
 
 @decomposes(aten._scaled_dot_product_flash_attention_for_cpu_backward)
 def _attention_gradients(*tensors: Any, attn_mask: Any = None, scale: float | None = None) -> tuple[Any, ...]:
@@ -33,7 +42,11 @@ def _gelu(x: Any, approximate: str = "none") -> Any:
     wide = x.float()
     if approximate == "tanh":  # the same function, with one exponential and no choice of formula
         return (wide * torch.sigmoid(wide * (wide * wide * 0.044715 + 1) * math.sqrt(8 / math.pi))).to(x.dtype)
-    return (wide * 0.5 * (torch.erf(wide * math.sqrt(0.5)) + 1)).to(x.dtype)
+    # The tail of the normal distribution is 0 from 15 on. Stopping there keeps +inf from being multiplied by it.
+    size, exponent = wide.clamp(max=15).abs(), None
+    for coefficient in reversed(_LOG_TAIL[x.element_size() > 2]):
+        exponent = size * coefficient if exponent is None else (exponent + coefficient) * size
+    return (wide.relu() - size * (exponent - math.log(2)).exp()).to(x.dtype)
 
 
 @decomposes(aten._native_multi_head_attention.default)

@@ -20,6 +20,11 @@ def _product(g: Context, x: Tensor, y: Tensor) -> Tensor:
     return g.reduce("add", [*x.shape[:-1], y.shape[-1]], x.shape[-1:], term)
 
 
+@lowers(aten.mv.default, anchor=True)
+def _product_with_vector(g: Context, x: Tensor, y: Tensor) -> Tensor:
+    return g.reduce("add", x.shape[:1], y.shape, lambda at, k: x[at + k] * y[k])
+
+
 @lowers(aten.addmm.default, aten.baddbmm.default, anchor=True)
 def _product_and_sum(g: Context, addend: Tensor, x: Tensor, y: Tensor, beta: Any = 1, alpha: Any = 1) -> Tensor:
     product = _product(g, x, y)

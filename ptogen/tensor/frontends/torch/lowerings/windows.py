@@ -60,7 +60,7 @@ def _in_groups(x: Tensor, axis: int, groups: int) -> Tensor:
 
 def _correlated(x: Tensor, weights: Tensor, window: Window, groups: int, counts: Sizes) -> Tensor:
     """The plain convolution, with `counts` positions on each spatial axis."""
-    x, weights = _in_groups(window.pad(x, counts, 0), 1, groups), _in_groups(weights, 0, groups)
+    x, weights = window.pad(_in_groups(x, 1, groups), counts, 0), _in_groups(weights, 0, groups)
 
     def term(at: Position, bound: Position) -> Scalar:
         return x[window.place(replaced(at, 2, bound[0]), bound[1:])] * weights[at[1:3] + bound]
@@ -86,7 +86,7 @@ def _spread(x: Tensor, weights: Tensor, window: Window, groups: int, counts: Siz
 
 def _weight_gradient(x: Tensor, gradient: Tensor, window: Window, groups: int) -> Tensor:
     counts = gradient.shape[2:]
-    x, gradient = _in_groups(window.pad(x, counts, 0), 1, groups), _in_groups(gradient, 1, groups)
+    x, gradient = window.pad(_in_groups(x, 1, groups), counts, 0), _in_groups(gradient, 1, groups)
 
     def term(at: Position, bound: Position) -> Scalar:
         place = window.place([bound[0], at[0], at[2], *bound[1:]], at[3:])
