@@ -231,8 +231,7 @@ class AttentionKernel(NamedTuple):
         programs, steps = grid.batches * grid.count(sides, ROW, COLUMN), grid.count(sides, KEY)
         rows, columns, depth, keys = sides
         depths, width = grid.count(sides, DEPTH), self.values.width
-        factors = [each for each in self.factors if depths > 1 or KEY in dict(each.strides)]
-        loaded = depths * grid.moved(factors, sides) + grid.moved([self.values], sides) + rows * keys * width
+        loaded = depths * grid.moved(self.factors, sides) + grid.moved([self.values], sides) + rows * keys * width
         first, second = _multiplying(arch, rows, depth, keys, width), _multiplying(arch, rows, keys, columns, width)
         cube = max(depths * one + other for one, other in zip(first, second, strict=True))
         crossing = 4 * (keys + columns)
@@ -243,5 +242,5 @@ class AttentionKernel(NamedTuple):
             self.step.cycles(half, arch),
         )
         round_trip = 3 * (cost["cross_core_latency"] + 2 * cost["gm_latency"])
-        one = sum(stages) + round_trip + (steps - 1) * max(*stages, round_trip / 4)
-        return ceil_div(programs, core_count(arch, Core.CUBE)) * one
+        turns = steps * ceil_div(programs, core_count(arch, Core.CUBE))
+        return sum(stages) + cube + round_trip + (turns - 1) * max(*stages, round_trip / 4)

@@ -210,7 +210,7 @@ def _place(groups: list[_Group], variables: Domain, store: Store) -> None:
             group.reads |= reads
             return
     nest = nest_of(variables, [store]) or nest_of(variables, [store], insist=True)
-    if nest and not nest.on_cube and any(isinstance(each, Attention) for each in nest.expressions()):
+    if nest and not nest.on_cube and nest.attention:
         plainly = Rewriter({}, lambda each: spelled_out(each) if isinstance(each, Attention) else each)
         nest = nest_of(variables, [store := replace(store, value=plainly(store.value))], insist=True)
     assert nest is not None

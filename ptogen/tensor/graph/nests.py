@@ -55,6 +55,10 @@ class Nest:
     def expressions(self) -> list[Expression]:
         return list(walk(part for store in self.stores for part in store.parts))
 
+    @property
+    def attention(self) -> Attention | None:
+        return next((each for each in self.expressions() if isinstance(each, Attention)), None)
+
     def reads(self) -> list[Tensor]:
         return sorted({each.tensor for each in self.expressions() if isinstance(each, Read)})
 

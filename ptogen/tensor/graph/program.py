@@ -31,7 +31,7 @@ def program_of(
             report.append(f"kernel {symbol}: line {nest.location.line} by itself, {kernel.sizes[0]} programs")
         else:
             tiling = tilings.get(symbol) or choose_tiling(nest, arch)
-            kernel = kernel_of(symbol, nest, tiling, homes)
+            kernel = kernel_of(symbol, nest, tiling, homes, arch)
             report += _described(nest, tiling, kernel)
         recover_transfers(kernel)
         kernels.append(kernel)

@@ -85,7 +85,6 @@ class TileBuilder(Scalars):
         lanes: Mapping[Variable, tuple[int, int]],
         carried: Carried,
         body: Callable[[Carried], Carried],
-        stops: Mapping[Variable, Index] | None = None,
     ) -> Carried:
         """Loops over `variables`. Those in `lanes`, which gives an axis and a size, advance a tile at a time."""
         if not variables:
@@ -103,7 +102,7 @@ class TileBuilder(Scalars):
         step, extent = lanes[variable][1] if variable in lanes else 1, self.scalar(variable.extent)
         if isinstance(extent, int) and 0 < extent <= step:
             return iteration(0, *carried)
-        return self.b.loop(0, (stops or {}).get(variable, extent), step, carried, iteration)
+        return self.b.loop(0, extent, step, carried, iteration)
 
     @contextmanager
     def scope(self) -> Iterator[None]:

@@ -60,7 +60,7 @@ def grain_of(factors: Iterable[e.Read]) -> int:
 def choose_tiling(nest: Nest, arch: Arch) -> Tiling:
     if not nest.on_cube:
         return _vector_tiling(nest, arch)
-    attention = next((each for each in nest.expressions() if isinstance(each, e.Attention)), None)
+    attention = nest.attention
     return _attention_tiling(nest, attention, arch) if attention else _product_tiling(nest, arch)
 
 
