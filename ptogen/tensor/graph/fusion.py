@@ -20,8 +20,8 @@ from ptogen.tensor.graph.expressions import (
     walk,
 )
 from ptogen.tensor.graph.formulas import Formulas
-from ptogen.tensor.graph.nests import Nest, Store, estimate, is_unwieldy, nest_of, unwidened
-from ptogen.tensor.graph.routines import Routine
+from ptogen.tensor.graph.nests import Bundle, Nest, Store, estimate, is_unwieldy, nest_of, unwidened
+from ptogen.tensor.graph.routines import Routine, Step
 
 _MOST_STORES = 4
 _FURTHEST_JOIN = 16  # kernels back, which keeps the time for a wide graph in proportion to its size
@@ -35,9 +35,21 @@ class _Group:
     reads: set[Tensor] = field(default_factory=set)
 
 
-def fuse(results: Sequence[Tensor]) -> tuple[list[Nest | Routine], dict[Tensor, Tensor]]:
+def fuse(results: Sequence[Tensor]) -> tuple[list[Step], dict[Tensor, Tensor]]:
     """The kernels in launch order, and the intermediates that are written straight into a result."""
-    return _Fusion(results).run()
+    nests, homes = _Fusion(results).run()
+    steps: list[Step] = []
+    for nest in nests:
+        last = steps[-1] if steps else None
+        if isinstance(last, Nest) and isinstance(nest, Nest) and _are_independent_copies(last, nest):
+            steps[-1] = Bundle((last, nest))  # as the image and the weights of a convolution
+        else:
+            steps.append(nest)
+    return steps, homes
+
+
+def _are_independent_copies(first: Nest, second: Nest) -> bool:
+    return first.is_padding and second.is_padding and set(first.writes()).isdisjoint(second.reads() + second.writes())
 
 
 def _reads(*expressions: Expression) -> list[Tensor]:

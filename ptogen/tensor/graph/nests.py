@@ -56,6 +56,10 @@ class Nest:
         return list(walk(part for store in self.stores for part in store.parts))
 
     @property
+    def is_padding(self) -> bool:
+        return isinstance(self.stores[0].value, Padded)
+
+    @property
     def attention(self) -> Attention | None:
         return next((each for each in self.expressions() if isinstance(each, Attention)), None)
 
@@ -64,6 +68,19 @@ class Nest:
 
     def writes(self) -> list[Tensor]:
         return sorted({store.target.tensor for store in self.stores})
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Small copies that do not depend on each other, in one kernel. Each has its own programs."""
+
+    nests: tuple[Nest, ...]
+
+    def reads(self) -> list[Tensor]:
+        return sorted({each for nest in self.nests for each in nest.reads()})
+
+    def writes(self) -> list[Tensor]:
+        return sorted({each for nest in self.nests for each in nest.writes()})
 
 
 def estimate(size: Polynomial) -> int:

@@ -22,14 +22,14 @@ class OnlineSoftmax:
         self.nest, self.attention, self.programs = nest, attention, programs
         [self.key], self.keys = attention.bound, tiles.tiling.keys
 
-    def write(self, arch: Arch) -> None:
+    def write(self, arch: Arch) -> Polynomial:
+        """Returns the size of the grid."""
         b, programs = self.b, self.programs
         if 0 < (self.key.extent.number or 0) <= self.keys:
             programs.bind(b.program_id(0))
             self._finish(*self._step(0, b.constant(e.Attention.LOWEST, F32))[1:])
-            return
+            return programs.count
         # One loop takes the steps of all of a core's programs, so that the cores' pipeline is filled only once.
-        b.kernel.set_sizes([extreme("min", programs.count, polynomial(core_count(arch, Core.CUBE)))])
         program, zero = b.as_value(b.program_id(0)), b.constant(0, I64)
 
         def counted(number: Value, so_far: Value) -> Carried:
@@ -39,6 +39,7 @@ class OnlineSoftmax:
 
         [steps] = b.loop(program, self.tiles.scalar(programs.count), b.num_programs(0), [zero], counted)
         b.loop(0, steps, 1, [program, zero, *self._first_rows(), self._first_sums()], self._iteration)
+        return extreme("min", programs.count, polynomial(core_count(arch, Core.CUBE)))
 
     def _first_rows(self) -> Carried:
         """The maxima and the sums of weights."""

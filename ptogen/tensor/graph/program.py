@@ -8,11 +8,11 @@ from ptogen.launch_plan import Argument, KernelArgument, LaunchPlan
 from ptogen.target import Arch
 from ptogen.tensor.addressing import recover_transfers
 from ptogen.tensor.block.kernel import Kernel, block_program
-from ptogen.tensor.graph.expressions import Attention, Padded, Product, Read, Reduction, Tensor
+from ptogen.tensor.graph.expressions import Attention, Product, Read, Reduction, Tensor
 from ptogen.tensor.graph.fusion import fuse
 from ptogen.tensor.graph.kernels import kernel_of, kernel_of_routine
-from ptogen.tensor.graph.nests import Nest
-from ptogen.tensor.graph.routines import Routine
+from ptogen.tensor.graph.nests import Bundle, Nest
+from ptogen.tensor.graph.routines import Routine, Step
 from ptogen.tensor.graph.tiling import choose_tiling
 from ptogen.tensor.graph.workspace import assign_homes
 from ptogen.tensor.schedule import Tiling
@@ -30,9 +30,10 @@ def program_of(
             kernel = kernel_of_routine(symbol, nest, homes)
             report.append(f"kernel {symbol}: line {nest.location.line} by itself, {kernel.sizes[0]} programs")
         else:
-            tiling = tilings.get(symbol) or choose_tiling(nest, arch)
-            kernel = kernel_of(symbol, nest, tiling, homes, arch)
-            report += _described(nest, tiling, kernel)
+            own = nest.nests if isinstance(nest, Bundle) else (nest,)
+            tiled = [(each, tilings.get(symbol) or choose_tiling(each, arch)) for each in own]
+            kernel = kernel_of(symbol, tiled, homes, arch)
+            report += [line for each in tiled for line in _described(*each, kernel)]
         recover_transfers(kernel)
         kernels.append(kernel)
         report.append(f"  reads {', '.join(str(homes[tensor]) for tensor in nest.reads()) or 'nothing'}")
@@ -42,7 +43,7 @@ def program_of(
     return block_program(kernels, plan), "\n".join([*report, f"workspace: {f'{sizes} bytes' if sizes else 'none'}"])
 
 
-def _in_place(nests: Sequence[Nest | Routine], homes: Mapping[Tensor, KernelArgument]) -> list[tuple[str, str]]:
+def _in_place(nests: Sequence[Step], homes: Mapping[Tensor, KernelArgument]) -> list[tuple[str, str]]:
     """An input may be a result too, if each of its elements is last read by the store that overwrites it."""
     last_read = {tensor: number for number, nest in enumerate(nests) for tensor in nest.reads()}
     inputs = [tensor for tensor in last_read if not tensor.pieces and isinstance(tensor.source, Argument)]
@@ -58,8 +59,8 @@ def _in_place(nests: Sequence[Nest | Routine], homes: Mapping[Tensor, KernelArgu
     return pairs
 
 
-def _is_in_step(nest: Nest | Routine, source: Tensor) -> bool:
-    if isinstance(nest, Routine) or len(nest.stores) > 1 or isinstance(nest.stores[0].value, Padded):
+def _is_in_step(nest: Step, source: Tensor) -> bool:
+    if not isinstance(nest, Nest) or len(nest.stores) > 1 or nest.is_padding:
         return False
     [store], reads = nest.stores, (each for each in nest.expressions() if isinstance(each, Read))
     is_alike = source.dtype.bytes == store.target.dtype.bytes

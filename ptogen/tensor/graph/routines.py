@@ -9,6 +9,7 @@ from ptogen.tensor.block.access import Buffer
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.types import Index
 from ptogen.tensor.graph.expressions import Tensor
+from ptogen.tensor.graph.nests import Bundle, Nest
 
 # Takes the buffers of the inputs and then of the outputs, and the sizes. Returns how many programs to run.
 Build = Callable[[Builder, list[Buffer], list[Index]], Polynomial]
@@ -29,3 +30,6 @@ class Routine:
 
     def writes(self) -> list[Tensor]:
         return list(self.outputs)
+
+
+Step = Nest | Bundle | Routine  # what one launch does

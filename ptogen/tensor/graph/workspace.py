@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from ptogen.launch_plan import KernelArgument, LaunchPlan, Scratch, as_size
 from ptogen.symbolic.polynomials import Polynomial, extreme
 from ptogen.tensor.graph.expressions import Tensor
-from ptogen.tensor.graph.nests import Nest, estimate
-from ptogen.tensor.graph.routines import Routine
+from ptogen.tensor.graph.nests import estimate
+from ptogen.tensor.graph.routines import Step
 
 
 def assign_homes(
-    nests: Sequence[Nest | Routine], results: Mapping[Tensor, Tensor], plan: LaunchPlan
+    nests: Sequence[Step], results: Mapping[Tensor, Tensor], plan: LaunchPlan
 ) -> dict[Tensor, KernelArgument]:
     """Where each tensor that a kernel touches lies. `results` are the intermediates that lie in a result."""
     last_use = {tensor: number for number, nest in enumerate(nests) for tensor in (*nest.writes(), *nest.reads())}
