@@ -45,11 +45,11 @@ class Stream(NamedTuple):
 
 
 class Instructions(NamedTuple):
-    """`count` vector instructions of one `kind` in the cost table, on blocks with these axes."""
+    """`number` vector instructions of one `kind` in the cost table, on blocks with these axes."""
 
     kind: str
     axes: tuple[int, ...]
-    count: int
+    number: int
 
 
 class VectorWork(NamedTuple):
@@ -121,7 +121,7 @@ class VectorKernel(NamedTuple):
         if self.fits(tiling, slots=2):
             pace = max(loading, working, storing, (loading + latency + working) / 2)
         else:  # a transfer takes turns with the one instruction that shares its tile
-            count = sum(each.count for each in work.instructions)
+            count = sum(each.number for each in work.instructions)
             pace = max(working, max(loading + latency, storing) + working / count) if count else first
         cores = first + (turns - 1) * pace
         return grid.with_shared_memory(cores, programs * steps * loaded, turns * loading, work.loads + work.stores)

@@ -52,7 +52,8 @@ def _variables(read: Read) -> list[Variable]:
 def _copy(read: Read, order: Sequence[Variable], at: Bindings | None = None) -> Read:
     """The element in a new tensor that has an axis for each variable. The source's padding is made on the way."""
     source, own = read.tensor, {each: Variable(each.extent) for each in order}
-    operands, margins = (read, Formulas(read.location).constant(0, read.dtype)), list[Polynomial]()
+    operands: tuple[Expression, ...] = read, Formulas(read.location).constant(0, read.dtype)
+    margins: list[Polynomial] = []
     is_padded = len(source.pieces) == 1 and isinstance(source.pieces[0].value, Padded) and not source.overlaps
     if is_padded and all(isinstance(atom, Variable) for index in read.indices for atom in index.terms):
         padded = read.formula(source.pieces[0].value)

@@ -43,9 +43,10 @@ def _gelu(x: Any, approximate: str = "none") -> Any:
     if approximate == "tanh":  # the same function, with one exponential and no choice of formula
         return (wide * torch.sigmoid(wide * (wide * wide * 0.044715 + 1) * math.sqrt(8 / math.pi))).to(x.dtype)
     # The tail of the normal distribution is 0 from 15 on. Stopping there keeps +inf from being multiplied by it.
-    size, exponent = wide.clamp(max=15).abs(), None
-    for coefficient in reversed(_LOG_TAIL[x.element_size() > 2]):
-        exponent = size * coefficient if exponent is None else (exponent + coefficient) * size
+    size, (last, *others) = wide.clamp(max=15).abs(), reversed(_LOG_TAIL[x.element_size() > 2])
+    exponent = size * last
+    for coefficient in others:
+        exponent = (exponent + coefficient) * size
     return (wide.relu() - size * (exponent - math.log(2)).exp()).to(x.dtype)
 
 
