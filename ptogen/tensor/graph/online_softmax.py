@@ -100,7 +100,7 @@ class OnlineSoftmax:
         """Of the program in hand. A causal mask ends them at the last key that one of its rows sees."""
         tiles, b, margin = self.tiles, self.b, _visible(e.uncast(self.attention.operands[0]))
         end = tiles.scalar(self.key.extent)
-        if margin is not None and margin.terms.get(self.key) == -1 and not any(each.parts for each in margin.terms):
+        if margin is not None and margin.terms.get(self.key) == -1 and _is_linear(margin):
             limit = margin + polynomial(self.key) + 1
             seen = tiles.scalar(limit)
             for variable, lane in tiles.lanes(limit.variables).items():
@@ -122,3 +122,7 @@ def _visible(score: e.Expression) -> Polynomial | None:
     left, right = map(f.index, test.operands)
     margin = (right - left if test.function[6] == "l" else left - right) - (test.function[7] == "t")
     return -margin - 1 if hidden[0] else margin
+
+
+def _is_linear(index: Polynomial) -> bool:
+    return not any(atom.parts and atom.variables for atom in index.terms)
