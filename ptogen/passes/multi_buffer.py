@@ -41,7 +41,8 @@ def double_buffer(function: Operation, arch: Arch, spared: frozenset[Space] = fr
         _keep_through(loop, allocation, occupancy)
     for allocation, loop in served:
         space, size = allocation.result.tile.space, size_of(allocation)
-        count = _slots_for_loads(loaded[loop]) if space is Space.MAT and allocation in loaded[loop] else 2
+        is_operand = space is Space.MAT and allocation in loaded[loop]
+        count = slots_for_loads(list(map(size_of, loaded[loop]))) if is_operand else 2
         occupancy.add(space, occupancy.lives[allocation], -size)
         if space in spared or occupancy.peak(space, occupancy.span(loop)) + count * size > room(arch, space):
             occupancy.add(space, occupancy.lives[allocation], size)
@@ -60,13 +61,13 @@ def _keep_through(loop: Operation, allocation: Operation, occupancy: Occupancy) 
         occupancy.add(Space.VEC, occupancy.lives[allocation], size_of(allocation))
 
 
-def _slots_for_loads(allocations: list[Operation]) -> int:
+def slots_for_loads(sizes: list[int]) -> int:
     """The cube is done with small tiles sooner than global memory answers, so more must be under way.
 
     Each slot takes a flag id.
     """
-    are_small = sum(map(size_of, allocations)) < _BYTES_UNDER_WAY
-    return 3 if are_small and 3 * len(allocations) < FLAG_IDS else 2
+    are_small = sum(sizes) < _BYTES_UNDER_WAY
+    return 3 if are_small and 3 * len(sizes) < FLAG_IDS else 2
 
 
 def _loop_of(allocation: Operation, occupancy: Occupancy, arch: Arch) -> Operation | None:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ptogen.passes.multi_buffer import slots_for_loads
 from ptogen.passes.occupancy import room
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch, Core, Space, core_count, costs
 from ptogen.tensor.block.types import ceil_div, round_up
@@ -185,9 +186,10 @@ class ProductKernel(NamedTuple):
         draining = stored / cost["l0c_to_gm"]
         stall = 0 if 2 * self._sums(tiling) <= room(arch, Space.ACC) else draining + latency
         step = loading + latency + moving + multiplying
-        pace = max(loading, moving, multiplying, (loading + latency + moving / parts) / 2)
-        # While a single accumulator is drained, the loads run ahead by their two slots.
-        between = stall and max(0, step - loading + stall - 2.5 * pace, steps * (multiplying - pace) + stall)
+        slots = slots_for_loads([each.held(sides) for each in self.factors])
+        pace = max(loading, moving, multiplying, (loading + latency + moving / parts) / slots)
+        # While a single accumulator is drained, the loads run ahead by their slots.
+        between = stall and max(0, step - loading + stall - (slots + 0.5) * pace, steps * (multiplying - pace) + stall)
         cores = step + (waves * steps - 1) * pace + (waves - 1) * between + draining + latency
         if self.has_tail:
             part = _halved(rows, BOX), tiling.part
