@@ -53,6 +53,7 @@ CASES = {
     "grouped heads": (lambda *x: attend(*x, enable_gqa=True), [H(2, 4, 33, 16), *[H(2, 2, 47, 16)] * 2], [2]),
     "one query": (attend, [R(1, 3, 1, 40), R(1, 3, 600, 40), R(1, 3, 600, 40)], [2]),
     "one query a head": (lambda *x: attend(*x, enable_gqa=True), [R(1, 6, 1, 8), R(1, 2, 9, 8), R(1, 2, 9, 8)], [2]),
+    "narrower values": (attend, [*LONG[:2], R(1, 2, 700, 8), LATE], [0, 0, 2]),
     "wide heads": (attend, [R(1, 1, 20, 300, dtype=torch.bfloat16) / 4 for _ in range(3)], [2]),
     "written out": (spelled, [H(3, 37, 16), H(3, 530, 16), H(3, 530, 40)], [2]),
     "written out, with a row of NaN": (spelled, [*LONG, torch.where(LATE, 0, -math.inf)], [2]),

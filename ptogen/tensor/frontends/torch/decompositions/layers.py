@@ -37,6 +37,19 @@ def _attention_gradients(*tensors: Any, attn_mask: Any = None, scale: float | No
     )
 
 
+@decomposes(aten._safe_softmax.default)
+def _softmax_of_masked_rows(x: Any, dim: int, dtype: Any = None) -> Any:
+    """A row of nothing but -inf gives zeros. In this form the product after it is seen to be attention."""
+    x = x.to(dtype or x.dtype)
+    if x.numel() == 0:
+        return x.clone()
+    wide = x.to(torch.promote_types(x.dtype, torch.float32))
+    largest = wide.amax(dim, keepdim=True)
+    powers = (wide - largest.masked_fill(largest == -math.inf, 0)).exp()
+    total = powers.sum(dim, keepdim=True)
+    return (powers / total.masked_fill(total == 0, 1)).to(x.dtype)
+
+
 @decomposes(aten.gelu.default)
 def _gelu(x: Any, approximate: str = "none") -> Any:
     wide = x.float()
