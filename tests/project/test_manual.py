@@ -27,6 +27,8 @@ def test_a_pages_commands_and_code_run(page, tmp_path):
 
     # The two commands that install are what .ci/run does.
     for line in (line for kind, text in blocks if kind == "sh" for line in text.splitlines() if " venv " not in line):
+        for package in ("torch", "triton") if "ptogen exec" in line else ():
+            pytest.importorskip(package)
         done, expected = run("bash", "-o", "pipefail", "-c", line), re.search(r"# status (\d)", line)
         assert done.returncode == (int(expected[1]) if expected else 0), f"{line}\n{done.stderr}"
     if code := "\n".join(text for kind, text in blocks if kind == "python"):
