@@ -9,13 +9,18 @@ import sys
 import tempfile
 import time
 
-MODEL, TOKENS, ROUNDS = "sentence-transformers/all-MiniLM-L6-v2", 19, 7
+MODEL, TOKENS, ROUNDS = "sentence-transformers/all-MiniLM-L6-v2", 19, 15
 
 
-def seconds(function, inputs):
-    start = time.perf_counter()
+def seconds(function, inputs, clock=time.perf_counter):
+    start = clock()
     function(**inputs)
-    return time.perf_counter() - start
+    return clock() - start
+
+
+def least_seconds(functions, inputs, clock):
+    rounds = [[seconds(function, inputs, clock) for function in functions] for _ in range(ROUNDS)]
+    return map(min, zip(*rounds, strict=True))
 
 
 def peak_megabytes():
@@ -39,14 +44,16 @@ def measure(name):
     want, before = model(**inputs).last_hidden_state, peak_megabytes()
     compiled = torch.compile(model, backend="ptogen", fullgraph=True)
     first = seconds(compiled, inputs)
-    rounds = [(seconds(model, inputs), seconds(compiled, inputs)) for _ in range(ROUNDS)]
-    eager, later = map(min, zip(*rounds, strict=True))
+    eager, later = least_seconds([model, compiled], inputs, time.perf_counter)
     with ptogen.record() as reports:
         error = (compiled(**inputs).last_hidden_state - want).abs().max() / want.abs().max()
     print(f"{name}, with {torch.get_num_threads()} torch threads: off by {error:.1e} of its largest value")
     print(f"first call: {first:.1f} s")
     print(f"later call: {later:.3f} s, {later / eager:.1f} times eager torch (the least of {ROUNDS} each)")
     print(f"peak memory: {peak_megabytes() - before} MB beyond eager torch's")
+    torch.set_num_threads(1)  # its idle threads spin, which would count
+    eager, later = least_seconds([model, compiled], inputs, time.process_time)
+    print(f"its CPU time: {later:.3f} s, {later / eager:.1f} times that of eager torch on one thread")
     print(str(ptogen.summarize(reports)).splitlines()[0])
 
 

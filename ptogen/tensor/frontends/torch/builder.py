@@ -257,10 +257,11 @@ class LinalgBuilder:
         self._combining(head, [source.dtype] * 2, function, results)
         return results[0]
 
-    def sort(self, keys: Tensor, axis: int, descending: bool) -> list[Tensor]:
-        """The keys, which have a wide type, in stable order, and where each came from."""
+    def sort(self, keys: Tensor, axis: int, descending: bool, keep: int | None = None) -> list[Tensor]:
+        """The keys, which have a wide type, in stable order, and where each came from; or only the first `keep`."""
         operands = [keys, self.generate(keys.shape, lambda at: at[axis], torch.int32)]
-        results = [self._tensor(each.shape, each.dtype) for each in operands]
+        shape = [*keys.shape[:axis], keep or keys.shape[axis], *keys.shape[axis + 1 :]]
+        results = [self._tensor(shape, each.dtype) for each in operands]
         head, dtypes = f"sort dimension({axis}){_clause('outs', operands)}", [keys.dtype] * 2 + [torch.int32] * 2
         self._combining(head, dtypes, lambda x, y: x >= y if descending else x <= y, results)
         return results

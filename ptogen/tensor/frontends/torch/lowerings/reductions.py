@@ -166,12 +166,14 @@ def _sort(g: Context, x: Tensor, dim: int = -1, descending: bool = False, stable
 
 @lowers(aten.topk, anchor=True)
 def _top(g: Context, x: Tensor, count: Size, axis: int, largest: bool, ordered: bool) -> list[Tensor]:
-    return [window(each, axis % each.rank, 0, count) for each in _sort(g, x, axis, largest)]
+    keys = widened(reshaped(x, x.shape or [1]))
+    first = g.sort(keys, axis % keys.rank, largest, count if isinstance(count, int) else None)
+    return [window(each, axis % each.rank, 0, count) for each in first]
 
 
 @lowers(aten.kthvalue.default, anchor=True)
 def _ranked(g: Context, x: Tensor, rank: Size, axis: int, keepdim: bool) -> list[Tensor]:
-    return [window(each, axis % each.rank, rank - 1, 1) for each in _sort(g, x, axis)]
+    return [window(each, axis % each.rank, rank - 1, 1) for each in _top(g, x, rank, axis, False, True)]
 
 
 @lowers(aten.median.default, aten.median.dim, anchor=True)
