@@ -18,7 +18,7 @@ import torch
 import triton
 import triton.testing
 from triton.backends.compiler import GPUTarget
-from triton.runtime import driver
+from triton.runtime import Autotuner, driver
 
 from ptogen.npu.host_tensors import npu_storages
 from ptogen.npu.session import KernelWarning, Session
@@ -103,6 +103,12 @@ def _try_configuration(launch: Callable[[], object], quantiles: Sequence[float] 
     return [sum(cycles)] * len(quantiles) if quantiles else sum(cycles)
 
 
+def _without_disk_cache(tuner: object, key: object, configurations: object, benchmark: Callable[[], None]) -> bool:
+    """`cache_results` is for a device's timings, which must not mix with estimates."""
+    benchmark()
+    return False
+
+
 def _do_bench(
     work: Callable[[], object], *counts: object, quantiles: Sequence[float] | None = None, **_: object
 ) -> Any:
@@ -155,6 +161,7 @@ def launches_on_the_emulator() -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(patch.object(triton.JITFunction, "run", _run))
         stack.enter_context(patch.object(triton.testing, "do_bench", _do_bench))
+        stack.enter_context(patch.object(Autotuner, "check_disk_cache", _without_disk_cache, create=True))
         stack.enter_context(patch.dict(vars(driver)))  # to restore a driver that has not been chosen yet
         driver.set_active(_Driver())
         yield

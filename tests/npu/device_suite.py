@@ -55,6 +55,7 @@ def test_a_module_trains_through_a_kernel():
 
 def test_autotune_goes_by_the_estimate_and_changes_no_array():
     tuned = triton.autotune([triton.Config({"BLOCK": size}) for size in (8, 1024, 16)], key=["count"])(scale)
+    tuned.cache_results = True
     x = torch.ones(65536, device="npu")
     tuned[lambda meta: (65536 // meta["BLOCK"],)](x, x, 2.0, 65536)
     assert tuned.best_config.kwargs == {"BLOCK": 1024} and (x == 2).all()
