@@ -42,12 +42,25 @@ class _Spiller(Rewriter):
         self.b.store(slot, self.new(value))
         return slot
 
+    def reloaded(self, new: Value) -> Value:
+        if not new.shape:
+            return new
+        self.b.store(slot := new_slot(self.b, new), new)
+        return self.b.load(slot)
+
     def rewrite(self, op: Op) -> Sequence[Value]:
         b = self.b
         if op not in self.chosen:
             return self.copy(op)
         if isinstance(op, ops.Concat):
             return [self.concatenated(op)]
+        if isinstance(op, ops.Reduce):
+            return [self.reloaded(result) for result in self.copy(op)]
+        if isinstance(op, ops.MemoryOp):
+            twin = op.copied(self.new, self.fresh)
+            axes = (replace(axis, indices=axis.indices and self.reloaded(axis.indices)) for axis in twin.access.axes)
+            twin.access = replace(twin.access, axes=tuple(axes))
+            return b.append(twin).results
         if isinstance(op, ops.Dot):
             left, right, *addend = (b.load(self.stored(operand)) for operand in op.operands)
             return [b.dot(left, right, addend[0] if addend else None, op.result.dtype)]

@@ -108,6 +108,13 @@ def _split(kernel: Kernel, value: Value, axes: list[int], excess: int) -> None:
         splitter.apply()
 
 
+def _turns(op: Operation) -> bool:
+    """Whether it can tie an axis of one block to an axis in another place of the next."""
+    if isinstance(op, ops.MemoryOp):
+        return any(axis.indices for axis in op.access.axes)
+    return isinstance(op, ops.Reshape | ops.Transpose | ops.Dot | ops.Reduce)
+
+
 def _clash(first: Iterable[Operation], second: Sequence[Operation], unless_identical: bool) -> bool:
     """Whether memory would end up different if pieces of the two took turns."""
     return any(
@@ -151,8 +158,7 @@ class _Splitter(Rewriter):
             return self.dimensions.shuffles[self.dimension]
         if not self.dimensions.is_doubled(self.dimension):
             return set()
-        turning = ops.Reshape | ops.Transpose | ops.Dot
-        return {op for op in self.kernel.body.walk() if isinstance(op, turning) and self.touches(op)}
+        return {op for op in self.kernel.body.walk() if _turns(op) and self.touches(op)}
 
     def whole_variables(self) -> set[Value]:
         """What is carried by the loops and branches that cannot be run once for each piece."""

@@ -147,3 +147,17 @@ def test_a_softmax_keeps_its_names_and_wraps_nothing():
     cpp = kernel.latest.cpp
     assert all(f" {name};" in cpp for name in ("scores", "weights", "total"))
     assert "uint64_t" not in cpp and "TSEL" not in cpp
+
+
+@triton.jit
+def net_flow(x, order, out):
+    at = tl.load(order + tl.arange(0, 256))
+    flows = tl.load(x + at[:, None] * 256 + at[None, :])
+    tl.store(out + tl.arange(0, 256), tl.sum(flows, 0) - tl.sum(flows, 1))
+
+
+def test_a_block_is_split_whose_two_axes_meet_in_its_sums_and_indices():
+    random, out = np.random.default_rng(0), np.zeros(256, np.float32)
+    x, order = random.integers(0, 9, (256, 256)).astype(np.float32), random.permutation(256).astype(np.int32)
+    ptogen.load(net_flow).launch(x, order, out)
+    np.testing.assert_array_equal(out, (x.sum(0) - x.sum(1))[order])
