@@ -4,13 +4,14 @@ from itertools import islice
 
 from support.corpus import manifest
 from support.mutation import mutants
-from support.snippets import EXAMPLES, GOLDEN
+from support.snippets import EXAMPLES, GOLDEN, ROOT
 
 from ptogen.cli.flags import parse_flags
 from ptogen.cxx import reader
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.diagnostics import Source
 from ptogen.options import Options
+from ptogen.passes.manager import SEPARATOR
 
 
 def test_mutants_of_our_kernels_are_refused_or_give_valid_cpp():
@@ -33,3 +34,10 @@ def test_mutants_of_the_corpus_never_raise(shared):
     ]
     outcomes = [program is None for _, _, program in islice(mutants(inputs, 2), 2000)]
     assert 100 < sum(outcomes) < 1900
+
+
+def test_mutants_of_block_ir_never_raise():
+    pages = [(ROOT / "tests/tensor/passes" / f"{name}.mlir").read_text() for name in ("map-grid", "drop-bounds")]
+    inputs = [(module.partition("\n")[2], Options()) for page in pages for module in page.split(SEPARATOR)]
+    outcomes = [program is None for _, _, program in islice(mutants(inputs, 3), 300)]
+    assert 30 < sum(outcomes) < 290
