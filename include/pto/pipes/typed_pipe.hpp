@@ -19,6 +19,11 @@ struct TMPipe {
                   "TMPipe: the ring is in GM or, on A5, in the consumer's memory");
     static_assert(FlagID + 1 < 16, "TMPipe: it takes two ids, and they must be below 16");
 
+    struct DataFiFo {
+        static constexpr FIFOType fifoType = Kind;
+        static constexpr int fifoDepth = Depth, fifoPeriod = Period;
+    };
+
     detail::Producer prod;
     detail::Consumer cons;
 

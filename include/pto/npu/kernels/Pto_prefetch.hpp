@@ -1,8 +1,8 @@
 // A launcher's request to bring an array into L2. It changes no value, and each launch is estimated from a cold cache.
 #pragma once
 
-#include "../../../acl/acl.h"
-#include "../../pto-inst.hpp"
+#include <acl/acl.h>
+#include <pto/pto-inst.hpp>
 
 #define PTO_AIV_ATTR
 
