@@ -51,6 +51,7 @@ def measure(isa: str, row: Row) -> Row:
     unequal = {name: pair for name, pair in pairs.items() if pair[0].tobytes() != pair[1].tobytes()}
     wrong = [found.message for name, pair in unequal.items() if (found := compare(name, *pair, None, None))]
     verdict = "differs" if wrong else "same within tolerance" if unequal else "same bytes"
+    verdict += ", and stores never-written bytes on both" * bool(our_report.findings)
     return result | {"verdict": verdict, "detail": "; ".join(wrong)}
 
 
