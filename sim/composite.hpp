@@ -25,8 +25,8 @@ void run_scalar_accesses_on(Pipe pipe);
 // The rest are for bodies.
 bool checks_are_on();
 const machine::Costs& costs();
-// Keeps the pipe busy for that much longer.
-void spend(double cycles);
+// Keeps the pipe busy for that much longer, with work on that many bytes.
+void spend(double cycles, int64_t vector_bytes = 0);
 
 // What follows is reported against this call instead of the instruction's own.
 void act_as(Site site);

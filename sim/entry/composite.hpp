@@ -17,13 +17,14 @@ PTOSIM_BODY void run_scalar_accesses_on(Pipe pipe) { machine::current_core().sca
 PTOSIM_BODY bool checks_are_on() { return machine::current_core().block.run.checks; }
 PTOSIM_BODY const machine::Costs& costs() { return machine::current_core().block.run.costs; }
 
-PTOSIM_BODY void spend(double cycles) {
+PTOSIM_BODY void spend(double cycles, int64_t vector_bytes) {
     machine::Core& core = machine::current_core();
     machine::PipeState& pipe = *core.running_pipe;
     pipe.free_at += cycles;
     pipe.done_at = std::max(pipe.done_at, pipe.free_at);
     pipe.busy += cycles;
     core.running->totals->busy += cycles;
+    core.block.counts.vector_bytes += vector_bytes;
     if (core.block.is_tracing) core.block.trace.back().end = pipe.free_at;
 }
 

@@ -219,6 +219,7 @@ def test_a_scope_waits_its_turn_and_costs_what_a_tile_instruction_does(tmp_path)
         x = np.zeros(8192, np.float32)
         report = kernel.launch(x, fused, profile=True)
         assert (x == 3).all()
+        assert report.runs[0]["work"]["vector_bytes"] == 3 * x.nbytes
         busy[fused] = sum(site["cycles"] for site in report.sites if site["pipe"] == "V")
     assert busy[0] == pytest.approx(busy[-1], rel=0.15)
     assert busy[1] < 0.6 * busy[0]

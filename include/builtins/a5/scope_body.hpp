@@ -29,7 +29,11 @@ struct Replayer {
         trace.maps.clear();
         trace.addresses.clear();
         replay.run(trace);
-        spend(timing.cycles(trace, costs()));
+        const auto computes = [](const Step& step) {
+            return step.op < Op::Load && step.op != Op::Count && step.op != Op::Pattern && !step.is_second;
+        };
+        spend(timing.cycles(trace, costs()),
+              kRegisterBytes * std::count_if(steps + kFirstStep, steps + trace.end, computes));
         check_accesses();
     }
 

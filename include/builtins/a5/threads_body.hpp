@@ -56,7 +56,7 @@ class Threads final : Observer {
             }
             barriers_ += any_waits;
         }
-        spend(cycles(costs()));
+        spend(cycles(costs()), bytes_);
     }
 
     cce::dim3 shape() const { return launch_.shape; }
@@ -102,6 +102,7 @@ class Threads final : Observer {
         Thread& thread = threads_[current_];
         const bool in_gm = space_of(address) == Space::GM;
         ++thread.accesses;
+        bytes_ += bytes;
         thread.gm_loads += in_gm && use == Use::Read;
         accesses_.add(site, use, address, bytes, current_);
         if (in_gm) return;
@@ -227,7 +228,7 @@ class Threads final : Observer {
     std::vector<Context*> idle_;
     ucontext_t scheduler_;
     ThreadAccesses accesses_;
-    int64_t barriers_ = 0, collectives_ = 0, atomics_ = 0;
+    int64_t barriers_ = 0, collectives_ = 0, atomics_ = 0, bytes_ = 0;
 };
 
 inline void run_threads(const ThreadLaunch& launch) {
