@@ -17,13 +17,14 @@ from ptogen.compiler import compile_text
 from ptogen.cxx.source import CoreKind
 from ptogen.options import Options
 from ptogen.runner.loading import load_program
+from ptogen.target import Arch
 from ptogen.templating import render
 
 _DTYPES = {"f32": np.float32, "f16": np.float16}
 # Declarations and inserted flags follow from the instructions, and would bury the change.
 _SHOWN = re.compile(
     r"(pto::comm::)?T(?!ASSIGN|SYNC)[A-Z0-9_]+[<(]|for |if |pipe_barrier\(PIPE_ALL"
-    r"|.*(\.[GS]etValue|= y\[| % |TASSIGN.* \* |signal|\[7\])"
+    r"|.*(\.[GS]etValue|= y\[| % |TASSIGN.* \* |signal|\.data\(\)|\[7\])"
 )
 
 
@@ -45,15 +46,22 @@ def _statements(cpp: str, name: str) -> list[str]:
 
 
 def gather() -> Iterator[Evidence]:
+    for arch in Arch:
+        yield from _gather(
+            [each for each in PATTERNS if each.arch is arch], Options(arch, sync="flags", op_fusion=arch is Arch.A5)
+        )
+
+
+def _gather(patterns: list[Pattern], options: Options) -> Iterator[Evidence]:
     """All the kernels share one module, so that they are built once."""
     texts = []
-    for index, pattern in enumerate(PATTERNS):
+    for index, pattern in enumerate(patterns):
         for present in True, False:
             pattern.sketch(sketch := Sketch(), present)
             texts.append(sketch.text(_name(index, present)))
-    program = compile_text("".join(texts), "evidence.pto", Options(sync="flags"))
+    program = compile_text("".join(texts), "evidence.pto", options)
     outline = None
-    for index, pattern in enumerate(PATTERNS):
+    for index, pattern in enumerate(patterns):
         twins = []
         for present in True, False:
             kernel = load_program(program, _name(index, present))

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ptogen.audit.recording import Recording, Statement
 from ptogen.audit.sketch import Sketch
+from ptogen.target import Arch
 
 
 class Match(NamedTuple):
@@ -31,6 +32,7 @@ class Pattern(NamedTuple):
     variation: str  # the one thing in which the twin differs
     advice: str = ""  # only for a pattern that costs time
     block_advice: str = ""  # the same for the author of a Triton kernel, if it lies in their hands
+    arch: Arch = Arch.A3  # of its evidence
 
     @property
     def anchor(self) -> str:

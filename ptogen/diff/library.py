@@ -15,12 +15,16 @@ _CORE_NUMBERS = ("get_block_idx", "get_block_num", "get_subblockid", "get_subblo
 _PURE = ("getFFTSMsg", "GetValidRow", "GetValidCol", "GetShape", "GetStride", "sbitset0", "sbitset1")
 _REPOINTING = ("TPOP", "TALLOC", "TGET_SCALE_ADDR", "TSUBVIEW")
 _DIMENSIONS = 5
+_DIM3 = "cce::dim3"
+_THREAD_NUMBERS = {"thread_index": "threadIdx", "thread_counts": "blockDim"}
 
 
 def is_value(type_: CppType) -> bool:
     """Whether a variable of the type is followed as a term. Others are objects in memory."""
     if type_.kind != "RECORD":
         return type_.kind != "CONSTANTARRAY" or type_.holds_descriptors
+    if type_.name == _DIM3:
+        return True
     return type_.is_descriptor or bool(_NUMBER_FORMAT.fullmatch(type_.name)) or _static_extents(type_) is not None
 
 
@@ -42,6 +46,11 @@ def _extents(type_: CppType, values: list[Term]) -> Term:
     return record(
         "", {f"dimension {at}": integer(size) if size >= 0 else next(passed, UNSET) for at, size in enumerate(static)}
     )
+
+
+def _dim3(values: list[Term]) -> Term:
+    """Its fields go by their offsets in bits, as those of any struct."""
+    return record("struct", {str(32 * at): value for at, value in enumerate(values)})
 
 
 def descriptor(type_: CppType, values: list[Term]) -> Term:
@@ -85,6 +94,8 @@ def construct(expressions: Expressions, node: Node, constructor: Node) -> Term |
         return descriptor(type_, values)
     if _static_extents(type_) is not None or type_.name.startswith(("TileShape2D", "BaseShape2D")):
         return _extents(type_, values)
+    if type_.name == _DIM3:
+        return _dim3([integer(1) if each.kind == "default" else each for each in values])
     if is_value(type_):
         return term("make", type_.name, *values)
     made = unnamed(type_.name, type_.name.partition("<")[0], *values)
@@ -124,6 +135,8 @@ def library_call(expressions: Expressions, node: Node, callee: Node, this: Place
         return UNSET
     if name in _CORE_NUMBERS:
         return term("natural", name, label=f"{name}()")
+    if variable := _THREAD_NUMBERS.get(name):
+        return _dim3([term("natural", f"{variable}.{axis}", label=f"{variable}.{axis}") for axis in "xyz"])
     places = [this] * (this is not None) + [expressions.place(each) for each in arguments]
     owners = [node] * (this is not None) + arguments
     values = [

@@ -264,6 +264,8 @@ class Run(Expressions):
                 this = self.object_of(node.code[0])
         if callee.name == "enqueue" and not callee.is_users:
             return self._launch(node, arguments)
+        if callee.name == "async_invoke" and not callee.is_users:
+            return self._threads(node, arguments)
         if callee.name == "TSYNC" and arguments and callee.body:
             waits = [each.referenced for each in callee.body.walk() if each.kind == "CALL_EXPR" and each.name == "Wait"]
             for event, wait in zip(arguments, waits, strict=True):
@@ -277,6 +279,19 @@ class Run(Expressions):
         step = self.state.step("launch", dict(zip(_LAUNCH, configuration, strict=False)), node)
         with self.state.block() as steps:
             self._run(closure.detail.node.code[-1], dict(closure.detail.variables), None, None)
+        step.blocks = [steps]
+        self.state.steps.append(step)
+        return UNSET
+
+    def _threads(self, node: Node, arguments: list[Node]) -> Term:
+        """`cce::async_invoke<function>(shape, ...)` runs the function's steps on each thread."""
+        named = (each.referenced for each in node.code[0].walk() if each.kind == "DECL_REF_EXPR")
+        function = next((each for each in named if each and each.is_users and each.body), None)
+        if function is None:
+            raise NotUnderstood(node, "threads whose function is not named at their launch")
+        step = self.state.step("threads", {"shape": self.value(arguments[0])}, node)
+        with self.state.block() as steps:
+            self._invoke(node, function, None, arguments[1:])
         step.blocks = [steps]
         self.state.steps.append(step)
         return UNSET

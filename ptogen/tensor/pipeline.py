@@ -56,6 +56,7 @@ SCHEDULED_PASSES = (
         wanted=lambda options: "map-grid" in options.disabled_passes
     ),
     _pass("expand-sorts"),
+    _pass("count-histograms", "threads.histograms:count_histograms"),
     _pass("split-blocks"),
     _pass("flatten-blocks", "flatten:flatten"),
     _pass("choose-transfers"),

@@ -27,7 +27,9 @@ def lower_threads(outer: CoreLowering[Value], op: Threads) -> None:
     launch.add_region([body := Block()])
     number = body.add_argument(I32, "thread")
     pointers = {
-        each: body.add_argument(PointerType(each.dtype, Space.VEC) if is_tile(each) else each.type, each.name)
+        each: body.add_argument(PointerType(each.dtype, Space.VEC), f"{each.name or 'tile'}_ub")
+        if is_tile(each)
+        else body.add_argument(each.type, each.name)
         for each in launch.operands
     }
     inner = _ThreadLowering(outer, pointers, arrays)

@@ -112,6 +112,21 @@ def test_programs_that_share_a_lock_stay_in_order():
     assert total == 10
 
 
+@triton.jit
+def counted(x, out):
+    at = tl.arange(0, 512)
+    tl.store(
+        out + tl.program_id(0) * 256 + tl.arange(0, 256),
+        tl.histogram(tl.load(x + at), 256, mask=at != tl.program_id(0)),
+    )
+
+
+def test_a_histogram_of_many_bins_is_counted_by_atomics():
+    x, out = random.integers(-5, 300, 512, np.int32), np.zeros((70, 256), np.int32)
+    assert "atomicAdd" in launched(counted, x, out, blocks=70)[1]
+    assert out.tolist() == [(np.delete(x, at) == np.arange(256)[:, None]).sum(1).tolist() for at in range(70)]
+
+
 def test_a3_has_no_threads():
     with pytest.raises(CompileError, match="A2/A3 has no threads"):
         ptogen.load(halvings, arch="a3", simt=True).launch(*np.zeros((2, 64), np.int32))

@@ -25,6 +25,12 @@ def pays(members: Sequence[Operation], shape: Shape, users: Users) -> bool:
     return _launch(size, len(ins) + len(outs)) < sum(_saving(op, size, False) for op in members)
 
 
+def counting_pays(values: int, bins: int) -> bool:
+    """Against a comparison, a select and a sum for each bin. The bins are cleared and fetched in global memory."""
+    dense = ceil_div(values * bins * 4, REPEAT_BYTES) * (2 * _COSTS["add_repeat"] + _COSTS["reduce_repeat"])
+    return _launch(values, 2) + values * _COSTS["thread_atomic"] + 3 * _COSTS["gm_latency"] < dense
+
+
 def _launch(size: int, tiles: int) -> float:
     return _COSTS["threads_fixed"] + ceil_div(size, WARP_LANES) * tiles * _COSTS["warp_access"]
 

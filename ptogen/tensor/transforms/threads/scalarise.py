@@ -63,7 +63,9 @@ class _Scalariser:
         return self.known[value, at]
 
     def read(self, block: Value, at: Position) -> Value:
-        return self.b.append(Element.create([self.outer.new(block), *at], [Value(block.dtype)])).result
+        return self.b.append(
+            Element.create([self.outer.new(block), *at], [Value(block.dtype, block.name or "given")])
+        ).result
 
     def spread(self, value: Value, shape: Shape, at: Position) -> Value:
         """The element that broadcasts to this position in a block of the shape."""
@@ -115,7 +117,9 @@ class _Scalariser:
             offset = b.advanced(offset, self.element(axis.indices, own) if axis.indices else place, scalar(axis.stride))
         access, data = Access(old.buffer, offset, mask=live), [self.spread(each, old.shape, at) for each in op.data]
         if isinstance(op, ops.Load):
-            return [b.load(access, *data)]
+            loaded = b.load(access, *data)
+            loaded.name = op.result.name or "loaded"
+            return [loaded]
         if isinstance(op, ops.Atomic):
             return [b.atomic(op.function, access, *data)]
         assert isinstance(op, ops.Store)
