@@ -119,4 +119,4 @@ def _lower_vector(
     with ends.opened():
         for has_work in w.cases(not is_mixed or kernel.both_vector_cores or w.test("eq", ends.own_number(), 0)):
             body = _part(kernel, is_own if has_work else is_crossing, not has_work) if is_mixed else kernel.body
-            VectorLowering(w, parameters, body, ends).lower_region(body)
+            VectorLowering(w, parameters, body, ends, kernel.written()).lower_region(body)

@@ -7,6 +7,7 @@ from ptogen.dialects.pto.op_table import RAMP_SCRATCH_BYTES
 from ptogen.ir.dataflow import users_in
 from ptogen.ir.nodes import Block, Value
 from ptogen.ir.types import F32, I32, TileType
+from ptogen.target import Arch
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block.access import Access
 from ptogen.tensor.block.declaration import Op
@@ -22,9 +23,12 @@ from ptogen.tensor.lowering.writer import PtoWriter
 class VectorLowering(CoreLowering[Value]):
     """A block is a tile, or the scalar that all its elements are."""
 
-    def __init__(self, w: PtoWriter, parameters: Parameters, body: Block, ends: VectorEnds) -> None:
+    def __init__(
+        self, w: PtoWriter, parameters: Parameters, body: Block, ends: VectorEnds, written: set[Value]
+    ) -> None:
         super().__init__(w, parameters)
         self.ends = ends
+        self.written = written
         self.uses = users_in(body)
 
     def operand(self, value: Value) -> Input:
@@ -140,6 +144,8 @@ class VectorLowering(CoreLowering[Value]):
         tile = self.maker(op.result).new()
         if not access.axes[0].is_whole:
             tiles.fill(w, tile, fill)
+        if w.arch is Arch.A3 and access.buffer.memory in self.written:
+            w.op("pto.cmo.cacheinvalid")  # the gather reads through the scalar cache, which transfers go past
         for addresses, part in self.scattered_parts(access, tile):
             transfers.gather(w, self.pointer(access.buffer), addresses, part)
         return tile

@@ -30,7 +30,9 @@ def merge_pairs(kernel: Kernel) -> None:
     blocks = [block for op in (kernel, *kernel.body.walk()) for block in op.blocks]
     if groups := [group for block in blocks for group in _interleaved_accesses(block)]:
         _Joiner(Builder(kernel), groups).apply()
-    if any(_is_paired(value.shape) for op in kernel.body.walk() for value in op.results):
+    sides = {size for op in kernel.body.find(ops.Dot) for value in op.operands for size in value.shape[-2:]}
+    is_for_cube = not sides.isdisjoint(_COUNTS)  # it takes its matrices as they are
+    if not is_for_cube and any(_is_paired(value.shape) for op in kernel.body.walk() for value in op.results):
         _Merger(Builder(kernel)).apply()
         simplify(kernel)
 

@@ -117,3 +117,8 @@ def fours():
 def test_interleaved_elements(arch):
     check([strided_pairs("odd_length", (31, 30)), strided_pairs("with_gaps", (9, 30)), fours()], arch)
     assert "MGATHER" not in compiled([fours()], arch).cpp
+
+
+def test_a_gather_of_what_the_kernel_stored_first_drops_the_scalar_cache():
+    cpp = compiled([updating("tickets", "addi", [(100, 0)], offsets=np.zeros(100, np.int32))], Arch.A3).cpp
+    assert 0 < cpp.index("dcci(") < cpp.index("MGATHER")

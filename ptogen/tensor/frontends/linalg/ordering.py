@@ -1,5 +1,7 @@
 """Sorts and scans along one axis. No formula for one element gives them cheaply, so each is a kernel of its own."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ptogen.dialects.arith import predicate
@@ -9,7 +11,7 @@ from ptogen.ir.types import I32, ScalarType
 from ptogen.symbolic.polynomials import ONE, Polynomial, polynomial, product
 from ptogen.target import Core, core_count
 from ptogen.tensor.block.access import Access, Axis, Buffer
-from ptogen.tensor.block.builder import Builder
+from ptogen.tensor.block.builder import Body, Builder
 from ptogen.tensor.block.machine_ops import ordered_length
 from ptogen.tensor.block.types import Index, ceil_div, round_up
 from ptogen.tensor.frontends.linalg.computing import replaced_index, taken
@@ -160,42 +162,93 @@ def _scan(g: GraphEvaluator, op: Operation) -> list[Tensor]:
     source, [axis] = g[op.operands[0]], op.attrs.get("cum_dims") or [op.attrs["dimension"]]
     if op.attrs.get("inclusive") is False:
         raise Unsupported("only inclusive scans are supported")
-    extent, reverse, name = source.shape[axis], bool(op.attrs.get("reverse")), op.name.partition("cum")[2]
-    dtype = computed_in(source.dtype)
-    pair = [Parameter(dtype, g.f.location, each) for each in ("earlier", "later")]
+    extent, name = source.shape[axis], op.name.partition("cum")[2]
+    pair = [Parameter(computed_in(source.dtype), g.f.location, each) for each in ("earlier", "later")]
     [joined] = g.run(op.body, pair) if op.regions else [named(g.f, name, pair)]
-    longest = _TILE if product(source.shape[axis + 1 :]) == ONE else 64
-    width = min(extent.number or _PIECE_OF_ANY_LENGTH, longest)
-    grid = _Grid(g, source.shape, axis, width)
 
-    def build(b: Builder, buffers: list[Buffer], sizes: list[Index]) -> Polynomial:
-        rows, length = grid.rows(b, b.program_id(0), *sizes[:2]), sizes[2]
-        last = b.index("muli", b.index("divsi", b.index("subi", length, 1), width), width)
+    def combiner(b: Builder, *values: Value) -> list[Value]:
+        return [_computed(b, joined, dict(zip(pair, values, strict=True)))]
 
-        def combiner(*values: Value) -> list[Value]:
-            return [_computed(b, joined, dict(zip(pair, values, strict=True)))]
-
-        def piece(done: Value, before: Value) -> list[Value]:
-            first = b.index("subi", last, done) if reverse else done
-            read, written = (
-                rows.access(each, length, first, width, b.index("subi", length, first)) for each in buffers
-            )
-            [own] = b.scan([b.load(read, int(name == "prod"))], 1, combiner, reverse)
-            [running] = b.branch(
-                b.compare("eq", done, 0), lambda: [own], lambda: [b.broadcast(combiner(before, own)[0], own.shape)]
-            )
-            b.store(written, running)
-            return [b.slice(running, 1, 0 if reverse else width - 1, 1)]
-
-        nothing = b.constant(0, dtype, (grid.height, 1))
-        piece(b.as_value(0), nothing) if length == width else b.loop(0, length, width, [nothing], piece)
-        return grid.programs
-
-    [running] = g.routine([source], [(dtype, source.shape)], [*grid.sizes, extent], build)
+    running = _Scan(g, source, axis, combiner, bool(op.attrs.get("reverse")), int(name == "prod")).run()
     if len(op.results) == 1:
         return [running]
     shape = [*source.shape[:axis], *source.shape[axis + 1 :]]
     return [running, g.formula(shape, lambda at: g.element(running, [*at[:axis], extent - 1, *at[axis:]]))]
+
+
+class _Scan:
+    """Piece by piece. `neutral` fills the last, which matters only in reverse."""
+
+    def __init__(
+        self, g: GraphEvaluator, source: Tensor, axis: int, combiner: Body, reverse: bool = False, neutral: int = 0
+    ) -> None:
+        self.g, self.source, self.axis, self.combiner, self.reverse, self.neutral = (
+            g,
+            source,
+            axis,
+            combiner,
+            reverse,
+            neutral,
+        )
+        self.dtype, self.length = computed_in(source.dtype), source.shape[axis]
+        longest = _TILE if product(source.shape[axis + 1 :]) == ONE else 64
+        self.width = min(self.length.number or _PIECE_OF_ANY_LENGTH, longest)
+        self.grid = _Grid(g, source.shape, axis, self.width)
+
+    def run(self) -> Tensor:
+        """A few long rows are shared out by pieces, each of which starts from a scan of their totals."""
+        g, source, pieces = self.g, self.source, self.length.ceildiv(self.width)
+        sizes, output = [*self.grid.sizes, self.length], (self.dtype, source.shape)
+        is_shared = 4 * (self.grid.programs.number or _TILE) <= core_count(g.module.arch, Core.VECTOR)
+        if self.reverse or not is_shared or (pieces.number or 0) < 4:
+            return g.routine([source], [output], sizes, self.in_turn)[0]
+        [totals] = g.routine(
+            [source], [(self.dtype, replaced_index(source.shape, self.axis, pieces))], sizes, self.side_by_side
+        )
+        return g.routine(
+            [source, _Scan(g, totals, self.axis, self.combiner).run()], [output], sizes, self.side_by_side
+        )[0]
+
+    def piece(self, b: Builder, access: Access, is_first: Value, before: Value) -> Value:
+        [own] = b.scan([b.load(access, self.neutral)], 1, partial(self.combiner, b), self.reverse)
+        return b.branch(is_first, lambda: [own], lambda: [b.broadcast(self.combiner(b, before, own)[0], own.shape)])[0]
+
+    def in_turn(self, b: Builder, buffers: list[Buffer], sizes: list[Index]) -> Polynomial:
+        rows, length, width = self.grid.rows(b, b.program_id(0), *sizes[:2]), sizes[2], self.width
+        last = b.index("muli", b.index("divsi", b.index("subi", length, 1), width), width)
+
+        def step(done: Value, before: Value) -> list[Value]:
+            first = b.index("subi", last, done) if self.reverse else done
+            read, written = (
+                rows.access(each, length, first, width, b.index("subi", length, first)) for each in buffers
+            )
+            b.store(written, running := self.piece(b, read, b.compare("eq", done, 0), before))
+            return [b.slice(running, 1, 0 if self.reverse else width - 1, 1)]
+
+        nothing = b.constant(0, self.dtype, (rows.height, 1))
+        if length == width:
+            step(b.as_value(0), nothing)
+        else:
+            b.loop(0, length, width, [nothing], step)
+        return self.grid.programs
+
+    def side_by_side(self, b: Builder, buffers: list[Buffer], sizes: list[Index]) -> Polynomial:
+        """Writes each piece's total, or with those summed up as a second input, the result."""
+        (source, *starts, target), length, width = buffers, sizes[2], self.width
+        pieces = b.index("ceildivsi", length, width)
+        rows, number = (
+            self.grid.rows(b, b.index("divsi", b.program_id(0), pieces), *sizes[:2]),
+            b.index("remsi", b.program_id(0), pieces),
+        )
+        first = b.index("muli", number, width)
+        read = rows.access(source, length, first, width, b.index("subi", length, first))
+        if starts:
+            before = b.load(rows.access(starts[0], pieces, b.index("subi", number, 1), 1, number))
+            b.store(replace(read, buffer=target), self.piece(b, read, b.compare("eq", number, 0), before))
+        else:
+            [own] = b.scan([b.load(read)], 1, partial(self.combiner, b))
+            b.store(rows.access(target, pieces, number, 1, 1), b.slice(own, 1, width - 1, 1))
+        return self.grid.programs * self.length.ceildiv(width)
 
 
 def _computed(b: Builder, root: Expression, known: dict[Expression, Value]) -> Value:

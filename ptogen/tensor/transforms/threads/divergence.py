@@ -54,7 +54,13 @@ def _vote(condition: Value) -> Vote | None:
     if len(folds) != 1 or not block.shape:
         return None
     is_mask = isinstance(step, ops.Map) and step.function == "extui" and step.operands[0].dtype is I1
-    if step and is_mask and folds <= {"addi", "maxsi"} and (op.function, ops.constant_of(bound)) in _SOME:
+    if (
+        step
+        and is_mask
+        and block.dtype.bits >= 32
+        and folds <= {"addi", "maxsi"}
+        and (op.function, ops.constant_of(bound)) in _SOME
+    ):
         return Vote("", step.operands, [], chain)
     return Vote(op.function, [block, bound], [], chain) if folds == {_EXTREMES.get(op.function, "")} else None
 

@@ -78,15 +78,15 @@ def domain_of(op: Operation, users: Users) -> Shape | None:
     effects = [each for each in inside if isinstance(each, ops.MemoryOp) and each.has_effect]
     if op.regions:
         accesses = [each for each in inside if isinstance(each, ops.MemoryOp)]
-        if any(isinstance(each, ops.Store) and not each.adds for each in effects):
-            return None
+        if not all(each.attr("adds") or each.attr("function") not in (None, "exchange") for each in effects):
+            return None  # the last iteration's write must be the one that stays
         if any(clash(*pair) for pair in combinations(accesses, 2)) or any(users[x] for x in op.results if not x.shape):
             return None
         own = {value for each in inside for value in each.results}
         own.update(value for each in inside for block in each.blocks for value in block.arguments)
         if any(isinstance(each, Pick) and each.operands[0] in own for each in inside):
             return None
-    wholes = [*op.results, *(each.operands[0] for each in effects)]
+    wholes = [*op.results, *(vote.operands if vote else ()), *(each.operands[0] for each in effects)]
     wholes += [value for each in inside for block in each.blocks for value in (*block.arguments, *each.results)]
     shapes = {squeezed(value.shape) for value in wholes if value.shape}
     return shapes.pop() if len(shapes) == 1 else None
