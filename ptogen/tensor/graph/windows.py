@@ -1,7 +1,7 @@
 """Brings a convolution to the cube, by copying the windows of its input into a matrix (im2col)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ptogen.symbolic.polynomials import ONE, Polynomial, Variable, polynomial, total
 from ptogen.tensor.graph.domains import Domain
@@ -31,7 +31,8 @@ def unfolded(image: Read, weights: Read, bound: Domain) -> tuple[Read, Read]:
     channels, taps = [each for each in summed if each not in moving], [each for each in summed if each in moving]
     first = sorted(windows[0].variables, key=lambda each: each in bound)
     slides = [each in bound for each in first] == [False, True] and stride(windows[0], first[0]) == ONE
-    if not slides or stride(windows[0], first[1]).low < 1 or math.prod(map(length, channels)) < _FEWEST_CHANNELS:
+    is_worth_reordering = _count(channels) >= _FEWEST_CHANNELS and 2 * _count(weights.variables) < _count(variables)
+    if not (slides and stride(windows[0], first[1]).low > 0 and is_worth_reordering):
         return _copy(image, [*batch, *summed, *places]), weights
     # Whole rows of the result follow each other in the copy, so one step down the window is only another offset.
     place, tap = first
@@ -43,6 +44,10 @@ def unfolded(image: Read, weights: Read, bound: Domain) -> tuple[Read, Read]:
     order = [*taps_across, *batch, *channels, row, *places_across]
     matrix = _copy(rows, order, {row: polynomial(place) + polynomial(tap) * step})
     return matrix, _copy(weights, [*taps, *(each for each in _variables(weights) if each not in bound), *channels])
+
+
+def _count(variables: Iterable[Variable]) -> int:
+    return math.prod(map(length, variables))
 
 
 def _variables(read: Read) -> list[Variable]:

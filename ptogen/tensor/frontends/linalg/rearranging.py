@@ -13,7 +13,7 @@ from ptogen.tensor.frontends.semantics.evaluator import Handlers, Unsupported, d
 from ptogen.tensor.frontends.syntax.affine import affine_map
 from ptogen.tensor.frontends.syntax.dense import constant_bytes, listed_numbers, repeated_number
 from ptogen.tensor.graph.expressions import Expression, Padded, Piece, Tensor, flattened, unflattened
-from ptogen.tensor.graph.formulas import computed_in
+from ptogen.tensor.graph.formulas import computed_in, is_known_at_launch
 
 _LONGEST_SHAPE = 16
 handlers = Handlers()
@@ -198,8 +198,9 @@ def _insert_slice(g: GraphEvaluator, op: Operation) -> Tensor:
         g.require(given, wanted, "a slice and what is put in it differ in size")
     background = whole.pieces[0].value if whole.is_formula else None
     is_dense = len(shape) == len(whole.shape) and all(step == ONE for step in g.indices(op, "strides"))
-    if is_dense and background and not background.variables:
-        return _padded(g, part, g.indices(op, "offsets"), whole.shape, background)
+    offsets = g.indices(op, "offsets")
+    if is_dense and background and not background.variables and all(map(is_known_at_launch, offsets)):
+        return _padded(g, part, offsets, whole.shape, background)
     return _overwritten(g, whole, _copied(g, part, place))
 
 
