@@ -109,10 +109,8 @@ class VectorKernel(NamedTuple):
 
     def cycles(self, tiling: Tiling) -> float:
         grid, work, sides, cost = self.grid, self.work, tiling.shape, _COSTS[self.grid.arch]
-        programs, steps = (
-            grid.batches * grid.count(sides, *({ROW, COLUMN} - set(self.swept))),
-            grid.count(sides, *self.swept),
-        )
+        steps = grid.count(sides, *self.swept)
+        programs = grid.batches * grid.count(sides, ROW, COLUMN) // steps
         steps *= self.passes if steps > 1 else 1
         turns = steps * ceil_div(programs, core_count(grid.arch, Core.VECTOR))
         loaded, latency = grid.moved(work.loads, sides), cost["gm_latency"] + cost["flag_latency"]
@@ -196,11 +194,8 @@ class ProductKernel(NamedTuple):
             arriving = (4 * products * math.prod(part) + grid.moved(self.tail.loads, part)) / cost["gm_to_ub"]
             working = self.tail.cycles((part[ROW], columns // parts), arch)
             # Sums arrive during the work on the last part if they need not share its memory.
-            turn = (
-                max(working, arriving + latency)
-                if self._tail_fits(tiling, parts, parts)
-                else working + arriving + latency
-            )
+            overlaps = self._tail_fits(tiling, parts, parts)
+            turn = max(working, arriving + latency) if overlaps else working + arriving + latency
             last = arriving + latency + working + (parts - 1) * turn
             first = cores - (waves - 1) * (steps * pace + between)
             cores = max(cores, first + (waves - 1) * parts * turn) + last + cost["cross_core_latency"]

@@ -182,20 +182,15 @@ def _cube_lanes(
     def suits_attention(attention: Attention, row: Variable | None, column: Variable) -> bool:
         score, value, [key] = attention.operands[0], unwidened(attention.operands[1]), attention.bound
         own = score.variables - value.variables
-        if (
-            not (isinstance(value, Read) and _is_matrix(value, (key, column), {key, column}))
-            or column in score.variables
-        ):
-            return False
-        return (row in own if row else not own) and all(suits(each, row, key) for each in products)
+        is_matrix = isinstance(value, Read) and _is_matrix(value, (key, column), {key, column})
+        has_lanes = column not in score.variables and (row in own if row else not own)
+        return is_matrix and has_lanes and all(suits(each, row, key) for each in products)
 
     for column in reversed(variables):
         for row in (*sorted(variables, key=length)[::-1], None):
-            if (
-                suits_attention(attentions[0], row, column)
-                if attentions
-                else all(suits(each, row, column) for each in products)
-            ):
+            if attentions and suits_attention(attentions[0], row, column):
+                return row, column
+            if not attentions and all(suits(each, row, column) for each in products):
                 return row, column
     return None
 

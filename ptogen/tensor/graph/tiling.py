@@ -2,15 +2,12 @@
 
 import functools
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import product
 
-from ptogen.ir.dataflow import post_order
 from ptogen.symbolic.polynomials import Variable, polynomial
 from ptogen.target import Arch, Core, core_count
-from ptogen.tensor.block.functions import CASTS, COMPARISONS, WITHOUT_SCALAR_FORM
 from ptogen.tensor.block.types import ceil_div, round_up
 from ptogen.tensor.graph import expressions as e
 from ptogen.tensor.graph.estimates import (
@@ -23,21 +20,14 @@ from ptogen.tensor.graph.estimates import (
     Grid,
     Instructions,
     ProductKernel,
-    Stream,
     VectorKernel,
-    VectorWork,
 )
-from ptogen.tensor.graph.nests import Nest, best_lane, cube_factors, estimate, length, unwidened
+from ptogen.tensor.graph.nests import Nest, best_lane, cube_factors, length, unwidened
+from ptogen.tensor.graph.work import stream_of, work_of
 from ptogen.tensor.schedule import Tiling
 
-Axes = Mapping[Variable, int]
 _LONGEST_CUBE_SIDE, _LONGEST_VECTOR_SIDE, _MOST_ROWS = 256, 8192, 2048
 _DEPTHS = (32, 64, 96, 128, 192, 256, 512)
-_FAR = 1 << 20  # stands for the stride of an address that is not linear
-_KINDS = {"mulf": "multiply", "muli": "multiply", "divf": "divide", "exp": "exp", "log": "log", "sqrt": "sqrt"}
-_KINDS |= dict.fromkeys(CASTS, "convert") | dict.fromkeys(("floor", "ceil", "trunc", "round", "roundeven"), "convert")
-_KINDS |= {"absf": "with_scalar", "negf": "with_scalar", "rsqrt": "divide", "exp2": "exp", "log2": "log"}
-_EXPANSION = 16  # instructions, for a function that the device lacks
 # What an online softmax does to a tile of scores, to a row's maximum and sum, and to the sums of values.
 _SOFTMAX = (
     *(Instructions(kind, (ROW, KEY), 1) for kind in ("reduce", "add", "exp", "reduce", "convert")),
@@ -75,19 +65,19 @@ def _best(kernel: VectorKernel | ProductKernel | AttentionKernel, *choices: tupl
 def _sides(
     span: Variable | None, grain: int, longest: int, counts: Iterable[int] = (), exact: int = 0
 ) -> tuple[int, ...]:
-    """Powers of two, and the sides that cut the span into about as many equal tiles as one of `counts`."""
+    """Powers of two, and the sides that cut the span into about as many equal tiles as one of `counts`.
+
+    A span that fits one tile is rounded up only to a multiple of `exact`, if that is given.
+    """
     sides = {grain << power for power in range((longest // grain).bit_length())}
     if span and span.extent.number:
         sides |= {round_up(ceil_div(span.extent.number, count), grain) for count in counts}
     return tuple(sorted({side_for(span, side, exact or grain) for side in sides if side <= longest}))
 
 
-def _cube_sides(span: Variable | None, grain: int, longest: int = _LONGEST_CUBE_SIDE) -> tuple[int, ...]:
-    counts = {ceil_div(length(span), side) for side in range(grain, longest + 1, grain)} if span else ()
-    return _sides(span, grain, longest, filter(None, counts))
-
-
-# Descriptions
+def _cube_sides(span: Variable | None, grain: int) -> tuple[int, ...]:
+    counts = {ceil_div(length(span), side) for side in range(grain, _LONGEST_CUBE_SIDE + 1, grain)} if span else ()
+    return _sides(span, grain, _LONGEST_CUBE_SIDE, filter(None, counts))
 
 
 def _grid(arch: Arch, spans: Sequence[Variable | None], others: Iterable[Variable]) -> Grid:
@@ -97,62 +87,6 @@ def _grid(arch: Arch, spans: Sequence[Variable | None], others: Iterable[Variabl
 
 def _axes(spans: Sequence[Variable | None]) -> dict[Variable, int]:
     return {span: axis for axis, span in enumerate(spans) if span}
-
-
-def _stream(read: e.Read, axes: Axes) -> Stream:
-    strides = [(abs(estimate(e.stride(read.address, each))) or _FAR, axes[each]) for each in read.variables & set(axes)]
-    distinct = min(estimate(read.tensor.size), math.prod(map(length, read.variables)))
-    return Stream(read.dtype.bytes, tuple((axis, stride) for stride, axis in sorted(strides)), distinct)
-
-
-def _instructions(expression: e.Expression) -> Iterator[tuple[str, int]]:
-    if isinstance(expression, e.Reduction | e.Product):
-        yield "reduce", 1
-    elif isinstance(expression, e.Apply):
-        function, has_scalar = expression.function, not all(each.variables for each in expression.operands)
-        if function in WITHOUT_SCALAR_FORM and function not in _KINDS:
-            yield "add", _EXPANSION
-        else:
-            yield "with_scalar" if has_scalar and function != "divf" else _KINDS.get(function, "add"), 1
-
-
-def _work(roots: Sequence[e.Expression], stores: Sequence[e.Read], axes: Axes, on_cube: bool) -> VectorWork:
-    """What the vector cores do for the roots, in the order in which it is built."""
-
-    def operands(each: e.Expression) -> Sequence[e.Expression]:
-        return () if on_cube and isinstance(each, e.Product | e.Attention) else each.children
-
-    def own_axes(each: e.Expression) -> tuple[int, ...]:
-        return tuple(sorted({axes[variable] for variable in each.variables if variable in axes}))
-
-    order: dict[e.Expression, None] = {}
-    for root in roots:
-        for each in post_order(root, operands, order):
-            order[each] = None
-    readers = Counter(operand for each in order for operand in set(operands(each)))
-    whole, counts = tuple(sorted(set(axes.values()))), Counter[tuple[str, tuple[int, ...]]]()
-    alive: set[e.Expression] = set()
-    most = 0
-    for each in order:
-        instructions = list(_instructions(each)) if operands(each) else []
-        for kind, count in instructions:
-            counts[kind, own_axes(each.operands[0] if each.bound else each)] += count
-        is_involved = isinstance(each, e.Apply) and (each.function == "select" or each.function in COMPARISONS)
-        is_gathered = isinstance(each, e.Read) and any(stride > 1 for _, stride in _stream(each, axes).strides[:1])
-        scratch = 3 if is_gathered or ("add", _EXPANSION) in instructions else int(is_involved or bool(each.bound))
-        scratch *= own_axes(each.operands[0] if each.bound else each) == whole
-        readers.subtract(set(operands(each)))
-        before, alive = len(alive), {value for value in alive if readers[value]}
-        if own_axes(each) == whole and (instructions or isinstance(each, e.Position)):
-            alive.add(each)
-        wide = sum(value.dtype.bytes > 4 for value in alive)
-        most = max(most, max(before, len(alive)) + wide + scratch)
-    return VectorWork(
-        tuple(_stream(each, axes) for each in order if isinstance(each, e.Read)),
-        tuple(_stream(each, axes) for each in stores),
-        tuple(Instructions(*key, count) for key, count in counts.items()),
-        most,
-    )
 
 
 def _parts_and_targets(nest: Nest) -> tuple[list[e.Expression], list[e.Read]]:
@@ -173,10 +107,10 @@ def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
         {old: polynomial(new) for old, new in common.items()},
         lambda each: replace(each, bound=tuple(common.get(old, old) for old in each.bound)) if each.bound else each,
     )
-    work = _work(list(map(once, parts)), targets, _axes(nest.lanes) | _axes(spans), on_cube=False)
-    work = work._replace(
-        temporaries=work.temporaries + 1 + any(each.bound for each in nest.expressions() if each not in sums)
-    )
+    work = work_of(list(map(once, parts)), targets, _axes(nest.lanes) | _axes(spans), on_cube=False)
+    # Memory is not planned in place unless it must be, and a recurrence holds its state as well.
+    has_fold = any(isinstance(each, e.Fold) for each in nest.expressions())
+    work = work._replace(temporaries=work.temporaries + 1 + has_fold)
     swept = tuple(axis for axis, span in enumerate(spans) if span is not nest.lanes[axis] or span in nest.swept)
     grid = _grid(arch, spans, (each for each in nest.variables if each not in (*nest.swept, *nest.lanes)))
     cores = core_count(arch, Core.VECTOR)
@@ -196,10 +130,10 @@ def _product_tiling(nest: Nest, arch: Arch) -> Tiling:
     axes, grain = _axes(nest.lanes) | {best_lane(each): DEPTH for each in products}, grain_of(factors)
     parts, targets = _parts_and_targets(nest)
     is_bare = len(parts) == 1 and isinstance(e.uncast(parts[0]), e.Product)
-    tail = _work([] if is_bare else parts, targets, _axes(nest.lanes), on_cube=True)
+    tail = work_of([] if is_bare else parts, targets, _axes(nest.lanes), on_cube=True)
     taps = math.prod(length(each) for each in longest.bound if each is not inner)
     grid = _grid(arch, (row, column, inner), nest.variables)
-    kernel = ProductKernel(grid, tuple(_stream(each, axes) for each in factors), taps, tail)
+    kernel = ProductKernel(grid, tuple(stream_of(each, axes) for each in factors), taps, tail)
     depths = tuple(sorted({side_for(inner, depth, grain) for depth in _DEPTHS}))
     return _best(kernel, _cube_sides(row, grain), _cube_sides(column, grain), depths, (1, 2))
 
@@ -211,10 +145,10 @@ def _attention_tiling(nest: Nest, attention: e.Attention, arch: Arch) -> Tiling:
     factors = [each for product in products for each in cube_factors(product, row, key) or ()]
     axes, value = _axes(spans), unwidened(value)
     assert isinstance(value, e.Read)
-    step = _work([score], [], {each: axis for each, axis in axes.items() if axis in (ROW, KEY)}, on_cube=True)
+    step = work_of([score], [], {each: axis for each, axis in axes.items() if axis in (ROW, KEY)}, on_cube=True)
     step = step._replace(instructions=step.instructions + _SOFTMAX, temporaries=max(step.temporaries, 1))
     grid, grain = _grid(arch, spans, nest.variables), grain_of(factors)
-    kernel = AttentionKernel(grid, tuple(_stream(each, axes) for each in factors), _stream(value, axes), step)
+    kernel = AttentionKernel(grid, tuple(stream_of(each, axes) for each in factors), stream_of(value, axes), step)
     widths, depths = (sorted({side_for(span, side, grain) for side in (128, 256)}) for span in spans[COLUMN:KEY])
     heights = _cube_sides(row, 2 * BOX if row and length(row) > BOX else grain)
     return _best(kernel, heights, tuple(widths), tuple(depths), (1,), _sides(key, grain, 512, range(1, 9)))

@@ -119,6 +119,13 @@ def test_on_the_emulator(name, arch):
     check(*CASES[name][:2], arch=arch)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("arch", ["a3", "a5"])
+@pytest.mark.parametrize("name", ["causal", "masked rows", "one query", "3x3"])
+def test_dynamic_sizes_on_the_emulator(name, arch):
+    check(*CASES[name][:2], dynamic=True, arch=arch)
+
+
 @pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 3e-7), (torch.float16, 1e-6)])
 def test_gelu_is_as_close_as_its_type_can_tell(dtype, error):
     x = torch.cat([torch.linspace(-17, 17, 4001), torch.tensor([6e4, -6e4, math.inf, -math.inf, math.nan])]).to(dtype)
