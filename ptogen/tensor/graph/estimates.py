@@ -174,9 +174,10 @@ class ProductKernel(NamedTuple):
         sides, products, width = (rows, columns, tiling.depth), len(self.factors) // 2, self.factors[0].width
         programs, steps = grid.batches * grid.count(sides, ROW, COLUMN), self.taps * grid.count(sides, DEPTH)
         waves, loaded = ceil_div(programs, core_count(arch, Core.CUBE)), grid.moved(self.factors, sides)
-        # A tile that the last step only partly fills is cleared first.
-        clearing = (grid.extents[DEPTH] % tiling.depth > 0) / grid.count(sides, DEPTH)
-        loading = loaded * (1 + clearing / 2) / cost["gm_to_l1"]
+        # An operand that a step only partly fills is cleared first, which waits for the loads before it.
+        clearings: float = sum(round_up(sides[axis], BOX) > grid.extents[axis] for axis in (ROW, COLUMN))
+        clearings = max(clearings, 2 * (grid.extents[DEPTH] % tiling.depth > 0) / grid.count(sides, DEPTH))
+        loading = loaded / cost["gm_to_l1"] + products * clearings * latency
         moving, multiplying = (
             products * each for each in _multiplying(arch, rows, tiling.depth, ceil_div(columns, parts), width, parts)
         )

@@ -76,9 +76,10 @@ def _total(f: Formulas, bound: Domain, function: str, term: Expression, first: E
     dtype = term.dtype
     wide = F32 if function in ("addf", "mulf") else dtype
     total: Expression
-    if function.startswith("add") and (factors := _matrix_factors(term, bound)):
+    if function.startswith("add") and (matrices := _matrices(term, bound)):
+        factors, summed = matrices
         operands = tuple(f.convert(factor, wide) for factor in factors)
-        product = Product(wide, f.location, bound[0], operands=operands, bound=bound)
+        product = Product(wide, f.location, summed[0], operands=operands, bound=summed)
         total = as_attention(product) or product
     elif _is_worth_spreading(term, bound):
         total = Reduction(
@@ -110,8 +111,8 @@ def _rows(f: Formulas, bound: Domain, function: str, term: Expression) -> Expres
     return Read(term.dtype, f.location, tensor, indices=(polynomial(bound[0]),))
 
 
-def _matrix_factors(term: Expression, bound: Domain) -> Sequence[Expression] | None:
-    """If both are plain elements of a type that the cube multiplies, and one at least has an axis of its own."""
+def _matrices(term: Expression, bound: Domain) -> tuple[Sequence[Expression], Domain] | None:
+    """The factors and what they are summed over, if the cube multiplies their type and one has an axis of its own."""
     if not isinstance(term, Apply) or term.function not in ("mulf", "muli"):
         return None
     factors = list(map(unwidened, term.operands))
@@ -126,7 +127,7 @@ def _matrix_factors(term: Expression, bound: Domain) -> Sequence[Expression] | N
     if any(len(index.variables) > 1 and index not in windows for index in (*left.indices, *right.indices)):
         return None
     if not windows:
-        return factors
+        return factors, bound
     # Without channels to sum or to make, each element would be copied only to be multiplied once.
     is_depthwise = right.variables <= left.variables and all(
         any(v in each.variables for each in windows) for v in bound
