@@ -241,4 +241,5 @@ class AttentionKernel(NamedTuple):
         )
         round_trip = 3 * (cost["cross_core_latency"] + 2 * cost["gm_latency"])
         turns = steps * ceil_div(programs, core_count(arch, Core.CUBE))
-        return sum(stages) + cube + round_trip + (turns - 1) * max(*stages, round_trip / 4)
+        cores = sum(stages) + cube + round_trip + (turns - 1) * max(*stages, round_trip / 4)
+        return grid.with_shared_memory(cores, programs * steps * (loaded + rows * crossing), 0, self.factors)
