@@ -105,4 +105,5 @@ def _refusal(function: Any, fault: Any) -> CompileError:
     where = source.at_line(
         first + skipped + getattr(node, "lineno", 1) - 1, indent + getattr(node, "col_offset", 0) + 1
     )
-    return error(where, f"Triton: {getattr(fault, 'error_message', fault) or 'a static assertion fails'}")
+    cause = str(getattr(fault, "error_message", fault) or "a static assertion fails")
+    return error(where, f"Triton: {cause}" + "; triton-ascend takes any size" * cause.endswith("must be a power of 2"))

@@ -58,8 +58,8 @@ class _Spiller(Rewriter):
             return [self.reloaded(result) for result in self.copy(op)]
         if isinstance(op, ops.MemoryOp):
             twin = op.copied(self.new, self.fresh)
-            axes = (replace(axis, indices=axis.indices and self.reloaded(axis.indices)) for axis in twin.access.axes)
-            twin.access = replace(twin.access, axes=tuple(axes))
+            fresh = (replace(axis, indices=axis.indices and self.reloaded(axis.indices)) for axis in twin.access.axes)
+            twin.access = replace(twin.access, axes=tuple(fresh))
             return b.append(twin).results
         if isinstance(op, ops.Dot):
             left, right, *addend = (b.load(self.stored(operand)) for operand in op.operands)

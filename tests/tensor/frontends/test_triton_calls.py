@@ -109,7 +109,7 @@ def faulty(x):
 
 
 def test_tritons_own_refusal_names_the_line_and_the_cause():
-    with pytest.raises(ptogen.CompileError, match=rf"calls.py:{line_of(faulty, 2)}:17: error: Triton: .*power of 2"):
+    with pytest.raises(ptogen.CompileError, match=rf"calls.py:{line_of(faulty, 2)}:17: error: Triton: .*of 2; tri"):
         ptogen.load(faulty).launch(np.zeros(3, np.int32))
 
 

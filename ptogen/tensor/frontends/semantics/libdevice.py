@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from ptogen.ir.nodes import Value
 from ptogen.ir.types import F32, I32, ScalarType
-from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported
+from ptogen.tensor.frontends.semantics.kernel import KernelBuilder
 from ptogen.tensor.frontends.semantics.scalars import is_named, named
 from ptogen.tensor.transforms.math_functions import Real
 
@@ -21,7 +21,7 @@ _ERFINV_TAIL = (
 )
 
 
-def library_function(b: Builder, symbol: str, operands: Sequence[Value], dtype: ScalarType) -> Value:
+def library_function(b: KernelBuilder, symbol: str, operands: Sequence[Value], dtype: ScalarType) -> Value:
     name = symbol.removeprefix("__").partition("_")[2].removeprefix("fast_").removesuffix("_rn")
     for suffix in ("", "f", "d", "Dh", "Db", "_f16", "_f32", "_f64", "_fp16", "_fp32"):
         stem = name.removesuffix(suffix)
@@ -104,7 +104,10 @@ def _quotient_toward_zero(x: Real, y: Real) -> Real:
 
 
 _FORMULAS: dict[str, Callable[..., Real]] = {
-    **{"erfinv": _erfinv, "lgamma": _lgamma, "tgamma": _tgamma, "cyl_bessel_i0": _bessel_i0},
-    **{"ldexp": _ldexp, "scalbn": _ldexp, "ilogb": _ilogb, "nextafter": _nextafter, "fdiv_rz": _quotient_toward_zero},
+    **{each.__name__[1:]: each for each in (_erfinv, _lgamma, _tgamma, _ilogb)},
+    **dict.fromkeys(["ldexp", "scalbn"], _ldexp),
+    "cyl_bessel_i0": _bessel_i0,
+    "nextafter": _nextafter,
+    "fdiv_rz": _quotient_toward_zero,
     "normcdf": lambda x: (x * -math.sqrt(0.5)).of("erfc") * 0.5,
 }
