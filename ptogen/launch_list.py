@@ -6,6 +6,7 @@ from typing import Any
 
 from ptogen import launch_plan
 from ptogen.diagnostics import error
+from ptogen.emitter.host import stated_ub_bytes
 from ptogen.launch_plan import ConstantData, KernelArgument
 from ptogen.program import Program
 
@@ -17,6 +18,7 @@ def launch_list(program: Program) -> str:
     functions = {kernel.name: next(iter(kernel.entries.values())).cpp_name for kernel in program.kernels}
     cores = {kernel.name: sorted(kernel.entries) for kernel in program.kernels}
     takes_ffts = {kernel.name: [each.role == "ffts" for each in kernel.parameters] for kernel in program.kernels}
+    ub_bytes = {kernel.name: stated_ub_bytes(kernel, program) for kernel in program.kernels}
     constants: dict[bytes, int] = {}
 
     def encoded(value: KernelArgument) -> Any:
@@ -28,7 +30,8 @@ def launch_list(program: Program) -> str:
     for launch in plan.launches:
         given = iter(launch.arguments)
         arguments = ["ffts" if is_ffts else encoded(next(given)) for is_ffts in takes_ffts[launch.kernel]]
-        launch_entry = {"kernel": functions[launch.kernel], "cores": cores[launch.kernel]}
+        launch_entry: dict[str, Any] = {"kernel": functions[launch.kernel], "cores": cores[launch.kernel]}
+        launch_entry |= {"ub_bytes": ub_bytes[launch.kernel]} if ub_bytes[launch.kernel] else {}
         launches.append(
             launch_entry
             | {"blocks": encoded(launch.grid[0]), "arguments": arguments, "i32_offsets": launch.i32_offsets}

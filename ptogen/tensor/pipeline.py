@@ -11,10 +11,11 @@ from ptogen.ir.nodes import Module, Operation
 from ptogen.launch_plan import LaunchPlan
 from ptogen.options import Options
 from ptogen.passes.manager import Pass, run_passes, show_result
-from ptogen.passes.memory import OutOfMemory, shortage
+from ptogen.passes.memory import OutOfMemory
 from ptogen.passes.multi_buffer import double_buffer
 from ptogen.passes.occupancy import Occupancy, room
 from ptogen.passes.scratch import add_scratch_tiles
+from ptogen.passes.thread_share import default_share, shortage_within
 from ptogen.target import Arch, Space
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.kernel import Kernel, kernels_of, plan_of
@@ -127,17 +128,21 @@ def lower_program(
     return module, plan
 
 
-def lower_with(kernel: Kernel, schedule: Schedule, options: Options) -> Lowered:
-    """Leaves `kernel` as it is. Tiles get as much double buffering as fits."""
+def lower_with(kernel: Kernel, schedule: Schedule, options: Options, asks_for_ub: bool = False) -> Lowered:
+    """Leaves `kernel` as it is. Tiles get as much double buffering as fits.
+
+    With `asks_for_ub`, a kernel with threads may take more UB than a plain launch gives it.
+    """
     arch, kernel = kernel.arch, kernel.clone({})
     kernel.block_limit, kernel.pipelined = schedule.block_limit, schedule.pipelined
     run_passes(_module_of([kernel], arch), options._replace(print_after=frozenset()), SCHEDULED_PASSES)
     plain = lower_kernel(kernel)
     spared = frozenset(Space if MULTI_BUFFER in options.disabled_passes else ())
+    share = None if asks_for_ub else default_share(plain, arch)
     while True:
         function = plain.clone({})
         double_buffer(function, arch, spared)
-        lacking = _shortage(function, arch, options)
+        lacking = _shortage(function, arch, options, share)
         if lacking is None or lacking.space in spared:
             return Lowered(kernel, function, lacking)
         spared |= {lacking.space}
@@ -157,23 +162,26 @@ def _each_fitted(kernels: Sequence[Kernel], options: Options, schedules: Mapping
     return fitted
 
 
-def _fitted(kernel: Kernel, options: Options, fixed: Schedule | None) -> Lowered:
+def _fitted(kernel: Kernel, options: Options, fixed: Schedule | None, asks_for_ub: bool = False) -> Lowered:
     schedule = fixed or first_schedule(bool(kernel.body.find(ops.Dot)), options.disabled_passes)
-    while (lowered := lower_with(kernel, schedule, options)).shortage and not fixed:
+    while (lowered := lower_with(kernel, schedule, options, asks_for_ub)).shortage and not fixed:
         smaller = smaller_schedule(schedule, lowered.kernel.largest_block, options.disabled_passes)
         if smaller is None:
             break
         schedule = smaller
+    if lowered.shortage and not asks_for_ub and default_share(lowered.function, kernel.arch):
+        return _fitted(kernel, options, fixed, asks_for_ub=True)
     return lowered
 
 
-def _shortage(function: Operation, arch: Arch, options: Options) -> OutOfMemory | None:
+def _shortage(function: Operation, arch: Arch, options: Options, share: int | None) -> OutOfMemory | None:
     occupancy = Occupancy(function)
-    if all(occupancy.peak(space) <= _SURELY_FITS * room(arch, space) for space in occupancy.bytes):
+    rooms = {space: (space is Space.VEC and share) or room(arch, space) for space in occupancy.bytes}
+    if all(occupancy.peak(space) <= _SURELY_FITS * size for space, size in rooms.items()):
         return None
     trial = _module_of([function.clone({})], arch)
     add_scratch_tiles(trial, options)
-    return shortage(trial, options._replace(sync="flags", level=2))
+    return shortage_within(share, trial, trial.functions[0], inserts_sync=True)
 
 
 def _module_of(ops: list[Operation], arch: Arch) -> Module:

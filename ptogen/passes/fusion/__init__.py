@@ -9,6 +9,7 @@ from ptogen.analysis.footprint import Footprint, anywhere
 from ptogen.analysis.places import bytes_of, space_of
 from ptogen.analysis.reading import read_flows
 from ptogen.analysis.rings import TAKES_ENTRY
+from ptogen.dialects.func import LOWERED
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.options import Options
 from ptogen.passes.fusion.estimate import pays
@@ -17,9 +18,8 @@ from ptogen.passes.fusion.liveness import Liveness
 from ptogen.passes.fusion.loops import RegisterLoop
 from ptogen.passes.fusion.members import member_of
 from ptogen.passes.fusion.recipes import recipe_of
-from ptogen.passes.memory import OutOfMemory
 from ptogen.passes.memory.buffers import needs_address
-from ptogen.passes.memory.planner import Planner
+from ptogen.passes.thread_share import default_share, shortage_within
 from ptogen.target import KIB, Arch, Core, Space
 
 _SURELY_FITS = 128 * KIB
@@ -106,4 +106,5 @@ def _fits(module: Module, function: Operation, options: Options) -> bool:
     planned = [op.result for op in function.find(ALLOCATIONS) if needs_address(op) and space_of(op.result) is Space.VEC]
     if sum(map(bytes_of, planned)) <= _SURELY_FITS and (not planned or not function.find({"pto.reserve_buffer"})):
         return True
-    return not isinstance(Planner(function, Calls(module), options.sync != "none", {}).plan(), OutOfMemory)
+    share = default_share(function, module.arch) if LOWERED in module.attrs else None
+    return not shortage_within(share, module, function, options.sync != "none")

@@ -1,5 +1,7 @@
 """The SIMT partition, from Triton to the emulator."""
 
+import json
+
 import numpy as np
 import pytest
 from support.block_programs import assert_same, emulated, interpreted
@@ -7,6 +9,7 @@ from support.random_blocks import random_sample
 
 import ptogen
 from ptogen.diagnostics import CompileError
+from ptogen.launch_list import launch_list
 from ptogen.target import Arch
 
 triton = pytest.importorskip("triton")
@@ -125,6 +128,21 @@ def test_a_histogram_of_many_bins_is_counted_by_atomics():
     x, out = random.integers(-5, 300, 512, np.int32), np.zeros((70, 256), np.int32)
     assert "atomicAdd" in launched(counted, x, out, blocks=70)[1]
     assert out.tolist() == [(np.delete(x, at) == np.arange(256)[:, None]).sum(1).tolist() for at in range(70)]
+
+
+@triton.jit
+def quotients(x, out, divisor):
+    at = tl.program_id(0) * 16384 + tl.arange(0, 16384)
+    tl.store(out + at, tl.load(x + at) // divisor + tl.load(out + at))
+
+
+def test_tiles_leave_the_threads_their_share_of_ub_or_the_launch_asks_for_more():
+    x, out = np.arange(16384, dtype=np.int32), np.ones(16384, np.int32)
+    launched(quotients, x, out, 7)
+    assert (out == x // 7 + 1).all()
+    whole = ptogen.load(quotients, arch="a5", disabled_passes=["split-blocks"])
+    whole.check(x, out, 7)
+    assert json.loads(launch_list(whole.latest.program))["launches"][0]["ub_bytes"] == 3 * x.nbytes
 
 
 def test_a3_has_no_threads():
