@@ -205,7 +205,7 @@ def test_a_typed_pipe_from_cube_to_vector(case):
     """using Entry = Tile<Mat, half, 32, 16, ByCols, 32, 16, SLayout::RowMajor>;
     using Rows = Tile<Vec, half, 16, 16>;
     constexpr auto kind = FIFOType::$kind;
-    using Share = std::conditional_t<kind == FIFOType::GM_FIFO, Rows, NZ<Vec, half, 16, 16>>;
+    using Share = std::conditional_t<kind == FIFOType::GM_FIFO, Rows, NZ<Vec, half, 48, 16>>;
     TMPipe<0, kind, 2, 1, Share, Entry> pipe((half*)c, 0x400);
     if (on_cube()) {
         auto entry = at<Entry>(0x400);
@@ -213,7 +213,7 @@ def test_a_typed_pipe_from_cube_to_vector(case):
         if (kind != FIFOType::GM_FIFO) TFREE(pipe);
     } else {
         auto rows = loaded<Rows>(0, a + 512 * get_subblockid());
-        auto share = at<Share>(0);  // a single box lies like its rows
+        auto share = at<Share>(0, 16, 16);  // a single box lies like its rows
         pipe.prod.setEntryOffset(512 * get_subblockid());
         TPUSH(share, pipe);
     }""",

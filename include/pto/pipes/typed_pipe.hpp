@@ -64,7 +64,7 @@ struct TMPipe {
                      : by_cols ? AccToVecMode::DualModeSplitN
                                : AccToVecMode::SingleModeVec0>(slot, tile);
             } else {
-                TINSERT(slot, tile, by_rows * get_subblockid() * Produced::Rows,
+                TINSERT(slot, tile, by_rows * get_subblockid() * Consumed::Rows / 2,
                         by_cols * get_subblockid() * Produced::Cols);
             }
         }
