@@ -35,6 +35,7 @@ inline bool touch_from_body(Core& core, const Range& range, Use use, const void*
         if (home->memory == kNotOnChip) {
             access.digest = stored ? Digest().add(Strip::contiguous(host_address(stored), range.bytes)).value()
                                    : unknown_digest(core);
+            access.cached = pipe.pipe == Pipe::S;
             return order_in_gm(core, pipe, home->array, access);
         }
         order_on_chip(core, pipe, home->memory, access);

@@ -93,3 +93,18 @@ def test_blocks_that_scatter_equal_values_are_only_warned_of(case):
     equal, unequal = (case.check(np.zeros(32, np.int32), np.uint8([step]), blocks=2) for step in (0, 1))
     assert equal.ok and {each.rule for each in equal.warnings} == {"equal-bytes"}
     assert kinds(unequal) == {"race"}
+
+
+@batch.each(
+    """auto values = loaded<ND<Vec, int32_t, 1, 8>>(0, a), places = loaded<ND<Vec, int32_t, 1, 8>>(32, b);
+    auto table = matrix<int32_t>(out, 1, 8);
+    MSCATTER<Coalesce::Elem>(table, values, places);
+    if (*d) { dcci(out, ENTIRE_DATA_CACHE); dsb(DSB_DDR); }
+    settle(); auto copy = loaded<ND<Vec, int32_t, 1, 8>>(64, out); store(c, copy);""",
+    arches=["a3"],
+)
+def test_a2a3_scatters_elements_through_the_scalar_cache(case):
+    out, values, copy = np.zeros((3, 8), np.int32)
+    arrays = out, values, np.arange(8, dtype=np.int32), copy
+    assert case.check(*arrays, np.uint8([1])).ok
+    assert kinds(case.check(*arrays, np.uint8([0]))) == {"race"}

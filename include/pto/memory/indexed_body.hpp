@@ -24,6 +24,7 @@ struct Job {
     Matrix indices;
     Indexing how;
     bool scatters;
+    bool on_scalar_unit = false;  // whose sums are not atomic
 
     bool boxed_table() const { return table.layout == pto::Layout::NZ; }
     int64_t table_cols() const { return table.shape[4] * (boxed_table() ? table.shape[0] * table.shape[1] : 1); }
@@ -77,9 +78,8 @@ bool all_parts(const Job& job, Visit visit) {
 
 // False if it stopped at an index that is out of bounds.
 inline bool run(const Job& job) {
-    const Use use = !job.scatters                              ? Use::Read
-                    : job.how.combine == ScatterAtomicOp::None ? Use::Write
-                                                               : Use::AtomicWrite;
+    const bool overwrites = job.scatters && job.how.combine == ScatterAtomicOp::None;
+    const Use use = !job.scatters ? Use::Read : overwrites || job.on_scalar_unit ? Use::Write : Use::AtomicWrite;
     bool reported = false;
     return all_parts(job, [&](const Matrix& part, int64_t index) {
         if (index == kNowhere) {
@@ -87,7 +87,7 @@ inline bool run(const Job& job) {
             return true;
         }
         const Matrix entry = job.entry(index);
-        const bool stores_run = use == Use::Write && part.order == Order::ND && entry.order == Order::ND;
+        const bool stores_run = overwrites && part.order == Order::ND && entry.order == Order::ND;
         const void* stored = stores_run ? advanced(part.data, part.offset(0, 0), part.element_bits) : nullptr;
         if (!touch(memory_range(entry), use, stored)) return false;
         if (!job.scatters) return copy_window(part, entry), true;
@@ -186,6 +186,7 @@ inline void release(Pipe from, std::initializer_list<Pipe> pipes) {
 // Every path but the rows of A2/A3.
 inline void issue_in_one_step(Job job) {
     const bool a5 = arch() == Arch::A5, on_scalar_unit = !a5 || (job.how.one_element && !job.how.by_rows);
+    job.on_scalar_unit = on_scalar_unit;
     if (job.how.by_rows) {
         job.indices = rows_at(job.indices.data, 1, job.tile.rows, job.tile.rows, 32);
         job.table.stride[3] = job.tile.cols;  // A5 takes the table's rows as packed

@@ -32,6 +32,12 @@ class _Transfers:
         return bisect_left(self.numbers, first) < bisect_left(self.numbers, end)
 
 
+def _is_cached(access: Access) -> bool:
+    """The library also gathers and scatters single elements with scalar loads and stores."""
+    is_scalar = access.step.op.name in (*SCALAR_ACCESSES, "pto.mgather", "pto.mscatter") and access.pipe is Pipe.S
+    return is_scalar and access.value is not None and is_array(access.value)
+
+
 def widen_stores_to_lines(flow: Flow) -> None:
     """A scalar store takes its whole line into the cache, so it must also wait for transfers to the bytes beside it."""
     for access in flow.accesses:
@@ -45,7 +51,7 @@ def cache_flushes(flow: Flow) -> Edits:
     """Drops the cache before scalar accesses that follow a transfer's write, and writes it back after scalar stores
     that a transfer follows. Apply the edits after the flags, so that they stand between those and the accesses."""
     edits = Edits()
-    scalar = [each for each in flow.accesses if each.step.op.name in SCALAR_ACCESSES]
+    scalar = [each for each in flow.accesses if _is_cached(each)]
     queued: dict[Hashable, list[Access]] = defaultdict(list)
     for access in flow.accesses if scalar else ():
         if access.pipe is not Pipe.S:
@@ -55,7 +61,7 @@ def cache_flushes(flow: Flow) -> Edits:
     last_stores: dict[Hashable, Node] = {}  # one for each stretch of a sequence that has no transfer
     for access in scalar:
         memory = access.footprint.memory
-        if memory not in queued or not is_array(access.step.op["ptr"]):
+        if memory not in queued:
             continue
         nest = _outermost_loop(access.step)
         if writes[memory].share_a_line_with(access) and writes[memory].any_in(0, nest.end):

@@ -159,3 +159,21 @@ def test_a_product_with_fewer_valid_columns_than_its_view_is_stored(arch):
     loaded(text, arch=arch, insert_sync=True).launch(x, y, 5)
     assert (y[:, :5] == 16).all() and not y[:, 5:].any()
     assert "stores nothing" in as_written(text, x, y, 5)
+
+
+def test_single_elements_are_kept_in_step_with_transfers():
+    (values, vt), (places, pt) = view("values", "%x", (1, 8), (8, 1)), view("places", "%i", (1, 8), (8, 1), "i32")
+    tile, indices = "!pto.tile_buf<vec, 1x8xf32>", "!pto.tile_buf<vec, 1x8xi32>"
+    body = f"""{values}{places}%t = pto.alloc_tile : {tile}
+    %n = pto.alloc_tile : {indices}
+    pto.tload ins(%places : {pt}) outs(%n : {indices})
+    pto.tload ins(%values : {vt}) outs(%t : {tile})
+    pto.mscatter ins(%t, %n : {tile}, {indices}) outs(%values : {vt}) {{coalesce = #pto<coalesce elem>}}
+    pto.tload ins(%values : {vt}) outs(%t : {tile})
+    pto.tadd ins(%t, %t : {tile}, {tile}) outs(%t : {tile})
+    pto.tstore ins(%t : {tile}) outs(%values : {vt})
+    pto.mgather ins(%values, %n : {vt}, {indices}) outs(%t : {tile}) {{coalesce = #pto<coalesce elem>}}
+    pto.tstore ins(%t : {tile}) outs(%values : {vt})"""
+    x, order = np.arange(8, dtype=np.float32), np.roll(np.arange(8, dtype=np.int32), 3)
+    loaded(function(body, "%x: !pto.ptr<f32>, %i: !pto.ptr<i32>"), insert_sync=True).launch(x, order)
+    np.testing.assert_array_equal(x, 2 * np.arange(8))
