@@ -14,6 +14,7 @@ from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import INDEX, MultiTileType
 from ptogen.options import Options
 from ptogen.passes.occupancy import Occupancy, room, size_of
+from ptogen.passes.thread_share import default_share
 from ptogen.target import FLAG_IDS, KIB, Arch, Pipe, Space
 
 SELDOM_USED = "ptogen.seldom_used"  # marks a tile that is not worth a second slot
@@ -28,7 +29,7 @@ def multi_buffer(module: Module, options: Options) -> None:
 
 def double_buffer(function: Operation, arch: Arch, spared: frozenset[Space] = frozenset()) -> None:
     """The innermost loops are served first."""
-    occupancy = Occupancy(function)
+    occupancy, share = Occupancy(function), default_share(function, arch)
     loops = {op: loop for op in occupancy.lives if (loop := _loop_of(op, occupancy, arch))}
     loaded: dict[Operation, list[Operation]] = defaultdict(list)
     for allocation, loop in loops.items():
@@ -44,7 +45,8 @@ def double_buffer(function: Operation, arch: Arch, spared: frozenset[Space] = fr
         is_operand = space is Space.MAT and allocation in loaded[loop]
         count = slots_for_loads(list(map(size_of, loaded[loop]))) if is_operand else 2
         occupancy.add(space, occupancy.lives[allocation], -size)
-        if space in spared or occupancy.peak(space, occupancy.span(loop)) + count * size > room(arch, space):
+        limit = (space is Space.VEC and share) or room(arch, space)
+        if space in spared or occupancy.peak(space, occupancy.span(loop)) + count * size > limit:
             occupancy.add(space, occupancy.lives[allocation], size)
             continue
         occupancy.add(space, occupancy.span(loop), count * size)
