@@ -42,5 +42,6 @@ def _gradients(x: Any, experts: Any, ends: Any, gradient: Any) -> tuple[Any, Any
 
 def of_transformers() -> Decompositions:
     """That library's own ops for other types than bf16, which exist once it has loaded such a model."""
-    own, ops = {"grouped_mm_fallback": _by_rows, "grouped_mm_fallback_backward": _gradients}, torch.ops.transformers
+    own: Decompositions = {"grouped_mm_fallback": _by_rows, "grouped_mm_fallback_backward": _gradients}
+    ops = torch.ops.transformers
     return {getattr(ops, name).default: function for name, function in own.items() if hasattr(ops, name)}
