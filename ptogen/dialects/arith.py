@@ -5,7 +5,7 @@ level; the rules hold for PTO kernels, where everything is a scalar.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -218,7 +218,7 @@ for _name, _summary in (
     scalar_op(
         f"arith.{_name}", _summary, "lhs rhs", INTEGER, one_type, results=[INTEGER] * 2, syntax=Custom(_read_pair)
     )
-_CONVERSIONS: tuple[tuple[str, str, Kind, Kind, list[Rule]], ...] = (
+_CONVERSIONS: tuple[tuple[str, str, Kind, Kind, Sequence[Rule]], ...] = (
     *((name, CASTS[name].summary, INTEGER, INTEGER, [_one_index]) for name in ("index_cast", "index_castui")),
     *((name, CASTS[name].summary, INTEGER, INTEGER, [_WIDER]) for name in ("extsi", "extui")),
     ("trunci", CASTS["trunci"].summary, INTEGER, INTEGER, [_NARROWER]),

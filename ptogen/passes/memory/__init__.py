@@ -21,7 +21,7 @@ from ptogen.passes.memory.planner import OutOfMemory, Planner, TakenBytes
 from ptogen.passes.memory.validation import address_faults
 from ptogen.target import LIBRARY_SCRATCH
 
-__all__ = ["OutOfMemory", "plan_memory", "shortage"]
+__all__ = ["OutOfMemory", "plan_memory"]
 _Plans = dict[Operation, tuple[Planner, Addresses]]
 
 
@@ -51,12 +51,6 @@ def plan_memory(module: Module, options: Options) -> None:
         _keep_off_planned_tiles(planner.unbounded, addresses)
         if planner.needs_fences:
             _fence(module, function, calls, {buffer.op for buffer in addresses})
-
-
-def shortage(module: Module, options: Options) -> OutOfMemory | None:
-    """Why the tiles do not fit, if they do not. It changes nothing."""
-    plans = _plans(Calls(module), options)
-    return plans if isinstance(plans, OutOfMemory) else None
 
 
 def _plans(calls: Calls, options: Options) -> _Plans | OutOfMemory:

@@ -3,7 +3,9 @@ address."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from ptogen.analysis.aliases import WINDOWS, Aliases
 from ptogen.analysis.valid_shapes import ValidShapes
@@ -18,6 +20,8 @@ from ptogen.passes.index_builder import Index, IndexBuilder
 from ptogen.target import Space
 
 _RAGGED = "the source's valid elements make no rectangle in the new shape; say which count with pto.set_validshape"
+
+T = TypeVar("T")
 
 
 def expand_reshapes(module: Module, options: Options) -> None:
@@ -71,19 +75,16 @@ def _whole(b: IndexBuilder, tile: Value) -> Value:
     return whole
 
 
-def _storage_order(tile: TileType) -> slice:
+def _as_stored(tile: TileType, pair: Sequence[T]) -> list[T]:
     """Turns (rows, columns) into (lines, elements of a line), and back."""
-    return slice(None, None, 1 if tile.blayout == "row_major" else -1)
+    return list(pair if tile.blayout == "row_major" else reversed(pair))
 
 
 def _reshaped(b: IndexBuilder, old: TileType, new: TileType, valid: list[Index]) -> tuple[list[Index], Index]:
     """The least valid shape that holds the same bytes, and whether it holds no others."""
-    old_order, new_order = _storage_order(old), _storage_order(new)
-    lines, length = valid[old_order]
-    pitch, new_pitch = (
-        each.shape[order][1] * each.element.bytes for each, order in ((old, old_order), (new, new_order))
-    )
-    if old.slayout != "none_box" and (pitch, old.box[old_order]) != (new_pitch, new.box[new_order]):
+    lines, length = _as_stored(old, valid)
+    pitch, new_pitch = (_as_stored(each, each.shape)[1] * each.element.bytes for each in (old, new))
+    if old.slayout != "none_box" and (pitch, _as_stored(old, old.box)) != (new_pitch, _as_stored(new, new.box)):
         return list(new.shape), b.all(*(b.test("eq", *pair) for pair in zip(valid, old.shape, strict=True)))
     width = b.index("muli", length, old.element.bytes)
     size, is_run = b.index("muli", lines, width), b.any(b.test("sle", lines, 1), b.test("eq", width, pitch))
@@ -92,11 +93,11 @@ def _reshaped(b: IndexBuilder, old: TileType, new: TileType, valid: list[Index])
         lines, width = b.index("ceildivsi", reach, new_pitch), b.index("minsi", reach, new_pitch)
     length = b.index("ceildivsi", width, new.element.bytes)
     if pitch == new_pitch and old.element.bytes % new.element.bytes == 0:
-        return [lines, length][new_order], 1
-    fixed_lines, fixed_length = new.valid[new_order]
+        return _as_stored(new, [lines, length]), 1
+    fixed_lines, fixed_length = _as_stored(new, new.valid)
     lines, length = lines if fixed_lines is None else fixed_lines, length if fixed_length is None else fixed_length
     fills = b.test("eq", b.index("muli", b.index("muli", lines, length), new.element.bytes), size)
-    return [lines, length][new_order], b.all(fills, 1 if pitch == new_pitch else is_run)
+    return _as_stored(new, [lines, length]), b.all(fills, 1 if pitch == new_pitch else is_run)
 
 
 def _work_on_copy(reshape: Operation, function: Operation, fenced: bool) -> None:
