@@ -74,7 +74,8 @@ def _values_read(node: ast.AST, scope: dict[str, Any]) -> Iterator[Any]:
     """Those of the names under `node`, and of the attributes that it takes from modules."""
     root, attributes = node, list[str]()
     while isinstance(root, ast.Attribute):
-        root, attributes = root.value, [*attributes, root.attr]
+        attributes.append(root.attr)
+        root = root.value
     if not isinstance(root, ast.Name):
         for child in ast.iter_child_nodes(root):
             yield from _values_read(child, scope)
