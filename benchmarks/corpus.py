@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ptogen.diagnostics import Source
-from ptogen.files import read_source
+from ptogen.common.diagnostics import Source
+from ptogen.common.files import read_source
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 # The corpus leaves out ptoas's helpers, and says what each does.

@@ -16,8 +16,8 @@ from model_kernels import run
 
 from ptogen.cli import batch
 from ptogen.cli.flags import parse_flags
+from ptogen.common.diagnostics import CompileError
 from ptogen.compiler import compile_file
-from ptogen.diagnostics import CompileError
 from ptogen.runner import ArgumentError, Report, generate_inputs
 from ptogen.runner.debugging.comparison import compare
 from ptogen.runner.loading import load_program

@@ -8,10 +8,10 @@ from corpus import CORPUS, HELPERS, Row, model_rows, ptoas_output
 
 from ptogen.cli.batch import each
 from ptogen.cli.flags import parse_flags
-from ptogen.diagnostics import CompileError
+from ptogen.common.diagnostics import CompileError
+from ptogen.common.files import read_source
 from ptogen.diff.files import diff_sources
 from ptogen.diff.steps import Scope
-from ptogen.files import read_source
 
 
 def differences(row: Row) -> list[str] | None:

@@ -12,14 +12,14 @@ from pathlib import Path
 from corpus import CORPUS, manifest_rows
 
 from ptogen.cli.flags import parse_flags
+from ptogen.common.diagnostics import Source
+from ptogen.common.files import read_source
 from ptogen.compiler import read_ir
 from ptogen.cxx import reader
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import Source
-from ptogen.files import read_source
+from ptogen.emitter.program import Program
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options
-from ptogen.program import Program
 from ptogen.target import Arch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))

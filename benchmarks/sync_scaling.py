@@ -3,8 +3,8 @@
 import gc
 import time
 
+from ptogen.common.files import source_from_text
 from ptogen.compiler import transform
-from ptogen.files import source_from_text
 from ptogen.options import Options
 from ptogen.passes.manager import run_passes
 from ptogen.passes.pipeline import PLACEMENT, PREPARATION

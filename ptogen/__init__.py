@@ -4,8 +4,8 @@ import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ptogen.diagnostics import CompileError, CompileWarning
-from ptogen.files import StrPath
+from ptogen.common.diagnostics import CompileError, CompileWarning
+from ptogen.common.files import StrPath
 from ptogen.options import options_from_keywords
 
 if TYPE_CHECKING:

@@ -9,16 +9,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ptogen import dialects
-from ptogen.diagnostics import Source, error
+from ptogen.common.diagnostics import Source, error
+from ptogen.common.files import StrPath, read_source, source_from_text
 from ptogen.emitter.file import emit
-from ptogen.files import StrPath, read_source, source_from_text
+from ptogen.emitter.program import Program
 from ptogen.ir.definition import OpDef
 from ptogen.ir.nodes import Module
 from ptogen.options import Options
 from ptogen.passes.flatten import choose_arch
 from ptogen.passes.manager import Pass, run_passes
 from ptogen.passes.pipeline import PIPELINE
-from ptogen.program import Program
 from ptogen.target import FLAG_IDS
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, get_args
 
-from ptogen.diagnostics import suggestion
-from ptogen.errors import ArgumentError
+from ptogen.common.diagnostics import suggestion
+from ptogen.common.errors import ArgumentError
 from ptogen.target import ARCH_SPELLINGS, FLAG_IDS, Arch
 
 SyncMode = Literal["none", "flags", "barriers", "buffer-ids"]

@@ -9,9 +9,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ptogen.diagnostics import CompileError
-from ptogen.errors import OverwriteError
-from ptogen.files import INPUT_SUFFIXES, StrPath, read_source
+from ptogen.common.diagnostics import CompileError
+from ptogen.common.errors import OverwriteError
+from ptogen.common.files import INPUT_SUFFIXES, StrPath, read_source
 
 _CPP_MARK, _SHIM_MARK = "// Written by ptogen", "ptogen shim"
 _CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".hpp", ".h")

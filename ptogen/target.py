@@ -5,7 +5,7 @@ The numbers are those of sim/target.hpp, which the emulator is built from.
 
 from enum import StrEnum
 
-from ptogen.resources import SIM_DIR
+from ptogen.common.resources import SIM_DIR
 
 KIB = 1024
 

@@ -6,8 +6,8 @@ from typing import Any
 from ptogen.audit import explanation
 from ptogen.audit.page import as_page
 from ptogen.audit.summary import Record, as_text, summarise
-from ptogen.errors import ArgumentError
-from ptogen.files import StrPath, write_atomically
+from ptogen.common.errors import ArgumentError
+from ptogen.common.files import StrPath, write_atomically
 from ptogen.runner.kernel import Launchable
 
 

@@ -13,12 +13,12 @@ from ptogen.audit.pattern import Pattern
 from ptogen.audit.patterns import PATTERNS
 from ptogen.audit.recording import Recording
 from ptogen.audit.sketch import ARRAYS, SIDE, Sketch
+from ptogen.common.templating import render
 from ptogen.compiler import compile_text
 from ptogen.cxx.source import CoreKind
 from ptogen.options import Options
 from ptogen.runner.loading import load_program
 from ptogen.target import Arch
-from ptogen.templating import render
 
 _DTYPES = {"f32": np.float32, "f16": np.float16}
 # Declarations and inserted flags follow from the instructions, and would bury the change.

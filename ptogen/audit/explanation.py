@@ -11,8 +11,8 @@ from ptogen.audit.outline import Loop, read_outline
 from ptogen.audit.pattern import Match, Pattern
 from ptogen.audit.patterns import PATTERNS
 from ptogen.audit.recording import Recording, Statement
+from ptogen.common.diagnostics import Location
 from ptogen.cxx.source import CoreKind
-from ptogen.diagnostics import Location
 from ptogen.runner import Kernel, Report
 from ptogen.runner.kernel import Blocks, Launchable
 from ptogen.runner.machine import launching_through
@@ -32,7 +32,7 @@ class Sighting(NamedTuple):
         return lines_of(self.statements)
 
 
-class Region(NamedTuple):
+class CodeRegion(NamedTuple):
     """A loop's own statements, or a stretch of code outside all loops."""
 
     core: str
@@ -102,7 +102,7 @@ class Explanation:
         return [each for each in self.instructions if each not in explained]
 
     @cached_property
-    def regions(self) -> list[Region]:
+    def regions(self) -> list[CodeRegion]:
         groups: dict[object, list[Statement]] = {}
         loops = self.recording.outline.loops
         for each in sorted(self.recording.statements, key=lambda each: (each.core, each.cpp_line)):
@@ -118,7 +118,7 @@ class Explanation:
             working, unexplained = [each for each in members if each.work], [e for e in self.unexplained if e in inside]
             if working or any(each.pattern.advice for each in here):
                 loop = first.loops[-1] if first.loops else None
-                regions.append(Region(first.core, loop, len(first.loops), working or members, here, unexplained))
+                regions.append(CodeRegion(first.core, loop, len(first.loops), working or members, here, unexplained))
         return regions
 
     @property

@@ -2,7 +2,7 @@
 
 from ptogen.audit.explanation import Explanation
 from ptogen.audit.summary import Record, spans
-from ptogen.templating import render
+from ptogen.common.templating import render
 
 _PIPE_ORDER = ("S", "ALL", "MTE2", "MTE1", "M", "V", "FIX", "MTE3")
 

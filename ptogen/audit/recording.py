@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 from ptogen import target
 from ptogen.audit.critical_path import critical_path
 from ptogen.audit.outline import Loop, Outline
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.runner import Report
 
 _SCALAR_GRAIN = 256  # single elements are followed in blocks, or each would need a record of its own
 
 
-class Access(NamedTuple):
+class RecordedAccess(NamedTuple):
     space: str
     array: str
     begin: int
@@ -46,9 +46,9 @@ class Event:
     start: int
     end: int  # its pipe is free
     complete: int
-    reads: list[Access]
-    writes: list[Access]
-    scratch: list[Access]
+    reads: list[RecordedAccess]
+    writes: list[RecordedAccess]
+    scratch: list[RecordedAccess]
     sources: list[Event] = field(default_factory=list)
     earlier: list[Event] = field(default_factory=list)
     is_read: bool = False
@@ -62,7 +62,7 @@ class Event:
         return self.type in ("set", "wait") and ">" not in self.channel
 
     @property
-    def in_memory(self) -> Access | None:
+    def in_memory(self) -> RecordedAccess | None:
         """Its access to global memory."""
         return next((each for each in self.reads + self.writes if each.space == "GM"), None)
 
@@ -126,16 +126,16 @@ class _Memory:
     def __init__(self) -> None:
         self._spans: dict[tuple[int, int], _Span] = {}
 
-    def _under(self, access: Access) -> list[tuple[int, int]]:
+    def _under(self, access: RecordedAccess) -> list[tuple[int, int]]:
         begin, end = access.begin, access.end
         return [bounds for bounds in self._spans if bounds[0] < end and begin < bounds[1]]
 
     @staticmethod
-    def _bounds(event: Event, access: Access) -> tuple[int, int]:
+    def _bounds(event: Event, access: RecordedAccess) -> tuple[int, int]:
         grain = _SCALAR_GRAIN if event.pipe == "S" and access.space != "GM" else 1
         return access.begin // grain * grain, -(-access.end // grain) * grain
 
-    def read(self, event: Event, access: Access) -> None:
+    def read(self, event: Event, access: RecordedAccess) -> None:
         if not self._under(access):
             self._spans[self._bounds(event, access)] = _Span(None)
         for begin, end in reversed(self._under(access)):
@@ -148,7 +148,7 @@ class _Memory:
                 if has_no_gaps and begin <= access.begin and access.end <= end:
                     break
 
-    def write(self, event: Event, access: Access) -> None:
+    def write(self, event: Event, access: RecordedAccess) -> None:
         own = self._bounds(event, access)
         for bounds in self._under(access):
             span = self._spans[bounds]
@@ -161,7 +161,7 @@ class _Memory:
 
 def _link(events: list[Event]) -> None:
     """Finds the dependences. In global memory only equal accesses are linked, since there are too many to search."""
-    memories: dict[Access | str, _Memory] = defaultdict(_Memory)
+    memories: dict[RecordedAccess | str, _Memory] = defaultdict(_Memory)
     for event in events:
         for access in event.reads:
             memories[access if access.space == "GM" else access.space].read(event, access)
@@ -244,9 +244,9 @@ class Recording:
                 self.outline.operand_types.get((site.cpp_line, name), []),
             )
             self._statements[key] = Statement(name, core, site.location, site.cpp_line, loops, types)
-        groups: dict[str, list[Access]] = {"read": [], "write": [], "scratch": []}
+        groups: dict[str, list[RecordedAccess]] = {"read": [], "write": [], "scratch": []}
         for each in record["accesses"]:
-            access = Access(
+            access = RecordedAccess(
                 each["space"], each["array"], each["offset"], each["bytes"], tuple(map(tuple, each["axes"]))
             )
             groups[{"tmp": "scratch", "atomic": "write", "signal": "read"}.get(each["use"], each["use"])].append(access)

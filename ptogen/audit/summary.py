@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ptogen.audit.explanation import Explanation, Region, Sighting, lines_of
+from ptogen.audit.explanation import CodeRegion, Explanation, Sighting, lines_of
 from ptogen.audit.recording import Recording, Statement
-from ptogen.diagnostics import Location, printable
+from ptogen.common.diagnostics import Location, printable
+from ptogen.common.templating import render
 from ptogen.runner import Report
 from ptogen.target import Arch
-from ptogen.templating import render
 
 Record = dict[str, Any]
 
@@ -57,7 +57,7 @@ def _advice(explanation: Explanation, sighting: Sighting) -> Record:
     return _sighting(explanation, sighting) | {"saving": sighting.saving, "advice": advice}
 
 
-def _region(explanation: Explanation, region: Region) -> Record:
+def _region(explanation: Explanation, region: CodeRegion) -> Record:
     title = "straight code"
     if region.loop:
         title = f"loop at {_place([explanation.location_of(region.loop)], by_origin=explanation.is_tensor_level)}"

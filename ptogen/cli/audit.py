@@ -11,8 +11,8 @@ from ptogen.cli.flags import options_from
 from ptogen.cli.flags_file import with_flags_file
 from ptogen.cli.results import add_result_arguments
 from ptogen.cli.terminal import print_diagnostic
-from ptogen.diagnostics import CompileError
-from ptogen.errors import ArgumentError
+from ptogen.common.diagnostics import CompileError
+from ptogen.common.errors import ArgumentError
 from ptogen.options import Options
 from ptogen.target import Arch
 

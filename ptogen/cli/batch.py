@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ptogen.cli.terminal import UsageError, progress
-from ptogen.files import INPUT_SUFFIXES, inputs_under
+from ptogen.common.files import INPUT_SUFFIXES, inputs_under
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -10,13 +10,13 @@ from ptogen.cli.flags_file import with_flags_file
 from ptogen.cli.launching import add_check_arguments, add_launch_arguments
 from ptogen.cli.results import Record, add_result_arguments, file_record, refusal_record
 from ptogen.cli.terminal import print_diagnostic
+from ptogen.common.diagnostics import CompileError, counted
+from ptogen.common.files import read_source
+from ptogen.common.waivers import unwaived, waivers_in
 from ptogen.compiler import transform
 from ptogen.cxx.source import CPP_SUFFIXES
-from ptogen.diagnostics import CompileError, counted
-from ptogen.files import read_source
 from ptogen.overwriting import Outputs
 from ptogen.passes.kernels import launch_groups
-from ptogen.waivers import unwaived, waivers_in
 
 HELP = "find missing, unbalanced and needless sync within each core, for all trip counts"
 OPERANDS = "IN..."

@@ -11,14 +11,14 @@ from ptogen.cli import batch
 from ptogen.cli.flags import add_compile_flags, add_switch, options_from, positive
 from ptogen.cli.results import Record, add_result_arguments, file_record, refusal_record
 from ptogen.cli.terminal import UsageError, print_diagnostic
+from ptogen.common.diagnostics import CompileError, Diagnostic
+from ptogen.common.files import beside, read_source, write_atomically
+from ptogen.common.waivers import unwaived
 from ptogen.compiler import compile_source, transform
-from ptogen.diagnostics import CompileError, Diagnostic
 from ptogen.emitter.host import launch_stubs
-from ptogen.files import beside, read_source, write_atomically
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options
 from ptogen.overwriting import Outputs
-from ptogen.waivers import unwaived
 
 HELP = "compile PTO, Triton or tensor IR to C++"
 OPERANDS = "IN..."
@@ -58,7 +58,7 @@ def _translate(path: str, options: Options, suffix: str, with_stub: bool) -> tup
         return print_ir(module), unwaived(module.warnings, source)
     program = compile_source(source, options)
     if suffix == ".json":
-        from ptogen.launch_list import launch_list
+        from ptogen.emitter.launch_list import launch_list
 
         return launch_list(program), unwaived(program.warnings, source)
     return program.cpp + (launch_stubs(program) if with_stub else ""), unwaived(program.warnings, source)

@@ -5,9 +5,9 @@ import argparse
 from ptogen.cli.flags import add_compile_flags, options_from
 from ptogen.cli.results import file_record, refusal_record
 from ptogen.cli.terminal import print_diagnostic
-from ptogen.diagnostics import CompileError
-from ptogen.errors import ToolchainError
-from ptogen.files import read_source
+from ptogen.common.diagnostics import CompileError
+from ptogen.common.errors import ToolchainError
+from ptogen.common.files import read_source
 
 HELP = "compare what two kernels do; exit status 0 the same, 1 different, 2 trouble"
 OPERANDS = "A B"

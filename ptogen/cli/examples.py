@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ptogen.files import write_atomically
-from ptogen.resources import EXAMPLE_DIR
+from ptogen.common.files import write_atomically
+from ptogen.common.resources import EXAMPLE_DIR
 
 HELP = "copy the example kernels to a folder"
 OPERANDS = "[DIR]"

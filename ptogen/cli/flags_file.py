@@ -9,8 +9,8 @@ from pathlib import Path
 from ptogen.cli.flags import SYNC_SWITCHES, StrictParser, add_compile_flags, options_from
 from ptogen.cli.launching import DATA_OPTIONS, add_check_arguments, add_data_arguments
 from ptogen.cli.terminal import UsageError
-from ptogen.diagnostics import error
-from ptogen.files import INPUT_SUFFIXES, StrPath, beside, read_source
+from ptogen.common.diagnostics import error
+from ptogen.common.files import INPUT_SUFFIXES, StrPath, beside, read_source
 
 
 @cache

@@ -10,7 +10,7 @@ from ptogen.cli.flags import add_compile_flags, flags_of, options_from, positive
 from ptogen.cli.golden_tree import check_golden, stale_files
 from ptogen.cli.results import add_result_arguments
 from ptogen.cli.terminal import UsageError, outcome, print_diagnostic
-from ptogen.files import inputs_under
+from ptogen.common.files import inputs_under
 from ptogen.overwriting import Outputs
 
 HELP = "check or update a tree of inputs and the C++ that each must give"

@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 from ptogen.cli.flags import flags_of, options_from, parse_flags
 from ptogen.cli.flags_file import flags_beside, read_flags_file
 from ptogen.cli.results import Record, file_record, refusal_record
+from ptogen.common.diagnostics import CompileError, Source, printable
+from ptogen.common.errors import OverwriteError
+from ptogen.common.files import INPUT_SUFFIXES, beside, inputs_under, read_source, write_atomically
 from ptogen.compiler import compile_file
-from ptogen.diagnostics import CompileError, Source, printable
-from ptogen.errors import OverwriteError
-from ptogen.files import INPUT_SUFFIXES, beside, inputs_under, read_source, write_atomically
+from ptogen.emitter.program import Program
 from ptogen.options import Options
 from ptogen.overwriting import Outputs, is_ours
-from ptogen.program import Program
 
 Status = Literal["ok", "updated", "deleted", "differs", "missing", "stale", "over budget", "error"]
 _SHOWN_LINES = 60

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from ptogen.cli.flags import add_compile_flags, positive
 from ptogen.cli.results import Record, file_record
 from ptogen.cli.terminal import print_diagnostic
-from ptogen.diagnostics import printable, suggestion
-from ptogen.errors import ArgumentError
+from ptogen.common.diagnostics import printable, suggestion
+from ptogen.common.errors import ArgumentError
 from ptogen.options import Options
 
 if TYPE_CHECKING:

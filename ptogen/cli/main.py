@@ -14,9 +14,9 @@ from ptogen import __version__
 from ptogen.cli.flags import Parser
 from ptogen.cli.results import Results, refusal_record
 from ptogen.cli.terminal import UsageError, print_diagnostic, tame_streams
-from ptogen.diagnostics import CompileError, error, printable, suggestion
-from ptogen.errors import ArgumentError, OverwriteError, ToolchainError
-from ptogen.files import read_source
+from ptogen.common.diagnostics import CompileError, error, printable, suggestion
+from ptogen.common.errors import ArgumentError, OverwriteError, ToolchainError
+from ptogen.common.files import read_source
 
 COMMANDS = ("compile", "opt", "run", "check", "audit", "diff", "golden", "export", "exec", "shim", "examples")
 REFUSED, WRONG_USAGE, INTERNAL_ERROR, INTERRUPTED = 1, 2, 70, 130

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from ptogen.cli.flags import add_compile_flags, options_from
 from ptogen.cli.terminal import UsageError, print_diagnostic
+from ptogen.common.diagnostics import Source, suggestion
+from ptogen.common.files import read_source
 from ptogen.compiler import read_ir
-from ptogen.diagnostics import Source, suggestion
-from ptogen.files import read_source
 from ptogen.ir.nodes import Module
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options

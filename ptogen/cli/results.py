@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from ptogen import __version__
-from ptogen.diagnostics import CompileError, Diagnostic
-from ptogen.files import write_atomically
+from ptogen.common.diagnostics import CompileError, Diagnostic
+from ptogen.common.files import write_atomically
 
 Record = dict[str, Any]
 _LEVELS = {"errors": "error", "findings": "error", "warnings": "warning", "waived": "note"}

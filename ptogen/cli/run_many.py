@@ -20,8 +20,8 @@ from ptogen.cli.launching import (
 )
 from ptogen.cli.results import Record, refusal_record
 from ptogen.cli.terminal import UsageError, outcome, print_diagnostic
-from ptogen.diagnostics import CompileError, counted, printable
-from ptogen.errors import ArgumentError, SeveralKernelsError
+from ptogen.common.diagnostics import CompileError, counted, printable
+from ptogen.common.errors import ArgumentError, SeveralKernelsError
 from ptogen.overwriting import Outputs
 
 _FOR_ONE_KERNEL = ("data", "args", "kernel", "save", "trace")

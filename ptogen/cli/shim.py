@@ -10,9 +10,9 @@ import sys
 
 from ptogen import __version__
 from ptogen.cli.main import main
-from ptogen.files import write_atomically
+from ptogen.common.files import write_atomically
+from ptogen.common.templating import render
 from ptogen.overwriting import is_ours
-from ptogen.templating import render
 
 HELP = "write a `ptoas` executable that calls ptogen"
 OPERANDS = "DIR"

@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
 from typing import TypeVar
 
-from ptogen.errors import ToolchainError
+from ptogen.common.errors import ToolchainError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ptogen.common.errors import ToolchainError
+from ptogen.common.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
 from ptogen.cxx.cache import key_of
-from ptogen.errors import ToolchainError
-from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
 
 PROJECT_SEARCH_PATH = (INCLUDE_DIR, DATA_ROOT)
 BUILTINS_DIR = INCLUDE_DIR / "builtins"

@@ -10,12 +10,12 @@ from typing import Any
 
 from clang import cindex
 
+from ptogen.common.diagnostics import Diagnostic, Location
+from ptogen.common.errors import ToolchainError
 from ptogen.cxx import cache
 from ptogen.cxx.headers import OUR_FOLDERS, PROJECT_SEARCH_PATH, header_keys
 from ptogen.cxx.source import PRELUDE, CoreKind, CppSource, target_flags
 from ptogen.cxx.toolchain import find_compiler
-from ptogen.diagnostics import Diagnostic, Location
-from ptogen.errors import ToolchainError
 
 Cursor = Any
 Kind = cindex.CursorKind

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from ptogen.common.diagnostics import Location, Source
+from ptogen.common.files import read_source
+from ptogen.common.resources import INCLUDE_DIR
 from ptogen.cxx.builtins import calls_builtins
 from ptogen.cxx.cache import key_of
 from ptogen.cxx.headers import BUILTINS_DIR, OUR_FOLDERS, PRELUDE_DIR, header_keys, key_of_files
 from ptogen.cxx.launch_syntax import rewrite_launches
 from ptogen.cxx.toolchain import CompilerRefusal, find_compiler
-from ptogen.diagnostics import Location, Source
-from ptogen.files import read_source
-from ptogen.resources import INCLUDE_DIR
 from ptogen.target import Arch
 
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".hpp", ".h")

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ptogen.common.errors import ToolchainError
+from ptogen.common.resources import DATA_ROOT
 from ptogen.cxx import cache
 from ptogen.cxx.headers import PROJECT_SEARCH_PATH
-from ptogen.errors import ToolchainError
-from ptogen.resources import DATA_ROOT
 
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
 

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from ptogen.common.diagnostics import Source
 from ptogen.cxx import cache
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import Source
 
 _VARIABLE = re.compile(r"variable '(\w+)' .*uninitialized")
 

@@ -1,6 +1,6 @@
 """One declaration for each op. Importing this package registers them."""
 
-from ptogen.diagnostics import Source
+from ptogen.common.diagnostics import Source
 from ptogen.dialects import arith, control, func, math, pto
 from ptogen.ir.nodes import Module
 from ptogen.parser.lines import read_by_lines

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import starmap, zip_longest
 from typing import NamedTuple
 
+from ptogen.common.diagnostics import Diagnostic, Location, printable
 from ptogen.cxx.source import CoreKind
-from ptogen.diagnostics import Diagnostic, Location, printable
 from ptogen.diff.alignment import align, gaps
 from ptogen.diff.kernels import Function, Reading
 from ptogen.diff.launches import changed_actions

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ptogen.diagnostics import Source
+from ptogen.common.diagnostics import Source
 from ptogen.diff.compare import Difference, compare
 from ptogen.diff.kernels import Reading, as_cpp, read_kernels
 from ptogen.diff.steps import Scope

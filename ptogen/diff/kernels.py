@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ptogen.common.diagnostics import CompileError, Diagnostic, Location, Source, error
 from ptogen.compiler import compile_source
 from ptogen.cxx import reader
 from ptogen.cxx.source import CoreKind, CppSource, is_cpp, stated_arch
-from ptogen.diagnostics import CompileError, Diagnostic, Location, Source, error
 from ptogen.diff.statements import Run
 from ptogen.diff.steps import Scope, Step
 from ptogen.diff.syntax import Node, NotUnderstood, Tree
+from ptogen.emitter.program import Program
 from ptogen.options import Options
-from ptogen.program import Program
 from ptogen.target import Arch
 
 _MAX_ERRORS = 5

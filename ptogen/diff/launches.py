@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-from ptogen.diagnostics import Location, Source
+from ptogen.common.diagnostics import Location, Source
 
 _HEAD = re.compile(r"// Written by ptogen .*\n// The host (?:takes \((.*)\) and )?runs these .*\n((?://  .*\n)*)")
 _NAME = re.compile(r"(?<=launch )[^\[]+|(?<![\w.])[\w$%-]+(?![\w\[(])")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.diff import algebra
 from ptogen.diff.syntax import Node, NotUnderstood
 from ptogen.diff.terms import WORD, Int, Term, fields_of, term, with_field

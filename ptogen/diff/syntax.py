@@ -9,8 +9,8 @@ from typing import Any
 
 from clang import cindex
 
+from ptogen.common.diagnostics import Location
 from ptogen.cxx.reader import INTEGER_KINDS, SIGNED_KINDS, Cursor, Unit, kind_of
-from ptogen.diagnostics import Location
 from ptogen.diff.terms import BOOL, Int
 
 # Operators in the order of libclang's numbers.

@@ -6,10 +6,12 @@ from hashlib import sha256
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from ptogen.common.templating import render
 from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.emitter import carried, control, locals, memory, scalars, sync, threads
 from ptogen.emitter.extents import Extent, extents_of
 from ptogen.emitter.names import Names, function_name
+from ptogen.emitter.program import Program
 from ptogen.emitter.signatures import kernels_of
 from ptogen.emitter.spelling import Unsupported, comment
 from ptogen.emitter.statements import Section, drop_unused
@@ -18,9 +20,7 @@ from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import FunctionType
 from ptogen.options import Options
 from ptogen.passes.kernels import declared_core, is_entry, tile_cores
-from ptogen.program import Program
 from ptogen.target import Core
-from ptogen.templating import render
 
 if TYPE_CHECKING:
     from ptogen.launch_plan import LaunchPlan

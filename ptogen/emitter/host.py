@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from ptogen.analysis.calls import Calls
 from ptogen.analysis.places import space_of
+from ptogen.common.templating import render
 from ptogen.emitter.control import CORE_MACROS
 from ptogen.emitter.names import Names, identifier
+from ptogen.emitter.program import EmittedKernel, Program
 from ptogen.passes.memory.buffers import RESERVATION
 from ptogen.passes.memory.pinned import PINNED, pinned_range
 from ptogen.passes.memory.validation import usable_sizes
-from ptogen.program import Kernel, Program
 from ptogen.target import Space
-from ptogen.templating import render
 
 _SUPPLIED = {"block_idx": "get_block_idx()", "block_num": "get_block_num()", "subblock_idx": "get_subblockid()"}
 
@@ -28,7 +28,7 @@ class _Stub(NamedTuple):
     ub_bytes: int | None
 
 
-def stated_ub_bytes(kernel: Kernel, program: Program) -> int | None:
+def stated_ub_bytes(kernel: EmittedKernel, program: Program) -> int | None:
     """What the launch must ask for: beside threads, A5 otherwise gives part of UB to their cache."""
     calls = Calls(program.module)
     functions = {
@@ -42,7 +42,7 @@ def stated_ub_bytes(kernel: Kernel, program: Program) -> int | None:
     return int(min(top, on_request[-1])) if on_request and top > given else None
 
 
-def _stub(kernel: Kernel, program: Program, taken: Names) -> _Stub:
+def _stub(kernel: EmittedKernel, program: Program, taken: Names) -> _Stub:
     local = Names({"blocks", "stream", "ffts_address", "ffts_length"})
     names = [_SUPPLIED.get(each.role) or local.fresh(identifier(each.name, "arg")) for each in kernel.parameters]
     passed = [(name, each) for name, each in zip(names, kernel.parameters, strict=True) if each.role not in _SUPPLIED]

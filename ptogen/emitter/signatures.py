@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from ptogen.emitter.program import EmittedKernel, Entry, Parameter, Role
 from ptogen.emitter.spelling import as_pointer, spell
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import ScalarType
 from ptogen.passes.kernels import launch_groups, stem
-from ptogen.program import Entry, Kernel, Parameter, Role
 from ptogen.target import Core, Space
 
 _RUNTIME_NAMES: dict[str, Role] = {
@@ -26,7 +26,7 @@ def _parameter(value: Value, ffts: set[Value]) -> Parameter | None:
     return Parameter(value.name, element, pointer is not None, role, spell(value.type))
 
 
-def _kernel(group: Mapping[Core, Operation], cpp_names: Mapping[str, str]) -> Kernel | None:
+def _kernel(group: Mapping[Core, Operation], cpp_names: Mapping[str, str]) -> EmittedKernel | None:
     """The two functions of a pair take the caller's arguments in the same order, and one may stop early."""
     merged: list[Parameter] = []
     entries = {}
@@ -45,9 +45,9 @@ def _kernel(group: Mapping[Core, Operation], cpp_names: Mapping[str, str]) -> Ke
     first, *others = names = list(dict.fromkeys(function.attrs["sym_name"] for function in group.values()))
     stems = {stem(function) for function in group.values()}
     if not others:
-        return Kernel(first, tuple(merged), entries)
-    return Kernel(stems.pop() if len(stems) == 1 else first, tuple(merged), entries, tuple(names))
+        return EmittedKernel(first, tuple(merged), entries)
+    return EmittedKernel(stems.pop() if len(stems) == 1 else first, tuple(merged), entries, tuple(names))
 
 
-def kernels_of(module: Module, cpp_names: Mapping[str, str]) -> tuple[Kernel, ...]:
+def kernels_of(module: Module, cpp_names: Mapping[str, str]) -> tuple[EmittedKernel, ...]:
     return tuple(filter(None, (_kernel(group, cpp_names) for group in launch_groups(module))))

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ptogen.common.files import StrPath
 from ptogen.exporting.project import export_kernel
-from ptogen.files import StrPath
 from ptogen.runner.kernel import Blocks, Kernel
 from ptogen.runner.report import Report
 from ptogen.runner.traced import TracedKernel

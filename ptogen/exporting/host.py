@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ptogen.emitter.launch_list import launch_list
 from ptogen.emitter.names import identifier
 from ptogen.exporting.launchers import Launcher, Variable, launcher_of, variable_name, variable_of
-from ptogen.launch_list import launch_list
 from ptogen.runner.kernel import DeviceKernel, Kernel
 
 _ALIGNMENT = 512

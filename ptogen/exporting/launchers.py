@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from ptogen.common.errors import ArgumentError
 from ptogen.cxx.signature import Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind
 from ptogen.emitter.host import launch_stubs
 from ptogen.emitter.names import identifier
 from ptogen.emitter.spelling import spell
-from ptogen.errors import ArgumentError
 from ptogen.ir.types import scalar_type
 from ptogen.runner.dtypes import is_float, numpy_dtype
 from ptogen.runner.kernel import Binary

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ptogen.common.errors import ArgumentError
+from ptogen.common.files import StrPath, write_atomically
+from ptogen.common.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
+from ptogen.common.templating import render
 from ptogen.cxx.source import CoreKind, CppSource, target_flags
-from ptogen.errors import ArgumentError
 from ptogen.exporting.case import Case, run_case
 from ptogen.exporting.host import Host, host_of
-from ptogen.files import StrPath, write_atomically
 from ptogen.overwriting import Outputs, digest
-from ptogen.resources import DATA_ROOT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
 from ptogen.runner.dtypes import numpy_dtype
 from ptogen.runner.kernel import Blocks, DeviceKernel, Kernel
 from ptogen.runner.planned import PlannedKernel
 from ptogen.runner.report import Report
-from ptogen.templating import render
 
 _MANIFEST = ".ptogen-export.json"
 _FIXED = TEMPLATE_DIR / "export" / "emulator"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ptogen.diagnostics import NOWHERE, Location
+from ptogen.common.diagnostics import NOWHERE, Location
 from ptogen.ir.definition import DEFINITIONS
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import I1, INDEX, FunctionType, Type

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from ptogen.diagnostics import CompileError, Diagnostic, Location, error
+from ptogen.common.diagnostics import CompileError, Diagnostic, Location, error
 from ptogen.ir.attributes import Attributes
 from ptogen.ir.types import ScalarType, TileType, Type
 from ptogen.target import Arch

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 
-from ptogen.errors import ToolchainError
+from ptogen.common.errors import ToolchainError
 from ptogen.npu.session import Session
 from ptogen.options import Options, options_from_keywords
 from ptogen.runner.loading import isa_folder

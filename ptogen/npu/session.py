@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from ptogen.diagnostics import counted, printable
+from ptogen.common.diagnostics import counted, printable
 from ptogen.options import Options
 from ptogen.runner.findings import Finding
 from ptogen.runner.report import KernelError, Report

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ptogen.diagnostics import CompileError, Location, Source, error
+from ptogen.common.diagnostics import CompileError, Location, Source, error
 from ptogen.ir.attributes import UNIT, Attributes, DenseArray, Symbol, float_from_bits, tagged, typed
 from ptogen.ir.types import SCALAR_NAMES, FunctionType, ScalarType, Type
 from ptogen.parser.scanner import END, MAX_BRACKET_DEPTH, is_string, scan

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from ptogen.diagnostics import CompileError, Location, Source
+from ptogen.common.diagnostics import CompileError, Location, Source
 from ptogen.ir.attributes import Attributes
 from ptogen.ir.definition import OpDef
 from ptogen.ir.nodes import Module, Operation, Value, type_of

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ptogen.diagnostics import CompileError, Location, Source, error, suggestion
+from ptogen.common.diagnostics import CompileError, Location, Source, error, suggestion
 from ptogen.ir.attributes import spell_attribute
 from ptogen.ir.builder import make, new_module
 from ptogen.ir.definition import DEFINITIONS, OpDef, assign_roles

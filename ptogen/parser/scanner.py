@@ -10,7 +10,7 @@ from array import array
 from functools import cache
 from itertools import accumulate, islice
 
-from ptogen.diagnostics import Location, Source, error
+from ptogen.common.diagnostics import Location, Source, error
 
 MAX_TOKENS = 2_000_000
 MAX_LINES = 1_000_000

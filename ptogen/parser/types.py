@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from ptogen.diagnostics import suggestion
+from ptogen.common.diagnostics import suggestion
 from ptogen.ir.types import (
     SCALAR_NAMES,
     MultiTileType,

@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from ptogen.analysis.aliases import Aliases, aliased_parameters, is_array
-from ptogen.diagnostics import error, suggestion
+from ptogen.common.diagnostics import error, suggestion
 from ptogen.dialects.func import MAY_ALIAS
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Module, Operation, Value

@@ -1,6 +1,6 @@
 """Lifts the functions of nested modules into the outermost one, and settles the generation."""
 
-from ptogen.diagnostics import note
+from ptogen.common.diagnostics import note
 from ptogen.ir.attributes import Symbol
 from ptogen.ir.nodes import Module, Operation
 from ptogen.options import Options

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from ptogen.files import write_atomically
+from ptogen.common.files import write_atomically
 from ptogen.ir.nodes import Module
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options

@@ -1,7 +1,7 @@
 """Beside threads, a launch that states no size gets only part of A5's UB. What the compiler tiles stays within it."""
 
 from ptogen.analysis.calls import Calls
-from ptogen.diagnostics import Diagnostic
+from ptogen.common.diagnostics import Diagnostic
 from ptogen.ir.nodes import Module, Operation
 from ptogen.passes.memory.planner import OutOfMemory, Planner
 from ptogen.passes.memory.validation import usable_sizes

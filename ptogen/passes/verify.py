@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from ptogen.diagnostics import CompileError, Diagnostic, suggestion
+from ptogen.common.diagnostics import CompileError, Diagnostic, suggestion
 from ptogen.dialects.constraints import Constraint
 from ptogen.dialects.control import ANY_REGIONS
 from ptogen.dialects.pto.scalars import LOCAL_ARRAY, STRUCT

@@ -1,6 +1,6 @@
 """Builds a kernel's C++ against the emulator, launches it on a caller's arrays, and reports what happened."""
 
-from ptogen.errors import ArgumentError, ToolchainError
+from ptogen.common.errors import ArgumentError, ToolchainError
 from ptogen.runner.api import load
 from ptogen.runner.findings import Finding
 from ptogen.runner.generated.search import generate_inputs

@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, overload
 
-from ptogen.diagnostics import CompileWarning
-from ptogen.errors import ArgumentError
-from ptogen.files import StrPath
+from ptogen.common.diagnostics import CompileWarning
+from ptogen.common.errors import ArgumentError
+from ptogen.common.files import StrPath
 from ptogen.options import options_from_keywords
 from ptogen.runner.kernel import Kernel, Launchable
 from ptogen.runner.loading import load_file

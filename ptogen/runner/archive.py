@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ptogen.diagnostics import Source, error
-from ptogen.files import replacing
+from ptogen.common.diagnostics import Source, error
+from ptogen.common.files import replacing
 from ptogen.runner.dtypes import Array
 
 

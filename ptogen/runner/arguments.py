@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ptogen.common.errors import ArgumentError
 from ptogen.cxx.signature import Parameter, Supplier
-from ptogen.errors import ArgumentError
 from ptogen.runner.dtypes import Array, as_array, holds, is_float, numpy_dtype
-from ptogen.runner.regions import SLOT, Region
+from ptogen.runner.regions import SLOT, HostRange
 
 MOST_BLOCKS = (1 << 31) - 1
 _FFTS_AREA = np.zeros(256, np.uint64)
@@ -26,7 +26,7 @@ class Interior(np.ndarray[Any, Any]):
 @dataclass
 class Packed:
     slots: bytes = b""
-    regions: list[Region] = field(default_factory=list)
+    regions: list[HostRange] = field(default_factory=list)
 
     def add_number(self, bits: int) -> None:
         self.slots += bits.to_bytes(SLOT, sys.byteorder)
@@ -36,13 +36,13 @@ class Packed:
         self.add_number(array.ctypes.data)
 
 
-def region_of(array: Array, name: str, slot: int | None = None) -> Region:
+def region_of(array: Array, name: str, slot: int | None = None) -> HostRange:
     if isinstance(array, Interior):
         return region_of(array.whole, name, slot)
     size = array.nbytes
     if size and not array.flags.c_contiguous:
         size = array.itemsize + sum((n - 1) * stride for n, stride in zip(array.shape, array.strides, strict=True))
-    return Region(array.ctypes.data, size, name, not array.flags.writeable, array, slot)
+    return HostRange(array.ctypes.data, size, name, not array.flags.writeable, array, slot)
 
 
 def pack(kernel: str, parameters: Sequence[Parameter], values: Sequence[object], *, strided: bool = False) -> Packed:

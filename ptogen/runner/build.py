@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
+from ptogen.common.diagnostics import error
+from ptogen.common.errors import ToolchainError
 from ptogen.cxx import cache
 from ptogen.cxx.headers import OUR_FOLDERS, PRELUDE_DIR, header_keys, key_of_files, require_unchanged_headers
 from ptogen.cxx.signature import Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource, target_flags
 from ptogen.cxx.toolchain import Compiler, CompilerRefusal, find_compiler
-from ptogen.diagnostics import error
-from ptogen.errors import ToolchainError
 from ptogen.runner import ub_pointers
 from ptogen.runner.library import builtins_path, library_to_link, loaded_builtins, loaded_library, open_library
 
@@ -134,7 +134,7 @@ def _symbol(position: int) -> str:
 
 
 def _entries(signatures: Sequence[Signature], core: CoreKind) -> str:
-    from ptogen.templating import render  # a cached run of C++ does without Jinja
+    from ptogen.common.templating import render  # a cached run of C++ does without Jinja
 
     def argument(signature: Signature, position: int) -> int | str:
         supplier = signature.parameters[position].supplier

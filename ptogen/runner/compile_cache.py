@@ -9,13 +9,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from ptogen.common.diagnostics import Source
+from ptogen.common.resources import IMPORTED_AT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
 from ptogen.cxx import cache as disk
 from ptogen.cxx.headers import key_of_files
-from ptogen.diagnostics import Source
+from ptogen.emitter.program import Program
 from ptogen.ir.definition import DEFINITIONS, OpDef
 from ptogen.options import Options
-from ptogen.program import Program
-from ptogen.resources import IMPORTED_AT, INCLUDE_DIR, SIM_DIR, TEMPLATE_DIR
 
 Result = TypeVar("Result")
 

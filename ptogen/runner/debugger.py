@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from ptogen.common.diagnostics import Source
+from ptogen.common.resources import TEMPLATE_DIR
 from ptogen.cxx.source import CppSource
-from ptogen.diagnostics import Source
 from ptogen.ir.nodes import Operation
-from ptogen.resources import TEMPLATE_DIR
 from ptogen.runner.build import MAIN_FILE
 
 GDB_SCRIPT = TEMPLATE_DIR / "runner" / "gdb_tiles.py"

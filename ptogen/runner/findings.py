@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ptogen.diagnostics import Diagnostic, Location, Source, printable
+from ptogen.common.diagnostics import Diagnostic, Location, Source, printable
 from ptogen.ir.definition import Use
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import MultiTileType, TileType

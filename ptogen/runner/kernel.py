@@ -7,22 +7,22 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from ptogen.common.diagnostics import Diagnostic, Source
+from ptogen.common.errors import ArgumentError
+from ptogen.common.waivers import unwaived, waivers_in
 from ptogen.cxx.signature import Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource
 from ptogen.cxx.unset_locals import with_guarded_locals
-from ptogen.diagnostics import Diagnostic, Source
-from ptogen.errors import ArgumentError
-from ptogen.program import Program
+from ptogen.emitter.program import Program
 from ptogen.runner import debugger, machine
 from ptogen.runner.arguments import Packed, checked_array, checked_blocks, pack, region_of
 from ptogen.runner.build import Image, build_images
 from ptogen.runner.printing import print_held_output
 from ptogen.runner.recording import recorded
-from ptogen.runner.regions import Region
+from ptogen.runner.regions import HostRange
 from ptogen.runner.report import KernelError, Record, Report
 from ptogen.runner.settings import VALUE_SETTINGS, Settings
 from ptogen.runner.sites import Locator
-from ptogen.waivers import unwaived, waivers_in
 
 Blocks = int | Sequence[int] | None
 _RESERVED = Settings.__dataclass_fields__.keys() - VALUE_SETTINGS
@@ -201,8 +201,8 @@ class DeviceKernel(Kernel):
         return parameters
 
 
-def _regions_of_all(devices: Sequence[Packed]) -> list[Region]:
-    regions: dict[tuple[int, int], Region] = {}
+def _regions_of_all(devices: Sequence[Packed]) -> list[HostRange]:
+    regions: dict[tuple[int, int], HostRange] = {}
     for number, device in enumerate(devices):
         for region in device.regions:
             regions.setdefault((region.address, region.size), replace(region, name=f"{region.name} of device {number}"))

@@ -12,11 +12,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+from ptogen.common.errors import ToolchainError
+from ptogen.common.resources import DATA_ROOT, SIM_DIR
 from ptogen.cxx import cache
 from ptogen.cxx.headers import body_files, builtin_body_files, header_keys, key_of_files, require_unchanged_headers
 from ptogen.cxx.toolchain import find_compiler
-from ptogen.errors import ToolchainError
-from ptogen.resources import DATA_ROOT, SIM_DIR
 from ptogen.target import Arch
 
 _COMPILE = ["-std=c++17", "-O2", "-ftree-vectorize", "-fno-semantic-interposition", "-pthread"]

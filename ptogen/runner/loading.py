@@ -7,16 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from ptogen.common.diagnostics import Diagnostic, Source, TracedSource, error, suggestion
+from ptogen.common.errors import ArgumentError, SeveralKernelsError
+from ptogen.common.files import StrPath, read_source
 from ptogen.cxx.discovery import signatures_of
 from ptogen.cxx.instances import explicit_instances
 from ptogen.cxx.signature import SUPPLIERS, Function, Parameter, Signature, Supplier
 from ptogen.cxx.source import CoreKind, CppSource, is_cpp, stated_arch
-from ptogen.diagnostics import Diagnostic, Source, TracedSource, error, suggestion
-from ptogen.errors import ArgumentError, SeveralKernelsError
-from ptogen.files import StrPath, read_source
+from ptogen.emitter.program import EmittedKernel, Program
 from ptogen.options import Options
-from ptogen.program import Kernel as CompiledKernel
-from ptogen.program import Program
 from ptogen.runner.aliasing import SyncedKernel
 from ptogen.runner.kernel import Binary, DeviceKernel, Kernel
 from ptogen.runner.planned import PlannedKernel
@@ -105,7 +104,7 @@ def isa_folder(chosen: str | None) -> Path | None:
     return Path(name).resolve() if name else None
 
 
-def signature_of(kernel: CompiledKernel) -> Signature:
+def signature_of(kernel: EmittedKernel) -> Signature:
     parameters = tuple(
         Parameter(each.name, each.element.name, each.is_pointer, SUPPLIERS.get(each.role, Supplier.CALLER))
         for each in kernel.parameters

@@ -9,12 +9,12 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ptogen.common.errors import ArgumentError
 from ptogen.cxx.source import CoreKind
-from ptogen.errors import ArgumentError
 from ptogen.runner.library import loaded_library
-from ptogen.runner.regions import Region
+from ptogen.runner.regions import HostRange
 from ptogen.runner.settings import Settings
-from ptogen.runner.staging import far_apart
+from ptogen.runner.staging import staged_copies
 from ptogen.target import Arch
 
 _NO_CHECKS, _STRICT, _SITES, _TRACE, _INTERRUPTS, _CALL_CHAINS, _NAMED_PRINTS, _SAMPLE = (1 << bit for bit in range(8))
@@ -52,7 +52,7 @@ class Launch(NamedTuple):
 
     entries: Mapping[CoreKind, int]
     arguments: Sequence[bytes]
-    regions: Sequence[Region] | None
+    regions: Sequence[HostRange] | None
     arch: Arch
     blocks: int
 
@@ -65,13 +65,13 @@ class Launch(NamedTuple):
         """
         if self.regions is None or len(self.arguments) > 1:  # devices find each other's memory by offsets
             return _run_in_place(self, settings, backups, journal, sampled)
-        with far_apart(self.arguments[0], self.regions) as (slots, moved):
+        with staged_copies(self.arguments[0], self.regions) as (slots, moved):
             report = _run_in_place(self._replace(arguments=[slots], regions=moved), settings, backups, journal, sampled)
         if report["possible_strays"] and settings.checks and not report["findings"]:
             report["findings"] = self._strays(self.regions, settings, report["possible_strays"])
         return report
 
-    def _strays(self, regions: Sequence[Region], settings: Settings, sites: list[int]) -> list[dict[str, Any]]:
+    def _strays(self, regions: Sequence[HostRange], settings: Settings, sites: list[int]) -> list[dict[str, Any]]:
         """These sites each used two arrays that lie side by side. On copies that do not, a stray access is outside."""
         from ptogen.runner.strays import distant_copies
 
@@ -105,7 +105,7 @@ def launching_through(launcher: Launcher) -> Iterator[None]:
 def run(
     entries: Mapping[CoreKind, int],
     arguments: Sequence[bytes],
-    regions: Sequence[Region] | None,
+    regions: Sequence[HostRange] | None,
     arch: Arch,
     blocks: int,
     settings: Settings,

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ptogen.common.errors import ArgumentError
 from ptogen.cxx.signature import Parameter, Supplier
-from ptogen.errors import ArgumentError
 from ptogen.launch_plan import Argument, Call, ConstantData, GridSize, KernelArgument, Launch, LaunchPlan, Scratch, Size
 from ptogen.runner import machine
 from ptogen.runner.arguments import check_count, checked_array, checked_blocks, checked_number, pack, region_of
 from ptogen.runner.dtypes import Array, as_array, numpy_dtype
 from ptogen.runner.kernel import Binary, Blocks, DeviceKernel, Kernel
 from ptogen.runner.probing import SerialRaces, hidden_races
-from ptogen.runner.regions import Region
+from ptogen.runner.regions import HostRange
 from ptogen.runner.report import Record, Report
 from ptogen.runner.settings import Settings
 from ptogen.symbolic.polynomials import polynomial
@@ -132,14 +132,16 @@ class PlannedKernel(Kernel):
                 runs[-1][name] += [each for found in races for each in found[name]]
         return runs
 
-    def _windows(self, arrays: Mapping[str, Array]) -> list[Region]:
+    def _windows(self, arrays: Mapping[str, Array]) -> list[HostRange]:
         """All that a kernel may reach by address. Having no slots, they also keep every array where it is."""
         if not self.takes_addresses:
             return []
         others = [(f"the array at {each.ctypes.data:#x}", each) for each in _reachable.get()()]
         return [region_of(array, name) for name, array in (*arrays.items(), *others)]
 
-    def _request(self, launch: Launch, values: Sequence[Any], blocks: int, windows: Sequence[Region]) -> machine.Launch:
+    def _request(
+        self, launch: Launch, values: Sequence[Any], blocks: int, windows: Sequence[HostRange]
+    ) -> machine.Launch:
         kernel = self._kernels[launch.kernel]
         for at in launch.i32_offsets:
             element = [each for each in kernel.signature.parameters if each.supplier is Supplier.CALLER][at].dtype
@@ -168,7 +170,7 @@ class PlannedKernel(Kernel):
         values: Sequence[Any],
         programs: int,
         is_serial: bool,
-        windows: Sequence[Region],
+        windows: Sequence[HostRange],
         settings: Settings,
     ) -> Record:
         """A call that addresses memory just as an earlier one did needs no second look."""

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ptogen.diagnostics import printable
+from ptogen.common.diagnostics import printable
 from ptogen.runner.findings import Party
 from ptogen.runner.sites import Locator
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ptogen.options import Options
-from ptogen.runner.regions import Region
+from ptogen.runner.regions import HostRange
 from ptogen.runner.report import Record
 from ptogen.runner.sites import Locator
 from ptogen.target import MAX_BLOCKS
@@ -24,7 +24,7 @@ _COPRIME_COUNTS = (MAX_BLOCKS, MAX_BLOCKS - 1)
 
 
 def hidden_races(
-    run: Callable[[int], Record], programs: int, written: Sequence[Region], is_real: Callable[[Record], bool] = bool
+    run: Callable[[int], Record], programs: int, written: Sequence[HostRange], is_real: Callable[[Record], bool] = bool
 ) -> Record:
     """The findings and warnings that are races. `run` launches some number of blocks; it leaves no trace."""
     races: Record = {"findings": [], "warnings": []}
@@ -64,7 +64,7 @@ class SerialRaces:
 
 
 @contextmanager
-def restored(regions: Sequence[Region]) -> Iterator[None]:
+def restored(regions: Sequence[HostRange]) -> Iterator[None]:
     contents = [(each.address, ctypes.string_at(each.address, each.size)) for each in regions if not each.read_only]
     try:
         yield

@@ -8,7 +8,7 @@ SLOT = 8  # bytes for each packed argument
 
 
 @dataclass(slots=True)
-class Region:
+class HostRange:
     """Global memory that a launch may touch. `owner` keeps it alive."""
 
     address: int

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from ptogen.diagnostics import counted
-from ptogen.files import StrPath, write_atomically
+from ptogen.common.diagnostics import counted
+from ptogen.common.files import StrPath, write_atomically
 from ptogen.runner.findings import Finding, Party, merge_repeats, place_to_json, with_assertion_message
 from ptogen.runner.settings import Settings
 from ptogen.runner.sites import Locator

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ptogen.diagnostics import suggestion
-from ptogen.errors import ArgumentError
-from ptogen.files import StrPath
+from ptogen.common.diagnostics import suggestion
+from ptogen.common.errors import ArgumentError
+from ptogen.common.files import StrPath
 
 _WAIVER = re.compile(r"[a-z][a-z-]*:[1-9]\d*")
 # A kernel's own parameter of such a name comes first.

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from ptogen.common.diagnostics import CompileError, Location, Source
 from ptogen.cxx.headers import OUR_FOLDERS
 from ptogen.cxx.source import CppSource
-from ptogen.diagnostics import CompileError, Location, Source
 from ptogen.ir.nodes import Operation
 from ptogen.runner.build import ISA_FOLDER, MAIN_FILE, SEARCH_FOLDER
 from ptogen.runner.library import loaded_library

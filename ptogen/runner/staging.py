@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ptogen.runner.dtypes import Array
-from ptogen.runner.regions import SLOT, Region
+from ptogen.runner.regions import SLOT, HostRange
 
 _MOST_BYTES = 256 << 10  # copying this much in and out takes about as long as an empty launch
 _LARGEST_TABLE = 64 << 10
@@ -29,7 +29,7 @@ class Group:
 
     begin: int
     size: int
-    regions: list[Region]
+    regions: list[HostRange]
     copy: int = 0
     before: bytes = b""
 
@@ -65,7 +65,7 @@ _idle_stages: list[_Stage] = []
 
 
 @contextlib.contextmanager
-def far_apart(slots: bytes, regions: Sequence[Region]) -> Iterator[tuple[bytes, list[Region]]]:
+def staged_copies(slots: bytes, regions: Sequence[HostRange]) -> Iterator[tuple[bytes, list[HostRange]]]:
     """The slots and regions to launch with. Those regions have no slots, so that they are not moved again."""
     groups = _worth_moving(regions)
     stage = _take_stage() if groups and not reached_by_address(groups, slots, regions) else None
@@ -87,8 +87,8 @@ def far_apart(slots: bytes, regions: Sequence[Region]) -> Iterator[tuple[bytes, 
         _idle_stages.append(stage)
 
 
-def _placed(region: Region, address: int) -> Region:
-    return Region(address, region.size, region.name, region.read_only, region.owner)
+def _placed(region: HostRange, address: int) -> HostRange:
+    return HostRange(address, region.size, region.name, region.read_only, region.owner)
 
 
 def _take_stage() -> _Stage | None:
@@ -100,7 +100,7 @@ def _take_stage() -> _Stage | None:
     return None
 
 
-def _worth_moving(regions: Sequence[Region]) -> list[Group]:
+def _worth_moving(regions: Sequence[HostRange]) -> list[Group]:
     """The smallest groups, up to the limit. The largest has no neighbours left by its turn, so it stays."""
     if any(region.slot is None for region in regions):
         return []
@@ -112,7 +112,7 @@ def _worth_moving(regions: Sequence[Region]) -> list[Group]:
     return chosen[:_PLACES]
 
 
-def overlapping(regions: Sequence[Region]) -> list[Group]:
+def overlapping(regions: Sequence[HostRange]) -> list[Group]:
     groups: list[Group] = []
     for region in sorted(regions, key=lambda region: (region.address, region.size)):
         if groups and (offset := region.address - groups[-1].begin) < groups[-1].size:
@@ -123,7 +123,7 @@ def overlapping(regions: Sequence[Region]) -> list[Group]:
     return groups
 
 
-def reached_by_address(groups: Sequence[Group], slots: bytes, regions: Sequence[Region]) -> bool:
+def reached_by_address(groups: Sequence[Group], slots: bytes, regions: Sequence[HostRange]) -> bool:
     """Whether a scalar argument, a struct or a table holds an address in one of the groups."""
     pointers = {region.slot for region in regions}
     values = [word for index, word in enumerate(memoryview(slots).cast("Q")) if index * SLOT not in pointers]

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ptogen.runner.regions import SLOT, Region
+from ptogen.runner.regions import SLOT, HostRange
 from ptogen.runner.staging import MAP_NORESERVE, SPACING, overlapping, reached_by_address
 
 
 @contextmanager
-def distant_copies(slots: bytes, regions: Sequence[Region]) -> Iterator[tuple[bytes, list[Region]] | None]:
+def distant_copies(slots: bytes, regions: Sequence[HostRange]) -> Iterator[tuple[bytes, list[HostRange]] | None]:
     """Slots and regions for copies of all arrays, however large; None if the kernel knows where they lie."""
     groups = overlapping(regions)
     if any(region.slot is None for region in regions) or reached_by_address(groups, slots, regions):

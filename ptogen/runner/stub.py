@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ptogen.errors import ArgumentError
+from ptogen.common.errors import ArgumentError
 from ptogen.runner import machine
 from ptogen.runner.arguments import Packed, checked_blocks
 from ptogen.runner.kernel import Blocks, DeviceKernel, Kernel
 from ptogen.runner.report import Record
 from ptogen.runner.settings import Settings
-from ptogen.runner.staging import far_apart
+from ptogen.runner.staging import staged_copies
 
 # As LaunchQueue in templates/runner/prelude.hpp.
 _LAUNCH = np.dtype([("entry", np.uintp), ("blocks", np.uint32), ("number", np.uint32), ("closure", "V1008")])
@@ -28,7 +28,7 @@ class StubKernel(DeviceKernel):
         if blocks is not None:
             raise ArgumentError(f"{self.name} is a launch stub, which sets its own block count; leave out `blocks`")
         packed = self.pack(arguments)
-        with far_apart(packed.slots, packed.regions) as (slots, regions):  # before the stub sees any address
+        with staged_copies(packed.slots, packed.regions) as (slots, regions):  # before the stub sees any address
             return self._run_stub(Packed(slots, regions), settings)
 
     def _run_stub(self, packed: Packed, settings: Settings) -> list[Record]:

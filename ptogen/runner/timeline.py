@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ptogen.diagnostics import printable
+from ptogen.common.diagnostics import printable
 from ptogen.runner.findings import name_in_input, place_to_json
 
 _WAITS_SHOWN = 5

@@ -3,7 +3,7 @@
 import abc
 from typing import Any
 
-from ptogen.errors import ArgumentError
+from ptogen.common.errors import ArgumentError
 from ptogen.options import Options
 from ptogen.runner.kernel import Blocks, Kernel, Launchable
 from ptogen.tensor.frontends import triton_jit

@@ -8,8 +8,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from ptogen.diagnostics import CompileError, CompileWarning, TracedSource
-from ptogen.errors import ArgumentError
+from ptogen.common.diagnostics import CompileError, CompileWarning, TracedSource
+from ptogen.common.errors import ArgumentError
 from ptogen.options import Options
 from ptogen.runner.arguments import Interior, region_of
 from ptogen.runner.compile_cache import cached

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ptogen.diagnostics import error
+from ptogen.common.diagnostics import error
 from ptogen.ir.attributes import UNIT
 from ptogen.ir.builder import new_module
 from ptogen.ir.nodes import Module, Operation

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 import ptogen
-from ptogen.files import StrPath, inputs_under
+from ptogen.common.files import StrPath, inputs_under
 from ptogen.options import KEYWORDS, with_keywords
 
 _SESSION = pytest.StashKey[Any]()
@@ -37,7 +37,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         return
     from ptogen.cli.exec import session_for
     from ptogen.cli.terminal import UsageError
-    from ptogen.errors import ArgumentError, ToolchainError
+    from ptogen.common.errors import ArgumentError, ToolchainError
 
     stack = ExitStack()
     early_config.add_cleanup(stack.close)

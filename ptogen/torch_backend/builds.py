@@ -7,10 +7,10 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from ptogen.common.diagnostics import CompileError
 from ptogen.compiler import compile_source
-from ptogen.diagnostics import CompileError
+from ptogen.emitter.program import Program
 from ptogen.options import Options
-from ptogen.program import Program
 from ptogen.runner.kernel import Kernel
 from ptogen.runner.library import loaded_library
 from ptogen.runner.loading import isa_folder, load_program

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from ptogen.diagnostics import suggestion
-from ptogen.errors import ArgumentError
+from ptogen.common.diagnostics import suggestion
+from ptogen.common.errors import ArgumentError
 from ptogen.options import KEYWORDS, Options, options_from_keywords
 from ptogen.runner.settings import Settings
 

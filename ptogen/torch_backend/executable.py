@@ -11,7 +11,7 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from ptogen.diagnostics import CompileError
+from ptogen.common.diagnostics import CompileError
 from ptogen.runner.dtypes import Array, as_array
 from ptogen.runner.kernel import Kernel
 from ptogen.runner.report import KernelError, Report

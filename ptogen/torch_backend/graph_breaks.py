@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ptogen.diagnostics import NOWHERE, error
+from ptogen.common.diagnostics import NOWHERE, error
 from ptogen.tensor.frontends.torch.metadata import python_line, users_frame
 from ptogen.torch_backend.config import Config, host_advice
 from ptogen.torch_backend.summary import record_host_op

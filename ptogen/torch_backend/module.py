@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.fx import Node
 
-from ptogen.errors import ArgumentError
+from ptogen.common.errors import ArgumentError
 from ptogen.options import Options
 from ptogen.runner.kernel import Blocks, Kernel
 from ptogen.runner.report import Report

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from ptogen.common.diagnostics import NOWHERE, counted, printable
 from ptogen.cxx.source import CppSource
-from ptogen.diagnostics import NOWHERE, counted, printable
 from ptogen.runner.recording import recorded
 from ptogen.runner.report import Report
 from ptogen.runner.settings import Settings

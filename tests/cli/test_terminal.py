@@ -15,7 +15,7 @@ from support.kernel_text import kernel
 from support.snippets import EXAMPLES
 
 from ptogen.cli import batch
-from ptogen.errors import ToolchainError
+from ptogen.common.errors import ToolchainError
 
 PTOGEN = [sys.executable, "-m", "ptogen"]
 ENDLESS = "%big = arith.constant 4000000000000000000 : index; tile a; for i big {; load a 0; barrier MTE2; }"

@@ -2,11 +2,11 @@ import signal
 
 import pytest
 
+from ptogen.common.diagnostics import CompileError, Source
 from ptogen.cxx.discovery.kernels import discover
 from ptogen.cxx.reader import interrupts_deferred, read
 from ptogen.cxx.signature import Supplier, from_json, to_json
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import CompileError, Source
 
 START = """#include <pto/pto-inst.hpp>
 using namespace pto;

@@ -9,7 +9,7 @@ import pytest
 from support.instruction_examples import OTHERS, VECTOR, on
 from support.instruction_kernels import compile_instruction, kernels_text
 
-from ptogen import resources
+from ptogen.common import resources
 from ptogen.compiler import compile_text
 from ptogen.options import Options
 from ptogen.runner.loading import load_program

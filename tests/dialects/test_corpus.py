@@ -7,9 +7,9 @@ from support.corpus import manifest
 
 from ptogen.cli.flags import parse_flags
 from ptogen.cli.terminal import UsageError
+from ptogen.common.diagnostics import CompileError
+from ptogen.common.files import read_source
 from ptogen.compiler import compile_file, compile_text, transform
-from ptogen.diagnostics import CompileError
-from ptogen.files import read_source
 from ptogen.ir.printer import print_ir
 
 SOUND = {

@@ -7,9 +7,9 @@ import pytest
 from support.instruction_examples import OTHERS, VECTOR, on
 from support.instruction_kernels import compile_instruction, kernels_text
 
-from ptogen import resources
+from ptogen.common import resources
+from ptogen.common.diagnostics import CompileError
 from ptogen.compiler import compile_text
-from ptogen.diagnostics import CompileError
 from ptogen.dialects.pto import op_table
 from ptogen.dialects.pto.op_table_header import header
 from ptogen.ir.definition import DEFINITIONS

@@ -4,7 +4,7 @@ import pytest
 from support.instruction_examples import ACC, COLUMN, CORNER, FACTORS, FP, MASK, RELU, SCALED, B, F, H, S, W
 from support.instruction_kernels import compile_instruction
 
-from ptogen.diagnostics import CompileError
+from ptogen.common.diagnostics import CompileError
 
 ONLY_A5 = "exists only on A5, and the target is A2/A3"
 ERRORS = [

@@ -7,7 +7,7 @@ from support.instruction_examples import ACC, E8M0, FACTORS
 from support.instruction_kernels import compile_instruction, tile_type
 from support.kernel_text import compiled, kernel
 
-from ptogen.diagnostics import CompileError
+from ptogen.common.diagnostics import CompileError
 from ptogen.target import Arch
 
 

@@ -7,7 +7,7 @@ from support.snippets import EXAMPLES, GOLDEN
 
 import ptogen
 from ptogen.cli.main import main
-from ptogen.diagnostics import CompileError, Source
+from ptogen.common.diagnostics import CompileError, Source
 from ptogen.diff.compare import compare
 from ptogen.diff.files import diff_sources
 from ptogen.diff.kernels import as_cpp, read_kernels

@@ -7,7 +7,7 @@ import pytest
 
 import ptogen
 from ptogen.cli.main import main
-from ptogen.diagnostics import Source
+from ptogen.common.diagnostics import Source
 from ptogen.diff.compare import compare
 from ptogen.diff.kernels import as_cpp, read_kernels
 from ptogen.diff.steps import Scope

@@ -7,9 +7,9 @@ from support.mutation import mutants
 from support.snippets import EXAMPLES, GOLDEN, ROOT
 
 from ptogen.cli.flags import parse_flags
+from ptogen.common.diagnostics import Source
 from ptogen.cxx import reader
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import Source
 from ptogen.options import Options
 from ptogen.passes.manager import SEPARATOR
 

@@ -7,7 +7,7 @@ from support.mutation import mutants
 from support.snippets import EXAMPLES, GOLDEN, function
 
 from ptogen import CompileError
-from ptogen.diagnostics import Source
+from ptogen.common.diagnostics import Source
 from ptogen.dialects import parse
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options

@@ -4,8 +4,8 @@ import pytest
 from support.snippets import EXAMPLES, GOLDEN, compiled, function, refusal
 
 import ptogen
+from ptogen.common.files import MAX_INPUT_BYTES, source_from_text
 from ptogen.dialects import parse
-from ptogen.files import MAX_INPUT_BYTES, source_from_text
 from ptogen.ir.printer import print_ir
 from ptogen.parser.types import parse_type
 

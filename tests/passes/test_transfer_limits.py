@@ -3,9 +3,9 @@
 import pytest
 from support.snippets import compiled, function
 
+from ptogen.common.diagnostics import Source
 from ptogen.cxx import reader
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import Source
 
 NZ = "blayout=col_major, slayout=row_major"
 ADDING = "{atomicType = #pto<atomic_type atomic_add>}"

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ptogen.diagnostics import NOWHERE
+from ptogen.common.diagnostics import NOWHERE
 from ptogen.emitter.file import emit
 from ptogen.ir.printer import print_ir
 from ptogen.ir.types import I32

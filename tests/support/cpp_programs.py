@@ -2,8 +2,8 @@
 
 import subprocess
 
+from ptogen.common.resources import INCLUDE_DIR
 from ptogen.cxx.toolchain import find_compiler
-from ptogen.resources import INCLUDE_DIR
 from ptogen.runner.library import extra_flags
 
 STRICT = ["-std=c++17", "-g1", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE_DIR}"]

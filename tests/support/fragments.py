@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from ptogen.resources import INCLUDE_DIR
+from ptogen.common.resources import INCLUDE_DIR
 from ptogen.runner import KernelError, load
 
 HERE = Path(__file__).parent

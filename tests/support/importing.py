@@ -5,8 +5,8 @@ import json
 import ml_dtypes
 import numpy as np
 
+from ptogen.common.diagnostics import Source
 from ptogen.compiler import lookup_tensor_op
-from ptogen.diagnostics import Source
 from ptogen.dialects import parse
 from ptogen.options import Options
 from ptogen.tensor.block import ops

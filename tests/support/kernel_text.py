@@ -8,8 +8,8 @@ ROW counts blocks of 8 rows of %x (load) or %y (store, reload). Any other line i
 
 import re
 
+from ptogen.common.files import source_from_text
 from ptogen.compiler import transform
-from ptogen.files import source_from_text
 from ptogen.options import Options
 
 TILE = "!pto.tile_buf<vec, 8x64xf32>"

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from ptogen.common.files import source_from_text
 from ptogen.compiler import compile_text, transform
-from ptogen.files import source_from_text
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options
 from ptogen.passes.pipeline import PIPELINE

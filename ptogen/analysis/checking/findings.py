@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Literal, NamedTuple
 
-from ptogen.diagnostics import Diagnostic, note
+from ptogen.common.diagnostics import Diagnostic, note
 from ptogen.ir.nodes import Operation
 from ptogen.target import Core, Pipe
 

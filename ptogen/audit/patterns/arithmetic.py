@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ptogen.audit.pattern import Match, Pattern, flows, paths
 from ptogen.audit.recording import Recording, Statement
-from ptogen.audit.sketch import Operand, Sketch
+from ptogen.audit.sketch import Sketch, Sketched
 
 _PRODUCTS = "TMUL TCOLEXPANDMUL"
 _SCALINGS = "TMUL TROWEXPANDMUL"
@@ -75,13 +75,13 @@ def _computed_gather(recording: Recording) -> Iterator[Match]:
             yield Match(found)
 
 
-def _on_rows(middle: Callable[[Sketch, Operand, bool], Operand]) -> Callable[[Sketch, bool], None]:
+def _on_rows(middle: Callable[[Sketch, Sketched, bool], Sketched]) -> Callable[[Sketch, bool], None]:
     """A kernel that loads a tile, computes another, and stores it."""
     return lambda k, present: k.store(middle(k, k.load(k.tile("rows")), present))
 
 
 @_on_rows
-def _shifted_exponential(k: Sketch, rows: Operand, present: bool) -> Operand:
+def _shifted_exponential(k: Sketch, rows: Sketched, present: bool) -> Sketched:
     shifted = k.op("trowexpandsub", k.tile("shifted"), rows, k.reduce("trowmax", rows)) if present else rows
     return k.op("texp", shifted, shifted)
 
@@ -99,34 +99,34 @@ def _rescaled(k: Sketch, present: bool) -> None:
 
 
 @_on_rows
-def _sum_of_products(k: Sketch, rows: Operand, present: bool) -> Operand:
+def _sum_of_products(k: Sketch, rows: Sketched, present: bool) -> Sketched:
     products = k.op("tmul", k.tile("products"), rows, rows if present else k.load(k.tile("weights"), "y"))
     return k.op("trowexpand", k.tile("wide"), k.reduce("trowsum", products))
 
 
 @_on_rows
-def _by_row(k: Sketch, rows: Operand, present: bool) -> Operand:
+def _by_row(k: Sketch, rows: Sketched, present: bool) -> Sketched:
     return k.op("trowexpanddiv" if present else "trowexpandadd", k.tile("scaled"), rows, k.reduce("trowsum", rows))
 
 
 @_on_rows
-def _by_column(k: Sketch, rows: Operand, present: bool) -> Operand:
+def _by_column(k: Sketch, rows: Sketched, present: bool) -> Sketched:
     return k.op("tcolexpandmul" if present else "tmul", rows, rows, k.load(k.tile("gain", 1 if present else 16), "y"))
 
 
 @_on_rows
-def _logistic(k: Sketch, rows: Operand, present: bool) -> Operand:
+def _logistic(k: Sketch, rows: Sketched, present: bool) -> Sketched:
     k.op("tadds", rows, k.op("texp", rows, k.op("tneg", rows, rows)), 1.0)
     return k.op("trecip" if present else "tlog", k.tile("result"), rows)
 
 
 @_on_rows
-def _largest_magnitude(k: Sketch, rows: Operand, present: bool) -> Operand:
+def _largest_magnitude(k: Sketch, rows: Sketched, present: bool) -> Sketched:
     return k.op("trowexpand", k.tile("wide"), k.reduce("trowmax", k.op("tabs", rows, rows) if present else rows))
 
 
 @_on_rows
-def _rounded(k: Sketch, rows: Operand, present: bool) -> Operand:
+def _rounded(k: Sketch, rows: Sketched, present: bool) -> Sketched:
     whole = k.op("tcvt", k.tile("whole", element="i32"), rows)
     return k.op("tcvt", rows, whole if present else k.op("tadds", whole, whole, k.number(1, "i32")))
 

@@ -7,7 +7,7 @@ from ptogen.audit.idle_flags import idle_waits
 from ptogen.audit.pattern import Match, Pattern, paths
 from ptogen.audit.patterns.cube import mixed
 from ptogen.audit.patterns.movement import addresses, stream, unrolled_pairs
-from ptogen.audit.recording import Access, Event, Recording, Statement
+from ptogen.audit.recording import Event, RecordedAccess, Recording, Statement
 from ptogen.audit.savings import saving
 from ptogen.audit.sketch import Sketch
 
@@ -79,7 +79,7 @@ def _merging(recording: Recording, member: Statement, factor: int) -> int:
 
 
 def _short_runs(recording: Recording) -> Iterator[Match]:
-    def is_short(access: Access | None) -> bool:
+    def is_short(access: RecordedAccess | None) -> bool:
         return access is not None and access.run < _SHORT_RUN and access.bytes >= _MANY * access.run
 
     transfers = recording.named("TLOAD", "TSTORE")

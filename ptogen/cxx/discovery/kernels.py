@@ -4,6 +4,8 @@ import dataclasses
 
 from clang.cindex import LinkageKind, TypeKind
 
+from ptogen.common.diagnostics import CompileError, Source, error
+from ptogen.common.errors import ArgumentError
 from ptogen.cxx.discovery.pairs import join_pairs
 from ptogen.cxx.discovery.parameters import parameter_of
 from ptogen.cxx.discovery.sides import INSTANCE, Body, Side
@@ -11,8 +13,6 @@ from ptogen.cxx.instances import explicit_instances, function_expression
 from ptogen.cxx.reader import interrupts_deferred, is_global
 from ptogen.cxx.signature import Function, Launch, Signature
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import CompileError, Source, error
-from ptogen.errors import ArgumentError
 
 
 @interrupts_deferred()

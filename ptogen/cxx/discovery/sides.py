@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ptogen.common.diagnostics import Location
 from ptogen.cxx.builtins import tile_type_of
 from ptogen.cxx.reader import Cursor, Kind, Unit, descendants, kind_of, read
 from ptogen.cxx.source import CoreKind, CppSource
-from ptogen.diagnostics import Location
 
 INSTANCE = "ptogen_instance"
 _TILE_TYPE = re.compile(r"Tile<(?:pto::)?TileType::(\w+)")

@@ -6,7 +6,7 @@ from ptogen.analysis.calls import Calls
 from ptogen.analysis.places import bytes_of, space_of
 from ptogen.analysis.reading import read_flows
 from ptogen.analysis.wording import subject
-from ptogen.diagnostics import CompileError, note
+from ptogen.common.diagnostics import CompileError, note
 from ptogen.ir.builder import make
 from ptogen.ir.nodes import Module, Operation
 from ptogen.ir.types import I64, INDEX

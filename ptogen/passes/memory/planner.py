@@ -11,7 +11,7 @@ from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
 from ptogen.analysis.reading import read_flows
 from ptogen.analysis.segments import MOST_ACCESSES
-from ptogen.diagnostics import CompileError, Diagnostic, note
+from ptogen.common.diagnostics import CompileError, Diagnostic, note
 from ptogen.ir.nodes import Operation
 from ptogen.passes.memory import packing
 from ptogen.passes.memory.buffers import RESERVATION, Buffer, find_lifetimes, needs_address

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ptogen.analysis.calls import Calls
-from ptogen.diagnostics import Diagnostic
+from ptogen.common.diagnostics import Diagnostic
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import TileType
 from ptogen.passes.memory.pinned import pinned_range

@@ -3,7 +3,7 @@
 from collections import deque
 from math import prod
 
-from ptogen.diagnostics import error, note
+from ptogen.common.diagnostics import error, note
 from ptogen.dialects.pto.instructions.pipes import ON_CHIP, THROUGH_MEMORY, TO_VECTOR, entry_of, init_of
 from ptogen.dialects.pto.instructions.rules import listed, shapes_agree
 from ptogen.ir.nodes import Operation, Value

@@ -1,6 +1,6 @@
 """Pipes whose pushes convert or quantise: checks both ends, and repeats the scales before each push."""
 
-from ptogen.diagnostics import error, note
+from ptogen.common.diagnostics import error, note
 from ptogen.dialects.pto.instructions.fixpipe import QUANTISATIONS, Epilogue, epilogue_of
 from ptogen.dialects.pto.instructions.pipes import init_of
 from ptogen.dialects.pto.instructions.rules import dtype, listed

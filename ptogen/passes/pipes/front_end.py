@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ptogen.diagnostics import note
+from ptogen.common.diagnostics import note
 from ptogen.dialects.pto.instructions.pipe_front_end import BUFFERS, INITIALISERS, STEPS
 from ptogen.dialects.pto.instructions.pipes import BOTH_WAYS, ON_CHIP, THROUGH_MEMORY, TO_VECTOR
 from ptogen.ir.builder import Builder

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from ptogen.diagnostics import error, note
+from ptogen.common.diagnostics import error, note
 from ptogen.dialects.pto.instructions.fixpipe import EPILOGUE, epilogue_of
 from ptogen.dialects.pto.instructions.pipes import BOTH_WAYS, ON_CHIP, THROUGH_MEMORY, TO_CUBE, TO_VECTOR, flags_taken
 from ptogen.dialects.pto.instructions.reservations import reservation

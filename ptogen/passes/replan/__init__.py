@@ -12,7 +12,7 @@ from ptogen.analysis.places import space_of
 from ptogen.analysis.reading import read_flows
 from ptogen.analysis.segments import MOST_ACCESSES
 from ptogen.analysis.valid_shapes import ValidShapes
-from ptogen.diagnostics import error
+from ptogen.common.diagnostics import error
 from ptogen.dialects.func import LOWERED
 from ptogen.dialects.pto.instructions.pipes import ring_of
 from ptogen.dialects.pto.instructions.reservations import reservation

@@ -4,7 +4,7 @@ from ptogen.analysis.calls import Calls
 from ptogen.analysis.flow import Flow
 from ptogen.analysis.reading import is_irregular, read_flows
 from ptogen.analysis.segments import segments
-from ptogen.diagnostics import error
+from ptogen.common.diagnostics import error
 from ptogen.ir.nodes import Module, Operation
 from ptogen.options import Options
 from ptogen.passes.sync.barriers import drain_at_exits, fence_everything, fence_the_opaque

@@ -1,7 +1,7 @@
 """The cube adds to its result and never reads `acc_in`, so the two must be one tile."""
 
 from ptogen.analysis.aliases import Aliases
-from ptogen.diagnostics import note
+from ptogen.common.diagnostics import note
 from ptogen.dialects.pto.instructions.placement import start_of
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.options import Options

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ptogen.analysis.aliases import WINDOWS, Aliases
 from ptogen.analysis.disjoint_sets import DisjointSets
 from ptogen.analysis.valid_shapes import ValidShapes
-from ptogen.diagnostics import note
+from ptogen.common.diagnostics import note
 from ptogen.dialects.pto.tiles import VALID_ROLES, storage_type
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import MultiTileType, TileType

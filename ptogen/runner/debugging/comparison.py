@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ptogen.errors import ArgumentError
+from ptogen.common.errors import ArgumentError
 from ptogen.runner.debugging.elements import shown, subscript
 from ptogen.runner.dtypes import Array
 

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ptogen.common.diagnostics import CompileError, Location
 from ptogen.cxx.source import CoreKind
-from ptogen.diagnostics import CompileError, Location
 from ptogen.ir.nodes import Operation, Value
-from ptogen.runner.debugging.journal import Access, Journal, Use
+from ptogen.runner.debugging.journal import Journal, JournalAccess, Use
 from ptogen.runner.sites import Locator, Site
 
 _MOST_SCALAR_READS = 64
@@ -22,7 +22,7 @@ class Definitions:
         self._operations: dict[Operation, list[Operation]] = {}
         self._located: set[Journal] = set()
 
-    def site(self, access: Access) -> Site | None:
+    def site(self, access: JournalAccess) -> Site | None:
         if access.journal not in self._located:  # all at once, since each look-up starts a process
             self._located.add(access.journal)
             self._locator.locate(np.unique(access.journal.accesses["site"]).tolist())
@@ -39,7 +39,7 @@ class Definitions:
         by_line = {each.line: each for each in found if each.file == site.location.file}
         return tuple(by_line[line] for line in sorted(by_line.keys() - {site.location.line}))
 
-    def scalar_sources(self, access: Access) -> list[Access]:
+    def scalar_sources(self, access: JournalAccess) -> list[JournalAccess]:
         """The scalar loads, since this call last ran, on the lines that define its operands."""
         journal, accesses = access.journal, access.journal.accesses
         reads = journal.scalar_reads[: journal.scalar_reads.searchsorted(access.number)][-_MOST_SCALAR_READS:]
@@ -50,8 +50,8 @@ class Definitions:
         feeding = self._behind(site.operation) if site.operation else []
         lines = {site.cpp_line, *(() if site.operation else self._lines_behind(site.cpp_line))}
         since = self._previous_call(access, int(reads[0]))
-        found: dict[int, list[Access]] = {}
-        for read in (Access(journal, int(number)) for number in reads[::-1]):
+        found: dict[int, list[JournalAccess]] = {}
+        for read in (JournalAccess(journal, int(number)) for number in reads[::-1]):
             other = self.site(read)
             is_earlier = read["sequence"] < access["sequence"] and read["site"] != access["site"]
             is_fresh = read["sequence"] > since or read["site"] not in found
@@ -60,7 +60,7 @@ class Definitions:
         return [read for group in found.values() for read in group]
 
     @staticmethod
-    def _previous_call(access: Access, first: int) -> int:
+    def _previous_call(access: JournalAccess, first: int) -> int:
         recent = access.journal.accesses[first : access.number]
         same = (recent["site"] == access["site"]) & (recent["block"] == access["block"]) & (recent["use"] != Use.READ)
         return int(recent["sequence"][same & (recent["sequence"] < access["sequence"])].max(initial=0))

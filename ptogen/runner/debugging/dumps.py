@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ptogen.diagnostics import printable
-from ptogen.errors import ArgumentError
+from ptogen.common.diagnostics import printable
+from ptogen.common.errors import ArgumentError
 from ptogen.runner.debugging.elements import decoded, element_type, operand_name
-from ptogen.runner.debugging.journal import Access, Journal, Use
+from ptogen.runner.debugging.journal import Journal, JournalAccess, Use
 from ptogen.runner.debugging.replay import Probe, Replay
 from ptogen.runner.dtypes import Array
 from ptogen.runner.findings import Party
@@ -93,7 +93,9 @@ def dumps(replay: Replay, locator: Locator, settings: Settings, *, must_exist: b
     return found
 
 
-def _calls(journal: Journal, sites: list[int], settings: Settings) -> list[tuple[list[Access], list[Access]]]:
+def _calls(
+    journal: Journal, sites: list[int], settings: Settings
+) -> list[tuple[list[JournalAccess], list[JournalAccess]]]:
     """For each call, the last write of each tile and the first read of each; a store's results are what it reads."""
     accesses = journal.accesses
     chosen = np.isin(accesses["site"], sites) & np.isin(accesses["use"], (Use.READ, Use.WRITE))
@@ -102,8 +104,8 @@ def _calls(journal: Journal, sites: list[int], settings: Settings) -> list[tuple
         chosen &= accesses["block"] // journal.devices == settings.dump_block
     if settings.dump_iteration is not None:
         chosen &= accesses["execution"] == settings.dump_iteration + 1
-    written: dict[object, dict[object, Access]] = defaultdict(dict)
-    read: dict[object, dict[object, Access]] = defaultdict(dict)
+    written: dict[object, dict[object, JournalAccess]] = defaultdict(dict)
+    read: dict[object, dict[object, JournalAccess]] = defaultdict(dict)
     for access in journal.select(chosen):
         tile, results = (access.memory, access.tile[0]), written[access.call]
         if access["use"] == Use.WRITE:
@@ -114,15 +116,15 @@ def _calls(journal: Journal, sites: list[int], settings: Settings) -> list[tuple
     return [(results, sources) if results else (sources, []) for results, sources in calls]
 
 
-def _probe(access: Access) -> Probe:
+def _probe(access: JournalAccess) -> Probe:
     start, shape = access.tile
     return Probe(access.number, start - access.origin + shape.span[0], shape.span[1] - shape.span[0])
 
 
 def _dumps_of(
-    results: list[Access], sources: list[Access], line: int, site: Site, copies: dict[Probe, Array]
+    results: list[JournalAccess], sources: list[JournalAccess], line: int, site: Site, copies: dict[Probe, Array]
 ) -> Iterator[Dump]:
-    def value(access: Access) -> Array:
+    def value(access: JournalAccess) -> Array:
         shape, dtype = access.tile[1], element_type(access, site)
         offsets = shape.bit_offsets(np.arange(shape.rows * shape.cols)).reshape(shape.rows, -1) - 8 * shape.span[0]
         if shape.dtype is None and not shape.order and dtype is not None and shape.cols % dtype.itemsize == 0:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ptogen.runner.debugging.journal import Access, Use
+from ptogen.runner.debugging.journal import JournalAccess, Use
 from ptogen.runner.dtypes import Array
 from ptogen.runner.findings import tile_name
 from ptogen.runner.sites import Site
@@ -21,7 +21,7 @@ def shown(value: Any) -> str:
     return str(value).removesuffix(".0")
 
 
-def operand_name(access: Access, site: Site | None) -> str:
+def operand_name(access: JournalAccess, site: Site | None) -> str:
     if access.region:
         return access.region.name
     start = access.tile[0]
@@ -29,7 +29,7 @@ def operand_name(access: Access, site: Site | None) -> str:
     return name or f"{access.memory_name}@{start}"
 
 
-def element_names(access: Access, site: Site | None, addresses: Array) -> str:
+def element_names(access: JournalAccess, site: Site | None, addresses: Array) -> str:
     """As in x[3, 0:64] or %sum[0, 5]."""
     name = operand_name(access, site)
     if access.region:
@@ -45,7 +45,7 @@ def element_names(access: Access, site: Site | None, addresses: Array) -> str:
     return name + subscript(np.divmod(elements, tile.cols))
 
 
-def element_type(access: Access, site: Site | None) -> np.dtype[Any] | None:
+def element_type(access: JournalAccess, site: Site | None) -> np.dtype[Any] | None:
     """A scalar access says nothing of its type, so its array's or its tile's is taken."""
     if access.shape.dtype is not None:
         return access.shape.dtype

@@ -11,7 +11,7 @@ import numpy as np
 from ptogen.runner.debugging.shapes import Flow, Shape
 from ptogen.runner.dtypes import Array
 from ptogen.runner.machine import Launch
-from ptogen.runner.regions import Region
+from ptogen.runner.regions import HostRange
 
 # As ptosim_access in sim/abi.hpp.
 ACCESS = np.dtype(
@@ -36,7 +36,7 @@ class Use(IntEnum):
 
 
 @dataclass(frozen=True)
-class Access:
+class JournalAccess:
     """One operand of one executed instruction. Its addresses are offsets on chip, and the caller's own in GM."""
 
     journal: "Journal"
@@ -49,7 +49,7 @@ class Access:
     def _fields(self) -> dict[str, int]:
         return dict(zip(ACCESS.names or (), self.journal.accesses[self.number].item(), strict=True))
 
-    def __lt__(self, other: "Access") -> bool:
+    def __lt__(self, other: "JournalAccess") -> bool:
         return (self.journal.launch_number, self.number) < (other.journal.launch_number, other.number)
 
     @property
@@ -57,7 +57,7 @@ class Access:
         return self.journal.shapes[self["shape"]]
 
     @property
-    def region(self) -> Region | None:
+    def region(self) -> HostRange | None:
         return self.journal.regions[-1 - self["memory"]] if self["memory"] < 0 else None
 
     @property
@@ -83,10 +83,10 @@ class Access:
         return self["block"], self["core"], self["sequence"]
 
     @property
-    def operands(self) -> list["Access"]:
+    def operands(self) -> list["JournalAccess"]:
         """All of its instruction's."""
         first, end = self.journal.steps.searchsorted(np.array([self["step"], self["step"] + 1], np.uint32))
-        return [Access(self.journal, number) for number in range(first, end)]
+        return [JournalAccess(self.journal, number) for number in range(first, end)]
 
     @property
     def tile(self) -> tuple[int, Shape]:
@@ -117,8 +117,8 @@ class Journal:
         self.steps = np.ascontiguousarray(accesses["step"])
         self._writes: dict[int, tuple[Array, Array, Array]] = {}
 
-    def select(self, chosen: Array) -> list[Access]:
-        return [Access(self, int(number)) for number in np.flatnonzero(chosen)]
+    def select(self, chosen: Array) -> list[JournalAccess]:
+        return [JournalAccess(self, int(number)) for number in np.flatnonzero(chosen)]
 
     def writes_to(self, memory: int) -> tuple[Array, Array, Array]:
         """The numbers of the accesses that write a memory, and the first and the end of the bytes of each."""
@@ -133,14 +133,14 @@ class Journal:
             self._writes[memory] = numbers, starts + spans[:, 0], starts + spans[:, 1]
         return self._writes[memory]
 
-    def latest_writes(self, memory: int, before: int, wanted: Array) -> Iterator[Access]:
+    def latest_writes(self, memory: int, before: int, wanted: Array) -> Iterator[JournalAccess]:
         """Back from an access, the writes whose bounds hold some of the sorted addresses."""
         numbers, begins, ends = self.writes_to(memory)
         end, chunk = int(numbers.searchsorted(before)), 64
         while end > 0:
             part = slice(max(end - chunk, 0), end)
             meets = wanted.searchsorted(begins[part]) < wanted.searchsorted(ends[part])
-            yield from (Access(self, int(number)) for number in numbers[part][meets][::-1])
+            yield from (JournalAccess(self, int(number)) for number in numbers[part][meets][::-1])
             end, chunk = part.start, 4 * chunk
 
     @cached_property

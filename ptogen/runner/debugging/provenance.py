@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ptogen.runner.debugging.journal import GM, Access, Use
+from ptogen.runner.debugging.journal import GM, JournalAccess, Use
 from ptogen.runner.debugging.replay import Replay
 from ptogen.runner.debugging.shapes import Flow
 from ptogen.runner.dtypes import Array
@@ -21,14 +21,14 @@ _MOST_STEPS = 20_000
 class Step:
     """An access that has a part in the value, through these elements of its shape."""
 
-    access: Access
+    access: JournalAccess
     elements: Array
-    sources: list[tuple[Access, Array]] = field(default_factory=list)
+    sources: list[tuple[JournalAccess, Array]] = field(default_factory=list)
     unwritten: bool = False  # it reads bytes on chip that nothing wrote
     misses: int | None = None  # it wrote the tile, or near by in the array, but not the element at this address
 
 
-def sources_of(write: Access, elements: Array) -> list[tuple[Access, Array]]:
+def sources_of(write: JournalAccess, elements: Array) -> list[tuple[JournalAccess, Array]]:
     if write["use"] not in (Use.WRITE, Use.ATOMIC):
         return []
     reads = [each for each in write.operands if each["use"] == Use.READ and each["flow"] != Flow.NONE]
@@ -42,13 +42,13 @@ def sources_of(write: Access, elements: Array) -> list[tuple[Access, Array]]:
 class Slice:
     """`steps` run from the last to the first. `scalar_sources` gives the scalar loads that an instruction used."""
 
-    def __init__(self, replay: Replay, scalar_sources: Callable[[Access], list[Access]]) -> None:
+    def __init__(self, replay: Replay, scalar_sources: Callable[[JournalAccess], list[JournalAccess]]) -> None:
         self.steps: list[Step] = []
         self.is_complete = True
         self._replay = replay
         self._scalar_sources = scalar_sources
-        self._wanted: dict[Access, list[Array]] = {}
-        self._queue: list[Access] = []
+        self._wanted: dict[JournalAccess, list[Array]] = {}
+        self._queue: list[JournalAccess] = []
         self._executions: Counter[int] = Counter()
 
     def from_memory(self, address: int, size: int) -> None:
@@ -58,11 +58,11 @@ class Slice:
             self._add_nearest_store(address)
         self._follow()
 
-    def from_result(self, write: Access, element: int) -> None:
+    def from_result(self, write: JournalAccess, element: int) -> None:
         self._want(write, np.array([element]))
         self._follow()
 
-    def _want(self, access: Access, elements: Array) -> None:
+    def _want(self, access: JournalAccess, elements: Array) -> None:
         if access not in self._wanted:
             bisect.insort(self._queue, access)
         self._wanted.setdefault(access, []).append(elements)
@@ -85,7 +85,7 @@ class Slice:
                 self._want(read, np.arange(read.shape.cols))
         self.is_complete &= not self._queue
 
-    def _follow_read(self, read: Access, addresses: Array) -> bool:
+    def _follow_read(self, read: JournalAccess, addresses: Array) -> bool:
         """Whether some of the bytes are on chip and were never written."""
         before = read.operands[0].number
         if read.memory == GM:
@@ -111,7 +111,7 @@ class Slice:
                 break
         return addresses
 
-    def _add_if_missed(self, read: Access, before: int, addresses: Array) -> None:
+    def _add_if_missed(self, read: JournalAccess, before: int, addresses: Array) -> None:
         """The last call to write the tile may have left these elements out, as a valid shape that is too small does."""
         start = read.tile[0]
         writes = read.journal.latest_writes(read.memory, before, np.array([start]))
@@ -137,6 +137,6 @@ class Slice:
             same = (journal.origins[arrays] <= address) & (address < journal.origins[arrays] + sizes[arrays])
             if same.any():
                 distances = np.maximum(np.maximum(begins - address, address - ends), 0)[same]
-                candidates.append((-distances.min(), Access(journal, int(numbers[same][distances.argmin()]))))
+                candidates.append((-distances.min(), JournalAccess(journal, int(numbers[same][distances.argmin()]))))
         if candidates:
             self.steps.append(Step(max(candidates)[1], np.array([0]), misses=address))

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ptogen.errors import ArgumentError
+from ptogen.common.errors import ArgumentError
 from ptogen.runner.debugging.journal import ACCESS, Journal
 from ptogen.runner.dtypes import Array
 from ptogen.runner.machine import Launch
-from ptogen.runner.regions import Region
+from ptogen.runner.regions import HostRange
 from ptogen.runner.settings import Settings
 
 MOST_ACCESSES = 1 << 24  # 1 GiB
@@ -28,7 +28,7 @@ class Probe(NamedTuple):
     size: int
 
 
-def _memory(region: Region) -> Array:
+def _memory(region: HostRange) -> Array:
     return np.frombuffer(memoryview((ctypes.c_char * region.size).from_address(region.address)), np.uint8)
 
 
@@ -36,7 +36,7 @@ def _memory(region: Region) -> Array:
 class _Recorded:
     launch: Launch
     settings: Settings
-    overwritten: list[tuple[Region, Array]]  # the first contents of the regions that it stored to
+    overwritten: list[tuple[HostRange, Array]]  # the first contents of the regions that it stored to
     journal: Journal | None = None
 
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from ptogen.common.diagnostics import printable, suggestion
+from ptogen.common.errors import ArgumentError
 from ptogen.cxx.signature import Parameter
-from ptogen.diagnostics import printable, suggestion
-from ptogen.errors import ArgumentError
 from ptogen.runner import machine
 from ptogen.runner.archive import read_arrays
 from ptogen.runner.debugging.comparison import compare

@@ -6,13 +6,13 @@ import numpy as np
 
 from ptogen.runner.debugging.definitions import Definitions
 from ptogen.runner.debugging.elements import decoded, element_names, element_type, operand_name, shown
-from ptogen.runner.debugging.journal import Access, Use
+from ptogen.runner.debugging.journal import JournalAccess, Use
 from ptogen.runner.debugging.provenance import Slice, Step, sources_of
 from ptogen.runner.debugging.replay import Probe, Replay
 from ptogen.runner.dtypes import Array
 from ptogen.runner.findings import Party
 
-Elements = tuple[Access, Array]
+Elements = tuple[JournalAccess, Array]
 
 
 class Story:
@@ -47,18 +47,18 @@ class Story:
         elements = step.elements if step.access.shape.dtype is None and not step.sources else step.elements[:1]
         return [(step.access, elements), *sources_of(step.access, elements)]
 
-    def _probe(self, access: Access, elements: Array) -> Probe | None:
+    def _probe(self, access: JournalAccess, elements: Array) -> Probe | None:
         """For elements that make up one value of a known type."""
         dtype, offsets = element_type(access, self._definitions.site(access)), access.shape.bytes_of(elements[:16])
         if dtype is None or access.shape.bits < 8 or not dtype.itemsize == offsets.size == np.ptp(offsets) + 1:
             return None
         return Probe(access.number, access["offset"] + int(offsets[0]), dtype.itemsize)
 
-    def _names(self, access: Access, elements: Array) -> str:
+    def _names(self, access: JournalAccess, elements: Array) -> str:
         addresses = access.start + access.shape.bytes_of(elements)
         return element_names(access, self._definitions.site(access), addresses)
 
-    def _quote(self, access: Access, elements: Array) -> str:
+    def _quote(self, access: JournalAccess, elements: Array) -> str:
         if not (probe := self._probe(access, elements)):
             return self._names(access, elements)
         memory, dtype = (
@@ -87,7 +87,7 @@ class Story:
 
     def _loaded(self, steps: list[Step]) -> str:
         """The box around all that the steps take from each array."""
-        by_array: dict[int, tuple[Access, list[Array]]] = {}
+        by_array: dict[int, tuple[JournalAccess, list[Array]]] = {}
         for source, elements in (each for step in steps for each in step.sources if each[0].region):
             by_array.setdefault(source.origin, (source, []))[1].append(source.start + source.shape.offsets(elements))
         return " and ".join(element_names(source, None, np.concatenate(parts)) for source, parts in by_array.values())

@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
+from ptogen.common.diagnostics import printable
+from ptogen.common.errors import ArgumentError
 from ptogen.cxx.signature import Parameter
-from ptogen.diagnostics import printable
-from ptogen.errors import ArgumentError
 from ptogen.runner.dtypes import Array, numpy_dtype
 
 _POOL = 65521  # a prime, so that no two rows of an array repeat

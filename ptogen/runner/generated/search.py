@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ptogen.common.errors import ArgumentError
 from ptogen.cxx.signature import Parameter
-from ptogen.errors import ArgumentError
 from ptogen.launch_plan import Call
 from ptogen.runner.dtypes import Array, is_float, numpy_dtype
 from ptogen.runner.generated.inputs import ArrayRecipe, Fill, Inputs, fill_start, untouched_memory

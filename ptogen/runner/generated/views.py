@@ -3,8 +3,8 @@
 import operator
 from collections.abc import Callable, Mapping
 
+from ptogen.emitter.program import EmittedKernel
 from ptogen.ir.nodes import Operation, Value
-from ptogen.program import Kernel
 
 _ARITHMETIC: dict[str, Callable[..., int]] = {
     "arith.addi": operator.add,
@@ -19,7 +19,7 @@ _ARITHMETIC: dict[str, Callable[..., int]] = {
 
 
 class Views:
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: EmittedKernel) -> None:
         self._names = {
             argument: kernel.parameters[position].name
             for entry in kernel.entries.values()

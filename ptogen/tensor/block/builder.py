@@ -14,7 +14,7 @@ match, raises a `CompileError` there. Build naively: `simplify` merges repeats a
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.ir.nodes import Block, Value
 from ptogen.ir.types import I1, I32, I64
 from ptogen.tensor.block import functions, ops

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from ptogen.diagnostics import NOWHERE
+from ptogen.common.diagnostics import NOWHERE
 from ptogen.ir.definition import Attribute, OpDef, Operand
 from ptogen.ir.nodes import Block, Operation, Value
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.ir.attributes import UNIT, Attributes
 from ptogen.ir.builder import new_module
 from ptogen.ir.nodes import Module, Value

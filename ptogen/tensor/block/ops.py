@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from ptogen.diagnostics import NOWHERE
+from ptogen.common.diagnostics import NOWHERE
 from ptogen.ir.nodes import Block, Value
 from ptogen.tensor.block.access import Access, Buffer
 from ptogen.tensor.block.declaration import Field, Op

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from ptogen.diagnostics import error
+from ptogen.common.diagnostics import error
 from ptogen.ir.builder import InsertionPoint
 from ptogen.ir.nodes import Block, Node, Value
 from ptogen.ir.printer import Printer

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ptogen.diagnostics import error
+from ptogen.common.diagnostics import error
 from ptogen.ir.attributes import spell_attribute
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import F32, I1, I32, I64, ON_CUBE, PointerType, ShapedType, Type

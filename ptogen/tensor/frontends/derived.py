@@ -1,6 +1,6 @@
 """Text that another tool made of the user's file, and the way from its ops back to the user's lines."""
 
-from ptogen.diagnostics import Source
+from ptogen.common.diagnostics import Source
 from ptogen.ir.nodes import Module
 
 _UNNAMED = "-"  # MLIR's name for text that it parsed from a string

@@ -6,7 +6,7 @@ Each importer is loaded only when it is needed, since a front end starts one pro
 import sys
 from collections.abc import Mapping
 
-from ptogen.diagnostics import Source, error, note
+from ptogen.common.diagnostics import Source, error, note
 from ptogen.ir.nodes import Module, Operation
 from ptogen.ir.types import ShapedType
 from ptogen.options import Options

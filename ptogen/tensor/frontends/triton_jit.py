@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ptogen.errors import ArgumentError
+from ptogen.common.errors import ArgumentError
 from ptogen.tensor.frontends import triton_stages
 from ptogen.tensor.frontends.triton_stages import launch_options
 

@@ -7,8 +7,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from ptogen.diagnostics import CompileError, Source, error
-from ptogen.errors import ToolchainError
+from ptogen.common.diagnostics import CompileError, Source, error
+from ptogen.common.errors import ToolchainError
 from ptogen.tensor.frontends.triton.sorts import keep_sorts
 
 # Launch options that tune the code for a GPU, or that of Triton for Ascend, and change no value.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.ir.dataflow import post_order
 from ptogen.ir.types import I64, ScalarType
 from ptogen.launch_plan import KernelArgument

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ptogen.diagnostics import Location, error
+from ptogen.common.diagnostics import Location, error
 from ptogen.ir.dataflow import post_order
 from ptogen.ir.types import F32, F64, I1, I32, I64, ScalarType
 from ptogen.launch_plan import Argument, Dimension

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ptogen.diagnostics import counted
+from ptogen.common.diagnostics import counted
 from ptogen.ir.nodes import Module
 from ptogen.launch_plan import Argument, KernelArgument, LaunchPlan
 from ptogen.target import Arch

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.symbolic.polynomials import Polynomial
 from ptogen.tensor.block.access import Buffer
 from ptogen.tensor.block.builder import Builder

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ptogen.diagnostics import Diagnostic
+from ptogen.common.diagnostics import Diagnostic
 from ptogen.ir.nodes import Module, Value
 from ptogen.ir.types import F32, F64, I32, I64
 from ptogen.tensor.block import ops

@@ -1,7 +1,7 @@
 import pytest
 from support.kernel_text import FIRST_LINE, compiled, kernel, outline
 
-from ptogen.diagnostics import CompileError
+from ptogen.common.diagnostics import CompileError
 from ptogen.passes.memory import OutOfMemory
 from ptogen.target import LIBRARY_SCRATCH, Arch, Space
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
+from ptogen.common.diagnostics import CompileError
 from ptogen.compiler import compile_text
-from ptogen.diagnostics import CompileError
 from ptogen.options import Options
 from ptogen.runner.loading import load_program
 from ptogen.target import Arch

@@ -6,8 +6,8 @@ from support.kernel_text import TILE, compiled, kernel, outline
 
 from ptogen.analysis import segments
 from ptogen.analysis.checking import check_module
+from ptogen.common.diagnostics import CompileError
 from ptogen.compiler import compile_text
-from ptogen.diagnostics import CompileError
 from ptogen.options import Options
 from ptogen.runner.loading import load_program
 from ptogen.target import Arch

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.block_programs import Sample, dense, interpreted
 
-from ptogen.diagnostics import CompileError
+from ptogen.common.diagnostics import CompileError
 from ptogen.ir.types import I8
 from ptogen.tensor.block.access import Access, Axis
 from ptogen.tensor.block.interpreter import InterpreterError

@@ -8,7 +8,7 @@ from support.block_programs import after_passes
 
 from ptogen.cli.main import main
 from ptogen.cli.opt import run_on_text
-from ptogen.diagnostics import CompileError, Source
+from ptogen.common.diagnostics import CompileError, Source
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options
 

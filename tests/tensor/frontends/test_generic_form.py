@@ -6,7 +6,7 @@ import re
 import pytest
 from support.importing import imported
 
-from ptogen.diagnostics import CompileError
+from ptogen.common.diagnostics import CompileError
 from ptogen.ir.printer import print_ir
 
 HIVM = """func.func @k(%x: memref<4x8xf32>, %out: memref<4x1xf32>) {{

@@ -5,7 +5,7 @@ import numpy as np
 
 from ptogen.cli.main import main
 from ptogen.compiler import compile_text
-from ptogen.launch_list import launch_list
+from ptogen.emitter.launch_list import launch_list
 from ptogen.options import Options
 
 GRAPH = """func.func @main(%x: tensor<?x2xf32>) -> tensor<?x4xf32> {

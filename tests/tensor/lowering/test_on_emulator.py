@@ -8,7 +8,7 @@ from support.block_programs import Sample, assert_same, compiled, emulated, inte
 from support.random_blocks import random_sample
 
 from ptogen import KernelError
-from ptogen.diagnostics import CompileError
+from ptogen.common.diagnostics import CompileError
 from ptogen.ir.types import PointerType
 from ptogen.target import Arch
 from ptogen.tensor.block.access import Access, Axis

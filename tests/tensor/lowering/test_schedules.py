@@ -4,8 +4,8 @@ import pytest
 from support import block_kernels as kernels
 from support.block_programs import program_of
 
+from ptogen.common.diagnostics import CompileError, Source
 from ptogen.compiler import compile_text, lookup_tensor_op
-from ptogen.diagnostics import CompileError, Source
 from ptogen.dialects import parse
 from ptogen.ir.printer import print_ir
 from ptogen.options import Options

@@ -8,8 +8,8 @@ from support.block_programs import assert_same, emulated, interpreted
 from support.random_blocks import random_sample
 
 import ptogen
-from ptogen.diagnostics import CompileError
-from ptogen.launch_list import launch_list
+from ptogen.common.diagnostics import CompileError
+from ptogen.emitter.launch_list import launch_list
 from ptogen.target import Arch
 
 triton = pytest.importorskip("triton")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.ir.nodes import Module, Operation, Value
 from ptogen.ir.types import F32, F64, ScalarType, ShapedType
 from ptogen.launch_plan import Argument, Dimension, Given, HostParameter, LaunchPlan, Requirement, as_size

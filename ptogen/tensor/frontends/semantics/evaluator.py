@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import I64, ScalarType, ShapedType, Type
 from ptogen.parser.types import BadType

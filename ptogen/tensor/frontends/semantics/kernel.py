@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ptogen.diagnostics import Location
+from ptogen.common.diagnostics import Location
 from ptogen.dialects.control import branch_targets
 from ptogen.ir.nodes import Block, Module, Operation, Value
 from ptogen.ir.types import I32, I64, ScalarType

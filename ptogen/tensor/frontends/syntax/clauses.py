@@ -14,7 +14,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ptogen.diagnostics import CompileError, error
+from ptogen.common.diagnostics import CompileError, error
 from ptogen.ir.nodes import Operation, Value
 from ptogen.ir.types import INDEX, FunctionType, OpaqueType, ShapedType, Type
 from ptogen.parser.cursor import is_number

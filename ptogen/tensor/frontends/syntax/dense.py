@@ -4,7 +4,7 @@ import math
 import re
 from functools import lru_cache
 
-from ptogen.diagnostics import Source
+from ptogen.common.diagnostics import Source
 from ptogen.ir.attributes import Tagged, float_bits, float_from_bits
 from ptogen.ir.nodes import Operation
 from ptogen.ir.types import ScalarType, ShapedType

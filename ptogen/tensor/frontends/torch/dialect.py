@@ -8,7 +8,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from ptogen.diagnostics import Location, Source, error
+from ptogen.common.diagnostics import Location, Source, error
 from ptogen.tensor.frontends.derived import DerivedSource
 
 _CHILD = Path(__file__).with_name("dialect_child.py")

@@ -13,8 +13,8 @@ import torch
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.utils._pytree import tree_leaves
 
-from ptogen.diagnostics import NOWHERE, Location, error
-from ptogen.errors import ArgumentError
+from ptogen.common.diagnostics import NOWHERE, Location, error
+from ptogen.common.errors import ArgumentError
 from ptogen.tensor.frontends.torch.decompositions import decompositions
 from ptogen.tensor.frontends.torch.metadata import python_line
 from ptogen.tensor.frontends.torch.registry import LOWERINGS, aten

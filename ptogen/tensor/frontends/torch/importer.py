@@ -13,7 +13,7 @@ import torch
 from torch.fx import Node
 from torch.fx.node import map_aggregate
 
-from ptogen.diagnostics import CompileError, Source, error
+from ptogen.common.diagnostics import CompileError, Source, error
 from ptogen.tensor.frontends.semantics.evaluator import Unsupported
 from ptogen.tensor.frontends.torch.builder import Line, Tensor
 from ptogen.tensor.frontends.torch.lowerings.shapes import converted, permuted, reshaped, strided

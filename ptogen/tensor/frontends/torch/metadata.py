@@ -12,7 +12,7 @@ import sympy
 import torch
 from torch.fx import Node
 
-from ptogen.diagnostics import NOWHERE, Location, Source
+from ptogen.common.diagnostics import NOWHERE, Location, Source
 
 Size = Any  # an int, or a SymPy expression in the graph's symbols
 Shape = tuple[Size, ...]

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
-from ptogen.diagnostics import Location, Source, error
+from ptogen.common.diagnostics import Location, Source, error
 
 MAX_INPUT_BYTES = 32 << 20
 PTO_SUFFIXES = (".pto.mlir", ".pto")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ptogen.diagnostics import Diagnostic, Location, Source, TracedSource
+from ptogen.common.diagnostics import Diagnostic, Location, Source, TracedSource
 
 _COMMENT = re.compile(r"(?://|/\*|#) *ptogen: *waive +([a-z-]+(?: *, *[a-z-]+)*)")
 

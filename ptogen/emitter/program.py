@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ptogen.diagnostics import Diagnostic
+from ptogen.common.diagnostics import Diagnostic
 from ptogen.ir.nodes import Module, Operation
 from ptogen.ir.types import ScalarType
 from ptogen.target import Arch, Core
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     parameters: tuple[int, ...]  # which of the kernel's parameters it takes, in order
 
 
-class Kernel(NamedTuple):
+class EmittedKernel(NamedTuple):
     """What is launched: one function, or a cube function paired with a vector function."""
 
     name: str
@@ -45,7 +45,7 @@ class Program(NamedTuple):
     cpp: str
     module: Module  # the IR that the C++ was written from
     origins: dict[int, Operation]  # by line of the C++, from 1
-    kernels: tuple[Kernel, ...]
+    kernels: tuple[EmittedKernel, ...]
     launches: LaunchPlan | None = None  # how the tensor level wants its kernels launched; None for PTO input
 
     @property

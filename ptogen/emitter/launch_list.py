@@ -5,10 +5,10 @@ import json
 from typing import Any
 
 from ptogen import launch_plan
-from ptogen.diagnostics import error
+from ptogen.common.diagnostics import error
 from ptogen.emitter.host import stated_ub_bytes
+from ptogen.emitter.program import Program
 from ptogen.launch_plan import ConstantData, KernelArgument
-from ptogen.program import Program
 
 
 def launch_list(program: Program) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
-from ptogen.resources import TEMPLATE_DIR
+from ptogen.common.resources import TEMPLATE_DIR
 
 
 class _Bytecode(FileSystemBytecodeCache):

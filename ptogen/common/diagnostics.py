@@ -88,7 +88,7 @@ class Location:
     def origin(self) -> Origin | None:
         if not self.loc:
             return None
-        from ptogen.origins import first_place
+        from ptogen.common.origins import first_place
 
         place = first_place(self.loc, self.source.loc_aliases)
         return Origin(*place) if place else None

@@ -1,0 +1,1 @@
+"""What every part uses: places and messages, reading and writing, and the templates."""
