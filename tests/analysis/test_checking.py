@@ -69,3 +69,15 @@ def test_only_sync_that_the_author_wrote_is_called_needless():
     body = "tile a; tile b; load a 0; barrier MTE3; add b b b"
     found = check_module(compiled(kernel(body), sync="barriers"))
     assert [each.message for each in found] == ["no access of this core needs this barrier on MTE3"]
+
+
+def test_a_race_across_a_call_is_shown_and_a_flag_across_one_is_accepted():
+    callee = "func.func private @double(%t: TILE) { pto.tadd ins(%t, %t : TILE, TILE) outs(%t : TILE) return }"
+    body = "tile a; load a 0; BEFORE; func.call @double(%a) : (TILE) -> (); set V MTE3 0; wait V MTE3 0; store a 0"
+
+    def errors(before):
+        text = kernel(body.replace("BEFORE", before), before=callee)
+        return [each.message for each in check_module(compiled(text)) if each.kind != "needless-sync"]
+
+    assert errors("set MTE2 V 0; wait MTE2 V 0") == []
+    assert any("tadd" in each and "tload" in each and "rule out" not in each for each in errors(""))

@@ -63,8 +63,9 @@ def _check_function(function: Operation, calls: Calls) -> list[Finding]:
             needless += find_needless(flow, hazards, balance.webs)
     unseen = [call for call in calls.sites[function] if calls.effects(call).queues_work]
     if unseen and not _only_dispatches(function, calls):
-        notes = [Finding("undecided", False, call, "sync is not followed across this call") for call in unseen]
-        return [each.undecided() for each in suspicions] + notes
+        # The proof stops at a call. Only trials follow it.
+        suspicions += [Finding("undecided", False, call, "sync is missing around this call") for call in unseen]
+        suspicions, needless = [each._replace(certain=False) for each in suspicions], []
     findings = _confirmed(function, calls, suspicions)
     if function in calls.called:  # its callers may set or take flags for it, and rely on its barriers
         return [each if each.kind in ("race", "undecided") else each.undecided() for each in findings]
@@ -103,7 +104,7 @@ def _confirmed(function: Operation, calls: Calls, suspicions: list[Finding]) -> 
     shown: dict[Hashable, Finding] = {each.identity: each for each in suspicions if each.certain}
     in_doubt = {each.identity: each for each in suspicions if each.identity not in shown}
     fruitless = 0
-    for trial in trials(function) if in_doubt else ():
+    for trial in trials(function, calls) if in_doubt else ():
         known = len(shown)
         findings = [
             each

@@ -1,4 +1,4 @@
-"""Unrolls a function for chosen values of all that it cannot know, to turn a suspicion into a run that shows it."""
+"""Unrolls a function and its calls for chosen values of all that it cannot know, to turn a suspicion into a run that shows it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from math import inf
 from random import Random
 
 from ptogen.analysis.aliases import is_handle
+from ptogen.analysis.calls import Calls
 from ptogen.analysis.integers import Integers
 from ptogen.dialects.pto.sync import SECTIONS
 from ptogen.ir.builder import Builder
@@ -25,8 +26,9 @@ class _Stop(Exception):
 class Trial(Integers):
     """Each unknown integer gets one of `choices`. `function` is the run as straight-line code, or its beginning."""
 
-    def __init__(self, source: Operation, choices: list[int], seed: int) -> None:
+    def __init__(self, source: Operation, calls: Calls, choices: list[int], seed: int) -> None:
         super().__init__()
+        self.calls = calls
         self.choices = choices
         self.random = Random(seed)
         self.chosen: dict[str, int] = {}
@@ -99,11 +101,19 @@ class Trial(Integers):
                 return self._block(op.body)
         if op.regions:
             return self._block(op.body)
+        if op.name == "func.call" and self.calls.effects(op).queues_work:
+            return self._call(op)
         if op.name == "arith.select" and is_handle(op.result):
             return [self.values[op.operands[1 if self._number(op.operands[0]) else 2]]]
         if op.name.endswith(("_array_get", "_array_set")):
             return self._cell(op)
         return self.builder.block.append(op.clone(self.values)).results
+
+    def _call(self, op: Operation) -> list[Value]:
+        callee, kind = self.calls.callee(op), self.function.attrs.get("pto.kernel_kind")
+        if not callee or callee.attrs.get("pto.kernel_kind", kind) != kind or callee.find(SECTIONS):
+            raise _Stop  # its code cannot be seen, or may be another core's
+        return self._block(callee.body, [self.values[value] for value in op.operands])
 
     def _cell(self, op: Operation) -> list[Value]:
         array, *indexes = op.operands if op.results else op.operands[:-1]
@@ -114,7 +124,7 @@ class Trial(Integers):
         return [self.cells.get(key) or self.builder.constant(0, op.result.type)]
 
 
-def trials(function: Operation) -> Iterator[Trial]:
+def trials(function: Operation, calls: Calls) -> Iterator[Trial]:
     """Small values first, then multiples of the function's steps and divisors, then mixtures."""
     scaling = ("scf.for", "arith.divsi", "arith.divui", "arith.ceildivsi", "arith.ceildivui", "arith.floordivsi")
     scales = {op.operands[2 if op.regions else 1].constant for op in function.find(scaling)}
@@ -126,7 +136,7 @@ def trials(function: Operation) -> Iterator[Trial]:
     numbers = list(dict.fromkeys(numbers))
     spent = 0
     for seed, choices in enumerate([*([number] for number in numbers), *[numbers] * _MIXED_TRIALS]):
-        trial = Trial(function, choices, seed)
+        trial = Trial(function, calls, choices, seed)
         yield trial
         spent += trial.size
         if spent > _MOST_OPS_IN_ALL or not trial.chosen:
