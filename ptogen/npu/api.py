@@ -55,5 +55,6 @@ def open_session(options: Options, settings: Mapping[str, Any]) -> Iterator[Sess
 
         ascend_language.install()
         stack.enter_context(triton_driver.launches_on_the_emulator())
-        stack.enter_context(host_tensors.HostTensors())
+        if len(Session.open_sessions) == 1:  # a second one would take each move to the NPU for one to the host
+            stack.enter_context(host_tensors.HostTensors())
         yield session

@@ -1,5 +1,6 @@
 """Each runs in a process of its own, since PyTorch cannot forget a device type."""
 
+import os
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -21,7 +22,8 @@ mark[(2,)](torch.zeros(8, device="npu"))
 
 
 def python(*words):
-    return subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    return subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, env=environment)
 
 
 @pytest.mark.parametrize(
@@ -57,3 +59,16 @@ def test_the_device_exists_only_inside_the_context():
     """
     done = python("-c", script)
     assert done.stdout == "ptogen: no Triton kernel was launched\n", done.stderr
+
+
+def test_a_context_inside_another_keeps_tensors_where_they_are():
+    script = """if True:
+    import ptogen, torch
+    with ptogen.emulate():
+        x = torch.ones(4).npu()
+        with ptogen.emulate(arch="a5"):
+            assert x.to("npu") is x and torch.npu.get_device_name() == "Ascend950"
+        assert x.is_npu and not x.cpu().is_npu
+    """
+    done = python("-c", script)
+    assert done.returncode == 0, done.stderr
