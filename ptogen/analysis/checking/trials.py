@@ -1,4 +1,4 @@
-"""Unrolls a function and its calls for chosen values of all that it cannot know, to turn a suspicion into a run that shows it."""
+"""Unrolls a function and its calls for chosen values of its unknowns, to turn a suspicion into a run that shows it."""
 
 from __future__ import annotations
 
