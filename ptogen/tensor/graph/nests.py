@@ -25,6 +25,7 @@ _MOST_EXPRESSIONS = 150
 _LONGEST_INDEX = 600  # characters
 _MOST_PRODUCTS = 2
 _WINDOW = 16  # a reduction shorter than this is cheaper one step at a time, on a full tile
+_LONGEST_GATHER = 32  # a gather's cost is by the element, so a longer one saves nothing more
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,9 @@ def best_lane(total: Expression) -> Variable:
     reads = [each for each in walk(total.operands) if isinstance(each, Read)]
 
     def merit(variable: Variable) -> int:
-        return length(variable) * (8 if any(stride(read.address, variable) == ONE for read in reads) else 1)
+        if any(stride(read.address, variable) == ONE for read in reads):
+            return 8 * length(variable)
+        return min(length(variable), _LONGEST_GATHER) if isinstance(total, Reduction) else length(variable)
 
     return max(total.bound, key=merit)
 
@@ -209,7 +212,14 @@ def _vector_lanes(
     last, kept = variables[-1], [variable for variable in variables if variable not in swept]
     if swept:
         return (best(kept), last) if last in swept else (best(swept), last)
-    reduced = [each for part in sums if not isinstance(part, Fold) for each in part.bound if length(each) >= _WINDOW]
+
+    def lies_apart(summed: Variable) -> bool:
+        """Short rows with gaps between them, which a step at a time would gather element by element."""
+        rows = (read.address for read in reads if stride(read.address, summed) == ONE)
+        return any(abs(estimate(stride(address, last))) > length(summed) for address in rows)
+
+    bound = [each for part in sums if not isinstance(part, Fold) for each in part.bound]
+    reduced = [each for each in bound if length(each) >= _WINDOW or lies_apart(each)]
     if not reduced:
         return best(variables[:-1]), last
     is_along_rows = any(map(contiguous, reduced))

@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+import ptogen
 from ptogen.tensor.block import ops
 from ptogen.tensor.block.kernel import kernels_of
 
@@ -132,3 +133,14 @@ def test_gelu_is_as_close_as_its_type_can_tell(dtype, error):
     wide, gelu = x.double(), decompositions()[torch.ops.aten.gelu.default]
     wanted = wide * torch.special.ndtr(wide)
     torch.testing.assert_close(gelu(x).double(), wanted, atol=error, rtol=torch.finfo(dtype).eps, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("function", "shape"),
+    [(lambda x: x.sum(-1).T.contiguous(), (12, 20, 3)), (lambda x: x.sum((0, 2)), (500, 16, 49))],
+    ids=["short rows, transposed", "a batch that is longer than a row"],
+)
+def test_a_sum_reads_along_its_rows(function, shape):
+    with ptogen.record() as reports:
+        check(function, [R(*shape)])
+    assert sum(each.cycles for each in reports) < 2000 + math.prod(shape)  # a gather takes tens for each element
