@@ -8,6 +8,8 @@ from ptogen.ir.nodes import Value
 from ptogen.ir.types import ScalarType
 from ptogen.tensor.block.types import Index, Shape
 
+WIDEST_STEP = 4  # between the elements of a row that is loaded with its gaps; a gather is cheaper beyond it
+
 
 class Buffer:
     """An array parameter, read as elements of `dtype`. It has no shape: an `Access` addresses it by element."""

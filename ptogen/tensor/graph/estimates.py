@@ -10,13 +10,13 @@ from typing import NamedTuple
 from ptogen.passes.multi_buffer import slots_for_loads
 from ptogen.passes.occupancy import room
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch, Core, Space, core_count, costs
+from ptogen.tensor.block.access import WIDEST_STEP
 from ptogen.tensor.block.types import ceil_div, round_up
 from ptogen.tensor.schedule import Tiling
 
 ROW, COLUMN, DEPTH, KEY = range(4)
 BOX = 16  # the side of what the cube multiplies in one cycle
 _COSTS = {arch: costs(arch) for arch in Arch}
-_WIDEST_STEP = 4  # between the elements of a row that is still loaded in one piece
 _REDUCED_BY_BLOCKS = [(8, 1024), (16, 512), (32, 256), (64, 128)]  # A2/A3 has a quicker way for these shapes
 
 Sides = Sequence[int]
@@ -36,7 +36,7 @@ class Stream(NamedTuple):
     def moved(self, sides: Sides, granule: float) -> float:
         """Bytes, in the whole granules that each burst takes."""
         (run, step), (rows, stride), *_ = *((sides[axis], by) for axis, by in self.strides), (1, 0), (1, 0)
-        if step > _WIDEST_STEP:
+        if step > WIDEST_STEP:
             return run * rows * granule
         size = run * max(step, 1) * self.width
         if stride * self.width == size:

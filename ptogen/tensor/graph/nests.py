@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ptogen.symbolic.polynomials import ONE, Compound, Polynomial, Variable
+from ptogen.tensor.block.access import WIDEST_STEP
 from ptogen.tensor.graph.domains import Domain, straightened
 from ptogen.tensor.graph.expressions import (
     Apply,
@@ -214,9 +215,9 @@ def _vector_lanes(
         return (best(kept), last) if last in swept else (best(swept), last)
 
     def lies_apart(summed: Variable) -> bool:
-        """Short rows with gaps between them, which a step at a time would gather element by element."""
+        """Rows so far apart that a tile with one element of each would be gathered."""
         rows = (read.address for read in reads if stride(read.address, summed) == ONE)
-        return any(abs(estimate(stride(address, last))) > length(summed) for address in rows)
+        return len(variables) > 1 and any(abs(estimate(stride(address, last))) > WIDEST_STEP for address in rows)
 
     bound = [each for part in sums if not isinstance(part, Fold) for each in part.bound]
     reduced = [each for each in bound if length(each) >= _WINDOW or lies_apart(each)]

@@ -16,7 +16,7 @@ from ptogen.ir.nodes import Value
 from ptogen.ir.types import I32, I64
 from ptogen.target import Arch
 from ptogen.tensor.block import ops
-from ptogen.tensor.block.access import UNIT_AXIS, Access, Axis
+from ptogen.tensor.block.access import UNIT_AXIS, WIDEST_STEP, Access, Axis
 from ptogen.tensor.block.builder import Builder
 from ptogen.tensor.block.declaration import Op
 from ptogen.tensor.block.kernel import Kernel
@@ -26,7 +26,6 @@ from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.types import Index
 from ptogen.tensor.transforms.picks import small_quotient
 
-_WIDEST_STEP = 4  # beyond it, loading the gaps too costs more than it saves
 _LARGEST_SCATTERED = 2048  # elements whose addresses are worth holding at once
 _BLOCK, _MOST_SPACED = 8, 256  # the shortest row on chip, and how many such rows one transfer takes
 
@@ -175,13 +174,13 @@ class _Loading(_Transfer):
         if columns.modulus is not None:
             return self.wrapped_columns(access) if columns.low == 0 else self.general(access)
         assert isinstance(step, int)
-        if abs(step) > (_WIDEST_STEP if self.is_constant else 1):  # another core may be writing the gaps
+        if abs(step) > (WIDEST_STEP if self.is_constant else 1):  # another core may be writing the gaps
             return self.general(access)
         first, last = b.clamp(columns.low, 0, columns.size), b.index("subi", b.clamp(columns.end, 0, columns.size), 1)
         lowest = b.index("muli", first if step >= 0 else last, step)
         length = b.index("addi", b.index("muli", b.index("subi", last, first), abs(step)), 1)
         length = b.index(
-            "minsi", length, b.index("muli", b.index("addi", b.index("subi", last, first), 1), _WIDEST_STEP)
+            "minsi", length, b.index("muli", b.index("addi", b.index("subi", last, first), 1), WIDEST_STEP)
         )
         size = max(2, (columns.size - 1) * abs(step) + 1)
         stretch = replace(access, offset=b.index("addi", access.offset, lowest), axes=(rows, Axis(size, 1, 0, length)))

@@ -137,8 +137,12 @@ def test_gelu_is_as_close_as_its_type_can_tell(dtype, error):
 
 @pytest.mark.parametrize(
     ("function", "shape"),
-    [(lambda x: x.sum(-1).T.contiguous(), (12, 20, 3)), (lambda x: x.sum((0, 2)), (500, 16, 49))],
-    ids=["short rows, transposed", "a batch that is longer than a row"],
+    [
+        (lambda x: x.sum(-1).T.contiguous(), (12, 20, 3)),
+        (lambda x: x.sum((0, 2)), (500, 16, 49)),
+        (lambda x: F.avg_pool2d(x, 7), (2, 8, 56, 56)),
+    ],
+    ids=["short rows, transposed", "a batch that is longer than a row", "wide windows"],
 )
 def test_a_sum_reads_along_its_rows(function, shape):
     with ptogen.record() as reports:
