@@ -133,7 +133,19 @@ def nest_of(variables: Domain, stores: Sequence[Store], insist: bool = False) ->
     margins = [index.variables for each in padded for index in each.indices]
     tied = frozenset().union(*(each for each in margins if not each.isdisjoint(variables[-1:])))
     free = (*(each for each in variables[:-1] if each not in tied), *variables[-1:])
-    return Nest(variables, stores, _vector_lanes(free, swept, [*sums, *products], reads), swept)
+    row, column = _vector_lanes(free, swept, [*sums, *products], reads)
+    if swept and row and column and not insist:
+        stepped = (each for total in sums if total.variables >= {row, column} for each in total.bound)
+        if any(_gathers(reads, (row, column), each) for each in stepped):
+            return None
+    return Nest(variables, stores, (row, column), swept)
+
+
+def _gathers(reads: Sequence[Read], lanes: Domain, summed: Variable) -> bool:
+    """Whether a tile on these two lanes would take one element from each of many rows that run along `summed`."""
+    addresses = [read.address for read in reads if len(lanes) == 2 and stride(read.address, summed) == ONE]
+    steps = ([abs(estimate(stride(address, lane))) for lane in lanes] for address in addresses)
+    return any(down > 1 and across > WIDEST_STEP for down, across in steps)
 
 
 def best_lane(total: Expression) -> Variable:
@@ -213,14 +225,8 @@ def _vector_lanes(
     last, kept = variables[-1], [variable for variable in variables if variable not in swept]
     if swept:
         return (best(kept), last) if last in swept else (best(swept), last)
-
-    def lies_apart(summed: Variable) -> bool:
-        """Rows so far apart that a tile with one element of each would be gathered."""
-        rows = (read.address for read in reads if stride(read.address, summed) == ONE)
-        return len(variables) > 1 and any(abs(estimate(stride(address, last))) > WIDEST_STEP for address in rows)
-
     bound = [each for part in sums if not isinstance(part, Fold) for each in part.bound]
-    reduced = [each for each in bound if length(each) >= _WINDOW or lies_apart(each)]
+    reduced = [each for each in bound if length(each) >= _WINDOW or _gathers(reads, variables[-2:], each)]
     if not reduced:
         return best(variables[:-1]), last
     is_along_rows = any(map(contiguous, reduced))

@@ -141,8 +141,9 @@ def test_gelu_is_as_close_as_its_type_can_tell(dtype, error):
         (lambda x: x.sum(-1).T.contiguous(), (12, 20, 3)),
         (lambda x: x.sum((0, 2)), (500, 16, 49)),
         (lambda x: F.avg_pool2d(x, 7), (2, 8, 56, 56)),
+        (lambda x: (x - x.mean((0, 2), keepdim=True)).relu().sum(-1), (8, 32, 49)),
     ],
-    ids=["short rows, transposed", "a batch that is longer than a row", "wide windows"],
+    ids=["short rows, transposed", "a batch that is longer than a row", "wide windows", "after a batch norm"],
 )
 def test_a_sum_reads_along_its_rows(function, shape):
     with ptogen.record() as reports:
