@@ -56,9 +56,7 @@ def measure_build(scratch: Path) -> None:
     (scratch / "peer.cpp").write_text("#include <regex>\n")
     command = [find_compiler().path, "-std=c++20", "-O2", "-c", scratch / "peer.cpp", "-o", scratch / "peer.o"]
     peer = statistics.median(cpu_seconds(subprocess.check_call, command) for _ in range(3))
-    print(
-        f"a median model kernel builds in {ours:.2f} s, <regex> in {peer:.2f} s: {ours / peer:.2f} (target: under 1.5)"
-    )
+    print(f"a median model kernel builds in {ours:.2f} s, <regex> in {peer:.2f} s: {ours / peer:.2f}")
 
 
 def measure_launch(scratch: Path) -> None:
@@ -69,7 +67,7 @@ def measure_launch(scratch: Path) -> None:
         start = time.perf_counter()
         kernel.launch(x, y)
         times.append(time.perf_counter() - start)
-    print(f"a cached launch takes {1000 * statistics.median(times):.3f} ms (target: under 1)")
+    print(f"a cached launch takes {1000 * statistics.median(times):.3f} ms")
 
 
 if __name__ == "__main__":

@@ -37,15 +37,15 @@ def mebibytes_added(trips: int, blocks: int) -> float:
 
 def main() -> None:
     print("time with checks, as a multiple of the time without")
-    for label, launch, target in (
-        ("GEMM in 128x64x256 tiles", gemm("large_tile_gemm"), 1.5),
-        ("GEMM in 64x64x64 tiles", gemm("small_tile_gemm"), 1.5),
-        ("vector add in 8x64 tiles", small_tiles(500, 8), 3),
+    for label, launch in (
+        ("GEMM in 128x64x256 tiles", gemm("large_tile_gemm")),
+        ("GEMM in 64x64x64 tiles", gemm("small_tile_gemm")),
+        ("vector add in 8x64 tiles", small_tiles(500, 8)),
     ):
         checked, unchecked = best_cpu_seconds(launch, partial(launch, checks=False))
-        print(f"  {label:26} {checked / unchecked:.2f} (target {target}; {checked * 1e3:.1f} ms)")
+        print(f"  {label:26} {checked / unchecked:.2f} ({checked * 1e3:.1f} ms)")
 
-    print("growth with ten times the work (target: about 10 or less)")
+    print("growth with ten times the work")
     shapes = {"base": (400, 25), "trips": (4000, 25), "blocks": (400, 250)}
     seconds = dict(zip(shapes, best_cpu_seconds(*(small_tiles(*shape) for shape in shapes.values())), strict=True))
     with multiprocessing.get_context("forkserver").Pool(1, maxtasksperchild=1) as pool:

@@ -46,9 +46,9 @@ def main() -> None:
         )
         total, peak = measure("-c", ALL_IN_ONE, stdin="\n".join(map("\t".join, commands)))
     print(f"the unit: {unit * 1000:.0f} ms")
-    print(f"a median kernel in a new process: {single / unit:.2f} units (target: under 1.5)")
-    print(f"{len(rows)} model kernels in one process: {total / unit:.1f} units (ptoas: 70; target: 35)")
-    print(f"peak memory: {peak:.0f} MB (target: under 200)")
+    print(f"a median kernel in a new process: {single / unit:.2f} units")
+    print(f"{len(rows)} model kernels in one process: {total / unit:.1f} units, {total:.1f} s")
+    print(f"peak memory: {peak:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ __global__ AICORE void matmul(__gm__ T* a, __gm__ T* b, __gm__ float* c) {
 
 
 def main() -> None:
-    print("rate as a share of NumPy's in f32 (target: 0.5 or more)")
+    print("rate as a share of NumPy's in f32")
     for name, dtype in ("float", np.float32), ("half", np.float16):
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder) / "matmul.cpp"
@@ -65,8 +65,7 @@ def main() -> None:
             partial(kernel.launch, a, b, out, threads=1), partial(np.matmul, wide_a, wide_b, expected)
         )
         np.testing.assert_allclose(out, expected, atol=1e-3)
-        giga = 2 * SIZE**3 / 1e9
-        print(f"{name:5}: {numpys / ours:.2f} ({giga / ours:.0f} against {giga / numpys:.0f} GFLOP/s)")
+        print(f"{name:5}: {numpys / ours:.2f} ({ours * 1e3:.1f} against {numpys * 1e3:.1f} ms)")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def main() -> None:
 
     with mock.patch.object(Launchable, "launch", measured_launch), suppress(SystemExit):
         runpy.run_path(str(CHECK), run_name="__main__")
-    print(f"peak of any launch, with all that earlier ones kept: {peak:.0f} MiB (target: under 300 MB)")
+    print(f"peak of any launch, with all that earlier ones kept: {peak:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ def main(kernels=5000, first_batch=0):
         faults = faults_in_batch(batch, size)
         total, faulty = total + size, faulty + len({fault.split(":")[0] for fault in faults})
         print(*faults[:3], f"batch {batch}: {total} kernels so far, {faulty} with a fault", sep="\n", flush=True)
-    print(f"{total} kernels, each at {len(LAUNCHES)} sets of trip counts: {faulty} with a fault (target 0)")
+    print(f"{total} kernels, each at {len(LAUNCHES)} sets of trip counts: {faulty} with a fault")
     return bool(faulty)
 
 

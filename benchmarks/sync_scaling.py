@@ -75,7 +75,7 @@ def seconds(body):
 def main():
     gc.set_threshold(100_000)  # as the command line does
     seconds(many_loops(2000))
-    print(f"CPU seconds at {LENGTHS[0]} and {LENGTHS[1]} lines; the target is a ratio of about 10")
+    print(f"CPU seconds at {LENGTHS[0]} and {LENGTHS[1]} lines")
     for name, shape in SHAPES.items():
         pairs = zip(("planning", "sync"), *(seconds(shape(length)) for length in LENGTHS), strict=True)
         print(

@@ -10,7 +10,6 @@ from ptogen.cli.flags import parse_flags
 from ptogen.runner.loading import load_file
 
 CASES = Path(__file__).resolve().parents[2] / "shared" / "cases"
-TARGET = 1.02
 
 
 def run(path):
@@ -29,7 +28,7 @@ def main():
             ours, theirs = run(path), run(CASES / twin)
             print(
                 f"{path.stem:20} {ours.cycles:6} against {theirs.cycles:6} cycles: {ours.cycles / theirs.cycles:.3f} "
-                f"(target {TARGET}); {ours.sets} against {theirs.sets} sets"
+                f"with {ours.sets} against {theirs.sets} sets"
             )
 
 

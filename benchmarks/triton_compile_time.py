@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-TARGET, ROUNDS = 3, 15
+ROUNDS = 15
 PUBLIC_INPUT = Path(__file__).resolve().parents[2] / "shared" / "cases" / "triton" / "flash_attention.mlir"
 
 
@@ -32,7 +32,7 @@ def main():
     best = {name: min(each[name] for each in rounds) for name in commands}
     print(f"importing jinja2 and pyparsing: {best['imports']:.3f} s (the least of {ROUNDS} runs)")
     for arch in "a3", "a5":
-        print(f"{arch}: {best[arch]:.3f} s, {best[arch] / best['imports']:.2f} times that (target: under {TARGET})")
+        print(f"{arch}: {best[arch]:.3f} s, {best[arch] / best['imports']:.2f} times that")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,6 @@ from inputs.triton_workloads import matmul_workload
 
 import ptogen
 
-TARGET = 1.25
-
 
 def by_hand():
     workload = matmul_workload()
@@ -25,7 +23,7 @@ def main():
     for blocks in (128, 256, 64), (128, 128, 64), (64, 64, 32):
         cycles = matmul_workload(blocks=blocks).run().cycles
         name = "x".join(map(str, blocks))
-        print(f"Triton, {name}: {cycles} cycles, {cycles / hand:.2f} times those (target: at most {TARGET})")
+        print(f"Triton, {name}: {cycles} cycles, {cycles / hand:.2f} times those")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def best_cpu_seconds(*contenders: Callable[[], object]) -> list[float]:
 
 
 def main() -> None:
-    print("time as a multiple of NumPy's (target: 1.0 or less)")
+    print("time as a multiple of NumPy's")
     for last_step, expression in LAST_STEPS.items():
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder) / "chain.cpp"
