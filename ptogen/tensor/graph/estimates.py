@@ -218,8 +218,8 @@ class AttentionKernel(NamedTuple):
     def fits(self, tiling: Tiling) -> bool:
         arch, (sides, half) = self.grid.arch, self._sides(tiling)
         scores, sums = half[ROW] * half[KEY], half[ROW] * half[COLUMN]
-        slots = 2 if arch is Arch.A5 else 1  # of a channel, in UB
-        held = self.step.held(half, scores, 1) + (4 * slots + self.values.width) * scores + 4 * (1 + slots) * sums
+        slots = 2 if arch is Arch.A5 else 1  # of a channel in UB; and of the weights, which A5 copies into boxes
+        held = self.step.held(half, scores, 1) + slots * (4 + self.values.width) * scores + 4 * (1 + slots) * sums
         operands = sum(each.held(sides) for each in (*self.factors, self.values)) + 4 * sides[ROW] * sides[KEY]
         fits_cube = 4 * round_up(sides[ROW], BOX) * (sides[KEY] + sides[COLUMN]) <= room(arch, Space.ACC)
         return fits_cube and held <= room(arch, Space.VEC) and 2 * operands <= room(arch, Space.MAT)

@@ -149,3 +149,10 @@ def test_a_sum_reads_along_its_rows(function, shape):
     with ptogen.record() as reports:
         check(function, [R(*shape)])
     assert sum(each.cycles for each in reports) < 2000 + math.prod(shape)  # a gather takes tens for each element
+
+
+def test_the_tile_of_attention_on_a5_fits_without_being_split():
+    with ptogen.record() as reports:
+        check(attend, [H(1, 4, 2048, 128) for _ in range(3)], arch="a5")
+    cube_alone = 2 * 4 * 2048 * 2048 * 128 // (32 * 4096)
+    assert sum(each.cycles for each in reports) < 3 * cube_alone
