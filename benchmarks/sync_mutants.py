@@ -31,7 +31,6 @@ def main() -> None:
         print(f"{name:48}", ", ".join(f"{tally[verdict]} {verdict}" for verdict in VERDICTS if tally[verdict]))
         total += tally
     print(f"{total.total()} mutants:", ", ".join(f"{total[verdict]} {verdict}" for verdict in VERDICTS))
-    print("none should be missed, and none false")
 
 
 if __name__ == "__main__":

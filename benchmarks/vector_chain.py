@@ -73,8 +73,7 @@ def main() -> None:
                 partial(kernel.launch, x, y, out, tiles, threads=1), partial(expression, x, y)
             )
             np.testing.assert_allclose(out, expression(x, y), rtol=1e-6)
-            rate = out.size / ours / 1e6
-            print(f"TADD, TMUL, TSUB, {last_step:18} {tiles:5} tiles: {ours / numpys:.2f} ({rate:.0f} M elements/s)")
+            print(f"TADD, TMUL, TSUB, {last_step:18} {tiles:5} tiles: {ours / numpys:.2f} ({ours * 1e3:.1f} ms)")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ class Mutants:
             report = self.kernel.check(*copies, **settings)
         return report, [each.tobytes() for each in copies if isinstance(each, np.ndarray)]
 
-    def judge(self, deleted, arguments, blocks, expected):
+    def judge(self, deleted, arguments, blocks, expected, standing):
         """Where the checker and the oracle agree: reported, warned or harmless. Otherwise: missed or false."""
         report, _ = self.run(deleted, arguments, blocks=blocks, trace=True)
         kinds = {finding.kind for finding in report.findings + report.warnings}
@@ -63,7 +63,7 @@ class Mutants:
         conflicts = unordered_conflicts(report.runs[0]["trace"], self.arch)
         if ("race" in kinds) != bool(conflicts):
             return "missed" if conflicts else "false"
-        if kinds:
+        if report.findings or len(report.warnings) > standing:  # the right kernel's own warnings do not count
             return "reported" if report.findings else "warned"
         same_values = all(self.run(deleted, arguments, blocks=blocks, schedule_seed=s)[1] == expected for s in SEEDS)
         return "harmless" if same_values and not unbalanced_channels(report.runs[0]["trace"]) else "missed"
@@ -71,7 +71,8 @@ class Mutants:
     def tally(self, arguments, blocks):
         report, expected = self.run((), arguments, blocks=blocks)
         assert report.ok, str(report)
-        return Counter(self.judge(deleted, arguments, blocks, expected) for deleted in self.deletions())
+        standing = len(report.warnings)
+        return Counter(self.judge(deleted, arguments, blocks, expected, standing) for deleted in self.deletions())
 
 
 def right_cases(folder):
