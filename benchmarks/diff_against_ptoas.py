@@ -10,7 +10,8 @@ from ptogen.cli.batch import each
 from ptogen.cli.flags import parse_flags
 from ptogen.common.diagnostics import CompileError
 from ptogen.common.files import read_source
-from ptogen.diff.files import diff_sources
+from ptogen.diff.compare import compare
+from ptogen.diff.files import read_sources
 from ptogen.diff.steps import Scope
 
 
@@ -21,7 +22,8 @@ def differences(row: Row) -> list[str] | None:
         return None
     sides = ptoas_output(path), read_source(path)
     try:
-        return list(map(str, diff_sources(*sides, parse_flags(row["flags"].split()), Scope(True), defines=HELPERS)))
+        kernels = read_sources(*sides, parse_flags(row["flags"].split()), Scope(True), defines=HELPERS)
+        return list(map(str, compare(*kernels)))
     except CompileError as failure:
         return [f"error: {failure}"]
 
