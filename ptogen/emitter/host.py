@@ -28,21 +28,20 @@ class _Stub(NamedTuple):
     ub_bytes: int | None
 
 
-def stated_ub_bytes(kernel: EmittedKernel, program: Program) -> int | None:
+def stated_ub_bytes(kernel: EmittedKernel, calls: Calls) -> int | None:
     """What the launch must ask for: beside threads, A5 otherwise gives part of UB to their cache."""
-    calls = Calls(program.module)
     functions = {
         each for entry in kernel.entries.values() for each in (entry.function, *calls.reached_from(entry.function))
     }
     ops = [op for function in functions for op in calls.ops[function]]
-    given, *on_request = usable_sizes(Space.VEC, program.arch, ops)
+    given, *on_request = usable_sizes(Space.VEC, calls.arch, ops)
     placed = [op for op in ops if op.name in PINNED]
     ranges = [pinned_range(op) for op in placed if op.name == RESERVATION or space_of(op.result) is Space.VEC]
     top = max((each[1].stop if each else inf for each in ranges if not each or each[0] is Space.VEC), default=0)
     return int(min(top, on_request[-1])) if on_request and top > given else None
 
 
-def _stub(kernel: EmittedKernel, program: Program, taken: Names) -> _Stub:
+def _stub(kernel: EmittedKernel, program: Program, taken: Names, ub_bytes: int | None) -> _Stub:
     local = Names({"blocks", "stream", "ffts_address", "ffts_length"})
     names = [_SUPPLIED.get(each.role) or local.fresh(identifier(each.name, "arg")) for each in kernel.parameters]
     passed = [(name, each) for name, each in zip(names, kernel.parameters, strict=True) if each.role not in _SUPPLIED]
@@ -61,10 +60,12 @@ def _stub(kernel: EmittedKernel, program: Program, taken: Names) -> _Stub:
         {} if direct else calls,
         first if direct else taken.fresh(f"{name}_entry"),
         any(each.role == "ffts" for each in kernel.parameters),
-        stated_ub_bytes(kernel, program),
+        ub_bytes,
     )
 
 
 def launch_stubs(program: Program) -> str:
     taken = Names({entry.cpp_name for kernel in program.kernels for entry in kernel.entries.values()})
-    return render("host_stub.cpp.j2", stubs=[_stub(kernel, program, taken) for kernel in program.kernels])
+    calls = Calls(program.module)
+    stubs = [_stub(kernel, program, taken, stated_ub_bytes(kernel, calls)) for kernel in program.kernels]
+    return render("host_stub.cpp.j2", stubs=stubs)

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from ptogen import launch_plan
+from ptogen.analysis.calls import Calls
 from ptogen.common.diagnostics import error
 from ptogen.emitter.host import stated_ub_bytes
 from ptogen.emitter.program import Program
@@ -18,7 +19,8 @@ def launch_list(program: Program) -> str:
     functions = {kernel.name: next(iter(kernel.entries.values())).cpp_name for kernel in program.kernels}
     cores = {kernel.name: sorted(kernel.entries) for kernel in program.kernels}
     takes_ffts = {kernel.name: [each.role == "ffts" for each in kernel.parameters] for kernel in program.kernels}
-    ub_bytes = {kernel.name: stated_ub_bytes(kernel, program) for kernel in program.kernels}
+    calls = Calls(program.module)
+    ub_bytes = {kernel.name: stated_ub_bytes(kernel, calls) for kernel in program.kernels}
     constants: dict[bytes, int] = {}
 
     def encoded(value: KernelArgument) -> Any:

@@ -241,7 +241,7 @@ def _join(group: _Group, variables: Domain, store: Store) -> bool:
     stores = [*group.stores, Store(target, renamed(store.value), store.adds)]
     joint = group.variables + variables[len(pairs) :]
     nest = nest_of(joint, stores)
-    if nest is None or (nest.swept and not any(each.bound for each in nest.expressions())):
+    if nest is None or (nest.swept and not any(each.bound for each in nest.expressions)):
         return False
     group.variables, group.stores, group.nest = joint, stores, nest
     return True

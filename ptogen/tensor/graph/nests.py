@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ptogen.symbolic.polynomials import ONE, Compound, Polynomial, Variable
 from ptogen.tensor.block.access import WIDEST_STEP
@@ -54,7 +55,8 @@ class Nest:
     swept: Domain
     on_cube: bool = False
 
-    def expressions(self) -> list[Expression]:
+    @cached_property
+    def expressions(self) -> Sequence[Expression]:
         return list(walk(part for store in self.stores for part in store.parts))
 
     @property
@@ -63,10 +65,10 @@ class Nest:
 
     @property
     def attention(self) -> Attention | None:
-        return next((each for each in self.expressions() if isinstance(each, Attention)), None)
+        return next((each for each in self.expressions if isinstance(each, Attention)), None)
 
     def reads(self) -> list[Tensor]:
-        return sorted({each.tensor for each in self.expressions() if isinstance(each, Read)})
+        return sorted({each.tensor for each in self.expressions if isinstance(each, Read)})
 
     def writes(self) -> list[Tensor]:
         return sorted({store.target.tensor for store in self.stores})
@@ -120,7 +122,7 @@ def nest_of(variables: Domain, stores: Sequence[Store], insist: bool = False) ->
     if padded and (products or sums) and not insist:
         return None
     is_for_cube = products and not (sums or padded) and all(each.variables == set(variables) for each in targets)
-    if is_for_cube and (lanes := _cube_lanes(variables, roots, insist)):
+    if is_for_cube and (lanes := _cube_lanes(variables, products, insist)):
         return Nest(variables, stores, lanes, (), on_cube=True)
     whole = frozenset(variables)
     unused = {whole - each.variables for each in (*sums, *products, *targets)} - {frozenset()}
@@ -179,11 +181,10 @@ def _is_matrix(read: Read, bound: Domain, moving: set[Variable]) -> bool:
 
 
 def _cube_lanes(
-    variables: Domain, roots: Sequence[Expression], insist: bool
+    variables: Domain, totals: Sequence[Expression], insist: bool
 ) -> tuple[Variable | None, Variable] | None:
-    everything = list(walk(roots))
-    products = [each for each in everything if isinstance(each, Product)]
-    attentions = [each for each in everything if isinstance(each, Attention)]
+    products = [each for each in totals if isinstance(each, Product)]
+    attentions = [each for each in totals if isinstance(each, Attention)]
     if any(each.variables != set(variables) for each in attentions or products):
         return None
     if len(attentions) > 1 or (len(products) > (1 if attentions else _MOST_PRODUCTS) and (attentions or not insist)):

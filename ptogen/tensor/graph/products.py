@@ -18,7 +18,7 @@ Lanes = tuple[Variable | None, Variable | None]
 
 
 def write_products(tiles: TileBuilder, nest: Nest) -> None:
-    b, column, everything = tiles.b, nest.lanes[1], nest.expressions()
+    b, column, everything = tiles.b, nest.lanes[1], nest.expressions
     assert column
     [whole] = tiles.lanes(frozenset([column])).values()
     size = tiles.tiling.part

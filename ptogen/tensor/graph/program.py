@@ -62,13 +62,13 @@ def _in_place(nests: Sequence[Step], homes: Mapping[Tensor, KernelArgument]) -> 
 def _is_in_step(nest: Step, source: Tensor) -> bool:
     if not isinstance(nest, Nest) or len(nest.stores) > 1 or nest.is_padding:
         return False
-    [store], reads = nest.stores, (each for each in nest.expressions() if isinstance(each, Read))
+    [store], reads = nest.stores, (each for each in nest.expressions if isinstance(each, Read))
     is_alike = source.dtype.bytes == store.target.dtype.bytes
     return is_alike and all(each.address == store.target.address for each in reads if each.tensor is source)
 
 
 def _described(nest: Nest, tiling: Tiling, kernel: Kernel) -> list[str]:
-    everything = nest.expressions()
+    everything = nest.expressions
     lines = sorted({each.location.line for each in everything if each.operands})
     products, reductions = (
         sum(isinstance(each, kind) for each in everything) for kind in (Product | Attention, Reduction)

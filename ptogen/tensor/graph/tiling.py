@@ -95,7 +95,7 @@ def _parts_and_targets(nest: Nest) -> tuple[list[e.Expression], list[e.Read]]:
 
 def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
     (parts, targets), spans, shared = _parts_and_targets(nest), list(nest.lanes), {}
-    sums = [each for each in nest.expressions() if isinstance(each, e.Reduction | e.Product)]
+    sums = [each for each in nest.expressions if isinstance(each, e.Reduction | e.Product)]
     for total in sums:
         axis = next((axis for axis in (COLUMN, ROW) if nest.lanes[axis] not in total.variables), None)
         if axis is not None:
@@ -109,7 +109,7 @@ def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
     )
     work = work_of(list(map(once, parts)), targets, _axes(nest.lanes) | _axes(spans), on_cube=False)
     # Memory is not planned in place unless it must be, and a recurrence holds its state as well.
-    has_fold = any(isinstance(each, e.Fold) for each in nest.expressions())
+    has_fold = any(isinstance(each, e.Fold) for each in nest.expressions)
     work = work._replace(temporaries=work.temporaries + 1 + has_fold)
     swept = tuple(axis for axis, span in enumerate(spans) if span is not nest.lanes[axis] or span in nest.swept)
     grid = _grid(arch, spans, (each for each in nest.variables if each not in (*nest.swept, *nest.lanes)))
@@ -123,7 +123,7 @@ def _vector_tiling(nest: Nest, arch: Arch) -> Tiling:
 
 
 def _product_tiling(nest: Nest, arch: Arch) -> Tiling:
-    products = [each for each in nest.expressions() if isinstance(each, e.Product)]
+    products = [each for each in nest.expressions if isinstance(each, e.Product)]
     longest = max(products, key=lambda each: math.prod(map(length, each.bound)))
     inner, (row, column) = best_lane(longest), nest.lanes
     factors = [each for product in products for each in cube_factors(product, row, column) or ()]
