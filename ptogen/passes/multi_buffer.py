@@ -45,8 +45,7 @@ def double_buffer(function: Operation, arch: Arch, spared: frozenset[Space] = fr
         is_operand = space is Space.MAT and allocation in loaded[loop]
         count = slots_for_loads(list(map(size_of, loaded[loop]))) if is_operand else 2
         occupancy.add(space, occupancy.lives[allocation], -size)
-        limit = (space is Space.VEC and share) or room(arch, space)
-        if space in spared or occupancy.peak(space, occupancy.span(loop)) + count * size > limit:
+        if space in spared or occupancy.peak(space, occupancy.span(loop)) + count * size > room(arch, space, share):
             occupancy.add(space, occupancy.lives[allocation], size)
             continue
         occupancy.add(space, occupancy.span(loop), count * size)

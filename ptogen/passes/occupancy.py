@@ -22,7 +22,10 @@ class TileUse(NamedTuple):
     use: Use  # NONE where the op only takes the tile as a handle
 
 
-def room(arch: Arch, space: Space) -> int:
+def room(arch: Arch, space: Space, ub_share: int | None = None) -> int:
+    """`ub_share` is what threads leave of UB, in a function that has some."""
+    if space is Space.VEC and ub_share:
+        return ub_share
     return MEMORY_BYTES[arch][space] - (_KEPT_FROM_UB if space is Space.VEC else 0)
 
 

@@ -176,8 +176,7 @@ def _fitted(kernel: Kernel, options: Options, fixed: Schedule | None, asks_for_u
 
 def _shortage(function: Operation, arch: Arch, options: Options, share: int | None) -> OutOfMemory | None:
     occupancy = Occupancy(function)
-    rooms = {space: (space is Space.VEC and share) or room(arch, space) for space in occupancy.bytes}
-    if all(occupancy.peak(space) <= _SURELY_FITS * size for space, size in rooms.items()):
+    if all(occupancy.peak(space) <= _SURELY_FITS * room(arch, space, share) for space in occupancy.bytes):
         return None
     trial = _module_of([function.clone({})], arch)
     add_scratch_tiles(trial, options)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ptogen.target import MEMORY_BYTES, Arch, Space
 from ptogen.tensor.block.types import ceil_div, round_up
 
 # In elements. The first tries take blocks that might just fit: for the cube in L1, and for a vector core in UB.
@@ -28,6 +29,12 @@ class Schedule(NamedTuple):
     block_limit: int  # larger blocks are split; in elements on chip, padding included
     pipelined: bool = True  # whether cube and vector stages overlap
     tiling: Tiling | None = None  # for a graph's kernel; None takes the one with the fewest estimated cycles
+
+
+def l0_step(arch: Arch, rows: int, depth: int, columns: int, element_bytes: int, side: int) -> int:
+    """The longest step along a dot's shared axis, in whole boxes, that leaves L0A and L0B room for a second buffer."""
+    room = MEMORY_BYTES[arch][Space.LEFT] // 2 // element_bytes // max(rows, columns)
+    return max(step for step in range(side, max(side, min(room, depth)) + 1, side) if depth % step == 0)
 
 
 def first_schedule(has_dots: bool, disabled: Collection[str]) -> Schedule:

@@ -29,7 +29,7 @@ PTOSIM_BODY void load_word(void* value, const char* from, int64_t bytes) {
 
 PTOSIM_BODY void store_word(char* to, Scalar value, DType type, bool adds) {
     if (reinterpret_cast<uint64_t>(to) == core_local<FftsBase>().address && to)
-        return signal_cores(Pipe::S, value.bits >> 4 & 3, value.bits >> 8 & 15, true);
+        return send_ffts_message(Pipe::S, value.bits, true);
     Instruction(Pipe::S)
         .signals(Range(to, size_of(type)))
         .issue<word::store>(word::Store{to, value.as(type), type, adds});

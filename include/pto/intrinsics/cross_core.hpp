@@ -8,14 +8,18 @@ namespace ptosim {
 struct FftsBase {
     uint64_t address;
 };
+
+// `message` is count | mode << 4 | id << 8.
+inline void send_ffts_message(Pipe pipe, uint64_t message, bool by_store = false) {
+    signal_cores(pipe, message >> 4 & 3, message >> 8 & 15, by_store);
+}
 }  // namespace ptosim
 
 PTOSIM_API void set_ffts_base_addr(uint64_t address) { ptosim::core_local<ptosim::FftsBase>().address = address; }
 
-// `message` is count | mode << 4 | id << 8.
 PTOSIM_API void ffts_cross_core_sync(pipe_t pipe, uint64_t message) {
     PTOSIM_CALL("ffts_cross_core_sync");
-    ptosim::signal_cores(ptosim::Pipe(pipe), message >> 4 & 3, message >> 8 & 15);
+    ptosim::send_ffts_message(ptosim::Pipe(pipe), message);
 }
 
 PTOSIM_API void wait_flag_dev(int64_t id) {

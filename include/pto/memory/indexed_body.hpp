@@ -26,6 +26,7 @@ struct Job {
     bool scatters;
     bool on_scalar_unit = false;  // whose sums are not atomic
 
+    bool overwrites() const { return scatters && how.combine == ScatterAtomicOp::None; }
     bool boxed_table() const { return table.layout == pto::Layout::NZ; }
     int64_t table_cols() const { return table.shape[4] * (boxed_table() ? table.shape[0] * table.shape[1] : 1); }
     int64_t table_rows() const {
@@ -78,7 +79,7 @@ bool all_parts(const Job& job, Visit visit) {
 
 // False if it stopped at an index that is out of bounds.
 inline bool run(const Job& job) {
-    const bool overwrites = job.scatters && job.how.combine == ScatterAtomicOp::None;
+    const bool overwrites = job.overwrites();
     const Use use = !job.scatters ? Use::Read : overwrites || job.on_scalar_unit ? Use::Write : Use::AtomicWrite;
     bool reported = false;
     return all_parts(job, [&](const Matrix& part, int64_t index) {
@@ -120,7 +121,7 @@ inline void check_no_part_is_lost(const Job& job) {
 // indices win, it gives them the table's places instead, and each looks through all the indices.
 inline void run_on_threads(const Job& job) {
     constexpr double kEndlessSearch = 0x1p32;  // a third of a second
-    const bool by_rows = job.how.by_rows, overwrites = job.scatters && job.how.combine == ScatterAtomicOp::None;
+    const bool by_rows = job.how.by_rows, overwrites = job.overwrites();
     const bool searches = overwrites && job.how.winner == pto::ScatterConflict::Last;
     if (run(job) && overwrites && !searches && checks_are_on()) check_no_part_is_lost(job);
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from ptogen.common.diagnostics import NOWHERE
-from ptogen.ir.nodes import Block, Value
+from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.tensor.block.access import Access, Buffer
 from ptogen.tensor.block.declaration import Field, Op
 from ptogen.tensor.block.functions import ARITY
@@ -172,6 +172,16 @@ class MemoryOp(Op):
     def access(self, access: Access) -> None:
         self.connected([*self.data, access.buffer.parameter, *access.values()], self.results)
         self.address = tuple(_DYNAMIC if isinstance(part, Value) else part for part in access.parts())
+
+
+def clash(first: Operation, second: Operation) -> bool:
+    """Whether the two are accesses that must keep their order."""
+    return (
+        isinstance(first, MemoryOp)
+        and isinstance(second, MemoryOp)
+        and (first.has_effect or second.has_effect)
+        and first.buffer.memory is second.buffer.memory
+    )
 
 
 class Load(MemoryOp, name="load", arity=1):

@@ -12,7 +12,7 @@ from ptogen.passes.occupancy import room
 from ptogen.target import BLOCK_BYTES, REPEAT_BYTES, Arch, Core, Space, core_count, costs
 from ptogen.tensor.block.access import WIDEST_STEP
 from ptogen.tensor.block.types import ceil_div, round_up
-from ptogen.tensor.schedule import Tiling
+from ptogen.tensor.schedule import Tiling, l0_step
 
 ROW, COLUMN, DEPTH, KEY = range(4)
 BOX = 16  # the side of what the cube multiplies in one cycle
@@ -129,8 +129,7 @@ class VectorKernel(NamedTuple):
 def _multiplying(arch: Arch, rows: int, depth: int, columns: int, width: int, parts: int = 1) -> tuple[float, float]:
     """The cycles that a dot takes to move its operands from L1, and to multiply them."""
     cost, (rows, depth, columns) = _COSTS[arch], (round_up(side, BOX) for side in (rows, depth, columns))
-    longest = max(BOX, room(arch, Space.LEFT) // 2 // width // max(rows, columns))
-    steps = depth // max(step for step in range(BOX, min(longest, depth) + 1, BOX) if depth % step == 0)
+    steps = depth // l0_step(arch, rows, depth, columns, width, BOX)
     moving = depth * width * (rows / cost["l1_to_l0a"] + columns / cost["l1_to_l0b"]) + 2 * steps * cost["l1_fixed"]
     boxes = rows * depth * columns * width / (BOX * BOX * BLOCK_BYTES)
     multiplying = boxes * (2 if width == 4 else 1) + steps * cost["matmul_fixed"]

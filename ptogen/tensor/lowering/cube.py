@@ -7,7 +7,7 @@ from ptogen.ir.attributes import UNIT
 from ptogen.ir.nodes import Block, Operation, Value
 from ptogen.ir.types import F16, I8, I32, TileType
 from ptogen.passes.multi_buffer import SELDOM_USED
-from ptogen.target import MEMORY_BYTES, Space
+from ptogen.target import Space
 from ptogen.tensor.block import machine_ops, ops
 from ptogen.tensor.block.declaration import Op
 from ptogen.tensor.block.types import Index
@@ -16,6 +16,7 @@ from ptogen.tensor.lowering.channels import CubeEnds
 from ptogen.tensor.lowering.core import CoreLowering, Parameters
 from ptogen.tensor.lowering.transfers import store_options
 from ptogen.tensor.lowering.writer import Condition, PtoWriter
+from ptogen.tensor.schedule import l0_step
 
 
 class Total(NamedTuple):
@@ -170,11 +171,8 @@ class CubeLowering(CoreLowering[Form]):
         return Total(total.tile, False)
 
     def multiply(self, total: Total, left: Factor, right: Factor, left_type: TileType) -> None:
-        """In steps along the shared axis that take half of L0A and L0B at most, to leave room for a second buffer."""
         w, (rows, columns), depth, element = self.w, total.tile.tile.shape, left_type.cols, left_type.element
-        side = boxes.box_side(element)
-        room = MEMORY_BYTES[w.arch][Space.LEFT] // 2 // element.bytes // max(rows, columns)
-        step = max(size for size in range(side, max(side, min(room, depth)) + 1, side) if depth % size == 0)
+        step = l0_step(w.arch, rows, depth, columns, element.bytes, boxes.box_side(element))
         for k in self.steps(depth, step):
             factors = [
                 w.allocate(boxes.boxed_type(Space.LEFT, element, rows, step, w.arch), "left"),

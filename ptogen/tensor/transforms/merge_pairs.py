@@ -60,8 +60,7 @@ def _interleaved_accesses(block: Block) -> Iterator[list[ops.MemoryOp]]:
             group = [by_offset.pop(at) for at in range(first, first + count) if at in by_offset]
             places = sorted(map(block.ops.index, group))
             between = (inner for op in block.ops[places[0] : places[-1]] if op not in group for inner in nested(op))
-            others = (op for op in between if isinstance(op, ops.MemoryOp) and (op.has_effect or group[0].has_effect))
-            is_free = all(op.buffer.memory is not group[0].buffer.memory for op in others)
+            is_free = not any(ops.clash(op, group[0]) for op in between)
             if len(group) == count and is_free and _has_addresses_early(group, block.ops[places[0] :]):
                 yield group
 

@@ -65,9 +65,7 @@ class _Spiller(Rewriter):
             left, right, *addend = (b.load(self.stored(operand)) for operand in op.operands)
             return [b.dot(left, right, addend[0] if addend else None, op.result.dtype)]
         if isinstance(op, Order):
-            order = b.append(op.copied(lambda operand: b.load(self.stored(operand)))).result
-            b.store(slot := new_slot(b, order), order)
-            return [b.load(slot)]
+            return [self.reloaded(b.append(op.copied(lambda operand: b.load(self.stored(operand)))).result)]
         slot, shape = self.stored(op.operands[0]), op.result.shape
         axes = list(slot.axes)
         match op:

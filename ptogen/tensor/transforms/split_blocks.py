@@ -118,9 +118,8 @@ def _turns(op: Operation) -> bool:
 def _clash(first: Iterable[Operation], second: Sequence[Operation], unless_identical: bool) -> bool:
     """Whether memory would end up different if pieces of the two took turns."""
     return any(
-        (one.has_effect or other.has_effect)
-        and one is not other
-        and one.buffer.memory is other.buffer.memory
+        one is not other
+        and ops.clash(one, other)
         and not (unless_identical and one.access == other.access and not one.access.offsets)
         for one in first
         if isinstance(one, ops.MemoryOp)

@@ -13,7 +13,7 @@ from ptogen.tensor.block.rewriter import Rewriter
 from ptogen.tensor.block.types import Shape
 from ptogen.tensor.transforms.threads.estimate import pays
 from ptogen.tensor.transforms.threads.scalarise import as_threads
-from ptogen.tensor.transforms.threads.work import ELEMENTWISE, clash, domain_of, is_irregular, is_slow
+from ptogen.tensor.transforms.threads.work import ELEMENTWISE, domain_of, is_irregular, is_slow
 
 _MOST_RECOMPUTED = 32
 
@@ -108,5 +108,5 @@ class _Partitioner(Rewriter):
 def _must_wait(op: Operation, held: Sequence[Operation], made: set[Value]) -> bool:
     """Whether the op needs what every thread of the held ops does."""
     if isinstance(op, ops.MemoryOp):
-        return any(clash(op, inner) for each in held for inner in nested(each))
+        return any(ops.clash(op, inner) for each in held for inner in nested(each))
     return op.operands[0] in made if isinstance(op, Pick) else has_effect(op) and not isinstance(op, ops.Assert)

@@ -40,16 +40,6 @@ def is_irregular(op: Operation) -> bool:
     return bool(vote_of(op)) or is_slow(op)
 
 
-def clash(first: Operation, second: Operation) -> bool:
-    """Whether two accesses must keep their order, which threads do not."""
-    return (
-        isinstance(first, ops.MemoryOp)
-        and isinstance(second, ops.MemoryOp)
-        and (first.has_effect or second.has_effect)
-        and first.buffer.memory is second.buffer.memory
-    )
-
-
 def _has_scalar_form(op: Operation) -> bool:
     if any(value.on_cube for value in (*op.operands, *op.results)):
         return False
@@ -80,7 +70,9 @@ def domain_of(op: Operation, users: Users) -> Shape | None:
         accesses = [each for each in inside if isinstance(each, ops.MemoryOp)]
         if not all(each.attr("adds") or each.attr("function") not in (None, "exchange") for each in effects):
             return None  # the last iteration's write must be the one that stays
-        if any(clash(*pair) for pair in combinations(accesses, 2)) or any(users[x] for x in op.results if not x.shape):
+        if any(ops.clash(*pair) for pair in combinations(accesses, 2)) or any(
+            users[x] for x in op.results if not x.shape
+        ):
             return None
         own = {value for each in inside for value in each.results}
         own.update(value for each in inside for block in each.blocks for value in block.arguments)
