@@ -1,7 +1,6 @@
 """Sorts rows that are too long for the chip: piece by piece, and then by merging runs in global memory."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ptogen.ir.nodes import Value
@@ -73,9 +72,7 @@ class LongSort(NamedTuple):
 
             def heads(buffer: Buffer) -> Value:
                 second = b.index("subi", b.index("addi", b.index("addi", source, run), from_right), lefts)
-                behind = replace(
-                    stretch(buffer, second, 2 * half, count), axes=(UNIT_AXIS, Axis(2 * half, 1, lefts, count))
-                )
+                behind = Access(buffer, second, (UNIT_AXIS, Axis(2 * half, 1, lefts, count)))
                 ahead = stretch(buffer, b.index("addi", source, from_left), 2 * half, lefts)
                 return b.map("select", is_left, b.load(ahead), b.load(behind))
 

@@ -109,10 +109,8 @@ class _Sort(NamedTuple):
         total = (pieces - 1) * keep + min(keep, length - (pieces - 1) * width)
 
         def build(b: Builder, buffers: list[Buffer], sizes: list[Index]) -> Polynomial:
-            rows, piece = (
-                grid.rows(b, b.index("divsi", b.program_id(0), pieces), *sizes),
-                0 if pieces == 1 else b.index("remsi", b.program_id(0), pieces),
-            )
+            rows = grid.rows(b, b.index("divsi", b.program_id(0), pieces), *sizes)
+            piece = 0 if pieces == 1 else b.index("remsi", b.program_id(0), pieces)
             first = b.index("muli", piece, width)
             count = b.index("minsi", b.index("subi", length, first), width)
             block = b.load(rows.access(buffers[0], length, first, ordered_length(width), count))
@@ -182,14 +180,8 @@ class _Scan:
     def __init__(
         self, g: GraphEvaluator, source: Tensor, axis: int, combiner: Body, reverse: bool = False, neutral: int = 0
     ) -> None:
-        self.g, self.source, self.axis, self.combiner, self.reverse, self.neutral = (
-            g,
-            source,
-            axis,
-            combiner,
-            reverse,
-            neutral,
-        )
+        self.g, self.source, self.axis = g, source, axis
+        self.combiner, self.reverse, self.neutral = combiner, reverse, neutral
         self.dtype, self.length = computed_in(source.dtype), source.shape[axis]
         longest = _TILE if product(source.shape[axis + 1 :]) == ONE else 64
         self.width = min(self.length.number or _PIECE_OF_ANY_LENGTH, longest)
@@ -236,10 +228,8 @@ class _Scan:
         """Writes each piece's total, or with those summed up as a second input, the result."""
         (source, *starts, target), length, width = buffers, sizes[2], self.width
         pieces = b.index("ceildivsi", length, width)
-        rows, number = (
-            self.grid.rows(b, b.index("divsi", b.program_id(0), pieces), *sizes[:2]),
-            b.index("remsi", b.program_id(0), pieces),
-        )
+        rows = self.grid.rows(b, b.index("divsi", b.program_id(0), pieces), *sizes[:2])
+        number = b.index("remsi", b.program_id(0), pieces)
         first = b.index("muli", number, width)
         read = rows.access(source, length, first, width, b.index("subi", length, first))
         if starts:

@@ -104,8 +104,12 @@ def _quotient_toward_zero(x: Real, y: Real) -> Real:
 
 
 _FORMULAS: dict[str, Callable[..., Real]] = {
-    **{each.__name__[1:]: each for each in (_erfinv, _lgamma, _tgamma, _ilogb)},
-    **dict.fromkeys(["ldexp", "scalbn"], _ldexp),
+    "erfinv": _erfinv,
+    "lgamma": _lgamma,
+    "tgamma": _tgamma,
+    "ilogb": _ilogb,
+    "ldexp": _ldexp,
+    "scalbn": _ldexp,
     "cyl_bessel_i0": _bessel_i0,
     "nextafter": _nextafter,
     "fdiv_rz": _quotient_toward_zero,

@@ -73,9 +73,11 @@ def _begins_segment(node: Node, current: Segment) -> bool:
     if len(current.nodes) >= _MOST_NODES:
         return True
     anchors = [each.target for each in current.nodes if is_anchor(each)] if is_anchor(node) else []
-    has_softmax = any(_packet(each) is aten.amax for each in current.nodes) if anchors else False
+    if not anchors:
+        return False
+    has_softmax = any(_packet(each) is aten.amax for each in current.nodes)
     is_attention = has_softmax and len(anchors) == 1 and {*anchors, node.target} <= _PRODUCTS  # written out
-    return bool(anchors) and not is_attention
+    return not is_attention
 
 
 def partition(graph: Graph, on_host: Callable[[Node], bool], whole: bool = False) -> list[Segment | Node]:
